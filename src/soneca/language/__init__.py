@@ -1,0 +1,1 @@
+"""Portuguese and English: terms, passages, dates, cues and the models that read text."""

@@ -1,0 +1,173 @@
+"""Index terms for Portuguese and English, and for the code that is mixed into both.
+
+A word gives the same term whatever text it stands in. People mix both languages in one sentence, and a
+three-word query is too short to guess its language from, so nothing here depends on such a guess.
+"""
+
+import re
+import threading
+import unicodedata
+from functools import lru_cache
+from itertools import chain
+from typing import Literal
+
+import Stemmer
+
+#: Raised whenever `terms` or `passages` change, so that stores re-index.
+VERSION = 1
+
+Language = Literal["pt", "en"]
+
+_ENGLISH_WORDS = """
+    a about above after again against all also am an and any are aren as at be because been before being
+    below between both but by can cannot could couldn d did didn do does doesn doing don down during each
+    few for from further had hadn has hasn have haven having he her here hers herself him himself his how i
+    if in into is isn it its itself just ll m me more most my myself no nor not now of off on once only or
+    other our ours ourselves out over own re s same she should shouldn so some such t than that the their
+    theirs them themselves then there these they this those through to too under until up us ve very was
+    wasn we were weren what when where which while who whom why will with would wouldn you your yours
+    yourself yourselves
+"""
+_PORTUGUESE_WORDS = """
+    a ai ainda algum alguma algumas alguns ao aos aquela aquelas aquele aqueles aqui aquilo as assim ate
+    cada com como da das de dela delas dele deles depois dessa desse desta deste disso do dos e ela elas ele
+    eles em entao entre era eram essa essas esse esses esta estamos estao estar estas estava estavam este
+    estes estou eu foi foram fosse ha isso isto ja la lhe lhes mais mas me mesma mesmo meu meus minha minhas
+    muito na nao nas nem nessa nesse nesta neste no nos nossa nossas nosso nossos num numa o onde os ou para
+    pela pelas pelo pelos por porque pq pra q quais qual quando que quem sao se seja sem sendo ser sera
+    seria seu seus sido so sobre somos sou sua suas ta tambem te tem temos tenho ter teu teve tinha tu tua
+    um uma umas uns vc voce voces
+"""
+_ENGLISH = frozenset(_ENGLISH_WORDS.split())
+_PORTUGUESE = frozenset(_PORTUGUESE_WORDS.split())
+STOP_WORDS = _ENGLISH | _PORTUGUESE
+
+# The Portuguese stemmer knows these endings only with their accents, which people often leave out.
+_ACCENTED_ENDINGS = (
+    ("coes", "ção"),
+    ("cao", "ção"),
+    ("soes", "são"),
+    ("droes", "drão"),
+    ("toes", "tão"),
+    ("xoes", "xão"),
+    ("ioes", "ião"),
+    ("ao", "ão"),
+    ("encias", "ência"),
+    ("encia", "ência"),
+    ("ancias", "ância"),
+    ("ancia", "ância"),
+    ("aveis", "ável"),
+    ("iveis", "ível"),
+    ("ivel", "ível"),
+    ("avel", "ável"),
+    ("avamos", "ávamos"),
+    ("gens", "gem"),
+    ("ais", "al"),
+)
+_ENDINGS = tuple(plain for plain, _ in _ACCENTED_ENDINGS)
+
+_LONGEST_TERM = 64  # Anything longer is a hash or an encoded blob; its start identifies it.
+_LONGEST_CACHED = 200
+_LANGUAGE_SAMPLE = 2000
+_CACHED_WORDS = 1 << 16
+
+_DIACRITICS = re.compile("[\u0300-\u036f]+")
+_LETTER = r"[\w\u0900-\u0dff]"  # Indic vowel signs are not \w, yet they are inside words.
+_TOKEN = re.compile(rf"(?:(?<![\w.-])(?:--?|\.))?{_LETTER}++(?:[-./\\:@]{_LETTER}++)*+(?:\+\+|#(?!\w))?")
+_SEPARATOR = re.compile(r"[-./\\:@_+#]+")
+_CAMEL_HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_VERSION_NUMBER = re.compile(r"v?(\d+(?:\.\d+)+)")
+_UNSPACED = re.compile("([\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]+)")
+_WORD = re.compile(r"[^\W\d_]+")
+_PORTUGUESE_LETTER = re.compile("[ãõçáéíóúâêô]")
+_PUNCTUATION = ",;:!?()[]{}\"'`*"
+
+_english_stem = Stemmer.Stemmer("english", 0).stemWord
+_portuguese_stem = Stemmer.Stemmer("portuguese", 0).stemWord
+_stemming = threading.Lock()  # A Snowball stemmer keeps state while it works.
+
+
+def fold(text: str) -> str:
+    """The text in lower case and without accents. Its length may change."""
+    if text.isascii():
+        return text.lower()
+    bare = _DIACRITICS.sub("", unicodedata.normalize("NFKD", text))
+    return unicodedata.normalize("NFC", bare).casefold()
+
+
+def terms(text: str) -> list[str]:
+    """The index terms of a text, in order and with repeats. No term holds whitespace.
+
+    Words are folded and stemmed, and stop words are left out. An identifier, path, flag or version
+    gives itself and its parts. Scripts written without spaces give their characters and pairs of them.
+    """
+    return list(
+        chain.from_iterable(
+            [_cached_terms(run) if len(run) <= _LONGEST_CACHED else _terms_of(run) for run in text.split()]
+        )
+    )
+
+
+def language_of(text: str) -> Language:
+    """The likelier of the two languages; English when nothing tells."""
+    lead = 0
+    for word in _WORD.findall(text[:_LANGUAGE_SAMPLE].lower()):
+        folded = fold(word)
+        portuguese = folded in _PORTUGUESE or folded.endswith(("cao", "coes", "amos", "mente"))
+        lead += (portuguese or bool(_PORTUGUESE_LETTER.search(word))) - (word in _ENGLISH)
+    return "pt" if lead > 0 else "en"
+
+
+def _terms_of(run: str) -> tuple[str, ...]:
+    """The terms of one run of characters between spaces."""
+    word = run.strip(_PUNCTUATION).removesuffix(".")
+    if word.isascii():
+        if word.isalpha() and (word.islower() or word.istitle()):
+            return _word_terms(word.lower())
+        return tuple(term for token in _TOKEN.findall(run) for term in _token_terms(token))
+    found: list[str] = []
+    for position, piece in enumerate(_UNSPACED.split(unicodedata.normalize("NFKC", run))):
+        if position % 2:
+            found += piece
+            found += map(str.__add__, piece, piece[1:])
+        else:
+            found += (term for token in _TOKEN.findall(piece) for term in _token_terms(token))
+    return tuple(found)
+
+
+_cached_terms = lru_cache(_CACHED_WORDS)(_terms_of)
+
+
+def _token_terms(token: str) -> list[str]:
+    whole = fold(token).replace("\\", "/")
+    if whole[-1].isdigit() and (version := _VERSION_NUMBER.fullmatch(whole)):
+        return [version[1][:_LONGEST_TERM]]
+    parts = [fold(hump) for part in _SEPARATOR.split(token) for hump in _CAMEL_HUMP.split(part) if hump]
+    found = [term for part in parts for term in _word_terms(part)]
+    if parts == [whole] or not parts:
+        return found
+    if whole[0] in "-." or whole[-1] in "+#" or any(mark in whole for mark in "./:@"):
+        found.append(whole[:_LONGEST_TERM])
+        if "/" in whole and "." in (file_name := whole.rpartition("/")[2]):
+            found.append(file_name[:_LONGEST_TERM])
+    else:
+        # Joined, so that `userId`, `user_id`, `user-id` and `userid` are one name.
+        found += _word_terms("".join(parts))
+    return found
+
+
+def _word_terms(word: str) -> tuple[str, ...]:
+    return () if word in STOP_WORDS else (_stem(word[:_LONGEST_TERM]),)
+
+
+@lru_cache(_CACHED_WORDS)
+def _stem(word: str) -> str:
+    """Both stemmers in turn. Each leaves most words of the other language alone."""
+    if not (word.isascii() and word.isalpha()):
+        return word
+    if word.endswith(_ENDINGS):
+        plain, accented = next(pair for pair in _ACCENTED_ENDINGS if word.endswith(pair[0]))
+        word = word.removesuffix(plain) + accented
+    with _stemming:
+        # Portuguese again at the end, or "paper" would lose an ending that "papers" keeps.
+        return fold(_portuguese_stem(_english_stem(_portuguese_stem(word))))
