@@ -1,0 +1,1 @@
+"""This machine: settings, clock, paths, git and project identity. Cheap to import."""

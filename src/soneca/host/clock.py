@@ -1,0 +1,38 @@
+"""The one place that reads the time."""
+
+import os
+from datetime import UTC, datetime
+
+from soneca.host.locale import tr
+from soneca.model.errors import BadInput
+
+
+def now() -> datetime:
+    """The local time, or that of `SONECA_NOW`. Always aware."""
+    fixed = os.environ.get("SONECA_NOW")
+    if not fixed:
+        return datetime.now(UTC).astimezone()
+    try:
+        return aware(datetime.fromisoformat(fixed))
+    except ValueError as error:
+        raise BadInput(
+            cause=tr(f"SONECA_NOW is not a date: {fixed!r}.", f"SONECA_NOW não é uma data: {fixed!r}."),
+            remedy=tr("Write it as 2026-03-01T09:00:00Z.", "Escreva como 2026-03-01T09:00:00Z."),
+        ) from error
+
+
+def aware(moment: datetime) -> datetime:
+    """A time with no zone is taken as local."""
+    return moment if moment.utcoffset() is not None else moment.astimezone()
+
+
+def local(moment: datetime) -> datetime:
+    """The time as its speaker saw it: clients log in UTC, while any other offset was given on purpose."""
+    try:
+        return moment if moment.utcoffset() else moment.astimezone()
+    except (OverflowError, OSError, ValueError):  # outside the range of the system's calendar
+        return moment
+
+
+def day(moment: datetime) -> str:
+    return local(moment).date().isoformat()

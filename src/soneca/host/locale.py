@@ -1,0 +1,25 @@
+"""Messages in English or Brazilian Portuguese."""
+
+import os
+import sys
+
+_VARIABLES = ("SONECA_LANG", "LC_ALL", "LC_MESSAGES", "LANG")
+_WINDOWS_PORTUGUESE = 0x16
+
+
+def language() -> str:
+    """The user's language, "pt" or "en"."""
+    for variable in _VARIABLES:
+        if value := os.environ.get(variable):
+            return "pt" if value.lower().startswith("pt") else "en"
+    if sys.platform == "win32":
+        import ctypes
+
+        if ctypes.windll.kernel32.GetUserDefaultUILanguage() & 0xFF == _WINDOWS_PORTUGUESE:
+            return "pt"
+    return "en"
+
+
+def tr(english: str, portuguese: str) -> str:
+    """Both versions stand side by side in the code, so that neither can be forgotten."""
+    return portuguese if language() == "pt" else english
