@@ -14,7 +14,7 @@ from typing import Literal
 import Stemmer
 
 #: Raised whenever `terms` or `passages` change, so that stores re-index.
-VERSION = 1
+VERSION = 2
 
 Language = Literal["pt", "en"]
 
@@ -66,6 +66,24 @@ _ACCENTED_ENDINGS = (
 )
 _ENDINGS = tuple(plain for plain, _ in _ACCENTED_ENDINGS)
 
+# Forms that no stemmer joins, each group led by the form that stands for it. Short Portuguese verbs are
+# here because their stems are under `_SHORTEST_STEM`.
+_IRREGULAR = """
+    become/became begin/began/begun break/broke/broken bring/brought build/built buy/bought catch/caught
+    child/children choose/chose/chosen come/came draw/drew/drawn drive/drove/driven eat/eaten feel/felt
+    find/found fly/flew/flown forget/forgot/forgotten get/got/gotten give/gave/given go/went/gone/goes
+    grow/grew/grown hear/heard hide/hid/hidden hold/held keep/kept know/knew/known lose/lost make/made
+    meet/met pay/paid run/ran say/said see/saw/seen sell/sold send/sent speak/spoke/spoken spend/spent
+    take/took/taken teach/taught tell/told think/thought throw/threw/thrown win/won write/wrote/written
+    use/usar/usa/usam/usamos/usou/usei/usando/usado/usada/usados/usadas/usava/uso
+    fazer/faz/faco/faca/fazem/fazemos/fez/fiz/fizemos/fazendo/feito/feita
+    mudar/muda/mude/mudam/mudamos/mudou/mudei/mudando/mudado rodar/roda/rode/rodam/rodamos/rodou/rodei/rodando
+    criar/cria/crie/criamos/criou/criei/criando/criado/criada morar/mora/moro/moram/moramos/morava/morei/morou
+    falar/fala/falo/falamos/falou/falei/falando novo/nova/novos/novas
+"""
+_BASE_FORMS = {form: group.split("/")[0] for group in _IRREGULAR.split() for form in group.split("/")}
+
+_SHORTEST_STEM = 4  # Shorter Portuguese stems would make one word of "car", "care" and "career".
 _LONGEST_TERM = 64  # Anything longer is a hash or an encoded blob; its start identifies it.
 _LONGEST_CACHED = 200
 _LANGUAGE_SAMPLE = 2000
@@ -165,9 +183,15 @@ def _stem(word: str) -> str:
     """Both stemmers in turn. Each leaves most words of the other language alone."""
     if not (word.isascii() and word.isalpha()):
         return word
+    word = _BASE_FORMS.get(word, word)
     if word.endswith(_ENDINGS):
         plain, accented = next(pair for pair in _ACCENTED_ENDINGS if word.endswith(pair[0]))
         word = word.removesuffix(plain) + accented
     with _stemming:
-        # Portuguese again at the end, or "paper" would lose an ending that "papers" keeps.
-        return fold(_portuguese_stem(_english_stem(_portuguese_stem(word))))
+        # Portuguese again at the end, or "folder" would lose an ending that "folders" keeps.
+        return fold(_long_portuguese_stem(_english_stem(_long_portuguese_stem(word))))
+
+
+def _long_portuguese_stem(word: str) -> str:
+    stem: str = _portuguese_stem(word)
+    return stem if len(stem) >= _SHORTEST_STEM else word

@@ -1,0 +1,150 @@
+"""A model's files, from the hub or a folder, made ready to run in the cache directory.
+
+A model is prepared beside its final place and renamed into it, under a lock, with a checksum of each
+file. So a crash, a second process or a damaged disk leads to a new fetch and never to a wrong vector.
+"""
+
+import json
+import os
+import re
+import shutil
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+
+from filelock import FileLock
+
+from soneca.host.locale import tr
+from soneca.host.paths import cache_dir
+from soneca.language.models.protocols import ModelUnavailable
+
+GRAPH = "model.onnx"
+TOKENIZER = "tokenizer.json"
+PIECES = "sentencepiece.bpe.model"
+POOLING = "1_Pooling/config.json"
+PROMPTS = "config_sentence_transformers.json"
+
+_CHECKSUMS = "checksums.json"
+_WEIGHTS = "model.safetensors"
+# A float graph takes four times the memory, so it is the last resort, after building our own.
+_INT8_GRAPHS = ("onnx/model_quint8_avx2.onnx", "onnx/model_quantized.onnx", "model_quantized.onnx")
+_FLOAT_GRAPHS = ("onnx/model.onnx", "model.onnx")
+
+
+def is_prepared(name: str) -> bool:
+    return (_place_of(name) / _CHECKSUMS).is_file()
+
+
+def version_of(name: str) -> str:
+    """The name, and for a folder a mark that changes when its model does."""
+    folder = _folder_of(name)
+    if folder is None:
+        return name
+    files = [folder / file for file in (_WEIGHTS, *_INT8_GRAPHS, *_FLOAT_GRAPHS) if (folder / file).is_file()]
+    stamps = [(file.stat().st_size, file.stat().st_mtime_ns) for file in files]
+    return f"{folder}#{zlib.crc32(repr(stamps).encode()):08x}"
+
+
+def prepared(name: str, *, fetch: bool) -> Path:
+    """The folder that holds the model, whole. Without `fetch`, the network is not touched."""
+    place = _place_of(name)
+    if _is_whole(place):
+        return place
+    if not fetch and _folder_of(name) is None:
+        raise ModelUnavailable(
+            cause=tr(
+                f"The model {name} is missing or damaged.", f"O modelo {name} está ausente ou danificado."
+            ),
+            remedy=tr("Run `soneca index` to fetch it.", "Rode `soneca index` para baixá-lo."),
+        )
+    try:
+        place.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(f"{place}.lock"):
+            if not _is_whole(place):
+                _prepare(name, place)
+    except Exception as error:  # The hub's client, safetensors and protobuf share no base class.
+        reason = (str(error).splitlines() or [type(error).__name__])[0][:200]
+        raise ModelUnavailable(
+            cause=tr(
+                f"The model {name} could not be prepared: {reason}",
+                f"Não foi possível preparar o modelo {name}: {reason}",
+            ),
+            remedy=tr(
+                "Check its name and the connection, then run `soneca index`.",
+                "Confira o nome e a conexão e rode `soneca index`.",
+            ),
+        ) from error
+    return place
+
+
+def _folder_of(name: str) -> Path | None:
+    path = Path(os.path.expanduser(name))  # noqa: PTH111 - pathlib's raises on an unknown user.
+    return path if path.is_absolute() else None
+
+
+def _place_of(name: str) -> Path:
+    return cache_dir() / "models" / re.sub(r"[^\w.-]+", "--", version_of(name)).strip("-.")[-120:]
+
+
+def _checksum(file: Path) -> int:
+    total = 0
+    with file.open("rb") as stream:
+        while block := stream.read(1 << 20):
+            total = zlib.crc32(block, total)
+    return total
+
+
+def _is_whole(place: Path) -> bool:
+    try:
+        expected = json.loads((place / _CHECKSUMS).read_bytes())
+        return all(_checksum(place / file) == total for file, total in expected.items())
+    except (OSError, ValueError):
+        return False
+
+
+def _prepare(name: str, place: Path) -> None:
+    draft, downloads = Path(f"{place}.draft"), Path(f"{place}.download")
+    shutil.rmtree(draft, ignore_errors=True)
+    draft.mkdir()
+    if folder := _folder_of(name):
+        offered = {file.relative_to(folder).as_posix() for file in (*folder.glob("*"), *folder.glob("*/*"))}
+        _assemble(offered, folder.joinpath, draft)
+    else:
+        try:
+            _assemble(*_hub(name, downloads), draft)
+        finally:  # After a failure too, since a damaged download would fail again.
+            shutil.rmtree(downloads, ignore_errors=True)
+    files = [file for file in draft.rglob("*") if file.is_file()]
+    checksums = {file.relative_to(draft).as_posix(): _checksum(file) for file in files}
+    (draft / _CHECKSUMS).write_text(json.dumps(checksums), encoding="utf-8")
+    shutil.rmtree(place, ignore_errors=True)
+    draft.rename(place)
+
+
+def _hub(name: str, downloads: Path) -> tuple[set[str], Callable[[str], Path]]:
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")  # Read when the client is imported.
+    from huggingface_hub import hf_hub_download, list_repo_files
+
+    return set(list_repo_files(name)), lambda file: Path(hf_hub_download(name, file, local_dir=downloads))
+
+
+def _assemble(offered: set[str], get: Callable[[str], Path], draft: Path) -> None:
+    from soneca.language.models.graph import BUILDABLE_TYPES, build_graph
+
+    for file in (PIECES if PIECES in offered else TOKENIZER, *offered.intersection((POOLING, PROMPTS))):
+        (draft / file).parent.mkdir(exist_ok=True)
+        shutil.copyfile(get(file), draft / file)
+    config = json.loads(get("config.json").read_bytes()) if "config.json" in offered else {}
+    can_build = _WEIGHTS in offered and config.get("model_type") in BUILDABLE_TYPES
+    graphs = [file for file in (*_INT8_GRAPHS, *(() if can_build else _FLOAT_GRAPHS)) if file in offered]
+    if graphs:
+        shutil.copyfile(get(graphs[0]), draft / GRAPH)
+    elif can_build:
+        build_graph(config, get(_WEIGHTS), draft / GRAPH)
+    else:
+        raise FileNotFoundError(
+            tr(
+                "it has no ONNX file, nor BERT, RoBERTa or ModernBERT safetensors.",
+                "ele não tem arquivo ONNX, nem safetensors de BERT, RoBERTa ou ModernBERT.",
+            )
+        )

@@ -1,0 +1,103 @@
+"""Embedders and rerankers that run in this process, on onnxruntime."""
+
+import json
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from soneca.host.locale import tr
+from soneca.language.models import files
+from soneca.language.models.protocols import MOST_TOKENS, ModelUnavailable
+from soneca.language.models.tokenizing import load_tokenizer
+
+_MOST_CHARACTERS = MOST_TOKENS * 8  # More would be cut by the tokenizer anyway, after it had read it all.
+_MOST_QUERY_CHARACTERS = 400  # Leaves the reranker room for the passage.
+_MOST_THREADS = 4
+_ERRORS_ONLY = 3
+# E5 models were trained with these prefixes, and do not declare them.
+_E5_PROMPTS = {"query": "query: ", "document": "passage: "}
+
+
+class LocalEmbedder:
+    def __init__(self, name: str, folder: Path) -> None:
+        self._network = _Network(name, folder)
+        self._takes_first = bool(_read(folder / files.POOLING).get("pooling_mode_cls_token"))
+        undeclared = _E5_PROMPTS if "e5" in Path(name).name.split("-") else {}
+        self._prompts = _read(folder / files.PROMPTS).get("prompts") or undeclared
+
+    def embed(self, texts: Sequence[str], *, query: bool = False) -> NDArray[np.float32]:
+        prompt = self._prompts.get("query" if query else "document", "")
+        return _each(lambda text: self._vector(prompt + text), texts)
+
+    def _vector(self, text: str) -> NDArray[np.float32]:
+        vector = self._network.run(text)
+        if vector.ndim == 2:  # One row for each token, unless the graph has pooled them itself.
+            vector = vector[0] if self._takes_first else vector.mean(axis=0)
+        return vector / np.float32(np.linalg.norm(vector))
+
+
+class LocalReranker:
+    def __init__(self, name: str, folder: Path) -> None:
+        self._network = _Network(name, folder)
+
+    def score(self, query: str, texts: Sequence[str]) -> NDArray[np.float32]:
+        return _each(lambda text: self._network.run(query[:_MOST_QUERY_CHARACTERS], text)[-1], texts)
+
+
+class _Network:
+    def __init__(self, name: str, folder: Path) -> None:
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+        import onnxruntime
+
+        onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1  # A text on each core beats all cores on one text.
+        options.log_severity_level = _ERRORS_ONLY
+        # Without this, int8 sums overflow on processors that have AVX2 but not VNNI.
+        options.add_session_config_entry("session.x64quantprecision", "1")
+        try:
+            self._tokenize = load_tokenizer(folder)
+            self._session = onnxruntime.InferenceSession(
+                folder / files.GRAPH, options, providers=["CPUExecutionProvider"]
+            )
+            self._inputs = [given.name for given in self._session.get_inputs()]
+            self.run("ok")
+        except Exception as error:  # Both libraries raise bare exceptions.
+            raise ModelUnavailable(
+                cause=tr(
+                    f"The model {name} does not run: {str(error)[:200]}",
+                    f"O modelo {name} não roda: {str(error)[:200]}",
+                ),
+                remedy=tr(
+                    f"Choose another in the settings, or delete {folder} to fetch it again.",
+                    f"Escolha outro nas configurações, ou apague {folder} para baixá-lo de novo.",
+                ),
+            ) from error
+
+    def run(self, *texts: str) -> NDArray[np.float32]:
+        """The first output for one text, or one pair."""
+        # The round trip replaces lone surrogates, which the tokenizer refuses.
+        clean = [text[:_MOST_CHARACTERS].encode(errors="replace").decode() for text in texts]
+        ids, segments = self._tokenize(clean)
+        known = {"input_ids": ids, "token_type_ids": segments, "attention_mask": [1] * len(ids)}
+        feed = {name: np.array([known[name]], np.int64) for name in self._inputs}
+        output: NDArray[np.float32] = self._session.run(None, feed)[0][0]
+        return output
+
+
+def _each(work: Callable[[str], Any], texts: Sequence[str]) -> NDArray[np.float32]:
+    asked = os.environ.get("OMP_NUM_THREADS", "")
+    threads = min(len(texts), int(asked) if asked.isdecimal() else min(_MOST_THREADS, os.cpu_count() or 1))
+    if threads <= 1:
+        return np.array([work(text) for text in texts], np.float32)
+    with ThreadPoolExecutor(threads) as pool:
+        return np.array(list(pool.map(work, texts)), np.float32)
+
+
+def _read(file: Path) -> Any:
+    return json.loads(file.read_bytes()) if file.is_file() else {}

@@ -1,0 +1,54 @@
+"""An embedder behind an OpenAI-compatible endpoint, such as Ollama's or llama.cpp's."""
+
+import json
+import os
+from collections.abc import Sequence
+from http.client import HTTPException
+from urllib.request import Request, urlopen
+
+import numpy as np
+from numpy.typing import NDArray
+
+from soneca.host.locale import tr
+from soneca.language.models.protocols import ModelUnavailable
+
+KEY_VARIABLE = "SONECA_EMBEDDER_KEY"
+
+_QUERY_SECONDS = 5  # Someone is waiting, and keywords can answer instead.
+_BATCH_SECONDS = 120
+_MOST_CHARACTERS = 2000
+
+
+class RemoteEmbedder:
+    def __init__(self, name: str, url: str) -> None:
+        self._name = name
+        self._url = url.rstrip("/").removesuffix("/embeddings") + "/embeddings"
+
+    def embed(self, texts: Sequence[str], *, query: bool = False) -> NDArray[np.float32]:
+        try:
+            rows = self._post(texts, _QUERY_SECONDS if query else _BATCH_SECONDS)
+            lengths = np.linalg.norm(rows, axis=1, keepdims=True)
+            if len(rows) != len(texts) or not (np.isfinite(lengths).all() and lengths.all()):
+                raise ValueError(tr("not one vector for each text", "não veio um vetor para cada texto"))
+        except (OSError, HTTPException, ValueError, KeyError, TypeError) as error:
+            raise ModelUnavailable(
+                cause=tr(
+                    f"The embeddings endpoint {self._url} failed: {error}",
+                    f"O endpoint de embeddings {self._url} falhou: {error}",
+                ),
+                remedy=tr(
+                    f"Check that it is up and serves {self._name}, and the key in {KEY_VARIABLE}.",
+                    f"Confira se ele está no ar e serve {self._name}, e a chave em {KEY_VARIABLE}.",
+                ),
+            ) from error
+        unit: NDArray[np.float32] = rows / lengths
+        return unit
+
+    def _post(self, texts: Sequence[str], seconds: float) -> NDArray[np.float32]:
+        body = {"model": self._name, "input": [text[:_MOST_CHARACTERS] for text in texts]}
+        request = Request(self._url, json.dumps(body).encode(), {"Content-Type": "application/json"})
+        if key := os.environ.get(KEY_VARIABLE):
+            request.add_unredirected_header("Authorization", f"Bearer {key}")
+        with urlopen(request, timeout=seconds) as response:
+            entries = sorted(json.load(response)["data"], key=lambda entry: entry["index"])
+        return np.array([entry["embedding"] for entry in entries], np.float32)
