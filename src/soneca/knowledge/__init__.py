@@ -1,0 +1,1 @@
+"""From turns to items, and what is still true among them."""
