@@ -1,0 +1,80 @@
+"""How many tokens a text costs a model, estimated from above and with no tokenizer to load.
+
+Budgets are promises, so the estimate errs upwards. The usual four characters to a token falls short by
+a fifth on Portuguese, by half on hashes and by three quarters on Chinese.
+"""
+
+import re
+from functools import lru_cache
+from math import ceil
+
+_PIECE = re.compile(
+    r"(?P<word>[A-Z]?[a-zà-öø-ÿ]+)|(?P<capitals>[A-Z]+(?![a-z]))|(?P<digits> ?[0-9]+)"
+    r"|(?P<marks>[!-/:-@\[-`{-~]+)|(?P<gap> {2,}| $)|(?P<other>[^ ])"
+)
+# Hashes, keys and base64: no vocabulary has their pieces.
+_SCRAMBLED = re.compile(r"(?<![A-Za-z0-9])(?=[A-Za-z0-9]{6})(?:[A-Za-z]++[0-9]++){2}[A-Za-z0-9]*")
+_ENGLISH = re.compile(r"\b(?:the|and|of|to|is|that|with|it|this|are|we|you|not|from|in|on)\b", re.IGNORECASE)
+_WORDS_FOR_EACH_ENGLISH_MARK = 10
+_LETTERS_IN_ENGLISH, _LETTERS_ELSEWHERE = 5.0, 3.0
+_LONGEST_WORD = 14
+_LONGEST_CACHED = 400
+
+
+def count_tokens(text: str) -> int:
+    """Lines are counted apart, so a text costs the sum of its lines plus one for each line break."""
+    lines = text.split("\n")
+    return (
+        len(lines)
+        - 1
+        + sum(_cached(line) if len(line) <= _LONGEST_CACHED else _count(line) for line in lines)
+    )
+
+
+def clip(text: str, tokens: int) -> str:
+    """The text if it fits, or else as much of its start as does, ending at a word and marked as cut."""
+    if len(text) <= tokens * _LONGEST_WORD and count_tokens(text) <= tokens:
+        return text
+    end = min(len(text), tokens * int(_LETTERS_IN_ENGLISH))
+    while end > 0:
+        start = text[:end]
+        shortened = (start.rpartition(" ")[0] if " " in start[end // 2 :] else start).rstrip() + "…"
+        cost = count_tokens(shortened)
+        if cost <= tokens:
+            return shortened
+        end = min(end - 1, end * tokens // cost)
+    return ""
+
+
+def _count(line: str) -> int:
+    english = len(_ENGLISH.findall(line)) * _WORDS_FOR_EACH_ENGLISH_MARK > line.count(" ")
+    letters = _LETTERS_IN_ENGLISH if english else _LETTERS_ELSEWHERE
+    total = 0.85 * sum(map(len, _SCRAMBLED.findall(line)))
+    for piece in _PIECE.finditer(_SCRAMBLED.sub("", line)):
+        size = piece.end() - piece.start()
+        match piece.lastgroup:
+            case "word" if size > _LONGEST_WORD:
+                total += size / 1.6
+            case "word":
+                total += max(1.0, size / letters) + (0 if piece[0].isascii() else 0.5)
+            case "capitals" | "marks":
+                total += max(1.0, size / 1.7)
+            case "digits":
+                total += ceil(size / 2)
+            case "gap":
+                total += ceil(size / 8)
+            case _:
+                total += _character(ord(piece[0]))
+    # One rare word in a short line has no common ones to make up for it.
+    return ceil(total) + (total > 2)
+
+
+_cached = lru_cache(4096)(_count)
+
+
+def _character(code: int) -> float:
+    if code < 0x80 or 0x400 <= code < 0x460 or 0x3040 <= code < 0x3100:  # also Cyrillic and kana
+        return 1.1
+    if code < 0x800 or 0x2010 <= code < 0x2030 or 0x3000 <= code < 0xA000 or 0xAC00 <= code < 0xD7B0:
+        return 2
+    return 3 if code < 0x10000 else 4  # a token for each byte
