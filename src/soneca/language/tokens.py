@@ -73,8 +73,8 @@ _cached = lru_cache(4096)(_count)
 
 
 def _character(code: int) -> float:
-    if code < 0x80 or 0x400 <= code < 0x460 or 0x3040 <= code < 0x3100:  # also Cyrillic and kana
-        return 1.1
+    if code < 0x80 or 0x400 <= code < 0x460 or 0x3040 <= code < 0x3100 or chr(code) in "“”’–—…":
+        return 1.1  # ASCII, Cyrillic, kana and common punctuation
     if code < 0x800 or 0x2010 <= code < 0x2030 or 0x3000 <= code < 0xA000 or 0xAC00 <= code < 0xD7B0:
         return 2
     return 3 if code < 0x10000 else 4  # a token for each byte

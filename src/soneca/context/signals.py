@@ -1,0 +1,95 @@
+"""What can be read from a prompt and the turns just before it, as named figures from 0 to 1."""
+
+import re
+import tomllib
+from collections.abc import Sequence
+from functools import cache
+from importlib.resources import files
+from math import log
+from typing import NamedTuple
+
+from soneca.language.cues import Phrases, Words
+from soneca.language.terms import STOP_WORDS, language_of, terms
+
+Signals = dict[str, float]
+
+_HEAD, _TAIL = 700, 300
+_LONG_PROMPT = 30  # words
+_QUOTED = re.compile(r"```.*?(?:```|\Z)|\"[^\"\n]{12,}\"|“[^”\n]{12,}”", re.DOTALL)
+_CODE = re.compile(r"[{};=]|\w\(|\b[A-Z]{4,} .*\b[A-Z]{4,}\b|\w+Error\b")
+_VALUE = re.compile(r"\d+")
+
+
+class _Cue(NamedTuple):
+    phrases: Phrases
+    strong: str | None
+
+
+def says(cue: str, text: str) -> bool:
+    """Whether the text holds a phrase from one table of `cues.toml`."""
+    return _cues()[cue].phrases.occurs(Words(text))
+
+
+def gist(prompt: str) -> str:
+    """A long prompt is mostly pasted matter; the request stands before it or after it."""
+    prompt = prompt.strip()
+    return prompt if len(prompt) <= _HEAD + _TAIL else f"{prompt[:_HEAD]}\n{prompt[-_TAIL:]}"
+
+
+def read_signals(prompt: str, recent: Sequence[tuple[str, str]]) -> Signals:
+    """`recent` is the role and text of the session's last turns, oldest first."""
+    # Cues inside quoted text or code are not the speaker's own.
+    words = Words(_QUOTED.sub(" ", prompt))
+    signals = {name: float(cue.phrases.occurs(words)) for name, cue in _cues().items()}
+    signals |= {f"strong_{cue.strong}": 1.0 for name, cue in _cues().items() if cue.strong and signals[name]}
+    if "a" in words.words and language_of(prompt) == "en":  # In Portuguese it is the definite article.
+        signals["indefinite"] = 1.0
+    return signals | _shape(prompt, words, signals) | _against(prompt, recent)
+
+
+def read_grammar(prompt: str) -> Signals:
+    """The prompt's function words and the first of them. They show its mood, whatever its subject."""
+    words = Words(_QUOTED.sub(" ", prompt)).words
+    opening = {f"^{word}": 1.0 for word in words[:1] if word in STOP_WORDS}
+    return opening | {f"_{word}": 1.0 for word in words if word in STOP_WORDS}
+
+
+@cache
+def _cues() -> dict[str, _Cue]:
+    tables = tomllib.loads(files(__package__).joinpath("cues.toml").read_text("utf-8"))
+    return {
+        name: _Cue(Phrases(en=tuple(table["en"]), pt=tuple(table["pt"])), table.get("strong"))
+        for name, table in tables.items()
+    }
+
+
+def _shape(prompt: str, words: Words, cues: Signals) -> Signals:
+    length = len(prompt.split())
+    asks = "?" in words.words or cues["asks"] or cues["asks_why"]
+    return {
+        "length": min(1.0, log(1 + length) / log(1 + _LONG_PROMPT)),
+        "elliptical": float(length <= 4),
+        "question": float(asks),
+        "statement": float(not asks and not cues["orders"] and length > 2),
+        "brings_material": float(bool(_QUOTED.search(prompt) or _CODE.search(prompt))),
+        "why_ours": cues["asks_why"] * max(cues["ours"], cues["mine"], cues["anaphora"], cues["recalls"]),
+        "orders_new": cues["orders"] * cues["indefinite"] * (1 - cues["anaphora"]),
+    }
+
+
+def _against(prompt: str, recent: Sequence[tuple[str, str]]) -> Signals:
+    if not recent:
+        return {"first_turn": 1.0, "novelty": 1.0}
+    said = set(terms(prompt))
+    before = {term for _, text in recent for term in terms(gist(text))}
+    reply = next((gist(text) for role, text in reversed(recent) if role == "assistant"), "")
+    request = next((gist(text) for role, text in reversed(recent) if role == "user"), "")
+    answered = "?" in request or says("asks", request[:20])
+    numbers, given = set(_VALUE.findall(prompt)), set(_VALUE.findall(reply))
+    return {
+        "novelty": len(said - before) / len(said) if said else 0.0,
+        "echoes": float(bool(said & before)),
+        "was_asked": float(reply.rstrip().endswith("?")),
+        "was_answered": float(answered and not reply.rstrip().endswith("?")),
+        "other_number": float(bool(given and numbers - given)),
+    }
