@@ -1,0 +1,53 @@
+"""What must take effect as soon as it is said."""
+
+from collections.abc import Collection, Sequence
+
+from soneca.knowledge.compiler.agreements import agreement_in
+from soneca.knowledge.compiler.corrections import correction_in, retraction_in
+from soneca.knowledge.compiler.cues.replies import FORGET_THAT
+from soneca.knowledge.compiler.statements import own_sentences, statements_in
+from soneca.knowledge.findings import Finding
+from soneca.model.item import Kind
+from soneca.model.turn import Form, Message, Role
+
+
+def explicit(messages: Sequence[Message], first_new: int, expected: Collection[str] = ()) -> list[Finding]:
+    """A person's statements, standing instructions, corrections and retractions in `messages[first_new:]`.
+
+    `expected` names the kinds of item that the first of their turns is thought to hold.
+    """
+    found: list[Finding] = []
+    for position in range(first_new, len(messages)):
+        if is_prompt(messages[position]):
+            found += _said_in(messages[position], messages[max(0, position - 2) : position], expected)
+            expected = ()
+    return found
+
+
+def is_prompt(message: Message) -> bool:
+    return message.role is Role.USER and message.form is Form.SPEECH
+
+
+def is_answer(message: Message) -> bool:
+    return message.role is Role.ASSISTANT and message.form is Form.SPEECH
+
+
+def _said_in(message: Message, earlier: Sequence[Message], expected: Collection[str]) -> list[Finding]:
+    sentences = own_sentences(message)
+    answer = earlier[-1] if earlier and is_answer(earlier[-1]) else None
+    found: list[Finding] = []
+    if retraction := retraction_in(sentences, earlier):
+        found.append(retraction)
+        # "Forget that, we use Redis" goes on to say what is true.
+        sentences = [
+            said.without(FORGET_THAT) if said.span == retraction.said else said
+            for said in sentences
+            if said.span != retraction.said or not retraction.topic
+        ]
+    elif correction := correction_in(sentences, answer, expected):
+        found.append(correction)
+        sentences = [said for said in sentences if said.span not in correction.spans]
+    elif Kind.DECISION in expected and answer and (agreed := agreement_in(sentences, answer)):
+        found.append(agreed)
+        sentences, expected = sentences[1:], ()
+    return found + list(statements_in(sentences, expected))
