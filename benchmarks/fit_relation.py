@@ -1,0 +1,154 @@
+"""Fit the classifier that reconciles statements, and report it by cross-validation.
+
+    python benchmarks/fit_relation.py DATA [--write]
+
+DATA is the folder of benchmark data. The last third of its update cases is never fitted on.
+"""
+
+import argparse
+import json
+import math
+import random
+import warnings
+from collections import Counter, defaultdict
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.feature_extraction import DictVectorizer
+from sklearn.neural_network import MLPClassifier
+
+from soneca.knowledge.relation import Relation, lookup_terms
+from soneca.knowledge.relation.comparison import Comparison
+from soneca.knowledge.relation.network import WEIGHTS, Network
+from soneca.knowledge.relation.statement import read
+from soneca.knowledge.relation.verdict import judge
+from soneca.language.entities import keys_for
+from soneca.language.terms import terms
+
+OWN_CASES = Path(__file__).with_name("cases") / "updates.jsonl"
+FOLDS = 5
+MEMBERS, UNITS = 4, 12  # Several small networks, averaged, vary less than one large one.
+CANDIDATES = 20
+FITTED_CANDIDATES = 4
+# Two cases now and then do speak of one thing, so a cross pair's label is less sure than a case's.
+WEIGHT = {"own": 1.0, "shared": 2.0, "held out": 0.0, "own cross": 0.2, "shared cross": 0.4, "coding": 0.4}
+
+
+@dataclass
+class Example:
+    source: str
+    old: str
+    new: str
+    relation: str = "independent"
+    cue: bool = False
+    rank: int = 0  # among the new statement's candidates
+
+    def __post_init__(self):
+        self.pair = Comparison(read(self.old), read(self.new))
+        self.features = self.pair.features()
+
+
+def lines_of(file):
+    return [json.loads(line) for line in file.read_text(encoding="utf-8").splitlines()]
+
+
+def cross_pairs(source, news, olds):
+    """Each new statement against the old ones of other cases that a keyword search would fetch for it."""
+    postings = defaultdict(list)
+    for number, (_, text) in enumerate(olds):
+        for term in dict.fromkeys(terms(" ".join([text, *keys_for(text)]))):
+            postings[term].append(number)
+    for case, new in news:
+        scores = Counter()
+        for term in lookup_terms(new):
+            for number in postings[term]:
+                if olds[number][0] != case:
+                    scores[number] += math.log(len(olds) / len(postings[term]))
+        for rank, (number, _) in enumerate(scores.most_common(CANDIDATES)):
+            yield Example(source, olds[number][1], new, rank=rank)
+
+
+def load(data):
+    shared = lines_of(data / "cases" / "updates.jsonl")
+    random.Random(0).shuffle(shared)
+    cut = len(shared) * 2 // 3
+    sets = {"own": lines_of(OWN_CASES), "shared": shared[:cut], "held out": shared[cut:]}
+    examples = [
+        Example(source, case["first"], case["second"], case["relation"], case["cue"])
+        for source, cases in sets.items()
+        for case in cases
+    ]
+    memories = [
+        (f"m{n}", line["text"]) for n, line in enumerate(lines_of(data / "coding" / "memories.jsonl"))
+    ]
+    for source in ("own", "shared"):
+        firsts, seconds = (
+            [(n, case[side]) for n, case in enumerate(sets[source])] for side in ("first", "second")
+        )
+        examples += cross_pairs(f"{source} cross", seconds, firsts)
+    return examples + list(cross_pairs("coding", memories + seconds, memories))
+
+
+def fit(examples):
+    examples = [e for e in examples if WEIGHT[e.source] and e.rank < FITTED_CANDIDATES and e.pair.touches]
+    columns = DictVectorizer(sparse=False)
+    rows = columns.fit_transform([example.features for example in examples])
+    labels = [example.relation for example in examples]
+    weights = np.array([WEIGHT[example.source] for example in examples])
+    warnings.simplefilter("ignore", ConvergenceWarning)
+    members = [
+        MLPClassifier((UNITS,), solver="lbfgs", alpha=4, max_iter=80, random_state=seed).fit(
+            rows, labels, sample_weight=weights
+        )
+        for seed in range(MEMBERS)
+    ]
+    hidden = np.hstack([np.vstack([m.coefs_[0], m.intercepts_[0]]) for m in members]).round(3)
+    output = np.vstack([*(m.coefs_[1] for m in members), sum(m.intercepts_[1] for m in members)]) / MEMBERS
+    names = [*columns.feature_names_, "bias"]
+    return Network(dict(zip(names, hidden.tolist(), strict=True)), output.T.round(3).tolist())
+
+
+def cross_validated(examples):
+    """The odds of each example, by a network that never saw its new statement."""
+    news = list(dict.fromkeys(example.new for example in examples))
+    random.Random(0).shuffle(news)
+    fold_of = {new: number % FOLDS for number, new in enumerate(news)}
+    networks = [fit([e for e in examples if fold_of[e.new] != fold]) for fold in range(FOLDS)]
+    return [networks[fold_of[example.new]].odds(example.features) for example in examples]
+
+
+def report(examples, odds):
+    tally = defaultdict(Counter)
+    for example, its_odds in zip(examples, odds, strict=True):
+        verdict = judge(example.pair, its_odds).relation if example.pair.touches else Relation.INDEPENDENT
+        tally[example.source, example.relation][verdict] += 1
+        if example.cue and example.relation == "replaces":
+            tally[example.source, "replaces, with a cue"][verdict] += 1
+    print(f"{'':36}{'pairs':>7}" + "".join(f"{relation:>13}" for relation in Relation))
+    for (source, label), counts in sorted(tally.items()):
+        shares = "".join(f"{counts[relation] / counts.total():13.2%}" for relation in Relation)
+        print(f"{source + ': ' + label:36}{counts.total():7}{shares}")
+
+
+def write(network):
+    weights = asdict(network)
+    hidden = ",\n".join(f"{json.dumps(name)}: {json.dumps(row)}" for name, row in weights["hidden"].items())
+    WEIGHTS.write_text(f'{{"hidden": {{\n{hidden}\n}},\n"output": {json.dumps(weights["output"])}}}\n')
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--write", action="store_true", help="save the weights into the package")
+    parser.add_argument("--held-out", action="store_true", help="also report the third that is kept aside")
+    arguments = parser.parse_args()
+    examples = [e for e in load(arguments.data) if arguments.held_out or e.source != "held out"]
+    report(examples, cross_validated(examples))
+    if arguments.write:
+        write(fit(examples))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,30 @@
+"""How a new statement stands to an old one, in Portuguese and English, with no model to load."""
+
+from soneca.host.locale import tr
+from soneca.knowledge.relation.comparison import Comparison
+from soneca.knowledge.relation.network import network
+from soneca.knowledge.relation.statement import read
+from soneca.knowledge.relation.verdict import Relation, Verdict, judge, unrelated
+from soneca.language.entities import keys_for
+from soneca.language.terms import terms
+
+__all__ = ["Relation", "Verdict", "lookup_terms", "relate"]
+
+_MOST_TERMS = 48
+
+
+def relate(old: str, new: str, similarity: float | None = None) -> Verdict:
+    """Whether `new` repeats `old`, replaces it, may do either, or leaves it alone."""
+    if old.split() == new.split():
+        return Verdict(Relation.SAME, 1.0, tr("the same words", "as mesmas palavras"))
+    pair = Comparison(read(old), read(new))
+    if not pair.touches:
+        return unrelated(1.0)
+    return judge(pair, network().odds(pair.features()))
+
+
+def lookup_terms(text: str) -> list[str]:
+    """Index terms that fetch what `text` may repeat or replace: its own first, then other words for them."""
+    meanings = (part.meaning for part in read(text).parts if part.meaning)
+    others = [*keys_for(text), *(head for meaning in meanings for head in meaning.heads)]
+    return list(dict.fromkeys(terms(" ".join([text, *others]))))[:_MOST_TERMS]

@@ -1,0 +1,78 @@
+"""From the classifier's odds to a verdict, through the checks that no odds may overrule."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import StrEnum
+
+from soneca.host.locale import tr
+from soneca.knowledge.relation.comparison import Comparison
+from soneca.knowledge.relation.network import Odds
+from soneca.knowledge.relation.statement import VALUES, Part, Sort
+from soneca.knowledge.relation.wording import CHANGES, Cue
+
+# Retiring a true item is the worse error, and a link costs only a line in a pack.
+SURE_TO_RETIRE = 0.85
+SURE_TO_MERGE = 0.6
+WORTH_A_LINK = 0.5
+
+
+class Relation(StrEnum):
+    SAME = "same"
+    REPLACES = "replaces"
+    CONFLICTS = "conflicts"  # it may replace or repeat the old one: keep both, and show them together
+    INDEPENDENT = "independent"
+
+
+@dataclass(frozen=True)
+class Verdict:
+    relation: Relation
+    confidence: float  # from 0 to 1; for CONFLICTS, that the two are not independent
+    reason: str
+
+
+def unrelated(confidence: float) -> Verdict:
+    return Verdict(
+        Relation.INDEPENDENT, confidence, tr("about different things", "tratam de coisas diferentes")
+    )
+
+
+def judge(pair: Comparison, odds: Odds) -> Verdict:
+    if odds.replaces >= SURE_TO_RETIRE and _may_retire(pair):
+        return Verdict(Relation.REPLACES, odds.replaces, _difference(pair))
+    if odds.same >= SURE_TO_MERGE and _may_merge(pair):
+        return Verdict(Relation.SAME, odds.same, tr("the same in other words", "o mesmo em outras palavras"))
+    if 1 - odds.independent < WORTH_A_LINK:
+        return unrelated(odds.independent)
+    if odds.same > odds.replaces and not (pair.rivals or pair.denied or pair.revived):
+        reason = tr("may be the same in other words", "talvez seja o mesmo em outras palavras")
+    else:
+        reason = tr("may have changed: ", "pode ter mudado: ") + _difference(pair)
+    return Verdict(Relation.CONFLICTS, 1 - odds.independent, reason)
+
+
+def _may_retire(pair: Comparison) -> bool:
+    doubts = (pair.new.cues - pair.old.cues) & {Cue.SUPPOSES}
+    return not (pair.scopes or doubts)
+
+
+def _may_merge(pair: Comparison) -> bool:
+    """A merge keeps only the old wording, so the new one must hold nothing that would be lost."""
+    if pair.denied or pair.revived or pair.reordered or pair.new.cues & CHANGES - {Cue.NOW}:
+        return False
+    if any(part.sort in VALUES | {Sort.SCOPE} and not part.denied for part in pair.gone + pair.fresh):
+        return False
+    return all(part.sort in (Sort.FRAME, Sort.VERB) and part.meaning for part in pair.fresh)
+
+
+def _difference(pair: Comparison) -> str:
+    if rivals := pair.rivals or pair.loose_rivals:
+        return f"{rivals[0][0].written} → {rivals[0][1].written}"
+    if pair.denied:
+        return tr("no longer “{}”", "não vale mais “{}”").format(_quoted(pair.denied))
+    if pair.revived:
+        return tr("“{}” was ruled out before", "antes se negava “{}”").format(_quoted(pair.revived))
+    return tr("the same subject with another value", "o mesmo assunto com outro valor")
+
+
+def _quoted(parts: Iterable[Part]) -> str:
+    return " ".join(list(dict.fromkeys(part.written for part in parts))[:3])
