@@ -12,6 +12,7 @@ __all__ = ["compile_session", "explicit"]
 def compile_session(messages: Sequence[Message], actions: Sequence[Action], first_new: int) -> list[Finding]:
     """All that a session teaches, `explicit` included, where it involves a turn from `first_new` on."""
     # Recording a turn should not pay for loading what only sleep needs.
+    from soneca.knowledge.compiler.scoring import fitted
     from soneca.knowledge.compiler.session import findings_of
 
-    return findings_of(messages, actions, first_new)
+    return findings_of(messages, actions, first_new, fitted())

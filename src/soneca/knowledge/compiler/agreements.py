@@ -7,12 +7,14 @@ from dataclasses import dataclass, replace
 from soneca.knowledge.compiler.cues import replies as cues
 from soneca.knowledge.compiler.cues import reports, statements
 from soneca.knowledge.compiler.drafting import draft, listed, prose
-from soneca.knowledge.compiler.sentences import Sentence, sentences_of
+from soneca.knowledge.compiler.sentences import Sentence, sentences_of, terms_of
 from soneca.knowledge.findings import LONGEST_ITEM, Draft
+
 from soneca.model.item import Kind
 from soneca.model.turn import Message
 
-_LONGEST_REPLY = 14  # words; a longer sentence says something of its own
+_LONGEST_BARE_CHOICE = 5
+_LONGEST_REPLY = 16  # words; a longer sentence says something of its own
 _LONGEST_BARE_YES = 3  # terms
 _NAMED_OPTION = re.compile(
     r"(?i)(?:option|op[cç][aã]o|approach|abordagem|alternativ[ae]) (\d|[a-d])\b[\s:.)–—-]*"
@@ -31,27 +33,29 @@ class _Option:
     said: Sentence
 
 
-def agreement_in(
-    reply: Sequence[Sentence], proposal: Message, asked: Sequence[Sentence] = ()
-) -> Draft | None:
-    """The decision made by answering `proposal` with `reply`. `asked` is what led to the proposal."""
-    if not reply or len(reply[0].words.words) > _LONGEST_REPLY and not reply[0].has(cues.ACCEPTS):
+def agreement_in(reply: Sequence[Sentence], proposal: Message, *, by_name: bool = True) -> Draft | None:
+    """The decision made by answering `proposal` with `reply`. `by_name` lets a word pick an option."""
+    if not reply or len(reply[0].words.words) > _LONGEST_REPLY:
         return None
     answer = reply[0]
     if answer.asks or answer.has(statements.QUESTION) or any(said.has(cues.HOLDS_BACK) for said in reply[:2]):
         return None
-    if not (answer.affirms(cues.ACCEPTS) or answer.has(cues.CHOOSES) or len(answer.words.words) <= 4):
+    if not (
+        answer.affirms(cues.ACCEPTS)
+        or answer.has(cues.CHOOSES)
+        or len(answer.words.words) <= _LONGEST_BARE_CHOICE
+    ):
         return None
     offered = sentences_of(proposal)
-    if chosen := _chosen(answer, _options(offered)):
+    if chosen := _chosen(answer, _options(offered), by_name):
         text, evidence = _described(chosen, offered)
     elif answer.affirms(cues.ACCEPTS) and (proposed := _proposed(offered, answer)):
         text, evidence = prose(said.text for said in proposed), proposed
     else:
         return None
-    if len(frozenset().union(*(said.terms for said in evidence))) < 2:
+    if len(terms_of(evidence)) < 2:
         return None
-    return draft(Kind.DECISION, text, [*evidence[:4], answer, *asked[:1]], by=answer.message)
+    return draft(Kind.DECISION, text, [evidence[0], answer, *evidence[1:]], by=answer.message)
 
 
 def plan_in(plan: Message) -> Draft | None:
@@ -64,10 +68,13 @@ def plan_in(plan: Message) -> Draft | None:
     chosen = [title.part(len(title.text) - len(_PLAN_TITLE.sub("", title.text)))] if title else []
     if chosen and len(chosen[0].terms) < 2:
         chosen = []
-    for said in (approach[:1] + reason[:1] + approach[1:2]) or body[:3]:
+    for said in (approach[:1] + reason[:2] + approach[1:3]) or body[:3]:
         if len(chosen) < 2 or len(prose(part.text for part in [*chosen, said])) <= LONGEST_ITEM:
             chosen.append(said)
-    return draft(Kind.DECISION, prose(said.text for said in chosen), chosen) if chosen else None
+    # A plan to fix a list of faults is work, not a decision.
+    if not chosen or (chosen[0].has(reports.FIXES_A_LIST)):
+        return None
+    return draft(Kind.DECISION, prose(said.text for said in chosen), chosen)
 
 
 def _options(offered: Sequence[Sentence]) -> list[_Option]:
@@ -105,7 +112,7 @@ def _bare(said: Sentence) -> Sentence:
     return said.part(0, len(re.sub(r"(?:,? (?:or|ou)|\?)$", "", said.text)))
 
 
-def _chosen(answer: Sentence, options: Sequence[_Option]) -> list[Sentence]:
+def _chosen(answer: Sentence, options: Sequence[_Option], by_name: bool) -> list[Sentence]:
     if not options:
         return []
     by_label = {option.label: option.said for option in reversed(options)}
@@ -121,7 +128,7 @@ def _chosen(answer: Sentence, options: Sequence[_Option]) -> list[Sentence]:
         and not answer.has(cues.DROPS)
     ):
         return [options[places[0]].said]
-    if answer.has(cues.CHOOSES) and len(answer.words.words) <= _LONGEST_REPLY // 2:
+    if by_name and answer.has(cues.CHOOSES) and len(answer.words.words) <= _LONGEST_REPLY // 2:
         # By name, as in "pode ser o Redis".
         named = [option.said for option in options if option.said.terms & answer.terms]
         return named if len(named) == 1 else []
@@ -131,21 +138,21 @@ def _chosen(answer: Sentence, options: Sequence[_Option]) -> list[Sentence]:
 def _described(chosen: Sequence[Sentence], offered: Sequence[Sentence]) -> tuple[str, list[Sentence]]:
     if len(chosen) > 1:
         opening = chosen[0].under
-        text = listed(opening.text, chosen) if opening else prose(said.text for said in chosen)
-        return prose([text]), list(chosen)
+        topic = opening.without(cues.PRESENTS) if opening else None
+        if topic and len(topic.terms) > 2 and not topic.has(reports.COUNTS):
+            return prose([listed(topic.text, chosen)]), list(chosen)
+        return prose(said.text for said in chosen), list(chosen)
     [option] = chosen
     title = _VERDICT.sub("", option.text)
+    others = (said.start for said in offered if said.start > option.start and _NAMED_OPTION.match(said.text))
+    end = next(others, len(option.message.text))
     details = [
         said
         for said in offered
         if said.start > option.start
+        and said.start < end
         and (said.line == option.line or (said.under and said.under.start == option.start))
-        and not (
-            said.asks
-            or said.has(reports.ASIDE)
-            or said.has(reports.NARRATES)
-            or _NAMED_OPTION.match(said.text)
-        )
+        and not (said.asks or said.has(reports.ASIDE) or said.has(reports.NARRATES))
     ]
     return prose([listed(title, details) if details else title]), [option, *details]
 
@@ -162,7 +169,7 @@ def _proposed(offered: Sequence[Sentence], answer: Sentence) -> list[Sentence]:
             continue
         # "Ok, now add a test" opens a new request; it does not answer this one.
         rest = answer.without(cues.ACCEPTS)
-        if len(rest.terms) > _LONGEST_BARE_YES and not rest.terms & what.terms:
+        if rest.terms and not rest.terms & what.terms and not _is_only_yes(rest):
             return []
         topic = said.part(0, opener.start)
         if len(topic.terms) > 1 and not topic.has(reports.PREAMBLE):
@@ -175,3 +182,8 @@ def _proposed(offered: Sequence[Sentence], answer: Sentence) -> list[Sentence]:
             return [replace(what, text=listed(what.text, steps) if steps else what.text)]
         return [what, *(told for told in after if not told.has(reports.NARRATES))]
     return []
+
+
+def _is_only_yes(rest: Sentence) -> bool:
+    is_brief = len(rest.terms) < 2 and not rest.has(statements.ORDER)
+    return is_brief or (rest.has(cues.ACCEPTS) and len(rest.terms) <= _LONGEST_BARE_YES + 1)

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from soneca.knowledge.compiler.agreements import agreement_in
-from soneca.knowledge.compiler.corrections import correction_in, retraction_in
+from soneca.knowledge.compiler.corrections import correction_in, is_quoted, retraction_in
 from soneca.knowledge.compiler.cues.replies import FORGET_THAT
 from soneca.knowledge.compiler.statements import own_sentences, statements_in
 from soneca.knowledge.findings import Finding
@@ -35,6 +35,8 @@ def is_answer(message: Message) -> bool:
 def _said_in(message: Message, earlier: Sequence[Message], expected: Collection[str]) -> list[Finding]:
     sentences = own_sentences(message)
     answer = earlier[-1] if earlier and is_answer(earlier[-1]) else None
+    quoted = [said for said in sentences if answer and is_quoted(said, answer)]
+    sentences = [said for said in sentences if said not in quoted]
     found: list[Finding] = []
     if retraction := retraction_in(sentences, earlier):
         found.append(retraction)
@@ -44,7 +46,7 @@ def _said_in(message: Message, earlier: Sequence[Message], expected: Collection[
             for said in sentences
             if said.span != retraction.said or not retraction.topic
         ]
-    elif correction := correction_in(sentences, answer, expected):
+    elif correction := correction_in(sentences, answer, quoted, expected):
         found.append(correction)
         sentences = [said for said in sentences if said.span not in correction.spans]
     elif Kind.DECISION in expected and answer and (agreed := agreement_in(sentences, answer)):

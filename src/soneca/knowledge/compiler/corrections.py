@@ -6,7 +6,7 @@ from dataclasses import replace
 from soneca.knowledge.compiler.cues import replies as cues
 from soneca.knowledge.compiler.cues import statements
 from soneca.knowledge.compiler.drafting import authority_of, prose, shorten
-from soneca.knowledge.compiler.sentences import Sentence, sentences_of
+from soneca.knowledge.compiler.sentences import Sentence, sentences_of, terms_of
 from soneca.knowledge.compiler.statements import asserted, kind_of, worded
 from soneca.knowledge.findings import Draft, Mistake, Retraction, Severity
 from soneca.language.terms import terms
@@ -14,6 +14,7 @@ from soneca.model.item import Authority, Kind
 from soneca.model.turn import Message, Role
 
 _LONGEST_MISTAKE = 160
+_SHORTEST_QUOTE = 30
 _TURNS_BACK = 2  # "That" is the last thing that the person said, or the answer to it.
 _OPENING = 2  # An objection comes in the first sentences of a turn.
 
@@ -33,13 +34,28 @@ def retraction_in(sentences: Sequence[Sentence], earlier: Sequence[Message]) -> 
     return None
 
 
+def is_quoted(said: Sentence, answer: Message) -> bool:
+    """Whether the person copied this from the agent's answer, to comment on it."""
+    if len(said.text) < _SHORTEST_QUOTE or "\n" not in said.message.text:
+        return False
+    return _bare(said.text).rstrip(".") in _bare(answer.text)
+
+
+def _bare(text: str) -> str:
+    return text.replace("`", "").replace("*", "")
+
+
 def correction_in(
-    sentences: Sequence[Sentence], answer: Message | None, expected: Collection[str] = ()
+    sentences: Sequence[Sentence],
+    answer: Message | None,
+    quoted: Sequence[Sentence],
+    expected: Collection[str],
 ) -> Draft | None:
     """The true claim, with the agent's claim or action in `answer` that it overturns."""
     for position, sentence in enumerate(sentences[:_OPENING]):
         said = sentence.without(statements.FILLER)
         objection = cues.OBJECTS.find(said.words) or cues.INSISTS.find(said.words)
+        objection = objection or (cues.REJECTS_A_QUOTE.find(said.words) if quoted else None)
         denial = cues.DENIES.find(sentence.words)
         if objection:
             rest = said.part(objection.end)
@@ -52,8 +68,10 @@ def correction_in(
         claim = _claim([rest, *sentences[position + 1 : position + 2]])
         if claim is None:
             continue
-        wrong = mistaken(claim.terms, sentences_of(answer), surely=bool(objection)) if answer else None
-        if objection or (wrong and (not claim.has(statements.ORDER) or claim.has(cues.CONTRAST))):
+        about = terms_of(quoted) or claim.terms
+        wrong = mistaken(about, sentences_of(answer), surely=bool(objection)) if answer else None
+        is_order = claim.has(statements.ORDER) and not claim.has(cues.CONTRAST)
+        if (objection and not is_order) or (wrong and (objection or not is_order)):
             corrected = worded(Kind.CORRECTION, claim.text, [claim])
             return replace(corrected, mistake=wrong and mistake(wrong, sentence))
     return None

@@ -28,12 +28,8 @@ _UNCONFIRMED_DISCOUNT = 0.2
 
 
 def authority_of(message: Message) -> Authority:
-    typed = message.role is Role.USER and message.origin is Origin.TYPED and message.form is Form.SPEECH
-    return Authority.PERSON if typed or _is_approved_plan(message) else Authority.AGENT
-
-
-def _is_approved_plan(message: Message) -> bool:
-    return message.form is Form.PLAN and message.origin in (Origin.TYPED, Origin.AGENT)
+    vouched = message.form is Form.PLAN or (message.role is Role.USER and message.form is Form.SPEECH)
+    return Authority.PERSON if vouched and message.origin is Origin.TYPED else Authority.AGENT
 
 
 def draft(
@@ -55,7 +51,7 @@ def draft(
         authority=authority,
         origin=by.origin,
         at=by.at,
-        spans=spans_of(evidence),
+        spans=spans_of(said.span for said in evidence),
         session=by.session,
         branch=by.branch,
         salience=round(_SALIENCE.get(kind, _USUAL_SALIENCE) - discount, 2),
@@ -67,8 +63,11 @@ def files_in(text: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(path for path in PATH.findall(text) if not _PRODUCT.fullmatch(path)))
 
 
-def spans_of(evidence: Iterable[Sentence]) -> tuple[Span, ...]:
-    return tuple(dict.fromkeys(sentence.span for sentence in evidence))[:MOST_SOURCES]
+def spans_of(spans: Iterable[Span]) -> tuple[Span, ...]:
+    """Without repeats, and from no more turns than an item may cite."""
+    distinct = list(dict.fromkeys(spans))
+    turns = list(dict.fromkeys(span.turn for span in distinct))[:MOST_SOURCES]
+    return tuple(span for span in distinct if span.turn in turns)
 
 
 def prose(texts: Iterable[str]) -> str:
@@ -110,7 +109,7 @@ def _sentence(text: str) -> str:
     if first.isalpha() and first.islower():
         text = text[0].upper() + text[1:]
     text = text.rstrip(" ,;:!")
-    return text if text.endswith((".", "?", "…")) else text + "."
+    return text if text.endswith((".", "?", "…", '."')) else text + "."
 
 
 def _dated(text: str, said: datetime, *, past: bool) -> str:

@@ -4,20 +4,25 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import pairwise
 
 from soneca.knowledge.compiler.at_once import is_answer, is_prompt
-from soneca.knowledge.compiler.cues import replies
+from soneca.knowledge.compiler.cues import replies, reports
+from soneca.knowledge.compiler.drafting import related
 from soneca.knowledge.compiler.sentences import Sentence, sentences_of
 from soneca.knowledge.compiler.statements import own_sentences
 from soneca.model.turn import Action, Form, Message
 
 #: A prompt with no more terms than this, as "yes, fix it", carries the episode on.
 _LONGEST_NUDGE = 2
+_FEWEST_SHARED = 4
+_ECHO = 0.4  # of a sentence's terms
 
 
 @dataclass(eq=False)
 class Episode:
     previous: "Episode | None"
+    following: "Episode | None" = None
     turns: list[Message] = field(default_factory=list)
     actions: list[Action] = field(default_factory=list)
 
@@ -54,6 +59,33 @@ class Episode:
         addresses = [call.command for call in calls if call.command.startswith(("http://", "https://"))]
         return tuple(dict.fromkeys([*addresses, *(path for call in calls for path in call.read)]))
 
+    @property
+    def report(self) -> list[Sentence]:
+        """The agent's last word."""
+        return self.said[self.answers[-1].key] if self.answers else []
+
+    @cached_property
+    def objection(self) -> Sentence | None:
+        """The person's denial, if the agent then gave way."""
+        if not any(said.has(reports.ADMITS) for said in self.told[:2]):
+            return None
+        return next((said for said in self.asked if said.has(reports.PUSHES_BACK) and not said.asks), None)
+
+    def echoes(self, about: frozenset[str]) -> list[Sentence]:
+        """Where other turns, here and just before and after, say much the same; the closest first."""
+        around = [episode for episode in (self.previous, self, self.following) if episode]
+        best = [said for episode in around for turn in episode.said.values() for said in related(about, turn)]
+        close = [
+            said for said in best if len(said.terms & about) >= max(_FEWEST_SHARED, len(said.terms) * _ECHO)
+        ]
+        return sorted(close, key=lambda said: -len(said.terms & about))
+
+    def frame(self, about: frozenset[str]) -> list[Sentence]:
+        """Further evidence for something said here: the request that led to it, and the report that it stood."""
+        return (
+            (related(about, self.asked) or self.asked[:1]) + related(about, self.report) + self.echoes(about)
+        )
+
 
 def episodes_of(messages: Sequence[Message], actions: Sequence[Action]) -> list[Episode]:
     episodes: list[Episode] = []
@@ -63,6 +95,8 @@ def episodes_of(messages: Sequence[Message], actions: Sequence[Action]) -> list[
         if not episodes or _opens_another(message, episodes[-1]):
             episodes.append(Episode(episodes[-1] if episodes else None))
         episodes[-1].turns.append(message)
+    for episode, following in pairwise(episodes):
+        episode.following = following
     starts = [episode.turns[0].at for episode in episodes]
     for action in actions if episodes else ():
         episodes[max(0, bisect_right(starts, action.call.at) - 1)].actions.append(action)
@@ -70,11 +104,9 @@ def episodes_of(messages: Sequence[Message], actions: Sequence[Action]) -> list[
 
 
 def _opens_another(message: Message, current: Episode) -> bool:
-    if is_answer(message):
+    if not is_prompt(message):
         return False
-    if message.form is Form.PLAN:
-        return True
-    if not any(map(is_answer, current.turns)):
+    if all(map(is_prompt, current.turns)):
         return message.speaker != current.turns[-1].speaker
     sentences = own_sentences(message)
     is_bare = len(sentences) == 1 and len(sentences[0].terms) <= _LONGEST_NUDGE

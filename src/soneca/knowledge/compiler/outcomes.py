@@ -8,9 +8,10 @@ from soneca.knowledge.compiler.corrections import mistake, mistaken
 from soneca.knowledge.compiler.cues import replies, reports, statements
 from soneca.knowledge.compiler.drafting import draft, prose, related, shorten
 from soneca.knowledge.compiler.episodes import Episode
-from soneca.knowledge.compiler.remarks import Remark, remarks_in
-from soneca.knowledge.compiler.sentences import Sentence
-from soneca.knowledge.findings import LONGEST_ITEM, Draft, Mistake
+from soneca.knowledge.compiler.remarks import remarks_in, wording
+from soneca.knowledge.compiler.selection import cause_and_fix, names_a_cause
+from soneca.knowledge.compiler.sentences import Sentence, terms_of
+from soneca.knowledge.findings import Draft, Mistake
 from soneca.language.terms import language_of
 from soneca.model.item import Authority, Kind
 from soneca.model.turn import Action
@@ -69,52 +70,19 @@ def fix_in(episode: Episode, recovery: Recovery | None) -> Draft | None:
     remarks = [remark for remark in remarks_in(episode) if remark.said.message in episode.answers]
     if recovery:
         remarks = [remark for remark in remarks if remark.said.message.at >= recovery.failed.call.at]
-    told = _cause_and_fix(remarks, explained=recovery is not None)
+    # The last explanation is the one that survived.
+    causes = [remark for remark in remarks if names_a_cause(remark)]
+    told = cause_and_fix(remarks[::-1]) or (causes[-1:] if recovery else [])
     if not told:
         return _worked_around(episode, recovery) if recovery else None
-    held = frozenset().union(*(remark.said.terms for remark in told))
-    evidence = [remark.covers[0] for remark in told] + related(held, episode.asked)
-    evidence += related(held, episode.said[episode.answers[-1].key])
-    text = told[0].text if len(told) == 1 else _both(told[0].text, told[1].text)
+    held = terms_of(remark.said for remark in told)
+    evidence = [remark.covers[0] for remark in told] + episode.frame(held)
+    text = wording(told)
     if recovery is None:
         thanks = [said for said in episode.asked[1:] if said.affirms(replies.CONFIRMS)][:1]
         return draft(Kind.TROUBLESHOOT, text, evidence + thanks, by=thanks[0].message if thanks else None)
     fix = draft(Kind.TROUBLESHOOT, text, evidence, authority=Authority.OUTCOME)
     return replace(fix, outcome=recovery.command, mistake=_refuted(episode, recovery))
-
-
-def _cause_and_fix(remarks: Sequence[Remark], *, explained: bool) -> list[Remark]:
-    causes = [remark for remark in remarks if remark.said.has(reports.CAUSE)]
-    if not causes and explained:
-        causes = [
-            remark
-            for remark in remarks
-            if remark.said.has(reports.REASON) and remark.said.has(statements.TROUBLE)
-        ]
-    causes = [
-        cause for cause in causes if not (cause.said.has(reports.TRIVIA) or cause.said.has(statements.UNSURE))
-    ]
-    if not causes:
-        return []
-    # The last explanation is the one that survived.
-    cause = causes[-1]
-    others = [remark for remark in remarks if remark is not cause and not remark.said.has(reports.CAUSE)]
-    fixes = [remark for remark in others if remark.said.has(reports.FIX) or remark.said.has(reports.CHANGED)]
-    fix = max(
-        fixes,
-        key=lambda fix: (
-            fix.said.has(reports.FIX),
-            fix.needs in (None, cause),
-            len(fix.said.terms & cause.said.terms),
-        ),
-        default=None,
-    )
-    return [cause, fix] if fix else [cause] if explained else []
-
-
-def _both(cause: str, fix: str) -> str:
-    cause = shorten(cause, max(LONGEST_ITEM // 2, LONGEST_ITEM - len(fix) - 1))
-    return f"{cause} {fix}"
 
 
 def _worked_around(episode: Episode, recovery: Recovery) -> Draft | None:
@@ -163,7 +131,7 @@ def revert_in(episode: Episode) -> Draft | None:
     first = reasons[0].message
     told = (episode.previous.told if episode.previous else []) + episode.told
     done = [said for said in told if said.message.at < first.at and said.has(reports.CHANGED)]
-    about = frozenset().union(*(said.terms for said in reasons))
+    about = terms_of(reasons)
     wrong = mistaken(about, done, surely=True)
     lesson = draft(
         Kind.CORRECTION, prose(said.text for said in reasons), reasons + related(about, episode.told)

@@ -12,10 +12,10 @@ from functools import cache
 from importlib.resources import files
 
 from soneca.knowledge.compiler.at_once import is_prompt
-from soneca.knowledge.compiler.cues import replies, reports, statements
+from soneca.knowledge.compiler.cues import reports
 from soneca.knowledge.compiler.episodes import Episode
 from soneca.knowledge.compiler.remarks import CODE, Remark
-from soneca.knowledge.compiler.sentences import Sentence
+from soneca.knowledge.compiler.sentences import terms_of
 
 Features = Mapping[str, float]
 
@@ -27,11 +27,13 @@ _CUES = {
     "reason": reports.REASON,
     "instead": reports.INSTEAD,
     "limit": reports.LIMIT,
-    "wish": reports.WISH,
     "trivia": reports.TRIVIA,
     "tests": reports.TESTS,
-    "unsure": statements.UNSURE,
 }
+
+
+_EXPLAINING = (reports.CAUSE, reports.BEHAVES_NOW, reports.INSTEAD, reports.REASON, reports.LIMIT)
+_MOST_ECHOES = 5
 
 
 @dataclass(frozen=True)
@@ -51,9 +53,9 @@ def score(features: Features, weights: Features) -> float:
 
 
 def remark_features(episode: Episode, remarks: Sequence[Remark]) -> list[Features]:
-    asked = _terms(episode.asked)
+    asked = terms_of(episode.asked)
     repeats = Counter(term for said in (*episode.asked, *episode.told) for term in said.terms)
-    turns = Counter(term for sentences in episode.said.values() for term in _terms(sentences))
+    turns = Counter(term for sentences in episode.said.values() for term in terms_of(sentences))
     # What an episode keeps coming back to is what it is about.
     topic = {term: math.log(count) for term, count in repeats.items()}
     whole = sum(topic.values()) + 1
@@ -74,7 +76,7 @@ def remark_features(episode: Episode, remarks: Sequence[Remark]) -> list[Feature
                 "depth_in_turn": math.log1p(seen[turn.key]),
                 "listed": bool(said.marker),
                 "whole_list": len(remark.covers) > 1,
-                "dangles": remark.dangles,
+                "dangles": said.text.endswith(":"),
                 "leans": remark.needs is not None,
                 "code": min(3, len(CODE.findall(said.text))) / 3,
                 "shares_request": 0 if is_prompt(turn) else math.log1p(len(said.terms & asked)),
@@ -82,39 +84,26 @@ def remark_features(episode: Episode, remarks: Sequence[Remark]) -> list[Feature
                 "share_of_topic": math.sqrt(central / whole),
                 "across_turns": sum(turns[term] > 1 for term in said.terms) / size,
                 "summing_up": bool(said.under and said.under.has(reports.SUMMING_UP)),
-                "aside": bool(said.under and said.under.has(reports.ASIDE)),
             }
         )
         seen[turn.key] += 1
     return found
 
 
-def digest_features(
-    episode: Episode, chosen: Sequence[Remark], scores: Sequence[float], rank: int
-) -> Features:
-    asked, first = episode.asked, episode.asked[:1]
-    held = _terms([remark.said for remark in chosen])
-    earlier = _terms(episode.previous.told) if episode.previous else frozenset()
+def digest_features(episode: Episode, chosen: Sequence[Remark], scores: Sequence[float]) -> Features:
+    said = [remark.said for remark in chosen]
+    held, asked = terms_of(said), terms_of(episode.asked)
+    later = terms_of(episode.following.told) if episode.following else frozenset()
     return {
         "best_remark": max(scores),
-        "mean_remark": sum(scores) / len(scores),
         "size": math.log(len(held)),
-        "rank": rank,
+        "echoes": min(_MOST_ECHOES, len(episode.echoes(held))),
         "changed_files": bool(episode.changed),
         "actions": math.log1p(len(episode.actions)),
-        "request_size": math.log1p(min(40, len(_terms(asked)))),
-        "request_asks": any(said.asks for said in asked),
-        "request_wishes": any(said.has(reports.WISH) for said in asked),
-        "request_complains": any(said.has(statements.TROUBLE) for said in asked),
-        "request_is_chore": any(said.has(reports.CHORE) for said in first),
-        "request_accepts": any(said.affirms(replies.ACCEPTS) for said in asked),
-        "cause": any(remark.said.has(reports.CAUSE) for remark in chosen),
-        "tests": sum(remark.said.has(reports.TESTS) for remark in chosen) / len(chosen),
-        "trivia": sum(remark.said.has(reports.TRIVIA) for remark in chosen) / len(chosen),
-        "said_before": len(held & earlier) / len(held),
-        "opens_session": episode.previous is None,
+        "request_is_chore": any(request.has(reports.CHORE) for request in episode.asked[:1]),
+        "answers_request": len(held & asked) / math.sqrt(len(held) * (len(asked) + 1)),
+        "said_again": len(held & later) / len(held),
+        "explains": sum(any(part.has(cues) for part in said) for cues in _EXPLAINING),
+        "tests": sum(part.has(reports.TESTS) for part in said) / len(said),
+        "trivia": sum(part.has(reports.TRIVIA) for part in said) / len(said),
     }
-
-
-def _terms(sentences: Sequence[Sentence]) -> frozenset[str]:
-    return frozenset().union(*(said.terms for said in sentences))

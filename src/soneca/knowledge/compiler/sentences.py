@@ -1,7 +1,7 @@
 """A turn cut into sentences of prose, each with its place in the turn and in the turn's Markdown."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -31,7 +31,7 @@ _QUOTATION = re.compile(r"[\"“](?:[^\s\"”]+ +){3,}[^\"”]*[\"”]")
 _LINK = re.compile(r"\[([^\[\]]+)\]\([^()\s]+\)")
 _LINE_NUMBERS = re.compile(
     r"(?:(?<=\.[a-z]{2})|(?<=\.[a-z]{3})|(?<=`)):\d+(?:-\d+)?\b"
-    r"| \((?:~?lines?|linhas?) [\d\s,~-]+\)| (?:at|on|na) (?:lines?|linhas?) \d+(?:-\d+)?"
+    r"| \((?:~?lines?|linhas?) ~?\d[^()]*\)| (?:at|on|na) (?:lines?|linhas?) \d+(?:-\d+)?"
 )
 _DECORATION = re.compile("\\*\\*|[\u2600-\u27bf\ufe0f\U0001f300-\U0001faff\x00-\x08\x0e-\x1f]")
 _MARKS = " ,;:.!-–—"
@@ -65,6 +65,10 @@ class Sentence:
     def asks(self) -> bool:
         return "?" in self.text[-3:]
 
+    def is_under(self, cues: Table) -> bool:
+        """Whether any heading or opening line above it holds a cue."""
+        return self.under is not None and (self.under.has(cues) or self.under.is_under(cues))
+
     def has(self, cues: Table) -> bool:
         return cues.occurs(self.words)
 
@@ -83,6 +87,10 @@ class Sentence:
         while (opener := openers.find(sentence.words)) and opener.first == 0:
             sentence = sentence.part(opener.end)
         return sentence
+
+
+def terms_of(sentences: Iterable[Sentence]) -> frozenset[str]:
+    return frozenset().union(*(sentence.terms for sentence in sentences))
 
 
 def sentences_of(message: Message) -> list[Sentence]:

@@ -7,72 +7,98 @@ from itertools import pairwise
 from soneca.knowledge.compiler import work
 from soneca.knowledge.compiler.agreements import agreement_in, plan_in
 from soneca.knowledge.compiler.at_once import explicit, is_answer, is_prompt
-from soneca.knowledge.compiler.cues import replies
-from soneca.knowledge.compiler.digests import digests_of
+from soneca.knowledge.compiler.cues import replies, reports
+from soneca.knowledge.compiler.digests import digest_of
+from soneca.knowledge.compiler.drafting import spans_of
 from soneca.knowledge.compiler.episodes import Episode, episodes_of
 from soneca.knowledge.compiler.outcomes import Recovery, fix_in, recoveries_in, revert_in
-from soneca.knowledge.compiler.scoring import Weights, fitted, score
+from soneca.knowledge.compiler.remarks import CODE
+from soneca.knowledge.compiler.scoring import Weights, score
 from soneca.knowledge.findings import Draft, Finding
 from soneca.language.terms import terms
-from soneca.model.item import Kind
+from soneca.model.item import Authority, Kind
 from soneca.model.turn import Action, Form, Message
 
 _MOST_DOCUMENTS = 5
 _MOST_FILES = 3
-_REPEAT = 0.6  # of the shorter text's terms
+# Shares of the shorter text's terms.
+_REPEAT = 0.5
+_SAME_TOPIC = 0.25
 
 
 def findings_of(
-    messages: Sequence[Message], actions: Sequence[Action], first_new: int, weights: Weights | None = None
+    messages: Sequence[Message], actions: Sequence[Action], first_new: int, weights: Weights
 ) -> list[Finding]:
-    weights = weights or fitted()
     new = {message.key for message in messages[first_new:]}
     found = explicit(messages, first_new)
-    episodes = episodes_of(messages, actions)
+    stated = [finding for finding in found if isinstance(finding, Draft)]
     recoveries = list(recoveries_in(actions))
-    known = [path for action in actions for path in action.call.changed + action.call.read]
-    for episode in episodes:
-        if new.isdisjoint(turn.key for turn in episode.turns):
-            continue
+    known = list(dict.fromkeys(path for action in actions for path in action.call.changed + action.call.read))
+    later: tuple[list[Draft], list[Draft]] = [], []
+    # Last first, so that a surmise can give way to the work that settled it.
+    for episode in reversed(episodes_of(messages, actions)):
+        keys = {turn.key for turn in episode.turns}
+        if keys.isdisjoint(new):
+            break
+        kept = [made for made in stated if made.spans[0].turn in keys]
         drafts = list(_by_rule(episode, recoveries, at_work=bool(actions)))
-        # With no tool behind it, an answer is general knowledge, not news of this project.
-        if actions:
-            digests = digests_of(episode, weights.remark)
-            drafts += [d.draft for d in digests if score(d.features, weights.digest) >= weights.threshold]
-        drafts += work.code_index_in(episode)
-        drafts += work.open_tasks_in(episode) if episode is episodes[-1] else ()
+        if actions and not any(turn.form is Form.PLAN for turn in episode.turns if drafts):
+            drafts += _by_score(episode, weights, [*kept, *drafts, *later[0], *later[1]])
         for made in drafts:
-            if any(span.turn in new for span in made.spans) and not _is_repeat(made, found):
+            if not any(_overlap(made, other) >= _REPEAT for other in kept):
+                kept.append(made)
                 found.append(_grounded(made, episode, known))
-        found += (done for done in work.completions_in(episode) if done.said.turn in new)
-    return sorted(found, key=lambda finding: finding.at)
+        found += (_grounded(made, episode, known) for made in work.code_index_in(episode))
+        found += work.completions_in(episode)
+        later = kept, later[0]
+    return sorted((finding for finding in found if _involves(finding, new)), key=lambda finding: finding.at)
+
+
+def _involves(finding: Finding, keys: set[str]) -> bool:
+    return any(
+        span.turn in keys for span in (finding.spans if isinstance(finding, Draft) else [finding.said])
+    )
 
 
 def _by_rule(episode: Episode, recoveries: Sequence[Recovery], *, at_work: bool) -> Iterator[Draft]:
     before = episode.previous.turns[-1:] if episode.previous else []
-    drafts = [plan_in(turn) for turn in episode.turns if turn.form is Form.PLAN]
-    drafts += (
-        agreement_in(episode.said[reply.key], proposal)
+    agreed = [plan_in(turn) for turn in episode.turns if turn.form is Form.PLAN][-1:]
+    agreed += (
+        agreement_in(episode.said[reply.key], proposal, by_name=not episode.changed)
         for proposal, reply in pairwise(before + episode.turns)
         if is_answer(proposal) and is_prompt(reply)
     )
+    for decision in filter(None, agreed):
+        frame = (said.span for said in episode.frame(frozenset(terms(decision.text))))
+        yield replace(decision, spans=spans_of([*decision.spans, *frame]))
     recovery = next((found for found in reversed(recoveries) if found.passed in episode.actions), None)
     is_confirmed = any(said.affirms(replies.CONFIRMS) for said in episode.asked[1:])
-    if recovery or is_confirmed or (not at_work and work.reports_work(episode)):
-        drafts.append(fix_in(episode, recovery))
-    yield from filter(None, [*drafts, revert_in(episode), work.milestone_in(episode)])
+    is_mended = recovery or is_confirmed or (not at_work and work.reports_work(episode))
+    fix = fix_in(episode, recovery) if is_mended else None
+    yield from filter(None, [fix, revert_in(episode), work.milestone_in(episode)])
+    if episode.following is None:
+        yield from work.open_tasks_in(episode)
 
 
-def _is_repeat(made: Draft, found: Sequence[Finding]) -> bool:
-    """Whether the same turns already gave much the same words. Reconciling judges all other repeats."""
-    held, turns = set(terms(made.text)), {span.turn for span in made.spans}
-    for other in found:
-        if isinstance(other, Draft) and not turns.isdisjoint(span.turn for span in other.spans):
-            theirs = set(terms(other.text))
-            comparable = (made.kind is Kind.CODEINDEX) == (other.kind is Kind.CODEINDEX)
-            if comparable and len(held & theirs) >= _REPEAT * min(len(held), len(theirs)):
-                return True
-    return False
+def _by_score(episode: Episode, weights: Weights, near: Sequence[Draft]) -> Iterator[Draft]:
+    """The episode's digest, unless a draft of this episode or of the next ones covers its topic."""
+    digest = digest_of(episode, weights.remark)
+    if digest is None or score(digest.features, weights.digest) < weights.threshold:
+        return
+    made = digest.draft
+    if made.authority is Authority.AGENT and not episode.changed:
+        # With no tool behind it and no code in it, an answer is general knowledge.
+        is_general = not episode.actions and not CODE.search(made.text)
+        is_rewording = not episode.actions and any(said.has(reports.REWORDS) for said in episode.asked)
+        if is_general or is_rewording or (episode.following and episode.following.objection):
+            return
+    if all(_overlap(made, other) < _SAME_TOPIC for other in near):
+        yield made
+
+
+def _overlap(one: Draft, other: Draft) -> float:
+    ours, theirs = set(terms(one.text)), set(terms(other.text))
+    return len(ours & theirs) / max(1, min(len(ours), len(theirs)))
 
 
 def _grounded(made: Draft, episode: Episode, known: Sequence[str]) -> Draft:

@@ -14,6 +14,7 @@ from soneca.model.turn import Message
 
 #: Up to this length a turn is about one thing, and a weak cue is enough.
 _SHORT_TURN = 200
+_TURN_OF_ONE_FACT = 140
 _LONGEST_FACT = 16  # words
 _LONGEST_SUBJECT = 6
 _MOST_STATEMENTS = 5
@@ -89,7 +90,7 @@ def _statement(said: Sentence, following: Sequence[Sentence], expected: Collecti
         last = said.words.words[keep.stop - 1]
         said = said.part(said.words.offsets[keep.stop - 1][0] if last in _SUBJECTS else keep.end)
     kind = kind_of(said, expected) or (Kind.FACT if keep else None)
-    if kind is None or len(said.terms) < 2 - said.has(cues.ABOUT_THE_PERSON):
+    if kind is None or sum(not term.isdigit() for term in said.terms) < 2 - said.has(cues.ABOUT_THE_PERSON):
         return None
     if not keep and kind is not Kind.MILESTONE and said.has(cues.LEANS_BACK):
         return None
@@ -127,7 +128,7 @@ def kind_of(said: Sentence, expected: Collection[str] = ()) -> Kind | None:
     for kind, table in cues.AWAITED.items():
         if kind in expected and said.has(table) and len(said.terms) > 2:
             return kind
-    return Kind.FACT if is_short and _is_plain_fact(said) else None
+    return Kind.FACT if len(said.message.text) <= _TURN_OF_ONE_FACT and _is_plain_fact(said) else None
 
 
 def _is_plain_fact(said: Sentence) -> bool:

@@ -29,7 +29,7 @@ def completions_in(episode: Episode) -> Iterator[Completion]:
     if not episode.told:
         return
     ticked = {text: None for action in episode.actions for text, done in action.call.todos if done}
-    report = episode.said[episode.answers[-1].key] or episode.told
+    report = episode.report or episode.told
     for text in ticked:
         [said] = related(frozenset(terms(text)), report) or report[:1]
         yield Completion(text=text, said=said.span, at=said.message.at, authority=Authority.AGENT)
@@ -42,7 +42,7 @@ def open_tasks_in(last: Episode) -> list[Draft]:
     """What the agent left undone when the session stopped."""
     if not last.told:
         return []
-    report = last.said[last.answers[-1].key]
+    report = last.report
     left = [
         draft(Kind.TASK, prose([said.text]), [said])
         for said in report
@@ -99,7 +99,12 @@ def _description(said: Sentence, name: str, path: str) -> str:
     if described and described[1] == name:
         role = said.part(described.start(2))
         is_new = described.start(1) > 1 or bool(said.under and said.under.has(reports.NEW_FILES))
-        if len(role.terms) > 1 and not role.has(reports.CHANGED) and (is_new or role.has(reports.HOUSES)):
+        if (
+            len(role.terms) >= _FEWEST_TERMS
+            and not role.text.endswith(":")
+            and not role.has(reports.CHANGED)
+            and (is_new or role.has(reports.HOUSES))
+        ):
             return f"`{path}`: {role.text}"
         return ""
     is_whole = len(said.terms) > _FEWEST_TERMS and not said.text.endswith(":") and not said.is_heading

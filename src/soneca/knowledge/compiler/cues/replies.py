@@ -7,7 +7,7 @@ ACCEPTS = Table(
     go ahead / go for it / sounds|looks good|great|right / do it|that / makes sense / ship it / works for me
     let us do|go|try / please do / good idea|plan|call / i agree|like / ^ proceed / make it so / fine by me""",
     pt="""^ sim|isso|beleza|fechado|fechou|aprovado|combinado|perfeito|bora|claro|show|concordo|boa|otimo|s
-    pode fazer|ser|seguir|adotar|implementar|aplicar|mandar|ir|tocar|trocar|usar / manda ver|bala|brasa
+    pode ser ,|.|! / pode fazer|seguir|adotar|implementar|aplicar|mandar|ir|tocar|trocar|usar / manda ver|bala|brasa
     faz sentido|isso|assim / toca o barco / vai nessa|fundo / segue assim|o / gostei|topo / de acordo
     vamos nessa|assim|fazer / ^ pode $ / vai em frente / boa ideia""",
 )
@@ -43,10 +43,12 @@ PROPOSES = Table(
 ERRAND = Table(
     en="""^ show|read|look|check|run|rerun|explain|start|begin|continue|proceed|commit|push|open|list|search
     ^ investigate|walk|summarize|dig|go|help|give|see|try|fix|verify|review|elaborate|draft
-    ^ make|apply|implement|do|add|update this|these|that|those|it|them|any|all""",
+    ^ make|apply|implement|do|add|update this|these|that|those|it|them|any|all
+    ^ update|write ... readme|docs|document|documentation""",
     pt="""^ mostre|mostrar|leia|ler|olhe|olhar|verifique|verificar|rode|rodar|explique|explicar|comecar|comece
     ^ seguir|siga|continuar|continue|prosseguir|commitar|abra|abrir|liste|investigue|ajudar|detalhar|corrija
-    ^ faca|fazer|aplique|aplicar|implemente|implementar isso|essas|essa|esse|esses""",
+    ^ faca|fazer|aplique|aplicar|implemente|implementar isso|essas|essa|esse|esses
+    ^ atualize|atualizar|escreva|escrever o|a readme|documentacao|documento / ^ faca|fazer o commit|push""",
 )
 #: Says outright that the agent was wrong. What follows is the truth.
 OBJECTS = Table(
@@ -105,3 +107,8 @@ NUDGES = Table(
     en="fix|do|implement|apply this|that|it|them|the / ^ continue / go on / try again",
     pt="corrige|corrija|arruma|resolve|aplica|implementa / ^ continua|continue|segue / tenta de novo",
 )
+REJECTS_A_QUOTE = Table(
+    en="^ no|nope ,|. / ^ this|that|it should|must|is|does not ... ,|.",
+    pt="^ nao ,|. / ^ isso nao ... ,|.",
+)
+PRESENTS = Table(en="^ here is|are", pt="^ aqui esta|estao|vai|vao")

@@ -13,7 +13,7 @@ PREAMBLE = Table(
     ^ boa pergunta / ^ voce tem razao / ^ encontrei|achei o problema|erro|bug / ^ resultado|importante""",
 )
 NARRATES = Table(
-    en="""let me|us / i will|need|should|am|can|want|see|understand|notice|have|apologize / ^ now i|let|update|add
+    en="""let me|us / i will|need|should|am|can|want|believe|think|see|understand|notice|have|apologize / i also need|should / ^ now i|let|update|add / ^ first|next ,
     here is|are / would you / want me / you can|could|will|may|might|should|need|want / feel free / if you
     your question / ^ checking|running|looking|reading|trying / ^ should i""",
     pt="""vou|vamos|deixa|deixe-me|preciso|posso|vejo|entendo|tenho|estou / aqui esta|estao|vai / quer que
@@ -39,7 +39,7 @@ CAUSE = Table(
 )
 FIX = Table(
     en="""the [simplest] fix|solution|workaround is|was / ^ fix|solution|workaround : / fixed|fixes|solved|resolved
-    passes|works now / now passes|works / are|is gone / went away / did the trick""",
+    passes|works now / now passes|works / are|is|theyre gone / went away / did the trick""",
     pt="""a correcao|solucao e|foi|era / ^ correcao|solucao : / corrigi|corrigido|resolvi|resolveu|resolvido
     agora passa|passam|funciona / sumiu|sumiram / parou de / bastou""",
 )
@@ -81,8 +81,8 @@ SUMMING_UP = Table(
     pt="resumo|correcao|solucao|problema|causa|resultado|conclusao|recomendacao|comportamento",
 )
 ASIDE = Table(
-    en="option|options|example|scenario|alternative|pros|cons|before|usage|suggestions|minor|next|step|steps",
-    pt="opcao|opcoes|exemplo|cenario|alternativa|alternativas|antes|sugestoes|proximos|passo|passos",
+    en="option|options|example|scenario|alternative|pros|cons|before|usage|suggestions|minor|next|steps|if|could|ideas",
+    pt="opcao|opcoes|exemplo|cenario|alternativa|alternativas|antes|sugestoes|proximos|passos|se",
 )
 CHORE = Table(
     en="review|commit|push|summarize|summary|rebase|merge|pr|lint|test|tests|doc|document",
@@ -106,7 +106,7 @@ LEFT_OPEN = Table(
     en="^ still to do / ^ todo|remaining|pending|follow-up : / still needs|need to be / left for later",
     pt="^ pendente|pendencia|falta : / ainda falta / ficou pendente|faltando / fica para depois",
 )
-PUSHES_BACK = Table(en="but|not|wrong|no|never|actually / should have", pt="mas|nao|errado|errou|nunca")
+PUSHES_BACK = Table(en="not|wrong|never / should have", pt="nao|errado|errou|nunca")
 CLAIMS_SUCCESS = Table(
     en="fixed|fixes|solves|resolves / should [now] fix|work|pass / works|passes now",
     pt="corrigi|corrigido|corrige|resolvi|resolve / deve resolver|funcionar|passar / agora funciona|passa",
@@ -121,4 +121,57 @@ NEW_FILES = Table(
 MENDED = Table(
     en="^ fixed / i [have] fixed|changed|set|replaced|switched / that|this fixed / passes|pass now",
     pt="^ corrigido|resolvido / corrigi|resolvi|troquei|ajustei / a correcao|solucao foi / agora passa|passam",
+)
+
+CONNECTIVE = Table(
+    en="^ and|but|so|also|then|however|plus / ^ note|remember that / ^ i found|noticed|confirmed that",
+    pt="^ e|mas|entao|tambem|porem / ^ alem disso",
+)
+CONTINUES = Table(
+    en="^ the same|other|latter|rest / ^ all|each of", pt="^ o mesmo|resto|outro / ^ assim / ^ com isso"
+)
+#: Cannot end a sentence, so the code that followed was part of it.
+TRAILS_OFF = Table(
+    en="with|is|are|was|like|to|do|does|says|from|in|by|as|has|have|this|these|following|use|uses|add|now|: : $",
+    pt="com|e|sao|como|para|de|em|assim|isso|seguinte|apenas|tem|usa|agora : $",
+)
+SUPPOSES = Table(
+    en="would|could|might|maybe|perhaps|possibly|consider|suppose|imagine|potential|potentially|probably|seems|likely / we can / ^ even|what if",
+    pt="seria|poderia|poderiamos|talvez|podem|considere|imagine|sugestao|sugiro|parece|provavelmente / pode ser|ter",
+)
+#: Part of the conversation, rather than about the project.
+ADDRESSES = Table(
+    en="you|your|my|honestly / as requested|discussed / above|earlier",
+    pt="voce|seu|sua|meu|minha / acima",
+)
+SETTLES = Table(
+    en="should|must|rather / we [do] [not] want|need / i do not want|think|like / on purpose / explicitly|deliberately",
+    pt="deve|devem|deveria / tem que / nao quero|queremos / queremos / de proposito",
+)
+
+#: Opens a list without saying what it is about.
+COUNTS = Table(
+    en="""two|three|four|five|2|3|4|5|several|few [*] issues|changes|things|problems|ways|places|fixes|points
+    changes|summary|details / files modified|changed|created / what|how _ / key _ / issues|fixes""",
+    pt="""dois|duas|tres|quatro|2|3|4|algumas|alguns problemas|mudancas|coisas|formas|pontos|correcoes
+    mudancas|alteracoes|resumo|detalhes / arquivos modificados|alterados|criados / o que / como funciona""",
+)
+BOOKKEEPING = Table(
+    en="""^ before|after|current|old|commit|pros|cons|status|usage|example|files|file : / ^ the plan|document|doc|summary|test
+    ^ the new test|tests / been|were|was committed|pushed / most impactful / ^ when to _ : / much cleaner|simpler""",
+    pt="^ antes|depois|commit|exemplo|uso : / ^ o plano|documento|teste / foram|foi commitados|commitado",
+)
+FIXES_A_LIST = Table(
+    en="^ fix|address ... issues|comments|feedback|findings", pt="^ corrigir ... problemas|comentarios|erros"
+)
+TO_DO = Table(
+    en="^ [now] add|remove|update|pass|set|change|use|create|move|fix|replace|make|keep|check / need|needs to",
+    pt="^ adicionar|remover|atualizar|criar|mover|corrigir|trocar|usar|passar / precisa|precisamos",
+)
+CONVENTION = Table(
+    en="convention|conventions|guidelines / same|existing pattern", pt="convencao / mesmo padrao"
+)
+REWORDS = Table(
+    en="write|rewrite|summarize|summarise|summary|draft|translate|shorter|longer|version",
+    pt="escreva|escreve|reescreva|resuma|resumo|traduza|versao",
 )

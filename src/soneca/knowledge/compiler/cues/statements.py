@@ -77,7 +77,7 @@ TROUBLE = Table(
 ORDER = Table(
     en="""^ add|fix|run|rerun|make|create|write|show|open|check|remove|delete|rename|update|change|move|try
     ^ give|tell|find|look|read|commit|push|merge|install|implement|put|set|send|help|list|go|continue|take
-    ^ use|explain|review|start|stop|revert|undo|generate|build|book|see|get|let|do|please / can|could you
+    ^ use|explain|review|start|stop|revert|undo|generate|build|book|see|get|let|do|please|consider / can|could you
     i want|need you to / i would like you to""",
     pt="""^ adiciona|adicione|corrige|corrija|roda|rode|faz|faca|cria|crie|escreve|escreva|mostra|mostre|abre
     ^ remove|remova|apaga|apague|renomeia|atualiza|atualize|muda|mude|tenta|tente|veja|ve|olhe|instala|me
@@ -88,7 +88,7 @@ ABOUT_THE_PERSON = Table(
     en="""my name|birthday|wife|husband|partner|son|daughter|kid|kids|mother|mom|mum|father|dad|sister|brother
     my dog|cat|girlfriend|boyfriend|timezone|pronouns|doctor|hometown|family|children|favourite|favorite
     i [now|still|currently] live / i [just|have|recently] moved|relocated to / i work as|at|for|nights
-    i am|been [a] vegetarian|vegan|allergic|diabetic|married|pregnant|retired|left-handed|celiac|coeliac
+    am|been [a] vegetarian|vegan|allergic|diabetic|married|pregnant|retired|left-handed|celiac|coeliac
     i am ... colourblind|colorblind|intolerant|dyslexic|deaf|blind / i am _ years old / i was born / call me
     i am [originally] from / i am based|living in / i speak / i do not eat|drink|drive / i grew up
     i have _ kids|children|dogs|cats|son|daughter|dog|cat / i have asthma|diabetes|adhd / i study""",
@@ -115,7 +115,7 @@ _DEFINITION = Table(
     en="""stands for / is short for / when i|we say ... mean / by ... we|i mean / we call|define|refer
     is our|the [internal] name|term|word|codename|nickname for|of / is what we call / is defined as
     ^ _ [*] [*] means|refers a|an|the|any|to / , for us , / , in our _ , is|means / counts as""",
-    pt="""chamamos|chamo|chama de|isso / ^ _ [*] [*] significa / quer dizer / e a sigla|abreviacao
+    pt="""chamamos|chamo de|isso / gente chama de|isso / ^ _ [*] [*] significa / quer dizer / e a sigla|abreviacao
     e o apelido|codinome / e o nome do|da|que|interno / quando [eu] falo|digo|falamos|falar / e como chamamos
     para nos|gente [,] e|significa / entendemos|definimos por|como / conta como""",
 )
@@ -129,7 +129,7 @@ _DECISION = Table(
     we stopped using / the decision is|was / we are using ... now|instead""",
     pt="""decidi|decidimos|decidiu|decidido|optei|optamos|escolhi|escolhemos|escolheu|adotamos|definimos
     ^ decisao / fechamos|fechei|fechou|ficamos|ficar em|com|que / bati|batemos o martelo / combinamos|combinado que
-    vamos|vou|bora|vai de|usar|adotar|manter|migrar|padronizar|abandonar / vamos seguir|ficar com / ficou definido
+    ^ vamos|vou|bora de / , vamos|bora de / vamos|vou|bora usar|adotar|manter|migrar|padronizar|abandonar / vamos seguir|ficar com / ficou definido
     migramos|trocamos|mudamos|passamos|abandonamos|largamos / nao vamos|usamos|usa|uso|usaremos mais / usaremos
     agora [a] [gente] usamos|usa / paramos|parou|deixamos de usar / passa|passou a ser|usar""",
 )
@@ -139,17 +139,17 @@ _STANDING = Table(
     i [really|much|strongly|generally|usually] prefer / my preference|rule|principle / ^ prefer / ^ rule :
     i|we do not like|want ... ever|any|anymore / not a fan of / ^ stop ... every|all|always / , always|never
     i always|never want|use|like|take|fly|book|work / ^ as a rule / ^ stop using|adding|saying|asking|putting
-    ^ keep your|my|answers|replies|responses / ^ answer|reply|respond [me] in|briefly / for me should""",
+    ^ keep your|my|answers|replies|responses / ^ answer|reply|respond [me] in|briefly / for me should / ^ call me""",
     pt="""de agora|hoje em diante / daqui para frente / daqui em diante / a partir de agora|hoje / ^ sempre|nunca
     ^ jamais / ^ toda vez / ^ voce deve sempre|nunca / prefiro|preferimos / minha preferencia|regra / ^ regra
     meu principio / quero|queremos ... sempre|nunca / nao gosto|curto|suporto de|que|quando / nao curto
-    ^ para|pare de / eu sempre|nunca uso|quero|vou|peco|viajo / , sempre|nunca / em dia nenhum / ^ evite|evita
+    ^ para|pare de / me chama|chame de / eu sempre|nunca uso|quero|vou|peco|viajo / , sempre|nunca / em dia nenhum / ^ evite|evita
     ^ responda|responde|fale|fala [comigo] sempre|em / ^ use|usa|escreva|faca|rode|roda sempre / nunca mais""",
 )
 _PATTERN = Table(
     en="""^ convention|pattern|style|standard : / our|the|house|team convention|rule|policy|standard is|:
     we follow / we always|never / in this|our repo|project|codebase|team|company|code [,] we|all|every|always
-    our ... always|never / ^ every|all|each ... must|should|has|have be|to|have|go|use|include|live
+    ^ our ... always|never / ^ our ... they always|never / ^ every|all|each ... must|should|has|have be|to|have|go|use|include|live
     by convention / must|should always|never / are always|never / are named|prefixed""",
     pt="""^ convencao|padrao : / nosso|nossa|o|a padrao|convencao|regra|politica ... e / seguimos o|a
     gente|nos sempre|nunca / no|neste|nesse [nosso] codigo|projeto|repo|time ... sempre|nunca|todo|usamos
