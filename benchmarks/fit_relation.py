@@ -22,18 +22,26 @@ from sklearn.neural_network import MLPClassifier
 from soneca.knowledge.relation import Relation, lookup_terms
 from soneca.knowledge.relation.comparison import Comparison
 from soneca.knowledge.relation.network import WEIGHTS, Network
-from soneca.knowledge.relation.statement import read
+from soneca.knowledge.relation.reading import read
 from soneca.knowledge.relation.verdict import judge
 from soneca.language.entities import keys_for
 from soneca.language.terms import terms
 
-OWN_CASES = Path(__file__).with_name("cases") / "updates.jsonl"
+CASES = Path(__file__).with_name("cases")
 FOLDS = 5
 MEMBERS, UNITS = 4, 12  # Several small networks, averaged, vary less than one large one.
 CANDIDATES = 20
 FITTED_CANDIDATES = 4
 # Two cases now and then do speak of one thing, so a cross pair's label is less sure than a case's.
-WEIGHT = {"own": 1.0, "shared": 2.0, "held out": 0.0, "own cross": 0.2, "shared cross": 0.4, "coding": 0.4}
+WEIGHT = {
+    "own": 1.0,
+    "close": 1.5,
+    "shared": 2.0,
+    "held out": 0.0,
+    "own cross": 0.2,
+    "shared cross": 0.4,
+    "coding": 0.4,
+}
 
 
 @dataclass
@@ -74,7 +82,12 @@ def load(data):
     shared = lines_of(data / "cases" / "updates.jsonl")
     random.Random(0).shuffle(shared)
     cut = len(shared) * 2 // 3
-    sets = {"own": lines_of(OWN_CASES), "shared": shared[:cut], "held out": shared[cut:]}
+    sets = {
+        "own": lines_of(CASES / "updates.jsonl"),
+        "close": lines_of(CASES / "close_updates.jsonl"),
+        "shared": shared[:cut],
+        "held out": shared[cut:],
+    }
     examples = [
         Example(source, case["first"], case["second"], case["relation"], case["cue"])
         for source, cases in sets.items()

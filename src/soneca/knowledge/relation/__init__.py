@@ -3,7 +3,7 @@
 from soneca.host.locale import tr
 from soneca.knowledge.relation.comparison import Comparison
 from soneca.knowledge.relation.network import network
-from soneca.knowledge.relation.statement import read
+from soneca.knowledge.relation.reading import read
 from soneca.knowledge.relation.verdict import Relation, Verdict, judge, unrelated
 from soneca.language.entities import keys_for
 from soneca.language.terms import terms

@@ -24,7 +24,21 @@ _NUMBERS = {
     "trezentos": 300,
     "quinhentos": 500,
 }
-_ARTICLES = ("a", "an", "um", "uma", "every", "each", "todo", "toda", "cada", "todos os", "todas as")
+_ARTICLES = (
+    "a",
+    "an",
+    "um",
+    "uma",
+    "every",
+    "each",
+    "todo",
+    "toda",
+    "cada",
+    "todos os",
+    "todas as",
+    "per",
+    "por",
+)
 _UNIT_WORDS = {
     ("time", 0.001): "ms milliseconds milissegundos",
     ("time", 1): "s sec secs second seconds seg segundo segundos",
@@ -46,6 +60,8 @@ _UNIT_WORDS = {
     ("euros", 1): "€ eur euros",
     ("pounds", 1): "£ gbp quid pounds libras",
     ("mass", 1): "mg",
+    ("mass", 0.001): "mcg",
+    ("mass", 1000): "g",
     ("mass", 1e6): "kg kilos quilos",
     ("distance", 1): "km",
     ("number", 1): "x st nd rd th o px",
@@ -54,7 +70,7 @@ _UNITS = {word: unit for unit, words in _UNIT_WORDS.items() for word in words.sp
 _NAMED_WORDS = {
     ("time", 3600): "hourly, de hora em hora",
     ("time", 1800): "half an hour, meia hora",
-    ("time", _DAY): "daily, nightly, diario, diariamente",
+    ("time", _DAY): "daily, nightly, every night, toda noite, diario, diariamente",
     ("time", 7 * _DAY): "weekly, semanal, semanais, semanalmente",
     ("time", 14 * _DAY): "fortnightly, biweekly, every other week, quinzenal, quinzenais",
     ("time", 30 * _DAY): "monthly, mensal, mensais, mensalmente",
@@ -77,7 +93,8 @@ _AMOUNT = re.compile(
       (?P<lead>(?:at|as|das|ate\ as|by|before|after|until)\ )?(?P<hour>{_HOUR})
         (?:[:h](?P<minute>\d\d)h?|(?P<half>\ e\ meia)|(?P<mark>h|hs|\ horas|\ o'clock))?
         \ ?(?P<period>am|pm|d[ae]\ (?:manha|madrugada|tarde|noite))?
-        (?(lead)|(?(minute)|(?(period)|(?(half)|(?!)))))(?![.,/]\d|\ ?%)
+        (?(lead)|(?(minute)|(?(period)|(?(half)|(?!)))))(?![.,/]\d|\ ?[%°])
+        (?(minute)|(?(period)|(?!\ (?:hours|minutes|minutos|days|dias|[a-z]{{4,}}s)\b)))
     | (?P<named>{_either(_NAMED)})
     | (?P<version>v?\d+(?:[./-]\d+){{2,}}|v\d+(?:\.\d+)?|\d+/\d+)(?<!\.\d\d\d)
     | (?:(?P<currency>r\$|us\$|[$€£])\ ?)?(?P<number>\d+(?:[.,]\d+)*|{_either(_NUMBERS)})

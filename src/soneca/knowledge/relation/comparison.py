@@ -1,11 +1,11 @@
 """Two statements laid side by side: what they share, where they differ, and that as numbers."""
 
 from collections.abc import Iterable
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import combinations
 from os.path import commonprefix
 
-from soneca.knowledge.relation.statement import VALUES, Part, Sort, Statement
+from soneca.knowledge.relation.parts import VALUES, Part, Sort, Statement
 from soneca.knowledge.relation.vocabulary import Role
 from soneca.knowledge.relation.wording import CHANGES, Cue
 from soneca.language.terms import fold
@@ -21,7 +21,7 @@ _SPELLINGS = (
     ("mm", "m"),
     ("ll", "l"),
 )
-_COGNATE_PREFIX = 5
+_COGNATE_PREFIX, _COGNATE_ENDING = 5, 4
 
 
 class Comparison:
@@ -68,9 +68,9 @@ class Comparison:
     @property
     def reordered(self) -> bool:
         """Whether two values have changed places, as in "Ana reports to Bob" and "Bob reports to Ana"."""
-        values = [(a, b) for a, b in self.pairs if a.sort in VALUES and not a.denied]
+        values = [(a, b) for a, b in self.pairs if a.sort in VALUES | {Sort.SCOPE} and not a.denied]
         return any(
-            a.slots & c.slots and a.key != c.key and a.phrase != c.phrase and b.phrase > d.phrase
+            a.slots & c.slots and a.key != c.key and a.phrase < c.phrase and b.phrase > d.phrase
             for (a, b), (c, d) in combinations(values, 2)
         )
 
@@ -109,7 +109,7 @@ class Comparison:
             "verb of one value": Role.ONE in verbs,
             "verb of many values": Role.MANY in verbs,
             "length": min(len(self.old.parts) + len(self.new.parts), 40) / 20,
-            "two languages": self.old.portuguese != self.new.portuguese,
+            "two languages": self.old.language != self.new.language,
         }
 
     def _subjects(self) -> dict[str, float]:
@@ -117,10 +117,11 @@ class Comparison:
         new = [p for p in self.new.parts if p.subject]
         old_lost = [p for p in old if p in self.gone and p.sort != Sort.FRAME]
         new_lost = [p for p in new if p in self.fresh and p.sort != Sort.FRAME]
-        old_modifiers, new_modifiers = self._modifiers(self.gone, 0), self._modifiers(self.fresh, 1)
-        contrasted = [pair for pair in old_modifiers if pair in new_modifiers]
+        contrasted = self.contrasts
+        old_words = [p for p in old if p.sort not in VALUES]
         return {
-            "old subject lost": 1 - self._coverage(old, 1.0),
+            "old subject lost": 1 - self._coverage(old_words, 1.0),
+            "subject names differ": _has_value(old_lost) and _has_value(new_lost),
             "new subject lost": 1 - self._coverage(new, 1.0),
             "subjects differ": bool(old_lost and new_lost),
             "subjects agree": bool(old and new and not old_lost and not new_lost),
@@ -128,8 +129,9 @@ class Comparison:
             "someone else": self.old.personal and bool(new_lost),
             "modifiers differ": bool(contrasted),
             "subject modifiers differ": any(a.subject or b.subject for a, b in contrasted),
-            "old modifier lost": bool(old_modifiers),
-            "new modifier": bool(new_modifiers),
+            "old modifier lost": bool(self._modifiers(self.gone, 0)),
+            "new modifier": bool(self._modifiers(self.fresh, 1)),
+            "new subject narrower": any(b.subject for _, b in self._modifiers(self.fresh, 1)),
             "scopes differ": bool(self.scopes),
             "scope gone": _has(self.gone, Sort.SCOPE),
             "scope fresh": _has(self.fresh, Sort.SCOPE),
@@ -137,12 +139,21 @@ class Comparison:
             "setting fresh": _has_setting(self.fresh),
         }
 
-    def _modifiers(self, unmatched: list[Part], side: int) -> list[tuple[Part, Part]]:
+    @cached_property
+    def contrasts(self) -> list[tuple[Part, Part]]:
+        """Shared words that each statement narrows in its own way: "free plan" and "team plan"."""
+        old, new = self._modifiers(self.gone, 0), self._modifiers(self.fresh, 1)
+        old_loosely = self._modifiers(self.gone, 0, loosely=True)
+        new_loosely = self._modifiers(self.fresh, 1, loosely=True)
+        return [pair for pair in old if pair in new_loosely] + [pair for pair in new if pair in old_loosely]
+
+    def _modifiers(self, unmatched: list[Part], side: int, loosely: bool = False) -> list[tuple[Part, Part]]:
         """The shared words that stand in one phrase with a word that the other statement lacks."""
         phrases = {
             part.phrase
             for part in unmatched
-            if part.sort in (Sort.WORD, Sort.SCOPE, Sort.VERB) or (part.subject and part.sort in VALUES)
+            if not part.dropped
+            and (part.subject if part.sort in VALUES else loosely or part.sort != Sort.FRAME)
         }
         return [
             pair for pair in self.pairs if pair[side].phrase in phrases and pair[side].sort != Sort.AMOUNT
@@ -169,6 +180,11 @@ class Comparison:
             "all values kept": bool(kept) and not gone and not fresh,
             "value gone": bool(gone) and not rivals,
             "value fresh": bool(fresh) and not rivals,
+            "subject value swapped": any(a.subject or b.subject for a, b in rivals),
+            "rivals in a setting": any(a.setting and b.setting for a, b in rivals),
+            "rival symbols": any(a.slots & {"symbol", "file"} for a, _ in rivals),
+            "predicate lost": 1 - self._coverage((p for p in self.old.parts if not p.subject), 1.0),
+            "old value is new subject": any(not a.subject and b.subject and a in kept for a, b in self.pairs),
             "last word kept": last in self.matched and last not in self.denied,
         }
 
@@ -191,6 +207,7 @@ class Comparison:
     def _wording(self) -> dict[str, float]:
         cues = self.new.cues
         return {f"says {cue}": True for cue in cues if cue in CHANGES or cue not in self.old.cues} | {
+            "both have": Cue.HAS in cues & self.old.cues,
             "says a change": bool(cues & CHANGES or Cue.REJECTS in cues),
             "denies a change": self.new.denies_change,
         }
@@ -218,7 +235,7 @@ def _sound(written: str) -> str:
 def _cognates(a: str, b: str) -> bool:
     if a == b or a[:_COGNATE_PREFIX] != b[:_COGNATE_PREFIX] or not (a + b).isalpha():
         return a == b
-    return len(commonprefix([a, b])) >= max(len(a), len(b)) - 3
+    return len(commonprefix([a, b])) >= max(len(a), len(b)) - _COGNATE_ENDING
 
 
 def _implied(statement: Statement, other: Statement) -> set[Part]:
@@ -237,6 +254,10 @@ def _mass(parts: Iterable[Part]) -> float:
 
 def _has(parts: Iterable[Part], sort: Sort) -> bool:
     return any(part.sort == sort for part in parts)
+
+
+def _has_value(parts: Iterable[Part]) -> bool:
+    return any(part.sort in VALUES for part in parts)
 
 
 def _has_topic(parts: Iterable[Part]) -> bool:

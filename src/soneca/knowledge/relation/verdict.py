@@ -6,14 +6,16 @@ from enum import StrEnum
 
 from soneca.host.locale import tr
 from soneca.knowledge.relation.comparison import Comparison
+from soneca.knowledge.relation.guards import may_merge, may_retire
 from soneca.knowledge.relation.network import Odds
-from soneca.knowledge.relation.statement import VALUES, Part, Sort
-from soneca.knowledge.relation.wording import CHANGES, Cue
+from soneca.knowledge.relation.parts import Part
+from soneca.knowledge.relation.wording import CHANGES
 
 # Retiring a true item is the worse error, and a link costs only a line in a pack.
 SURE_TO_RETIRE = 0.85
-SURE_TO_MERGE = 0.6
-WORTH_A_LINK = 0.5
+SURE_TO_RETIRE_UNANNOUNCED = 0.95
+SURE_TO_MERGE = 0.5
+WORTH_A_LINK = 0.35
 
 
 class Relation(StrEnum):
@@ -37,9 +39,10 @@ def unrelated(confidence: float) -> Verdict:
 
 
 def judge(pair: Comparison, odds: Odds) -> Verdict:
-    if odds.replaces >= SURE_TO_RETIRE and _may_retire(pair):
+    bar = SURE_TO_RETIRE if pair.new.cues & CHANGES or pair.denied else SURE_TO_RETIRE_UNANNOUNCED
+    if odds.replaces >= bar and may_retire(pair):
         return Verdict(Relation.REPLACES, odds.replaces, _difference(pair))
-    if odds.same >= SURE_TO_MERGE and _may_merge(pair):
+    if odds.same >= SURE_TO_MERGE and may_merge(pair):
         return Verdict(Relation.SAME, odds.same, tr("the same in other words", "o mesmo em outras palavras"))
     if 1 - odds.independent < WORTH_A_LINK:
         return unrelated(odds.independent)
@@ -48,20 +51,6 @@ def judge(pair: Comparison, odds: Odds) -> Verdict:
     else:
         reason = tr("may have changed: ", "pode ter mudado: ") + _difference(pair)
     return Verdict(Relation.CONFLICTS, 1 - odds.independent, reason)
-
-
-def _may_retire(pair: Comparison) -> bool:
-    doubts = (pair.new.cues - pair.old.cues) & {Cue.SUPPOSES}
-    return not (pair.scopes or doubts)
-
-
-def _may_merge(pair: Comparison) -> bool:
-    """A merge keeps only the old wording, so the new one must hold nothing that would be lost."""
-    if pair.denied or pair.revived or pair.reordered or pair.new.cues & CHANGES - {Cue.NOW}:
-        return False
-    if any(part.sort in VALUES | {Sort.SCOPE} and not part.denied for part in pair.gone + pair.fresh):
-        return False
-    return all(part.sort in (Sort.FRAME, Sort.VERB) and part.meaning for part in pair.fresh)
 
 
 def _difference(pair: Comparison) -> str:

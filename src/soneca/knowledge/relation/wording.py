@@ -21,9 +21,16 @@ class Cue(StrEnum):
     TEMPORARY = "temporary"
     EXPLAINS = "explains"
     ONLY = "only"
+    HAS = "has"  # a thing has many parts and abilities, so a second one replaces nothing
 
 
-CHANGES = frozenset({Cue.CORRECTS, Cue.NOW, Cue.ADJUSTS, Cue.MOVES, Cue.SWAPS, Cue.QUITS, Cue.ENDED})
+ACTS = frozenset({Cue.ADJUSTS, Cue.MOVES, Cue.SWAPS, Cue.QUITS, Cue.ENDED})
+CHANGES = ACTS | {Cue.CORRECTS, Cue.NOW}
+
+MOVES_HOUSE = Phrases(
+    en=("moved|moving house|home", "moved in with", "i|he|she [have|has] [just] moved|relocated to"),
+    pt=("me|se|nos mudei|mudou|mudamos|mudaram|mudando", "^ mudei para|pro"),
+)
 
 CUES = {
     Cue.CORRECTS: Phrases(
@@ -78,7 +85,7 @@ CUES = {
     Cue.ADJUSTS: Phrases(
         en=(
             "bump|bumped|raised|lowered|increased|decreased|reduced|extended|shortened|tightened|relaxed",
-            "upgraded|downgraded|doubled|halved|upped|loosened|postponed|rescheduled|delayed|slipped|grew|rose",
+            "upgraded|downgraded|doubled|halved|upped|loosened|postponed|rescheduled|delayed|slipped|rose",
             "went|gone|dialed|dialled|scaled|is|are up|down",
             "cut|pushed|dropped|trimmed|shrunk|shrank|updated|dialed|dialled|scaled ... to",
             "brought|pulled forward",
@@ -99,14 +106,18 @@ CUES = {
             "switch|move|migrate|change ... to",
             "handed|took|taken|takes|taking over",
             "handed",
-            "went|gone|rolled|going back",
+            "went|gone|rolled|going|reverted back",
+            "went|gone from",
+            "turned into",
+            "succeeds|succeeded|relicensed|outsourced",
         ),
         pt=(
             "mudou|mudei|mudamos|mudaram|migrou|migrei|migramos|migraram|migrad*|movi|movemos|movid*|transferi*",
             "reescrev*|reescrit*|portamos|convert*|renome*|remanej*|promovid*|assumiu|assumi|assume|adotamos|adotei",
             "alterou|alterei|alteramos|alterad*|refiz*|reverti*|passamos|passei|passaram",
             "muda|mude|migra ... para",
-            "voltamos|voltei|voltou",
+            "voltamos|voltei|voltou|rebatiz*|terceiriz*|liberamos",
+            "foi|foram|fomos|passou pro|pros|pras",
             "trocou|troquei|trocamos|trocaram de",
         ),
     ),
@@ -119,21 +130,25 @@ CUES = {
             "stopped|stop|quit|dropped|drop|ditched|ditch|dumped|abandoned|removed|retired|killed|scrapped|axed",
             "cancelled|canceled|discontinued|decommissioned|uninstalled|sunset|sunsetted|fired|sold|left|forget",
             "no longer|more",
+            "not ... anymore",
             "gave|given|giving up [on]",
             "ripped|phased|phasing|took|threw|tore|kicked out",
             "moved|moving|migrated|switched|got|came off|away|out [from|of]",
             "got|get|getting rid of",
+            "took|ripped|phased _ out",
             "shut|wound|tore down",
             "done|finished|through with",
-            "broke up with",
+            "broke|split up with",
+            "done away with",
             "used to [be]",
             "goodbye|bye|formerly|previously|outgrown",
         ),
         pt=(
-            "parei|paramos|parou|pararam|pare|deixei|deixamos|deixou|deixaram|deixa|chega|desisti* de|do|da",
-            "larg*|abandon*|aposent*|removi|removemos|removeu|tirei|tiramos|tirou|cancelei|cancelamos|cancelou",
+            "parei|paramos|parou|pararam|pare|deixei|deixamos|deixou|deixaram|deixa|chega|desisti* de|do|da|com",
+            "larguei|largamos|largou|abandon*|aposent*|removi|removemos|removeu|tirei|tiramos|tirou|cancelei|cancelamos|cancelou",
             "descontinuamos|desinstal*|suspend*|encerramos|encerrei|cortei|cortamos|vendi|vendeu|devolvi|dispens*",
             "saí|saímos|saiu|saíram de|do|da|dos|das",
+            "^ saiu|sai",
             "esquece|esqueça|adeus|tchau|deixei|arranc*|matamos|demiti*|abolimos|eliminamos",
             "não [_] [_] mais",
             "nunca mais",
@@ -157,6 +172,8 @@ CUES = {
             "is|are|was|were|been|got discontinued|scrapped|replaced|superseded|canceled|decommissioned|lifted",
             "is|are out|over ,|;|.",
             "fell through",
+            "stepped down",
+            "broke|split up",
             "ran out",
             "left|quit|resigned|retired|ended|died|closed ,|;|.|and",
         ),
@@ -231,6 +248,7 @@ CUES = {
             "when i|we was|were",
             "originally|lived|worked",
             "grew up",
+            "i was raised|born",
             "my|our previous|first|former|last job|company|car|house|employer",
             "^ before",
         ),
@@ -250,16 +268,23 @@ CUES = {
             "just|only [for] today|this",
             "one-off",
             "for today",
+            "last night",
         ),
         pt=(
             "temporari*|excepcionalmente|amanhã|durante|enquanto|exceto|provisori*",
             "só hoje|essa|esta|nessa|nesta|dessa|desta|esse|este|nesse|neste",
             "dessa|desta vez",
+            "só por",
+            "^ hoje vou",
         ),
     ),
     Cue.EXPLAINS: Phrases(
         en=("because", "so that", "due to", ", since|as"),
         pt=("porque|pois", "já que", "por causa|conta", "devido a|ao"),
+    ),
+    Cue.HAS: Phrases(
+        en=("has|have|got a|an", "has", "can"),
+        pt=("tem|tenho|temos|possui", "pode|podem", "dá para"),
     ),
     Cue.ONLY: Phrases(en=("only|exclusively|all|everything",), pt=("só|somente|apenas|tudo|exclusivamente",)),
 }

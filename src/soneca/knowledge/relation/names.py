@@ -1,0 +1,71 @@
+"""The names and amounts in a statement, and the language that it is in."""
+
+import re
+from collections.abc import Iterator
+
+from soneca.knowledge.relation.amounts import Amount, amounts_in
+from soneca.knowledge.relation.parts import Part, Sort
+from soneca.knowledge.relation.vocabulary import Role, vocabulary
+from soneca.language.cues import Words
+from soneca.language.entities import Entity, EntityType, entities_in
+from soneca.language.terms import Language, fold, language_of
+
+_VERSION = re.compile(r"[-@]?v?(\d+(?:\.\d+)*)")
+_PORTUGUESE_NO = re.compile(r"\w no \w")
+
+
+def language_in(line: Words) -> Language:
+    """Short notes such as "cache no Redis" have too few stop words to go by, so content words vote too."""
+    if language_of(line.text) == "pt":
+        return "pt"
+    if language_of(f"de {line.text}") == "en":
+        return "en"
+    english, portuguese = vocabulary("en").native, vocabulary("pt").native
+    lead = sum((word in portuguese) - (word in english) for word in line.words)
+    has_article = _PORTUGUESE_NO.search(line.text) and any(word in portuguese for word in line.words)
+    return "pt" if lead > 0 or has_article else "en"
+
+
+def named_parts(line: Words, language: Language) -> dict[int, tuple[list[Part], int]]:
+    """By the word where each starts: its parts, and the word after it."""
+    found: dict[int, tuple[list[Part], int]] = {}
+    for start, end, parts in (*_amounts(line.text), *_entities(line.text, language)):
+        covered = [at for at, (first, last) in enumerate(line.offsets) if first < end and last > start]
+        if not covered:
+            continue
+        # Two amounts in one word, as in "9-17h", are both kept.
+        before = found[covered[0]][0] if covered[0] in found and parts[0].sort == Sort.AMOUNT else []
+        found[covered[0]] = before + parts, covered[-1] + 1
+    return found
+
+
+def _amounts(text: str) -> Iterator[tuple[int, int, list[Part]]]:
+    amounts = list(amounts_in(text))
+    counted = any(not amount.periodic for amount in amounts)
+    for amount in amounts:
+        part = Part.of_amount(amount, text[amount.start : amount.end])
+        if counted and amount.periodic:
+            part.sort = Sort.FRAME
+        yield amount.start, amount.end, [part]
+
+
+def _entities(text: str, language: Language) -> Iterator[tuple[int, int, list[Part]]]:
+    for entity in entities_in(text):
+        written = text[entity.start : entity.end]
+        meaning = vocabulary(language).words.get(fold(written))
+        is_plain_word = meaning and (not entity.categories or meaning.role == Role.SCOPE)
+        # "billing service" is compared word by word.
+        is_own_service = entity.type == EntityType.SERVICE and not entity.categories and "." not in written
+        if is_plain_word or is_own_service:
+            continue
+        parts = [_part(entity, written)]
+        if version := _VERSION.match(text, entity.end):
+            parts.append(Part.of_amount(Amount("number", version[1], version[1], 0, 0), version[1]))
+        yield entity.start, entity.end, parts
+
+
+def _part(entity: Entity, written: str) -> Part:
+    if entity.categories:
+        return Part.of_known_name(entity.name, written, entity.categories)
+    proper = entity.type in (EntityType.PERSON, EntityType.NAME)
+    return Part.of_name(fold(entity.name), written, "proper" if proper else entity.type)

@@ -1,0 +1,296 @@
+"""A statement read as its parts: what it is about, what it says of that, and what it denies."""
+
+import re
+from dataclasses import dataclass, field
+from functools import lru_cache
+from itertools import takewhile
+
+from soneca.knowledge.relation.names import language_in, named_parts
+from soneca.knowledge.relation.parts import VALUES, Part, Sort, Statement
+from soneca.knowledge.relation.vocabulary import LONGEST_PHRASE, VERBS, Meaning, Role, stem_of, vocabulary
+from soneca.knowledge.relation.wording import ACTS, CHANGES, CUES, MOVES_HOUSE, Cue
+from soneca.language.cues import Words
+from soneca.language.glossary import glossary
+from soneca.language.terms import STOP_WORDS
+
+LONGEST_READ = 1000
+
+_NEGATIONS = frozenset(
+    {"not", "never", "nor", "nobody", "nao", "nunca", "nem", "jamais", "nenhum", "nenhuma"}
+)
+_WITHOUT = frozenset({"without", "sem"})
+_OF = frozenset({"of", "de", "do", "da", "dos", "das"})
+_ARROWS = frozenset({"→", "->", "=>"})
+_TOWARDS = frozenset({"to", "para", "pro", "p", "pros", "pras", "into"})
+_PREPOSITIONS = _TOWARDS | {"with", "by", "from", "com", "por", "pelo", "pela", "pelos", "pelas"}
+_SETTINGS = frozenset(
+    {"for", "para", "pro", "in", "on", "at", "no", "na", "nos", "nas", "em", "when", "quando"}
+)
+_ARTICLES = frozenset({"the", "a", "an", "o", "os", "as", "our", "my", "meu", "minha", "nosso", "nossa"})
+_THAN = frozenset({"over", "to", "than", "a", "ao", "que"})
+_COPULAS = frozenset({"is", "are", "é", "são"})
+_SWITCHES = {"on": "enabled", "off": "disabled"}
+_SPEAKER = frozenset({"i", "we", "eu", "gente", "me"})
+_BREAKS = frozenset({",", ";", ".", "!", "?", "(", ")", "but", "mas", "porem"})
+_VERB_SHAPES = {
+    "en": re.compile(r"\w{3,}ed"),
+    "pt": re.compile(r"\w{3,}(?:amos|emos|imos|ou|ei|ando|endo|indo|am)"),
+}
+_DROPS = (Cue.SWAPS, Cue.QUITS, Cue.REJECTS)
+# The words of the other cues are content as well: "tomorrow", "worked".
+_SPENT = CHANGES | {Cue.REJECTS, Cue.CONTINUES, Cue.EXPLAINS}
+
+
+@lru_cache(maxsize=4096)
+def read(text: str) -> Statement:
+    return _Reader(text[:LONGEST_READ].strip()).statement()
+
+
+@dataclass
+class _Clause:
+    """What holds for the words that come next."""
+
+    parts: list[Part] = field(default_factory=list)
+    setting: bool = False
+    negated: bool = False
+    dropping: bool = False
+    changing: bool = False
+    comparing: bool = False  # after "prefer"
+
+
+class _Reader:
+    def __init__(self, text: str) -> None:
+        self.line = Words(f"{text}.")
+        self.words = self.line.words
+        self.language = language_in(self.line)
+        self.vocabulary = vocabulary(self.language)
+        self.named_at = named_parts(self.line, self.language)
+        self.parts: list[Part] = []
+        self.clause = _Clause()
+        self.phrase = 0
+        self.before_verb, self.personal, self.aside, self.denies_change = True, False, False, False
+        self.cues: set[Cue] = set()
+        self.cue_at: dict[int, tuple[Cue, int]] = {}
+
+    def statement(self) -> Statement:
+        self._find_cues()
+        at = 0
+        while at < len(self.words):
+            at = self._step(at)
+        if self.before_verb:  # With no verb, as in "beta cap 1k", the words are the subject of the values.
+            for part in self.parts:
+                part.subject = part.subject and part.sort not in VALUES
+        goes_to_a_place = any(part.slots & {"city", "country"} for part in self.parts)
+        if MOVES_HOUSE.occurs(self.line) or (self.personal and goes_to_a_place and Cue.MOVES in self.cues):
+            self.parts.insert(0, Part.of_meaning(self.vocabulary.words["live"], ""))
+        cues = frozenset(self.cues)
+        return Statement(
+            tuple(self.parts),
+            cues,
+            self.denies_change,
+            self.personal,
+            self.language,
+            tuple(self.words),
+            self.line.text,
+        )
+
+    def _find_cues(self) -> None:
+        for cue, phrases in CUES.items():
+            for match in phrases.matches(self.line):
+                if cue in ACTS and (match.negated or self.words[match.first - 1] in ("nothing", "nada")):
+                    self.denies_change = True
+                    continue
+                self.cues.add(cue)
+                if cue in _SPENT and match.stop >= self.cue_at.get(match.first, (cue, 0))[1]:
+                    self.cue_at[match.first] = cue, match.stop
+
+    def _step(self, at: int) -> int:
+        if at in self.cue_at:
+            return self._follow_cue(at)
+        if at in self.named_at:
+            parts, stop = self.named_at[at]
+            for part in parts:
+                self._add(part)
+            return stop
+        for stop in range(min(at + LONGEST_PHRASE, len(self.words)), at + 1, -1):
+            if meaning := self.vocabulary.words.get(" ".join(self.words[at:stop])):
+                self._add_meaning(meaning, at, stop)
+                return stop
+        if not (self._follow_polarity(at) or self._follow_grammar(at)):
+            self._add_word(at)
+        return at + 1
+
+    def _follow_cue(self, at: int) -> int:
+        cue, stop = self.cue_at[at]
+        self.phrase += 1
+        if cue == Cue.ENDED:
+            for part in self.clause.parts:
+                part.dropped = True
+        if cue in (Cue.EXPLAINS, Cue.ENDED):
+            self.clause = _Clause()
+            self.aside |= cue == Cue.EXPLAINS
+        self.clause.dropping |= cue in _DROPS
+        if cue in ACTS:
+            self.clause.changing = True
+            self.personal |= not self.parts
+            # In "moved the blog to Ghost", the blog is what the statement is about.
+            self.before_verb = not self.parts and cue in (Cue.ADJUSTS, Cue.MOVES)
+        # A cue with a gap, such as "cut the timeout to", leaves its middle to be read.
+        if self.words[stop - 1] == "mais":
+            self.words[stop - 1] = "anymore"  # or "mais de" would read as "more than"
+        has_gap = cue in ACTS and self.words[stop - 1] in _TOWARDS | {"anymore", "from", "de", "out"}
+        return at + 1 if has_gap and self.words[at] not in ("used", "ran") else stop
+
+    def _follow_polarity(self, at: int) -> bool:
+        word, clause = self.words[at], self.clause
+        if word in _NEGATIONS or (word == "no" and self.language == "en"):
+            clause.negated = True
+        elif word in _WITHOUT:
+            clause.negated = not clause.negated
+        elif word in _THAN and clause.comparing and clause.parts[-1].sort != Sort.VERB:
+            clause.negated = True
+        elif word in _ARROWS and clause.parts:
+            clause.parts[-1].dropped = True
+            self.cues.add(Cue.SWAPS)
+        elif clause.changing and self._names_the_source(at):
+            clause.dropping, self.before_verb = True, False
+        else:
+            return False
+        self.phrase += 1
+        return True
+
+    def _names_the_source(self, at: int) -> bool:
+        """Whether this is the "de" of "de 30 pra 12", and not that of "timeout do gateway pra 12"."""
+        if self.words[at] == "from":
+            return not any(part.dropped for part in self.clause.parts)
+        if self.words[at] not in _OF:
+            return False
+        if at - 1 in self.cue_at:
+            return True
+        _, stop = self.named_at.get(at + 1, ((), 0))
+        return bool(stop) and any(word in _TOWARDS for word in self.words[stop : stop + 2])
+
+    def _follow_grammar(self, at: int) -> bool:
+        word = self.words[at]
+        if word in _BREAKS:
+            self.clause = _Clause()
+            self.phrase += 1
+        elif word == ":" or self._written(at).lower() in ("é", "eh"):
+            self._pass_verb()
+        elif word in _SWITCHES and self._is_a_switch(at):
+            self._add_meaning(self.vocabulary.words[_SWITCHES[word]], at, at + 1)
+        elif word == "of" or (word in _OF and self.language == "pt"):
+            self._end_drop()
+        elif word in STOP_WORDS | _PREPOSITIONS and not self._is_content(word):
+            self._pass_small_word(at)
+        else:
+            return False
+        return True
+
+    def _is_a_switch(self, at: int) -> bool:
+        """The "on" of "strict mode is on in CI", and not that of "CI is on Jenkins"."""
+        following = self.words[at + 1]
+        return following in _BREAKS or following in ("in", "for", "by", "at", "on", "now")
+
+    def _is_content(self, word: str) -> bool:
+        meaning = self.vocabulary.words.get(word)
+        return meaning is not None and meaning.role != Role.FILLER
+
+    def _pass_small_word(self, at: int) -> None:
+        word = self.words[at]
+        if word in _ARTICLES:
+            # An article straight after a word shows that word to be a verb: "Gustav chairs the committee".
+            last = self.clause.parts[-1] if self.clause.parts else None
+            if self.before_verb and last and last.sort == Sort.WORD and last.written == self._written(at - 1):
+                last.subject = False
+                self._pass_verb()
+            return
+        self.phrase += 1
+        self.clause.setting = word in _SETTINGS
+        if word in _SPEAKER and not any(part.subject and not part.setting for part in self.parts):
+            self.personal, self.before_verb = True, False
+        if word in _PREPOSITIONS | _SETTINGS | {"and", "e"}:
+            self._end_drop()
+        if word in _TOWARDS and self.clause.changing:
+            self.before_verb = self.clause.setting = False
+
+    def _end_drop(self) -> None:
+        """In "removed jQuery from the shop", the shop stays."""
+        last = self.clause.parts[-1] if self.clause.parts else None
+        if last and last.dropped and last.sort not in (Sort.VERB, Sort.FRAME):
+            self.clause.dropping = False
+
+    def _add_word(self, at: int) -> None:
+        word, written = self.words[at].removesuffix("'s"), self._written(at)
+        if meaning := self.vocabulary.words.get(word):
+            self._add_meaning(meaning, at, at + 1)
+        elif word in glossary().english_words:
+            entry = glossary().entries[word]
+            self._add(Part.of_known_name(entry.name, written, tuple(entry.categories)))
+        elif any(letter.isdigit() for letter in word):
+            self._add(Part.of_name(word, written, "code"))
+        else:
+            for piece in re.split(r"[-/_.:]", word):
+                self._add_piece(piece, at)
+
+    def _add_piece(self, word: str, at: int) -> None:
+        written = self._written(at)
+        if word in STOP_WORDS or not word:
+            return
+        if meaning := self.vocabulary.meaning_of(word):
+            self._add_meaning(meaning, at, at + 1)
+        elif entry := None if word in glossary().common_words else glossary().entries.get(word):
+            self._add(Part.of_known_name(entry.name, written, tuple(entry.categories)))
+        elif at == 0 and written.istitle() and self._opens_with_a_name():
+            self._add(Part.of_name(word, written, "proper"))
+        elif _VERB_SHAPES[self.language].fullmatch(word):
+            self._add_verb(Part(Sort.VERB, stem_of(word), written))
+        else:
+            self._add(Part(Sort.WORD, stem_of(word), written))
+
+    def _opens_with_a_name(self) -> bool:
+        first, second = self.words[:2]
+        meaning = self.vocabulary.words.get(second)
+        is_verb = 1 in self.cue_at or self._written(1) == "é" or (meaning and meaning.role in VERBS)
+        return bool(is_verb) and not first.endswith("s")
+
+    def _add_meaning(self, meaning: Meaning, at: int, stop: int) -> None:
+        if meaning.role == Role.LINK:
+            self._pass_verb()
+        elif meaning.role != Role.FILLER:
+            part = Part.of_meaning(
+                meaning, self.line.text[self.line.offsets[at][0] : self.line.offsets[stop - 1][1]]
+            )
+            if part.sort == Sort.VERB and not self._is_noun(at):
+                self._add_verb(part)
+            else:
+                self._add(part)
+            self.clause.comparing |= part.key == "prefer"
+
+    def _is_noun(self, at: int) -> bool:
+        """A verb's form serves as a noun in "o preço do plano" and "the read timeout is 2s"."""
+        if self.words[at - 1] in _ARTICLES | _OF:
+            return True
+        ahead = takewhile(lambda later: self.words[later] not in _BREAKS, range(at + 1, len(self.words)))
+        return self.before_verb and any(self._written(later) in _COPULAS for later in ahead)
+
+    def _add_verb(self, part: Part) -> None:
+        self._pass_verb()
+        self._add(part)
+        self.phrase += 1
+
+    def _add(self, part: Part) -> None:
+        clause = self.clause
+        part.phrase, part.aside = self.phrase, self.aside
+        part.subject = self.before_verb and part.sort != Sort.AMOUNT
+        part.setting, part.negated, part.dropped = clause.setting, clause.negated, clause.dropping
+        clause.parts.append(part)
+        self.parts.append(part)
+
+    def _pass_verb(self) -> None:
+        self.personal |= self.before_verb and not self.parts
+        self.before_verb = self.clause.setting = False
+        self.phrase += 1
+
+    def _written(self, at: int) -> str:
+        return self.line.text[slice(*self.line.offsets[at])]
