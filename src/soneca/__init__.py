@@ -1,0 +1,39 @@
+"""Memory for AI agents that knows what is still true."""
+
+from importlib import import_module
+
+TYPE_CHECKING = False  # Even `typing` is too slow to import for a hook.
+if TYPE_CHECKING:
+    from soneca.memory import Memory
+    from soneca.model.errors import BadInput, NotAllowed, NotFound, SonecaError, Unavailable
+    from soneca.model.item import Item
+    from soneca.model.pack import Pack
+    from soneca.model.search import Hit
+    from soneca.model.turn import Turn
+
+__all__ = [
+    "BadInput",
+    "Hit",
+    "Item",
+    "Memory",
+    "NotAllowed",
+    "NotFound",
+    "Pack",
+    "SonecaError",
+    "Turn",
+    "Unavailable",
+]
+
+_HOMES = {
+    "Memory": "memory",
+    "Item": "model.item",
+    "Pack": "model.pack",
+    "Hit": "model.search",
+    "Turn": "model.turn",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in __all__:
+        raise AttributeError(f"module 'soneca' has no attribute {name!r}")
+    return getattr(import_module(f"soneca.{_HOMES.get(name, 'model.errors')}"), name)

@@ -66,6 +66,9 @@ class Span:
     start: int
     end: int
 
+    def overlaps(self, other: "Span") -> bool:
+        return self.turn == other.turn and self.start < other.end and other.start < self.end
+
 
 @dataclass(frozen=True, kw_only=True)
 class Item:
@@ -93,6 +96,8 @@ class Item:
     session: str | None = None
     branch: str | None = None
     commit: str | None = None
+    forked_at: str | None = None  # the commit where its branch left the main one, until it is merged
+    replaced_on_branch: tuple[str, ...] = ()  # items of unmerged branches that replace it there
     files: tuple[str, ...] = ()
     keys: tuple[str, ...] = ()  # other words that it is found by, such as its entities' aliases
     details: Mapping[str, Any] = field(default_factory=dict, hash=False)  # JSON, particular to the kind
@@ -101,6 +106,9 @@ class Item:
     sources: tuple[str, ...] = ()  # ids of the turns that the spans point into
     conflicts: tuple[str, ...] = ()  # current items that may say otherwise
     superseded_by: str | None = None
+    unmerged: bool = False  # learned on a branch that this checkout lacks, so here it is only proposed
+    # Filled in only by `remember`, so that the caller can say which one it replaces.
+    neighbours: tuple[str, ...] = field(default=(), compare=False)
 
     @property
     def type(self) -> str:

@@ -102,8 +102,14 @@ class Session:
     started: datetime
     ended: datetime
     turns: int
+    last_seq: int  # where its newest turn stands in the log
+    recorded_at: datetime  # when that turn was recorded, which for an import is long after it ended
 
 
 def key_of(*parts: str) -> str:
     """A stable key, so that the same thing arriving twice is recognised."""
     return blake2b("\x1f".join(parts).encode("utf-8", "surrogatepass"), digest_size=10).hexdigest()
+
+
+def result_key(call: str) -> str:
+    return f"{call}!"

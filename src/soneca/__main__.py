@@ -1,0 +1,3 @@
+from soneca.cli import main
+
+main()

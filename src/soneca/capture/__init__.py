@@ -1,0 +1,1 @@
+"""From what people and agents said, in any format, to events."""

@@ -1,0 +1,240 @@
+"""Claude Code's transcripts: one JSON record a line, most of them not speech."""
+
+import os
+import re
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from soneca.capture.fields import brief_command, brief_error, relative, table_of, tables_of, text_of, time_of
+from soneca.capture.source import Record, Source
+from soneca.capture.speech import spoken
+from soneca.host.locale import tr
+from soneca.model.turn import Form, Message, Origin, Role, ToolCall, ToolResult, key_of
+
+AGENT = "claude-code"
+
+_BOOKKEEPING = frozenset(
+    """agent-color agent-name agent-setting ai-title api-request api-request-blob api-request-route
+    api-request-shape atis-latch attachment cost-state custom-title file-history-snapshot last-prompt mode
+    permission-mode pr-link progress queue-operation summary system tag tools-used""".split()  # noqa: SIM905
+)
+_CLIENT_TEXT = (
+    "<command-name>",
+    "<command-message>",
+    "<local-command-",
+    "<bash-input>",
+    "<bash-stdout>",
+    "<bash-stderr>",
+    "<task-notification>",
+    "<teammate-message",
+    "<user-prompt-submit-hook>",
+    "[Request interrupted",
+    "Caveat: The messages below were generated",
+    "Operation stopped by hook:",
+    "Stop hook feedback:",
+    "Unknown skill:",
+    "Unknown slash command:",
+)
+_INJECTED = re.compile(r"<(system-reminder|system_instruction|ide_\w+)>(?:(?!<\1>).)*?</\1>", re.DOTALL)
+_SUMMARY_START = "This session is being continued from a previous conversation"
+_PLAN_START = "Implement the following plan:"
+_PLAN_END = "If you need specific details from before exiting plan mode"
+_APPROVAL = re.compile(r"User has approved your plan\..*?## Approved Plan[^\n]*\n", re.DOTALL)
+_REFUSAL_START = "The user doesn't want to"
+_REFUSAL_WORDS = "the user said:\n"
+_ANSWERS = re.compile(r"User has answered your questions: (.*?)(?:\. You can now continue|\Z)", re.DOTALL)
+_ANSWER = re.compile(r'"([^"]+)"="([^"]*)"')
+_CHANGING_TOOLS = frozenset({"Edit", "MultiEdit", "Write", "NotebookEdit"})
+_ASKING_TOOLS = ("command", "url", "query", "pattern", "description")
+
+Captured = Message | ToolCall | ToolResult
+
+
+def recognises(source: Source) -> bool:
+    kinds = [text_of(record.get("type")) for record in source.sample]
+    return any(
+        kind in {"user", "assistant"} and "uuid" in record and "message" in record
+        for kind, record in zip(kinds, source.sample, strict=True)
+    ) or (bool(kinds) and sum(kind in _BOOKKEEPING for kind in kinds) * 2 > len(kinds))
+
+
+def history_of(roots: list[Path]) -> list[Path]:
+    """The transcripts of sessions that were started in these folders or below them."""
+    home = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
+    names = tuple(_flattened(str(root))[:200] for root in roots)
+    folders = [folder for folder in home.glob("projects/*") if _flattened(folder.name).startswith(names)]
+    # The folder's name cannot tell `api/v2` from `api-v2`, but the records can.
+    return [file for folder in folders for file in sorted(folder.rglob("*.jsonl")) if _ran_in(file, roots)]
+
+
+def read(source: Source) -> Iterator[Captured]:
+    at = datetime.fromtimestamp(source.path.stat().st_mtime, UTC)
+    for record in source.records():
+        kind = text_of(record.get("type"))
+        record = _as_prompt(record) if kind == "attachment" else record
+        if record.get("type") not in ("user", "assistant"):
+            if kind not in _BOOKKEEPING:
+                source.skip(
+                    tr(f"unknown record type {kind[:40]!r}", f"tipo de registro desconhecido {kind[:40]!r}")
+                )
+            continue
+        message = record.get("message")
+        content = message.get("content") if isinstance(message, dict) else message
+        if not isinstance(content, str | list):
+            source.skip(tr("the record has no message", "o registro não tem mensagem"))
+            continue
+        at = time_of(record.get("timestamp")) or at
+        blocks = [{"type": "text", "text": content}] if isinstance(content, str) else tables_of(content)
+        yield from _Record(record, blocks, at, source.path.stem).captured()
+
+
+class _Record:
+    def __init__(self, record: Record, blocks: list[dict[str, Any]], at: datetime, session: str) -> None:
+        self.record = record
+        self.blocks = blocks
+        self.at = at
+        self.session = text_of(record.get("sessionId")) or session
+        branch = text_of(record.get("gitBranch"))
+        self.branch = branch if branch and branch != "HEAD" else None
+
+    def captured(self) -> Iterator[Captured]:
+        texts, told = [], []
+        for block in self.blocks:
+            match block.get("type"):
+                case "text":
+                    texts.append(text_of(block.get("text")))
+                case "tool_use":
+                    yield self._call(block)
+                case "tool_result":
+                    output = _output_of(block)
+                    told.append(output)
+                    if not output.startswith(_REFUSAL_START):
+                        failed = bool(block.get("is_error"))
+                        call = key_of("call", text_of(block.get("tool_use_id")))
+                        yield ToolResult(
+                            call=call, ok=not failed, error=brief_error(output) if failed else ""
+                        )
+        message = (
+            self._from_the_model(texts) if self.record["type"] == "assistant" else self._from_the_user(texts)
+        )
+        if message := message or next(filter(None, map(self._through_a_tool, told)), None):
+            yield message
+
+    def _from_the_model(self, texts: list[str]) -> Message | None:
+        if (
+            self.record.get("isApiErrorMessage")
+            or table_of(self.record["message"]).get("model") == "<synthetic>"
+        ):
+            return None
+        return self._message(Role.ASSISTANT, Form.SPEECH, "\n\n".join(texts), Origin.AGENT)
+
+    def _from_the_user(self, texts: list[str]) -> Message | None:
+        sender = table_of(self.record.get("origin")).get("kind", "human")
+        if (
+            not texts
+            or self.record.get("isMeta")
+            or (sender != "human" and not self.record.get("isSidechain"))
+        ):
+            return None
+        parts = (_INJECTED.sub("", text).strip() for text in texts)
+        text = "\n\n".join(part for part in parts if part and not part.startswith(_CLIENT_TEXT))
+        if self.record.get("isCompactSummary") or text.startswith(_SUMMARY_START):
+            return self._message(Role.SYSTEM, Form.SUMMARY, text, Origin.AGENT)
+        if text.startswith(_PLAN_START):
+            return self._message(
+                Role.ASSISTANT, Form.PLAN, text[len(_PLAN_START) :].split(_PLAN_END)[0].strip()
+            )
+        return self._message(Role.USER, Form.SPEECH, text)
+
+    def _through_a_tool(self, output: str) -> Message | None:
+        """A person also speaks by refusing a call, approving a plan or answering a form."""
+        if output.startswith(_REFUSAL_START) and _REFUSAL_WORDS in output:
+            return self._message(Role.USER, Form.SPEECH, output.partition(_REFUSAL_WORDS)[2].strip())
+        if not output.startswith("User has ") or not self._is_from_a_dialog():
+            return None
+        if approval := _APPROVAL.match(output):
+            return self._message(Role.ASSISTANT, Form.PLAN, output[approval.end() :].strip())
+        if answers := _ANSWERS.match(output):
+            lines = (f"{question} → {answer}" for question, answer in _ANSWER.findall(answers[1]))
+            return self._message(Role.USER, Form.SPEECH, "\n".join(lines))
+        return None
+
+    def _is_from_a_dialog(self) -> bool:
+        """A page or a command can print the same words, but the client describes its result otherwise."""
+        result = self.record.get("toolUseResult")
+        return result is None or not {"plan", "answers"}.isdisjoint(table_of(result))
+
+    def _message(self, role: Role, form: Form, text: str, origin: Origin | None = None) -> Message | None:
+        if not text:
+            return None
+        if self.record.get("isSidechain"):
+            role, form, origin = Role.ASSISTANT, Form.SUBAGENT, Origin.AGENT
+        headless = self.record.get("promptSource") == "sdk" or self.record.get("entrypoint") == "sdk-cli"
+        id = text_of(self.record.get("uuid")) or key_of(
+            self.session, text_of(self.record.get("timestamp")), text
+        )
+        return spoken(
+            key=key_of(id),  # A fork repeats the uuid under a new session.
+            id=id,
+            session=self.session,
+            role=role,
+            text=text,
+            at=self.at,
+            origin=origin or (Origin.HEADLESS if headless else Origin.TYPED),
+            agent=AGENT,
+            form=form,
+            branch=self.branch,
+        )
+
+    def _call(self, block: dict[str, Any]) -> ToolCall:
+        given = table_of(block.get("input"))
+        tool = text_of(block.get("name")).removeprefix("mcp__acp__")
+        path = text_of(given.get("file_path") or given.get("notebook_path"))
+        files = (relative(path, text_of(self.record.get("cwd"))),) if path else ()
+        todos = [
+            (text_of(todo.get("content")), todo.get("status") == "completed")
+            for todo in tables_of(given.get("todos"))
+        ]
+        return ToolCall(
+            key=key_of("call", text_of(block.get("id")) or text_of(self.record.get("uuid"))),
+            session=self.session,
+            at=self.at,
+            tool=tool,
+            command=brief_command(
+                next((text_of(given[name]) for name in _ASKING_TOOLS if name in given), "")
+            ),
+            read=() if tool in _CHANGING_TOOLS else files,
+            changed=files if tool in _CHANGING_TOOLS else (),
+            todos=((text_of(given.get("subject")), False),) if tool == "TaskCreate" else tuple(todos),
+            branch=self.branch,
+        )
+
+
+def _as_prompt(record: Record) -> Record:
+    """A prompt typed during a turn is filed as an attachment."""
+    attachment = table_of(record.get("attachment"))
+    if attachment.get("type") != "queued_command" or attachment.get("commandMode", "prompt") != "prompt":
+        return record
+    sender = {name: attachment[name] for name in ("origin", "isMeta") if name in attachment}
+    return record | sender | {"type": "user", "message": {"content": attachment.get("prompt", "")}}
+
+
+def _output_of(block: dict[str, Any]) -> str:
+    content = block.get("content")
+    return text_of(content) or "\n".join(text_of(part.get("text")) for part in tables_of(content))
+
+
+def _flattened(path: str) -> str:
+    return re.sub(r"[^a-z0-9]", "-", path.lower())
+
+
+def _ran_in(file: Path, roots: list[Path]) -> bool:
+    try:
+        folder = next(
+            (record["cwd"] for record in Source(file).records() if text_of(record.get("cwd"))), None
+        )
+    except OSError:
+        return False
+    return folder is None or any(Path(folder).resolve().is_relative_to(root) for root in roots)

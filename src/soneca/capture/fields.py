@@ -1,0 +1,58 @@
+"""Reading the fields of records whose shape nobody promises."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from soneca.host.clock import aware
+
+_LONGEST_COMMAND = 400
+_ERROR_HEAD = 400
+_ERROR_TAIL = 400
+_MILLISECONDS_FROM = 1e11
+
+
+def text_of(value: Any) -> str:
+    return value if isinstance(value, str) else ""
+
+
+def table_of(value: Any) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def tables_of(value: Any) -> list[dict[str, Any]]:
+    return [inner for inner in value if isinstance(inner, dict)] if isinstance(value, list) else []
+
+
+def time_of(value: Any) -> datetime | None:
+    """From ISO 8601, or from seconds or milliseconds since 1970."""
+    try:
+        if isinstance(value, str):
+            return aware(datetime.fromisoformat(value.strip().upper()))
+        if isinstance(value, int | float) and value > 0:
+            return datetime.fromtimestamp(value / 1000 if value > _MILLISECONDS_FROM else value, UTC)
+    except (ValueError, OverflowError, OSError):
+        pass
+    return None
+
+
+def relative(path: str, folder: str) -> str:
+    """A path as the project knows it, so that it is the same in every checkout."""
+    path, prefix = path.replace("\\", "/"), folder.replace("\\", "/").rstrip("/") + "/"
+    return path[len(prefix) :] if folder and path.lower().startswith(prefix.lower()) else path
+
+
+def brief_command(command: str) -> str:
+    return _ends_of(command.strip(), _LONGEST_COMMAND, 0)
+
+
+def brief_error(output: str) -> str:
+    return _ends_of(output.strip(), _ERROR_HEAD, _ERROR_TAIL)
+
+
+def _ends_of(text: str, head: int, tail: int) -> str:
+    """Cut between words, since half of a secret would no longer be recognised as one."""
+    if len(text) <= head + tail:
+        return text
+    first = text[: head + 1].rsplit(None, 1)
+    last = text[len(text) - tail :].split(None, 1)
+    return " … ".join([first[0] if len(first) == 2 else "", last[1] if len(last) == 2 else ""]).strip()

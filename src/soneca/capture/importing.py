@@ -1,0 +1,157 @@
+"""Importing files and folders, a batch at a time, so that memory stays flat and a crash loses nothing."""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+from soneca.capture import export, formats
+from soneca.capture.source import Source
+from soneca.host.locale import tr
+from soneca.model.errors import BadInput, NotFound
+from soneca.model.reports import ImportReport, Progress, Skipped
+from soneca.model.turn import Message, key_of
+from soneca.store import cursors, log
+from soneca.store.access import Access
+from soneca.store.events import Logged
+
+#: Called inside the transaction that stored these new events. It returns how many items it added.
+Listener = Callable[[Access, Sequence[Logged]], int]
+
+_T = TypeVar("_T")
+_BATCH_EVENTS = 2000
+_BATCH_BYTES = 4 << 20
+_IGNORED_FOLDERS = frozenset({".git", ".memoria", "node_modules", ".venv", "__pycache__", "tool-results"})
+
+
+def ingest(
+    access: Access, paths: Sequence[Path], listener: Listener, progress: Progress | None
+) -> ImportReport:
+    """One bad file does not stop the others. If no file at all can be read, that is an error."""
+    files = [file for path in paths for file in _files_in(path)]
+    run = _Run(access, listener, progress, sum(map(_size_of, files)))
+    for file in files:
+        run.take(file)
+    if run.failed and not run.counts["files"]:
+        others = len(run.failed) - 1
+        more = tr(f" ({others} more files failed.)", f" (Mais {others} arquivos falharam.)") if others else ""
+        raise BadInput(cause=f"{run.failed[0].file}: {run.failed[0].reason}", remedy=more)
+    return ImportReport(
+        files=run.counts["files"],
+        turns=run.counts["message"],
+        tool_calls=run.counts["tool_call"],
+        items=run.counts["item_added"],
+        already_known=run.counts["offered"] - run.counts["message"],
+        skipped=tuple(run.skipped),
+        skipped_lines=run.counts["skipped"],
+        failed=tuple(run.failed),
+    )
+
+
+class _Run:
+    def __init__(self, access: Access, listener: Listener, progress: Progress | None, total: int) -> None:
+        self.counts: Counter[str] = Counter()
+        self.skipped: list[Skipped] = []
+        self.failed: list[Skipped] = []
+        self._access = access
+        self._listener = listener
+        self._progress = progress or (lambda done, total: None)
+        self._total = total
+        self._done = 0
+
+    def take(self, file: Path) -> None:
+        try:
+            self._read(file)
+            self.counts["files"] += 1
+        except BadInput as error:
+            self.failed.append(Skipped(str(file), None, str(error)))
+        except OSError as error:
+            remedy = tr("Check that it can be read.", "Confira se ele pode ser lido.")
+            self.failed.append(Skipped(str(file), None, f"{error.strerror or error}. {remedy}"))
+        self._done += _size_of(file)
+        self._progress(self._done, self._total)
+
+    def _read(self, file: Path) -> None:
+        name = key_of(str(file.resolve()))
+        with self._access.read() as tx:
+            start = cursors.get(tx, name)
+        source = Source(file, start)
+        is_export = export.recognises(source)
+        reader = None if is_export else formats.reader_for(source)
+        if not (is_export or reader):
+            raise _unknown(source)
+        captured: Iterable[Any] = reader.read(source) if reader else export.read(source)
+        for batch in _batches(captured, source):
+            cursor = source.cursor()
+            if not batch and cursor == start:
+                continue
+            with self._access.write() as tx:
+                added = export.replay(self._access, batch) if is_export else log.append(tx, *batch)
+                learned = 0 if is_export else self._listener(self._access, added)
+                cursors.put(tx, name, cursor)
+            payloads = (entry.event.payload for entry in batch) if is_export else batch
+            self.counts["offered"] += sum(isinstance(payload, Message) for payload in payloads)
+            self.counts.update(logged.event.type for logged in added if logged.event.payload)
+            self.counts["item_added"] += learned
+            self._progress(self._done + source.bytes_read, self._total)
+        self.skipped += source.skipped
+        self.counts["skipped"] += source.skipped_lines
+
+
+def _batches(captured: Iterable[_T], source: Source) -> Iterator[list[_T]]:
+    """Never none: the last batch, even if empty, carries the cursor past the file's end."""
+    batch: list[_T] = []
+    start = None
+    for payload in captured:
+        batch.append(payload)
+        start = source.bytes_read if start is None else start
+        if len(batch) >= _BATCH_EVENTS or source.bytes_read - start >= _BATCH_BYTES:
+            yield batch
+            batch, start = [], None
+    yield batch
+
+
+def _files_in(path: Path) -> list[Path]:
+    if path.is_file():
+        return [path]
+    if not path.is_dir():
+        raise NotFound(
+            cause=tr(f"There is no file or folder {path}.", f"Não existe o arquivo ou a pasta {path}."),
+            remedy=tr("Check the path.", "Confira o caminho."),
+        )
+    files: list[Path] = []
+    for folder, inner, names in os.walk(path):
+        inner[:] = sorted(set(inner) - _IGNORED_FOLDERS)
+        files += filter(Path.is_file, (Path(folder, name) for name in sorted(names) if name[0] != "."))
+    if not files:
+        raise BadInput(
+            cause=tr(f"The folder {path} has no files.", f"A pasta {path} não tem arquivos."),
+            remedy=tr(
+                "Name a transcript, or a folder of them.", "Indique uma conversa, ou uma pasta de conversas."
+            ),
+        )
+    return files
+
+
+def _size_of(file: Path) -> int:
+    try:
+        return file.stat().st_size
+    except OSError:
+        return 0
+
+
+def _unknown(source: Source) -> BadInput:
+    if not source.head_text.strip():
+        cause = tr("The file is empty.", "O arquivo está vazio.")
+    elif "\0" in source.head_text:
+        cause = tr("The file is binary.", "O arquivo é binário.")
+    else:
+        cause = tr("The file is in no known format.", "O arquivo não está em um formato conhecido.")
+    return BadInput(
+        cause=cause,
+        remedy=tr(
+            "Give an agent's transcript or an export; `soneca import --help` lists the formats.",
+            "Indique a conversa de um agente ou uma exportação; `soneca import --help` lista os formatos.",
+        ),
+    )

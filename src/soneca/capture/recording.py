@@ -1,0 +1,100 @@
+"""Turns that a program hands over as they happen."""
+
+import os
+from collections.abc import Iterable
+from datetime import datetime
+
+from soneca.capture.speech import spoken
+from soneca.host.clock import aware
+from soneca.host.locale import tr
+from soneca.model.errors import BadInput
+from soneca.model.turn import Message, Origin, Role, Turn, key_of
+from soneca.store import gate, log, turns
+from soneca.store.access import Access
+from soneca.store.events import Logged
+from soneca.store.transaction import Tx
+
+ROLES = {role.value: role for role in Role} | {
+    "human": Role.USER,
+    "ai": Role.ASSISTANT,
+    "model": Role.ASSISTANT,
+    "developer": Role.SYSTEM,
+    "function": Role.TOOL,
+}
+_LONGEST_NAME = 300
+
+
+def record(access: Access, session: str, offered: Iterable[Turn]) -> list[Logged]:
+    """Store the turns that are new, all or none."""
+    session = name_of(session, "session")
+    checkout = access.project.checkout
+    branch = checkout.branch() if checkout and not access.user else None
+    with access.write() as tx:
+        made = (_message(tx, session, turn, branch) for turn in offered)
+        messages = [message for message in made if message]
+        added = log.append(tx, *messages)
+        if len(added) < len(messages):
+            _refuse_reused_ids(tx, messages)
+        return added
+
+
+def name_of(value: object, what: str) -> str:
+    """A session, turn, user or agent name. Numbers and UUIDs are taken as their text."""
+    name = "" if value is None else gate.storable(str(value))
+    if not name.strip() or len(name) > _LONGEST_NAME:
+        raise BadInput(
+            cause=tr(
+                f"{name[:40]!r} is not a valid {what}.", f"{name[:40]!r} não é um valor válido para {what}."
+            ),
+            remedy=tr(f"Use 1 to {_LONGEST_NAME} characters.", f"Use de 1 a {_LONGEST_NAME} caracteres."),
+        )
+    return name
+
+
+def _message(tx: Tx, session: str, turn: Turn, branch: str | None) -> Message | None:
+    if not (isinstance(turn, Turn) and isinstance(turn.text, str) and isinstance(turn.at, datetime | None)):
+        raise BadInput(
+            cause=tr(f"{turn!r:.80} is not a valid turn.", f"{turn!r:.80} não é um turno válido."),
+            remedy=tr(
+                "Pass a list of Turn(role=..., text=...), with `at` as a datetime.",
+                "Passe uma lista de Turn(role=..., text=...), com `at` como datetime.",
+            ),
+        )
+    role = ROLES.get(str(turn.role).strip().lower())
+    if role is None:
+        raise BadInput(
+            cause=tr(f"{turn.role!r:.40} is not a role.", f"{turn.role!r:.40} não é um papel."),
+            remedy=tr("Use user, assistant, system or tool.", "Use user, assistant, system ou tool."),
+        )
+    if turn.id is not None:
+        id = name_of(turn.id, "id")
+    else:
+        id = key_of(aware(turn.at).isoformat(), role, turn.text) if turn.at else os.urandom(10).hex()
+    return spoken(
+        key=key_of(session, id),
+        id=id,
+        session=session,
+        role=role,
+        text=turn.text,
+        at=aware(turn.at) if turn.at else tx.now,
+        origin=Origin.TYPED if role is Role.USER else Origin.AGENT,
+        agent=tx.agent,
+        speaker=str(turn.speaker) if turn.speaker else None,
+        branch=branch,
+    )
+
+
+def _refuse_reused_ids(tx: Tx, messages: list[Message]) -> None:
+    """Dropping other words under a known id as a repeat would lose them in silence."""
+    stored = turns.by_keys(tx, (message.key for message in messages))
+    for message in messages:
+        if message.key in stored and gate.admit(tx, message)[0].text != stored[message.key].text:
+            raise BadInput(
+                cause=tr(
+                    f"Session {message.session!r} already has another turn {message.id!r}.",
+                    f"A sessão {message.session!r} já tem outro turno {message.id!r}.",
+                ),
+                remedy=tr(
+                    "Give each turn its own id, or none.", "Dê a cada turno o seu próprio id, ou nenhum."
+                ),
+            )

@@ -1,0 +1,73 @@
+"""What in a message is its author's own words."""
+
+import re
+from typing import Any
+
+from soneca.model.turn import Message, Role
+
+# A client may put an injected pack inside the prompt, and may escape it on the way.
+_PACK = re.compile(
+    r"(?:<|&lt;)soneca-memory\b(?:(?!(?:<|&lt;)soneca-memory\b).)*?(?:<|&lt;)/soneca-memory(?:>|&gt;)",
+    re.DOTALL,
+)
+_FENCE = re.compile(r"\s*(?:```|~~~|\"\"\")")
+_OPENING_TAG = re.compile(r"\s*<([a-z][\w-]*)(?:\s[^<>]*)?>\s*$")
+_QUOTED = re.compile(r"\s*(?:>|[│┃⏺⎿❯➜●✗✘]|\$ |PS [A-Z]:\\)")
+_MACHINE_LINE = re.compile(
+    r"""
+      \s*(?:\[?\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:|\[?\d\d:\d\d:\d\d)      # a log's time
+    | \s*(?:Traceback\ \(|File\ ".*",\ line|at\ \S+\ ?\(|at\ \S+:\d|Caused\ by:|goroutine\ \d)
+    | \s*(?:[\w.]*(?:Error|Exception|Warning)\b[:\[])
+    | \s*(?:error|warning|fatal|panic|hint|remote)(?:\[\w+\]|\ TS\d+)?:
+    | \s*\[?(?:ERROR|WARN(?:ING)?|INFO|DEBUG|FAIL(?:ED)?|PASS(?:ED)?)\b
+    | \s*(?:npm\ (?:ERR|WARN|error|warn)|={3}|-{3}\ |\+{3}\ |@@\ |diff\ --git|[─━╭╰┌└├]|//|/\*|\d+\ +\||\d+→)
+    | \s*\S+\.\w{1,5}:\d+[:\s]                                         # file:line
+    | \s*(?:import\ \S+(?:\ from\ .*)?$|from\ \S+\ import\ |def\ \w+\(|func\ [\w(]|(?:const|let|var)\ \w+\ =)
+    | \s*"[^"]{1,60}":\ | .*(?:[{}]|\);|\},)\s*$ | \s*</?[a-z][^<>]*>
+    """,
+    re.VERBOSE,
+)
+_INDENTED = re.compile(r"(?:\t| {4})\s*(?![-*•]|\d+[.)])\S")
+_CLASSIFIED = 300  # Characters of each line.
+
+
+def spoken(*, role: Role, text: str, **fields: Any) -> Message | None:
+    """A message without Soneca's own packs, and with what its author pasted marked. None if it is empty."""
+    if "soneca-memory" in text:
+        text = _PACK.sub("", text).strip()
+    if not text or text.isspace():
+        return None
+    return Message(role=role, text=text, pasted=pasted_in(text) if role is Role.USER else (), **fields)
+
+
+def pasted_in(text: str) -> tuple[tuple[int, int], ...]:
+    """Offsets of the code, logs and quotations in a person's text."""
+    spans: list[tuple[int, int]] = []
+    closer: str | None = None
+    end = 0
+    for line in text.splitlines(keepends=True):
+        start, end = end, end + len(line)
+        head = line[:_CLASSIFIED]
+        if closer is not None:
+            closer = None if closer in line else closer
+        elif fence := _FENCE.match(head):
+            closer = None if fence[0].strip() in line[fence.end() :] else fence[0].strip()
+        elif tag := _OPENING_TAG.match(head):
+            closer = f"</{tag[1]}>" if text.find(f"</{tag[1]}>", end, end + 100_000) >= 0 else None
+        elif not (
+            _QUOTED.match(head) or ("\n" in text and (_MACHINE_LINE.match(head) or _INDENTED.match(head)))
+        ):
+            continue
+        # A line or two between machine lines is the same paste, unless a blank line sets it apart.
+        if (
+            spans
+            and (between := text[spans[-1][1] : start]).count("\n") <= 2
+            and not _has_blank_line(between)
+        ):
+            start = spans.pop()[0]
+        spans.append((start, end))
+    return tuple(spans)
+
+
+def _has_blank_line(text: str) -> bool:
+    return not text.isspace() and any(not line.strip() for line in text.splitlines())

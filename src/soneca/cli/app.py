@@ -1,0 +1,132 @@
+"""The `soneca` command: the options that every command takes, and how an error is shown."""
+
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import wraps
+from importlib import import_module
+from pathlib import Path
+from pkgutil import iter_modules
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from soneca.cli import output
+from soneca.host.locale import tr
+from soneca.model.errors import SonecaError
+
+if TYPE_CHECKING:
+    from soneca.memory import Memory
+
+_INTERRUPTED = 130
+
+
+class Call:
+    """One run of a command, which is the first argument of each."""
+
+    def __init__(self, as_json: bool, agent: str | None) -> None:
+        from soneca.host.caller import PERSON, at_the_shell
+
+        self.json = as_json
+        self.agent = agent or at_the_shell()
+        #: Whether a question can be asked. If not, take the default.
+        self.interactive = not as_json and self.agent == PERSON and sys.stdin.isatty() and sys.stdout.isatty()
+
+    @contextmanager
+    def memory(self, *, create: bool = False, user: str | None = None) -> Iterator["Memory"]:
+        """The memory of the project around the current folder."""
+        from soneca.host import project
+
+        if not create:
+            project.require(Path.cwd())
+        from soneca.memory import Memory
+
+        with Memory.open(Path.cwd(), self.agent, user=user) as memory:
+            yield memory
+
+    def show(self, value: object, readable: Callable[[], None] | str) -> None:
+        """Print the value as JSON if that was asked for, and otherwise for a person."""
+        if self.json:
+            output.print_json(value)
+        elif isinstance(readable, str):
+            output.say(readable)
+        else:
+            readable()
+
+
+def _common_options(function: Callable[..., Any], *, agent: bool = True) -> Callable[..., Any]:
+    if agent:
+        text = tr("Act as this agent; `user` is a person.", "Age como este agente; `user` é uma pessoa.")
+        function = click.option("--agent", "_agent", metavar="NAME", help=text)(function)
+    return click.option("--json", "_json", is_flag=True, help=tr("Print JSON.", "Imprime JSON."))(function)
+
+
+@click.group(
+    help=tr(
+        "Memory for AI agents that knows what is still true.",
+        "Memória para agentes de IA que sabe o que ainda é verdade.",
+    ),
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+@click.version_option(package_name="soneca", message="soneca %(version)s")
+@_common_options
+def soneca(_json: bool, _agent: str | None) -> None:
+    pass
+
+
+def command(
+    name: str, summary: str, *, more: str = "", group: click.Group = soneca, agent_option: bool = True
+) -> Callable[[Callable[..., None]], click.Command]:
+    """Register a function as a command that takes `--json` and `--agent`, before or after its name."""
+
+    def register(function: Callable[..., None]) -> click.Command:
+        @wraps(function)
+        def invoke(_json: bool, _agent: str | None = None, **arguments: Any) -> None:
+            first = click.get_current_context().find_root().params
+            function(Call(_json or first["_json"], _agent or first["_agent"]), **arguments)
+
+        made = click.command(name, help=f"{summary}\n\n{more}", short_help=summary)(invoke)
+        _common_options(made, agent=agent_option)
+        group.add_command(made)
+        return made
+
+    return register
+
+
+def commands() -> click.Group:
+    for module in iter_modules([str(Path(__file__).parent)]):
+        import_module(f"soneca.cli.{module.name}")
+    return soneca
+
+
+def run() -> None:
+    output.never_fail_to_encode()
+    try:
+        status = commands().main(
+            sys.argv[1:] or ["--help"], "soneca", standalone_mode=False, windows_expand_args=False
+        )
+        sys.stdout.flush()
+        sys.exit(status if isinstance(status, int) else 0)
+    except SonecaError as error:
+        _fail(str(error), 1)
+    except click.UsageError as error:
+        path = error.ctx.command_path if error.ctx else "soneca"
+        _fail(f"{error.format_message()} " + tr(f"See `{path} --help`.", f"Veja `{path} --help`."), 2)
+    except click.Abort:
+        _fail(
+            tr("Interrupted. What was finished is saved.", "Interrompido. O que terminou está salvo."),
+            _INTERRUPTED,
+        )
+    except BrokenPipeError:  # As in `soneca list | head`. Python would report it again on its way out.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        remedy = tr(
+            "Check the path, its permissions and the disk.", "Confira o caminho, as permissões e o disco."
+        )
+        _fail(f"{error.filename or ''}{': ' if error.filename else ''}{error.strerror or error}. {remedy}", 1)
+
+
+def _fail(line: str, status: int) -> None:
+    output.warn(f"soneca: {' '.join(line.split())}")
+    sys.exit(status)

@@ -1,0 +1,114 @@
+"""Commands that bring history in and take it out."""
+
+import shutil
+import sys
+from contextlib import ExitStack
+from itertools import groupby
+from pathlib import Path
+from typing import TYPE_CHECKING, BinaryIO
+
+import click
+
+from soneca.cli import output
+from soneca.cli.app import Call, command
+from soneca.host.locale import tr
+
+if TYPE_CHECKING:
+    from soneca.memory import Memory
+    from soneca.model.reports import ImportReport
+
+_LINES_NAMED = 10
+_user_option = click.option(
+    "--user", metavar="ID", help=tr("One end user's memory.", "A memória de um usuário final.")
+)
+
+
+@command(
+    "import",
+    tr("Import transcripts or an export.", "Importa conversas ou uma exportação."),
+    more=tr(
+        "Each PATH is a file, a folder, or - for standard input. With none, this project's history on this "
+        "machine is found. Formats: Claude Code transcripts and Soneca's exports.",
+        "Cada PATH é um arquivo, uma pasta, ou - para a entrada padrão. Sem nenhum, busca o histórico deste "
+        "projeto nesta máquina. Formatos: conversas do Claude Code e exportações do Soneca.",
+    ),
+)
+@click.argument("paths", nargs=-1, metavar="[PATH]...")
+@_user_option
+def import_(call: Call, paths: tuple[str, ...], user: str | None) -> None:
+    with call.memory(user=user) as memory, ExitStack() as stack:
+        chosen = [_spool(stack) if path == "-" else path for path in paths]
+        with output.progress(tr("Importing", "Importando")) as progress:
+            report = memory.ingest(*chosen, progress=progress)
+    call.show(report, lambda: print_import(report))
+
+
+@command(
+    "export",
+    tr("Write the whole memory as JSON Lines.", "Grava toda a memória em JSON Lines."),
+    more=tr("With no FILE, to standard output.", "Sem FILE, na saída padrão."),
+)
+@click.argument("file", required=False)
+@_user_option
+def export(call: Call, file: str | None, user: str | None) -> None:
+    from soneca.host.files import replacing
+
+    with call.memory(user=user) as memory:
+        if file in (None, "-"):
+            _write(memory, sys.stdout.buffer)
+            return
+        path = Path(str(file)).expanduser()
+        with (
+            path.open("wb")
+            if path.exists() and not path.is_file()
+            else replacing(path, private=True) as stream
+        ):
+            count = _write(memory, stream)
+    call.show(
+        {"file": file, "events": count},
+        tr(f"Wrote {count} events to {file}.", f"{count} eventos gravados em {file}."),
+    )
+
+
+def print_import(report: "ImportReport") -> None:
+    for failure in report.failed:
+        output.warn(f"{failure.file}: {failure.reason}")
+    for (file, reason), group in groupby(
+        sorted(report.skipped, key=lambda s: (s.file, s.reason)), lambda s: (s.file, s.reason)
+    ):
+        lines = [str(skipped.line) for skipped in group]
+        named = ", ".join(lines[:_LINES_NAMED]) + (", ..." if len(lines) > _LINES_NAMED else "")
+        output.warn(f"{file}:{named}: {tr('skipped', 'ignorado')}: {reason}")
+    if not report.files:
+        output.say(
+            tr(
+                "This machine has no history of this project. Name a file or folder to import.",
+                "Esta máquina não tem histórico deste projeto. Indique um arquivo ou pasta para importar.",
+            )
+        )
+        return
+    rows = [
+        (tr("Files read", "Arquivos lidos"), report.files),
+        (tr("New turns", "Turnos novos"), report.turns),
+        (tr("New tool calls", "Chamadas novas"), report.tool_calls),
+        (tr("New items", "Itens novos"), report.items),
+        (tr("Turns already stored", "Turnos já guardados"), report.already_known),
+        (tr("Lines skipped", "Linhas ignoradas"), report.skipped_lines),
+        (tr("Files not read", "Arquivos não lidos"), len(report.failed)),
+    ]
+    output.table((), rows[:2] + [row for row in rows[2:] if row[1]])
+
+
+def _write(memory: "Memory", stream: BinaryIO) -> int:
+    """Always UTF-8, whatever the console's encoding. The header is not counted."""
+    return sum(bool(stream.write(f"{line}\n".encode())) for line in memory.export()) - 1
+
+
+def _spool(stack: ExitStack) -> Path:
+    """A reader looks at the start of a file twice, which a pipe does not allow."""
+    from tempfile import TemporaryDirectory
+
+    path = Path(stack.enter_context(TemporaryDirectory()), "stdin")
+    with path.open("wb") as stream:
+        shutil.copyfileobj(sys.stdin.buffer, stream)
+    return path

@@ -1,0 +1,95 @@
+"""Commands on the project itself."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from soneca.cli import output
+from soneca.cli.app import Call, command
+from soneca.host.locale import tr
+
+
+@command("init", tr("Give this project a memory.", "Dá uma memória a este projeto."))
+def init(call: Call) -> None:
+    with call.memory(create=True) as memory:
+        overview = memory.status()
+    call.show(
+        overview,
+        tr(
+            f"{overview.project} has a memory, kept in {overview.database}.\nNext: `soneca import`.",
+            f"{overview.project} tem uma memória, guardada em {overview.database}.\nAgora: `soneca import`.",
+        ),
+    )
+
+
+@command(
+    "link",
+    tr("Share the memory of another checkout.", "Usa a memória de outra cópia do projeto."),
+    more=tr(
+        "OTHER is its folder or name; without it, the one known checkout of this repository. "
+        "What this folder already remembers is added to that memory.",
+        "OTHER é a pasta ou o nome dela; sem ele, a única cópia conhecida deste repositório. "
+        "O que esta pasta já lembra é somado àquela memória.",
+    ),
+)
+@click.argument("other", required=False)
+def link(call: Call, other: str | None) -> None:
+    from soneca.capture.linking import key_to_join
+    from soneca.host.paths import database_path
+    from soneca.store.database import Database
+
+    # Asked first, so that a link that fails does not leave a new project behind.
+    database = Database.open(database_path())
+    try:
+        key_to_join(database, Path.cwd(), other)
+    finally:
+        database.close()
+    with call.memory(create=True) as memory:
+        now = memory.link(other)
+    call.show(
+        now,
+        tr(
+            f"Linked: {now.turns} turns and {now.items} items are shared.",
+            f"Ligado: {now.turns} turnos e {now.items} itens são compartilhados.",
+        ),
+    )
+
+
+@command("status", tr("Show what the memory holds.", "Mostra o que a memória guarda."))
+def status(call: Call) -> None:
+    with call.memory() as memory:
+        now = memory.status()
+    statuses = ", ".join(f"{count} {name}" for name, count in now.statuses.items())
+    rows = [
+        (tr("Project", "Projeto"), now.root),
+        (tr("Database", "Banco de dados"), now.database),
+        (tr("Sessions", "Sessões"), now.sessions),
+        (tr("Turns", "Turnos"), now.turns),
+        (tr("Items", "Itens"), f"{now.items} ({statuses})" if statuses else 0),
+    ]
+    call.show(now, lambda: output.table((), rows))
+
+
+@command(
+    "doctor", tr("Check the memory, and say how to mend it.", "Examina a memória e diz como consertá-la.")
+)
+@click.option(
+    "--rebuild",
+    is_flag=True,
+    help=tr("First compile the state again from the log.", "Antes, recompila o estado a partir do log."),
+)
+def doctor(call: Call, rebuild: bool) -> None:
+    with call.memory() as memory:
+        with output.progress(tr("Checking", "Examinando")):
+            replayed = memory.rebuild() if rebuild else None
+            checks = memory.doctor()
+        if rebuild and not call.json:
+            output.say(
+                tr(f"Rebuilt from {replayed} events.", f"Reconstruído a partir de {replayed} eventos.")
+            )
+    rows = [("ok" if c.ok else tr("FAIL", "FALHA"), c.name, f"{c.detail} {c.remedy}") for c in checks]
+    healthy = all(check.ok for check in checks)
+    call.show({"ok": healthy, "checks": checks, "replayed": replayed}, lambda: output.table((), rows))
+    if not healthy:
+        sys.exit(1)

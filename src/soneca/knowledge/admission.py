@@ -1,0 +1,187 @@
+"""The one way in for a statement, whether it comes from a person, the compiler or a model."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import PureWindowsPath
+from typing import Any, NamedTuple
+
+from soneca.host import branches
+from soneca.host.locale import tr
+from soneca.knowledge import changes, provenance, reconciling
+from soneca.knowledge.findings import Draft
+from soneca.knowledge.reconciling import Match
+from soneca.knowledge.relation import Relation
+from soneca.language.entities import EntityType, entities_in, keys_for
+from soneca.model.errors import BadInput
+from soneca.model.event import Cited, ItemAdded
+from soneca.model.item import Authority, Item, Kind, Scope, Status
+from soneca.store import graph, items, log
+from soneca.store.transaction import Tx
+
+#: What these kinds say is about the code, and so is true only where their branch's work is.
+_OF_THE_CODE = frozenset(
+    {Kind.FACT, Kind.DECISION, Kind.PATTERN, Kind.CODEINDEX, Kind.PROCEDURE, Kind.DEFINITION}
+)
+_REPEAT_BONUS = 0.1
+
+
+class Admitted(NamedTuple):
+    item: Item  # as it now stands, with its `neighbours`
+    created: bool
+
+
+def admit(
+    tx: Tx, draft: Draft, *, supersedes: Item | None = None, reason: str = "", **fields: Any
+) -> Admitted | None:
+    """Make the draft a new item, or more evidence for an old one. `fields` are set on a new item.
+
+    None if it teaches nothing: this very finding was admitted before, or an agent only echoed the memory.
+    """
+    if draft.spans and graph.nodes_by_id(tx, [provenance.claim_id(draft)]):
+        return None
+    new = replace(_item_of(tx, draft), **fields)
+    near = reconciling.matches(tx, new)
+    if draft.spans and draft.authority is Authority.AGENT and _is_echo(near):
+        return None
+    if supersedes:
+        near = _without(supersedes, new, near)
+    known = reconciling.repeated(new, near)
+    if known:
+        _add_evidence(tx, known, draft, near)
+    else:
+        log.append(tx, ItemAdded(new, reason))
+    id = known.id if known else new.id
+    if draft.spans or not known:
+        provenance.record(tx, known or new, draft)
+    if supersedes and supersedes.superseded_by != id:
+        reconciling.replace(
+            tx, supersedes, items.get(tx, id), reason or tr("replaced by name", "substituído pelo nome")
+        )
+    if not known:
+        reconciling.settle(tx, new, near)
+        _retire_the_mistake(tx, new, draft)
+    others = tuple(other for other in reconciling.neighbours(near) if other != id)
+    return Admitted(replace(items.get(tx, id), neighbours=others), created=not known)
+
+
+def _item_of(tx: Tx, draft: Draft) -> Item:
+    checkout = tx.checkout if tx.space != tx.personal and draft.scope is Scope.PROJECT else None
+    work = (
+        branches.unmerged_work(checkout, draft.branch)
+        if checkout and draft.branch and draft.kind in _OF_THE_CODE
+        else None
+    )
+    is_checked_out = checkout is not None and draft.branch is not None and draft.branch == checkout.branch()
+    seen = _files_seen(tx, draft)
+    confirmed = draft.authority is not Authority.AGENT and not draft.details.get("suggested")
+    return Item(
+        id=changes.new_id(),
+        kind=draft.kind,
+        text=draft.text,
+        status=Status.VALIDATED if confirmed else Status.PROPOSED,
+        author=tx.agent,
+        origin=draft.origin,
+        authority=draft.authority,
+        recorded_at=tx.now,
+        valid_from=draft.at,
+        scope=draft.scope,
+        salience=draft.salience,
+        session=draft.session,
+        branch=draft.branch,
+        commit=work.commit if work else checkout.commit() if checkout and is_checked_out else None,
+        forked_at=work.forked_at if work else None,
+        files=tuple(dict.fromkeys((*draft.files, *seen))),
+        keys=keys_for(draft.text),
+        details={**_details_of(draft), **({"files_seen": seen} if seen else {})},
+        spans=draft.spans,
+    )
+
+
+def _files_seen(tx: Tx, draft: Draft) -> list[str]:
+    """The project's files that the draft speaks of, and that are there now."""
+    if tx.root is None or tx.space == tx.personal or draft.scope is not Scope.PROJECT:
+        return []
+    named = (entity.name for entity in entities_in(draft.text) if entity.type is EntityType.FILE)
+    inside = (
+        f for f in dict.fromkeys((*draft.files, *named)) if not PureWindowsPath(f).anchor and ".." not in f
+    )
+    return [file for file in inside if os.path.exists(tx.root / file)]  # noqa: PTH110 - pathlib's raises on a long name.
+
+
+def _details_of(draft: Draft) -> Mapping[str, Any]:
+    details = dict(draft.details)
+    if mistake := draft.mistake:
+        details |= {"wrong": mistake.text, "reason": mistake.reason, "severity": mistake.severity}
+        details["wrong_at"] = [[span.turn, span.start, span.end] for span in mistake.spans]
+    return details
+
+
+def _is_echo(near: list[Match]) -> bool:
+    """Retired items count too, or an agent that repeats an old pack would bring them back."""
+    return any(match.verdict.relation is Relation.SAME for match in near)
+
+
+def _without(old: Item, new: Item, near: list[Match]) -> list[Match]:
+    """The caller has said how the two relate, so they are not compared."""
+    if old.text == new.text and (old.kind, old.scope) == (new.kind, new.scope):
+        raise BadInput(
+            cause=tr(
+                f"{old.id} would supersede itself, which is a cycle.",
+                f"{old.id} substituiria a si mesmo, o que é um ciclo.",
+            ),
+            remedy=tr(
+                "Give the new wording, or leave `supersedes` out.", "Dê o texto novo, ou omita `supersedes`."
+            ),
+        )
+    others = [match for match in near if match.item.id != old.id]
+    repeat = reconciling.repeated(new, others)
+    if (
+        old.status is Status.DEPRECATED
+        and old.superseded_by
+        and (repeat is None or repeat.id != old.superseded_by)
+    ):
+        raise BadInput(
+            cause=tr(
+                f"{old.id} was already superseded by {old.superseded_by}.",
+                f"{old.id} já foi substituído por {old.superseded_by}.",
+            ),
+            remedy=tr(
+                f"Supersede {old.superseded_by} instead.", f"Substitua {old.superseded_by} em vez dele."
+            ),
+        )
+    return others
+
+
+def _add_evidence(tx: Tx, known: Item, draft: Draft, near: list[Match]) -> None:
+    if spans := tuple(span for span in draft.spans if span not in known.spans):
+        log.append(tx, Cited(spans), subject=known.id)
+    if (
+        known.status is Status.DEPRECATED
+        or draft.authority is Authority.AGENT
+        or draft.details.get("suggested")
+    ):
+        return
+    authority = max(known.authority, draft.authority, key=lambda each: each.rank)
+    fields: dict[str, Any] = {"authority": authority, "archived": False, "details": {"suggested": None}}
+    if draft.authority is authority:
+        fields |= {"status": Status.VALIDATED, "origin": draft.origin}
+    changes.nudge(tx, known, _REPEAT_BONUS, tr("said again", "dito de novo"), **fields)
+    if authority is not known.authority or known.status is not Status.VALIDATED:
+        # What it could only dispute before, it may now retire.
+        reconciling.settle(tx, items.get(tx, known.id), near)
+
+
+def _retire_the_mistake(tx: Tx, new: Item, draft: Draft) -> None:
+    """The agent's wrong claim may have become an item of its own."""
+    if draft.mistake is None or draft.details.get("suggested"):
+        return
+    for wrong in items.citing(tx, (span.turn for span in draft.mistake.spans)):
+        overlaps = any(mine.overlaps(theirs) for mine in wrong.spans for theirs in draft.mistake.spans)
+        if (
+            overlaps
+            and wrong.id != new.id
+            and wrong.status is not Status.DEPRECATED
+            and wrong.valid_from <= draft.at
+        ):
+            reconciling.replace(tx, wrong, items.get(tx, new.id), draft.mistake.reason)

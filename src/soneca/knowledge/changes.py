@@ -1,0 +1,90 @@
+"""Changing an item. Each change is an event with its reason and the old values, so it can be undone."""
+
+import os
+from base64 import b32encode
+from dataclasses import replace
+from datetime import datetime
+from typing import Any
+
+import msgspec
+
+from soneca.host.locale import tr
+from soneca.model.event import ItemChanged, Linked, Unlinked
+from soneca.model.graph import Edge, Link
+from soneca.model.item import Item, Kind, Scope, Status
+from soneca.store import graph, items, log
+from soneca.store.transaction import Tx
+
+
+def new_id() -> str:
+    return b32encode(os.urandom(5)).decode().lower()
+
+
+def change(tx: Tx, id: str, reason: str, **fields: Any) -> None:
+    """Set fields of an item. `details` is merged, and a detail set to None goes. No difference, no event."""
+    stored = items.as_stored(tx, id)
+    if "details" in fields:
+        merged = {**stored.details, **fields["details"]}
+        fields["details"] = {name: value for name, value in merged.items() if value is not None}
+    if different := {name: value for name, value in fields.items() if getattr(stored, name) != value}:
+        before = {name: getattr(stored, name) for name in different}
+        log.append(tx, ItemChanged(_json(before), _json(different), reason), subject=id)
+
+
+def nudge(tx: Tx, item: Item, step: float, reason: str, **fields: Any) -> None:
+    change(tx, item.id, reason, salience=round(min(1.0, max(0.0, item.salience + step)), 3), **fields)
+
+
+def retire(tx: Tx, old: Item, reason: str, *, at: datetime | None = None, **details: Any) -> None:
+    """End an item, and with it the anti-pattern that vouches for it."""
+    until = max(at or tx.now, old.valid_from)
+    change(tx, old.id, reason, status=Status.DEPRECATED, valid_until=until, details=details)
+    derived = items.by_ids(tx, (link.source for link in graph.arriving(tx, [old.id], [Edge.DERIVED_FROM])))
+    for lesson in derived.values():
+        if lesson.kind is Kind.CORRECTION and lesson.status is not Status.DEPRECATED:
+            retire(tx, lesson, reason, at=at)
+    for rival in items.by_ids(tx, old.conflicts).values():
+        if rival.status is Status.DISPUTED and not rival.conflicts:
+            change(
+                tx,
+                rival.id,
+                tr("what disputed it was retired", "o que o contestava saiu"),
+                status=Status.PROPOSED,
+            )
+
+
+def supersede(tx: Tx, old: Item, new: Item, reason: str) -> None:
+    """`new` takes the place of `old`: everywhere, or on its own branch until that is merged."""
+    if new.forked_at and old.branch != new.branch:
+        change(tx, old.id, reason, replaced_on_branch=(*old.replaced_on_branch, new.id))
+        return
+    log.append(tx, Linked((Link(new.id, Edge.SUPERSEDES, old.id),), reason=reason), subject=old.id)
+    others = tuple(id for id in old.conflicts if id != new.id)
+    retire(tx, replace(old, conflicts=others), reason, at=new.valid_from, replaced=True)
+    version = max(items.as_stored(tx, new.id).version, old.version + 1)
+    change(tx, new.id, reason, version=version, pinned=new.pinned or old.pinned)
+
+
+def contradict(tx: Tx, one: Item, other: Item, reason: str) -> None:
+    """Both stay, and are shown together."""
+    if other.id not in one.conflicts:
+        link = Link(one.id, Edge.CONTRADICTS, other.id)
+        log.append(tx, Linked((link,), reason=reason), subject=_narrower(one, other).id)
+
+
+def reconcile(tx: Tx, one: Item, other: Item, reason: str) -> None:
+    """Both are true after all."""
+    both = Link(one.id, Edge.CONTRADICTS, other.id), Link(other.id, Edge.CONTRADICTS, one.id)
+    present = tuple(link for link in graph.around(tx, [one.id], [Edge.CONTRADICTS]) if link in both)
+    for holder in {items.space_of(tx, item.id): item for item in (one, other)}.values() if present else ():
+        log.append(tx, Unlinked(present, reason), subject=holder.id)
+
+
+def _narrower(one: Item, other: Item) -> Item:
+    """A link between a project's item and a personal one concerns only that project."""
+    return other if one.scope is Scope.USER else one
+
+
+def _json(values: dict[str, Any]) -> dict[str, Any]:
+    plain: dict[str, Any] = msgspec.to_builtins(values)
+    return plain

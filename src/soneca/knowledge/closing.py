@@ -1,0 +1,73 @@
+"""Items that end with no successor: a person takes one back, or a task is done."""
+
+from soneca.host.locale import tr
+from soneca.knowledge import changes, provenance, review
+from soneca.knowledge.findings import Completion, Retraction
+from soneca.language.terms import terms
+from soneca.model.item import EPISODIC, Authority, Item, Kind, Status
+from soneca.store import items
+from soneca.store.transaction import Tx
+
+_CANDIDATES = 10
+_SHARE_OF_TOPIC = 0.6
+_SHARE_OF_TASK = 0.6
+_MOST_RETRACTED = 3
+_OPEN = (Status.PROPOSED, Status.VALIDATED, Status.DISPUTED)
+_NEWEST_TASKS = 200
+
+
+def retract(tx: Tx, retraction: Retraction) -> None:
+    """Retired items are among the targets, so that reading the same words again reaches nothing new."""
+    for item in _named(tx, retraction) or _pointed_at(tx, retraction):
+        if item.status is not Status.DEPRECATED:
+            reason = tr("the person said to forget it", "a pessoa mandou esquecer")
+            provenance.conclude(tx, item, reason, worked=False, spans=(retraction.said,))
+            changes.retire(tx, item, reason, at=retraction.at, retracted=True)
+
+
+def complete(tx: Tx, completion: Completion) -> None:
+    said = set(terms(completion.text))
+    tasks = [
+        task
+        for task in items.where(tx, kinds=[Kind.TASK], statuses=_OPEN, limit=_NEWEST_TASKS)
+        if task.valid_from <= completion.at and all(span.turn != completion.said.turn for span in task.spans)
+    ]
+    task = max(tasks, key=lambda task: _share(task.text, said), default=None)
+    if task is None or _share(task.text, said) < _SHARE_OF_TASK:
+        return
+    if completion.authority is Authority.AGENT and task.authority is Authority.PERSON:
+        review.flag(tx, task.id, tr("an agent reports it done", "um agente diz que está feito"))
+        changes.change(tx, task.id, completion.text, details={"reported_done": True})
+    else:
+        provenance.conclude(tx, task, completion.text, worked=True, spans=(completion.said,))
+        changes.retire(tx, task, tr("done", "feito"), at=completion.at, done=True)
+
+
+def _named(tx: Tx, retraction: Retraction) -> list[Item]:
+    topic = terms(retraction.topic)
+    found = [item for item in items.sharing_terms(tx, topic, _CANDIDATES) if _can_retract(item, retraction)]
+    shares = {
+        item.id: _share(retraction.topic, set(terms(" ".join((item.text, *item.keys))))) for item in found
+    }
+    best = max(shares.values(), default=0)
+    fitting = [item for item in found if best >= _SHARE_OF_TOPIC and shares[item.id] == best]
+    return sorted(fitting, key=lambda item: item.valid_from, reverse=True)[:_MOST_RETRACTED]
+
+
+def _pointed_at(tx: Tx, retraction: Retraction) -> list[Item]:
+    for key in retraction.turns:
+        if cited := [item for item in items.citing(tx, [key]) if _can_retract(item, retraction)]:
+            return cited
+    return []
+
+
+def _can_retract(item: Item, retraction: Retraction) -> bool:
+    said_since = any(
+        span.turn == retraction.said.turn and span.start >= retraction.said.start for span in item.spans
+    )
+    return item.kind not in EPISODIC and item.valid_from <= retraction.at and not said_since
+
+
+def _share(text: str, among: set[str]) -> float:
+    own = set(terms(text))
+    return len(own & among) / len(own) if own else 0.0

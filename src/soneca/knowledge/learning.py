@@ -1,0 +1,93 @@
+"""From stored turns to items: the explicit at once, and the rest when a session is compiled."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import ClassVar, Literal
+
+from soneca.host.caller import PERSON
+from soneca.host.settings import Section
+from soneca.knowledge import admission, closing, compiler, requests
+from soneca.knowledge.findings import Completion, Draft, Finding, Retraction
+from soneca.model.event import Noted
+from soneca.model.item import Authority, Item
+from soneca.model.turn import Message, Role
+from soneca.store import log, notes, turns
+from soneca.store.access import Access
+from soneca.store.events import Logged
+from soneca.store.transaction import Tx
+
+_CONTEXT_TURNS = 4
+_COMPILED = "compiled/"
+
+
+class CaptureSettings(Section, frozen=True):
+    table: ClassVar[str] = "capture"
+    shared: ClassVar[tuple[str, ...]] = ("mode",)
+
+    #: Turns are stored in every mode. "manual" makes no item of them; "suggest" has each one approved.
+    mode: Literal["automatic", "manual", "suggest"] = "automatic"
+
+
+def from_new_events(access: Access, added: Sequence[Logged]) -> int:
+    """Act on what a person has just stated, corrected or taken back. Returns the number of new items."""
+    sessions: dict[str, list[tuple[int, Message]]] = {}
+    for entry in added:
+        if isinstance(message := entry.event.payload, Message):
+            sessions.setdefault(message.session, []).append((entry.seq, message))
+    if not sessions or access.settings.section(CaptureSettings).mode == "manual":
+        return 0
+    created = 0
+    with access.write() as tx:
+        for session, entries in sessions.items():
+            new = [message for _, message in entries]
+            if any(message.role is Role.USER for message in new):
+                earlier = turns.of_session(tx, session, last=_CONTEXT_TURNS, before=entries[0][0])
+                findings = compiler.explicit(earlier + new, len(earlier), requests.take(tx, session))
+                created += len(take(access, findings, new[0].agent))
+    return created
+
+
+def read_session(access: Access, session: str) -> tuple[list[Finding], int]:
+    """What the turns that were not yet compiled teach, and how many turns there are. Nothing is written."""
+    with access.read() as tx:
+        done = notes.get(tx, _COMPILED + session) or 0
+        messages = turns.of_session(tx, session)
+        if done == len(messages) or access.settings.section(CaptureSettings).mode == "manual":
+            return [], len(messages)
+        actions = turns.actions(tx, session)
+    return compiler.compile_session(messages, actions, min(done, len(messages))), len(messages)
+
+
+def compile_session(access: Access, session: str) -> list[Item]:
+    """Compile what is new in a session, and return the new items. Doing it twice adds nothing."""
+    findings, read = read_session(access, session)
+    with access.write() as tx:
+        found = turns.session(tx, session)
+        created = take(access, findings, found.agent if found else access.agent)
+        if (notes.get(tx, _COMPILED + session) or 0) != read:
+            log.append(tx, Noted(_COMPILED + session, read))
+    return created
+
+
+def take(access: Access, findings: Iterable[Finding], speaker: str) -> list[Item]:
+    """Admit findings in order, and return the new items. `speaker` is the agent of their session."""
+    suggest = access.settings.section(CaptureSettings).mode == "suggest"
+    created = []
+    with access.write() as tx:
+        for finding in findings:
+            match finding:
+                case Draft():
+                    created += _admit(tx, finding, speaker, suggest)
+                case Retraction():
+                    closing.retract(tx, finding)
+                case Completion():
+                    closing.complete(tx, finding)
+    return created
+
+
+def _admit(tx: Tx, draft: Draft, speaker: str, suggest: bool) -> list[Item]:
+    if suggest:
+        draft = replace(draft, details={**draft.details, "suggested": True})
+    agent = "assistant" if speaker == PERSON else speaker
+    admitted = admission.admit(tx, draft, author=PERSON if draft.authority is Authority.PERSON else agent)
+    return [admitted.item] if admitted and admitted.created else []

@@ -1,0 +1,124 @@
+"""What a statement does to the items that are there: repeats one, replaces one, conflicts, or nothing."""
+
+from dataclasses import dataclass
+
+from soneca.host.locale import tr
+from soneca.knowledge import changes
+from soneca.knowledge.relation import Relation, Verdict, lookup_terms, relate
+from soneca.model.item import EPISODIC, Item, Kind, Scope, Status
+from soneca.store import items
+from soneca.store.transaction import Tx
+
+_CANDIDATES = 20
+_MOST_CONFLICTS = 3
+_MOST_NEIGHBOURS = 5
+_LONGEST_COMPARED = 600  # Longer texts make several claims, so only an exact repeat is recognised.
+#: These say what happened or is to be done. They can be repeated, but make no claim on one another.
+_ONLY_REPEATED = frozenset({Kind.TASK, Kind.CODEINDEX, Kind.TROUBLESHOOT})
+_SURE = 0.9
+
+
+@dataclass(frozen=True)
+class Match:
+    item: Item
+    verdict: Verdict
+
+
+def matches(tx: Tx, new: Item) -> list[Match]:
+    """The comparable items near `new`, retired ones too, each with a verdict on the pair."""
+    same_words = [item for item in items.worded_as(tx, new.text) if _may_repeat(item, new)]
+    found = {item.id: Match(item, relate(new.text, new.text)) for item in same_words}
+    if new.kind not in EPISODIC and len(new.text) <= _LONGEST_COMPARED:
+        for item in items.sharing_terms(tx, lookup_terms(new.text), _CANDIDATES):
+            if item.id not in found and item.id != new.id and _comparable(item, new):
+                earlier, later = _in_order(item, new)
+                verdict = relate(earlier.text, later.text)
+                if verdict.relation is Relation.SAME or new.kind not in _ONLY_REPEATED:
+                    found[item.id] = Match(item, verdict)
+    return list(found.values())
+
+
+def repeated(new: Item, near: list[Match]) -> Item | None:
+    """The item that already says this. A retired one counts only if it was still held when this was said."""
+    same = sorted(
+        (m for m in near if m.verdict.relation is Relation.SAME), key=lambda m: -m.verdict.confidence
+    )
+    fitting = [match.item for match in same if _may_repeat(match.item, new)]
+    current = [item for item in fitting if item.status is not Status.DEPRECATED]
+    # What a feature branch says cannot vouch for the main branch, where it is not yet true.
+    current = [
+        item for item in current if not item.forked_at or item.branch == new.branch or not item.unmerged
+    ]
+    past = [item for item in fitting if item.valid_until and new.valid_from < item.valid_until]
+    return next(iter(current or past), None)
+
+
+def neighbours(near: list[Match]) -> tuple[str, ...]:
+    current = (match for match in near if match.item.status is not Status.DEPRECATED)
+    ranked = sorted(current, key=lambda match: match.verdict.relation is Relation.INDEPENDENT)
+    return tuple(match.item.id for match in ranked[:_MOST_NEIGHBOURS])
+
+
+def settle(tx: Tx, new: Item, near: list[Match]) -> None:
+    """Act on the verdicts. Retiring a true item is the worse error, so what is not sure is only linked."""
+    # An old statement that arrives late may have been replaced by an item that is itself retired by now.
+    live = [
+        m
+        for m in near
+        if m.item.id != new.id and (m.item.status is not Status.DEPRECATED or _is_late(new, m.item))
+    ]
+    live.sort(key=lambda match: -match.verdict.confidence)
+    replacing = [match for match in live if match.verdict.relation is Relation.REPLACES]
+    doubtful = [match for match in live if match.verdict.relation is Relation.CONFLICTS][:_MOST_CONFLICTS]
+    for position, match in enumerate(replacing):
+        earlier, later = _in_order(items.get(tx, match.item.id), items.get(tx, new.id))
+        if earlier.status is Status.DEPRECATED:
+            continue
+        if (position == 0 or match.verdict.confidence >= _SURE) and _may_retire(tx, later, earlier):
+            replace(tx, earlier, later, match.verdict.reason)
+        else:
+            doubtful.append(match)
+    for match in doubtful:
+        if match.item.status is not Status.DEPRECATED:
+            changes.contradict(tx, new, match.item, match.verdict.reason)
+
+
+def replace(tx: Tx, old: Item, new: Item, reason: str) -> None:
+    """A weaker source never retires a stronger one: it opens a dispute."""
+    if new.authority.rank >= old.authority.rank:
+        changes.supersede(tx, old, new, reason)
+    elif new.status is not Status.DEPRECATED:
+        changes.contradict(tx, new, old, reason)
+        why = tr(
+            f"it goes against {old.id}, which has more authority",
+            f"contraria {old.id}, que tem mais autoridade",
+        )
+        changes.change(tx, new.id, why, status=Status.DISPUTED)
+
+
+def _in_order(stored: Item, new: Item) -> tuple[Item, Item]:
+    return (new, stored) if _is_late(new, stored) else (stored, new)
+
+
+def _is_late(new: Item, stored: Item) -> bool:
+    return new.valid_from < stored.valid_from
+
+
+def _comparable(stored: Item, new: Item) -> bool:
+    if stored.kind in EPISODIC or "corrects" in stored.details or len(stored.text) > _LONGEST_COMPARED:
+        return False
+    return stored.kind is new.kind or not _ONLY_REPEATED.intersection((stored.kind, new.kind))
+
+
+def _may_repeat(stored: Item, new: Item) -> bool:
+    if stored.id == new.id or stored.sensitive != new.sensitive:
+        return False
+    if EPISODIC.intersection((stored.kind, new.kind)) or Kind.TASK in (stored.kind, new.kind):
+        return stored.kind is new.kind
+    return stored.scope is new.scope or new.scope is Scope.PROJECT
+
+
+def _may_retire(tx: Tx, later: Item, earlier: Item) -> bool:
+    """One project's way does not end what the person holds in all the others."""
+    everywhere = earlier.scope is not later.scope and later.scope is Scope.PROJECT and tx.space != tx.personal
+    return not everywhere and not later.details.get("suggested")

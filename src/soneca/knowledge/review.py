@@ -1,0 +1,118 @@
+"""What waits for a person. The queue is short and expires, since nothing depends on its being tended."""
+
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+
+from soneca.host.locale import tr
+from soneca.knowledge import changes, provenance, reconciling
+from soneca.model.errors import BadInput
+from soneca.model.event import Noted
+from soneca.model.item import EPISODIC, Authority, Item, Kind, Status
+from soneca.model.knowledge import Question
+from soneca.store import items, log, notes
+from soneca.store.transaction import Tx
+
+WAITS = timedelta(days=14)
+_LONGEST_QUEUE = 20
+_FLAGGED = "review/"
+_CURRENT = (Status.PROPOSED, Status.VALIDATED, Status.DISPUTED)
+_URGENCY = {"dispute": 3.0, "conflict": 2.0, "flagged": 2.0, "suggestion": 1.0, "proposal": 0.0}
+
+
+def queue(tx: Tx, limit: int = _LONGEST_QUEUE) -> list[Question]:
+    """Most pressing first. Two items that conflict are one question."""
+    asked: set[str] = set()
+    questions = []
+    for question in sorted(_questions(tx), key=lambda q: -_URGENCY[q.matter] - q.item.salience):
+        if question.item.id not in asked:
+            asked |= {question.item.id, *(rival.id for rival in question.rivals)}
+            questions.append(question)
+    return questions[:limit]
+
+
+def flag(tx: Tx, id: str, reason: str) -> None:
+    """Ask for a look at an item. One that was flagged for this reason before is not asked about again."""
+    if (notes.get(tx, _FLAGGED + id) or {}).get("reason") != reason:
+        log.append(tx, Noted(_FLAGGED + id, {"reason": reason, "at": tx.now.isoformat()}))
+
+
+def accept(tx: Tx, item: Item) -> None:
+    """It is true, and what conflicts with it is not."""
+    reason = tr("accepted in review", "aceito na revisão")
+    _confirm(tx, item, reason)
+    for rival in items.by_ids(tx, item.conflicts).values():
+        changes.supersede(tx, rival, items.get(tx, item.id), reason)
+    if item.details.get("suggested"):
+        accepted = items.get(tx, item.id)
+        reconciling.settle(tx, accepted, reconciling.matches(tx, accepted))
+
+
+def keep_both(tx: Tx, item: Item) -> None:
+    reason = tr("both are true", "os dois são verdade")
+    _confirm(tx, item, reason)
+    for rival in items.by_ids(tx, item.conflicts).values():
+        changes.reconcile(tx, item, rival, reason)
+        _confirm(tx, rival, reason)
+
+
+def reject(tx: Tx, item: Item) -> None:
+    _require_current(item)
+    if item.kind is Kind.TASK:
+        provenance.conclude(tx, item, tr("closed in review", "fechada na revisão"), worked=True)
+        changes.retire(tx, item, tr("closed in review", "fechada na revisão"), done=True)
+        return
+    reason = tr("rejected in review", "rejeitado na revisão")
+    provenance.evaluate(tx, item, "incorrect", reason)
+    rivals = list(items.by_ids(tx, item.conflicts).values())
+    if len(rivals) == 1 and rivals[0].valid_from > item.valid_from:
+        _confirm(tx, rivals[0], reason)
+        changes.supersede(tx, item, items.get(tx, rivals[0].id), reason)
+    else:
+        changes.retire(tx, item, reason, retracted=True)
+
+
+def _confirm(tx: Tx, item: Item, reason: str) -> None:
+    _require_current(item)
+    provenance.evaluate(tx, item, "correct", reason)
+    details = {"suggested": None, "reported_done": None, "reviewed": True}
+    fields = {"authority": Authority.PERSON, "last_used_at": tx.now, "archived": False}
+    changes.change(tx, item.id, reason, status=Status.VALIDATED, details=details, **fields)
+    if flagged := notes.get(tx, _FLAGGED + item.id):
+        log.append(tx, Noted(_FLAGGED + item.id, flagged | {"at": None}))
+
+
+def _require_current(item: Item) -> None:
+    if item.status is Status.DEPRECATED:
+        raise BadInput(
+            cause=tr(f"{item.id} is already retired.", f"{item.id} já foi retirado."),
+            remedy=tr("To bring it back, remember it again.", "Para trazê-lo de volta, registre-o de novo."),
+        )
+
+
+def _questions(tx: Tx) -> Iterator[Question]:
+    oldest = tx.now - WAITS
+    flagged = {
+        id: note["reason"]
+        for id, note in notes.under(tx, _FLAGGED).items()
+        if note["at"] and datetime.fromisoformat(note["at"]) >= oldest
+    }
+    for item in items.by_ids(tx, flagged).values():
+        if item.status is not Status.DEPRECATED:
+            yield Question("flagged", flagged[item.id], item, _rivals(tx, item))
+    for item in items.in_doubt(tx, since=oldest):
+        if item.kind in EPISODIC or item.unmerged or item.status not in _CURRENT:
+            continue
+        if item.status is Status.DISPUTED:
+            yield Question("dispute", tr("disputed", "contestado"), item, _rivals(tx, item))
+        elif item.conflicts and item.recorded_at >= oldest:
+            yield Question("conflict", tr("may contradict", "pode contradizer"), item, _rivals(tx, item))
+        elif item.details.get("suggested") and item.recorded_at >= oldest:
+            yield Question("suggestion", tr("suggested", "sugerido"), item)
+        elif (
+            item.status is Status.PROPOSED and item.kind is not Kind.CODEINDEX and item.recorded_at >= oldest
+        ):
+            yield Question("proposal", tr(f"claimed by {item.author}", f"afirmado por {item.author}"), item)
+
+
+def _rivals(tx: Tx, item: Item) -> tuple[Item, ...]:
+    return tuple(items.by_ids(tx, item.conflicts).values())

@@ -1,0 +1,147 @@
+"""What is stale is never served as current: whatever replaced a claim travels with each excerpt of it."""
+
+import threading
+from collections.abc import Sequence
+from dataclasses import replace
+
+from soneca.host.clock import day
+from soneca.knowledge.relation import Relation, relate
+from soneca.language.terms import language_of, terms
+from soneca.model.item import EPISODIC, Item, Span, Status
+from soneca.model.search import Hit
+from soneca.store import items, spaces
+from soneca.store.access import Access
+from soneca.store.transaction import Tx
+
+#: An excerpt that no span ties to an item still makes its claim if it holds this much of the item's terms.
+_SHARE_OF_CLAIM = 0.6
+_MOST_NOTES = 2
+_LONGEST_CHAIN = 100
+_LONGEST_QUOTED = 300
+_caching = threading.Lock()
+_NOTES = {
+    "replaced": ("[outdated since {day}; now: {text}]", "[desatualizado desde {day}; agora: {text}]"),
+    "done": ("[done on {day}: {text}]", "[feito em {day}: {text}]"),
+    "retired": ("[no longer true since {day}: {text}]", "[deixou de valer em {day}: {text}]"),
+    "wrong": ("[wrong, corrected on {day}: {text}]", "[errado, corrigido em {day}: {text}]"),
+    "unmerged": ("[only on the unmerged branch {text}]", "[só no branch {text}, ainda sem merge]"),
+}
+
+
+def annotate(access: Access, hits: Sequence[Hit]) -> list[Hit]:
+    """The hits, each stale one with a note at the end of its text, and `replaced_by` naming what is true."""
+    with access.read() as tx:
+        with _caching:
+            ended = _ended(access, tx)
+            suspects = [ended.suspects(hit) for hit in hits]
+        loaded = items.by_ids(tx, (id for ids in suspects for id in ids))
+        return [
+            _annotated(tx, hit, [loaded[id] for id in ids if id in loaded]) if ids else hit
+            for hit, ids in zip(hits, suspects, strict=True)
+        ]
+
+
+def successor(tx: Tx, item: Item) -> Item | None:
+    """What holds now in a retired item's place, if anything does."""
+    for _ in range(_LONGEST_CHAIN):
+        following = items.by_ids(tx, filter(None, [item.superseded_by]))
+        if not following:
+            return None
+        (item,) = following.values()
+        if item.status is not Status.DEPRECATED:
+            return item
+    return None
+
+
+class _Ended:
+    """The items that are retired, may be so on some branch or day, or record a mistake. Kept up to date."""
+
+    def __init__(self) -> None:
+        self.positions: dict[int, int] = {}
+        self.claims: dict[str, frozenset[str]] = {}
+        self.by_term: dict[str, set[str]] = {}
+        self.by_turn: dict[str, set[str]] = {}
+
+    def add(self, item: Item) -> None:
+        if item.kind in EPISODIC:
+            return
+        for span in (*item.spans, *_mistaken_spans(item)):
+            self.by_turn.setdefault(span.turn, set()).add(item.id)
+        self.claims[item.id] = frozenset(terms(item.text))
+        for term in self.claims[item.id]:
+            self.by_term.setdefault(term, set()).add(item.id)
+
+    def suspects(self, hit: Hit) -> list[str]:
+        if hit.kind is not None or not self.claims:
+            return [hit.id] if hit.id in self.claims else []
+        said = set(terms(hit.text))
+        sharing = set().union(*(self.by_term.get(term, ()) for term in said))
+        alike = (
+            id
+            for id in sharing
+            if len(self.claims[id] & said) >= max(2, _SHARE_OF_CLAIM * len(self.claims[id]))
+        )
+        return sorted(self.by_turn.get(hit.key, set()).union(alike))
+
+
+def _ended(access: Access, tx: Tx) -> _Ended:
+    now = [spaces.get(tx, space) for space in tx.spaces]
+    key = _Ended, *((space.id, space.generation) for space in now)
+    ended: _Ended = access.database.caches.setdefault(key, _Ended())
+    for space in now:
+        if space.head > (seen := ended.positions.get(space.id, 0)):
+            for item in items.ending(tx, space.id, after=seen):
+                ended.add(item)
+            ended.positions[space.id] = space.head
+    return ended
+
+
+def _annotated(tx: Tx, hit: Hit, suspects: list[Item]) -> Hit:
+    notes: dict[str, None] = {}
+    replaced_by: dict[str, None] = {}
+    for item in sorted(suspects, key=lambda item: item.valid_from, reverse=True):
+        if len(notes) < _MOST_NOTES and (found := _note(tx, hit, item)):
+            matter, subject, text = found
+            until = item.valid_until if item.valid_until and matter != "wrong" else item.valid_from
+            template = _NOTES[matter][language_of(hit.text) == "pt"]
+            notes[template.format(day=day(until), text=text[:_LONGEST_QUOTED])] = None
+            replaced_by |= dict.fromkeys([subject.id] if subject else [])
+    return replace(hit, text=" ".join([hit.text, *notes]), replaced_by=tuple(replaced_by)) if notes else hit
+
+
+def _note(tx: Tx, hit: Hit, item: Item) -> tuple[str, Item | None, str] | None:
+    here = Span(hit.key, hit.start, hit.end)
+    if any(span.overlaps(here) for span in _mistaken_spans(item)):
+        right = item if item.status is not Status.DEPRECATED else successor(tx, item)
+        return "wrong", right, (right or item).text
+    cited = hit.id == item.id or any(span.overlaps(here) for span in item.spans)
+    if item.status is not Status.DEPRECATED:
+        return ("unmerged", None, item.branch or "") if item.unmerged and cited else None
+    current = successor(tx, item)
+    if not cited and not _repeats(hit, item, current):
+        return None
+    if current:
+        return "replaced", current, current.text
+    return "done" if item.details.get("done") else "retired", None, item.text
+
+
+def _repeats(hit: Hit, old: Item, current: Item | None) -> bool:
+    """Whether an excerpt that shares an old item's words takes its side, and not that of its successor."""
+    said, was = set(terms(hit.text)), set(terms(old.text))
+    if len(said & was) < _SHARE_OF_CLAIM * len(was):
+        return False
+    if current is None:
+        return old.valid_until is None or hit.at <= old.valid_until
+    if (
+        any(span.turn == hit.key for span in current.spans)
+        or relate(current.text, hit.text).relation is Relation.SAME
+    ):
+        return False
+    now = set(terms(current.text))
+    if hit.at < current.valid_from:
+        return not (was - now) or bool((was - now) & said)
+    return bool((was - now) & said or not was - now) and not (now - was) & said
+
+
+def _mistaken_spans(item: Item) -> list[Span]:
+    return [Span(*span) for span in item.details.get("wrong_at", ())]

@@ -1,0 +1,199 @@
+"""What a caller states outright: remembering, correcting, pinning and feedback."""
+
+from datetime import timedelta
+from typing import Any
+
+from soneca.host.locale import tr
+from soneca.knowledge import admission, changes, provenance
+from soneca.knowledge.findings import LONGEST_ITEM, Draft, Mistake, Severity
+from soneca.language.terms import language_of
+from soneca.model.errors import BadInput, NotAllowed
+from soneca.model.event import ItemAdded, Linked
+from soneca.model.graph import Edge, Link
+from soneca.model.item import Authority, Item, Kind, Scope, Status
+from soneca.store import gate, items, log
+from soneca.store.access import Access
+from soneca.store.transaction import Tx
+
+_LONGEST_STATED = 20_000
+_STATED_SALIENCE = 0.7
+_THUMB = {True: 0.1, False: -0.2}
+_AGENTS_THUMB = 0.5  # Of a person's.
+_LESSONS = {"en": "Assumed: {} (wrong). Validated: {}", "pt": "Assumido: {} (errado). Validado: {}"}
+
+
+def remember(
+    access: Access,
+    text: str,
+    kind: Kind | None,
+    *,
+    scope: Scope | None = None,
+    supersedes: str | None = None,
+    pinned: bool = False,
+    ttl: timedelta | None = None,
+    mistake: Mistake | None = None,
+) -> Item:
+    """With no kind or scope, those of the superseded item, or else a fact of the project."""
+    text = _checked(text)
+    with access.write() as tx:
+        old = None if supersedes is None else items.get(tx, str(supersedes))
+        draft = Draft(
+            kind=kind or (old.kind if old else Kind.FACT),
+            text=text,
+            authority=access.authority,
+            origin=access.origin,
+            at=max(tx.now, old.valid_from) if old else tx.now,
+            branch=tx.checkout.branch() if tx.checkout and not access.user else None,
+            scope=scope or (old.scope if old else Scope.PROJECT),
+            salience=_STATED_SALIENCE if access.authority is Authority.PERSON else Draft.salience,
+            mistake=mistake,
+        )
+        wishes = _wishes(tx, pinned, ttl)
+        admitted = admission.admit(
+            tx, draft, supersedes=old, reason=mistake.reason if mistake else "", **wishes
+        )
+        assert admitted, "only a finding with spans can be dropped"
+        if admitted.created or not wishes or access.authority.rank < admitted.item.authority.rank:
+            return admitted.item
+        changes.change(tx, admitted.item.id, tr("said again", "dito de novo"), **wishes)
+        return items.get(tx, admitted.item.id)
+
+
+def correct(access: Access, id: str, text: str, reason: str, severity: Severity) -> Item:
+    """Replace an item that was wrong, and keep the mistake so that it is not made again."""
+    with access.write() as tx:
+        old = items.get(tx, id)
+        why = reason or tr("corrected", "corrigido")
+        mistake = Mistake(text=old.text, reason=why, severity=severity, spans=old.spans)
+        new = remember(access, text, None, supersedes=old.id, mistake=mistake)
+        if old.status is not Status.DEPRECATED:
+            provenance.evaluate(tx, old, "incorrect", why, severity=severity)
+            if items.get(tx, old.id).status is Status.DEPRECATED and new.kind is not Kind.CORRECTION:
+                _keep_the_lesson(tx, old, new, mistake)
+        return items.get(tx, new.id)
+
+
+def pin(access: Access, id: str, pinned: bool) -> Item:
+    with access.write() as tx:
+        item = items.get(tx, id)
+        require_authority(access, item)
+        reason = tr("pinned", "fixado") if pinned else tr("unpinned", "desafixado")
+        changes.change(tx, item.id, reason, pinned=pinned, archived=item.archived and not pinned)
+        return items.get(tx, item.id)
+
+
+def archive(access: Access, id: str, archived: bool) -> Item:
+    with access.write() as tx:
+        item = items.get(tx, id)
+        require_authority(access, item)
+        if archived:
+            changes.change(tx, item.id, tr("archived", "arquivado"), archived=True, pinned=False)
+        else:
+            changes.change(tx, item.id, tr("restored", "restaurado"), archived=False, last_used_at=tx.now)
+        return items.get(tx, item.id)
+
+
+def feedback(access: Access, id: str, good: bool, reason: str, check: str) -> Item:
+    """An agent's thumb moves only salience. A person's, or a person's `check`, moves status too."""
+    with access.write() as tx:
+        item = items.get(tx, id)
+        why = reason or check or (tr("thumbs up", "joinha") if good else tr("thumbs down", "não ajudou"))
+        provenance.evaluate(tx, item, "correct" if good else "incorrect", why)
+        if access.authority is Authority.AGENT:
+            changes.nudge(tx, item, _THUMB[good] * _AGENTS_THUMB, why)
+            return items.get(tx, item.id)
+        if check:
+            provenance.conclude(tx, item, check, worked=good)
+        changes.nudge(tx, item, _THUMB[good], why)
+        if item.status is not Status.DEPRECATED:
+            _judge(tx, item, good, Authority.OUTCOME if check else Authority.PERSON, why)
+        return items.get(tx, item.id)
+
+
+def require_authority(access: Access, item: Item) -> None:
+    if access.authority.rank < item.authority.rank:
+        raise NotAllowed(
+            cause=tr(
+                f"{item.id} has more authority than the agent {access.agent!r}.",
+                f"{item.id} tem mais autoridade que o agente {access.agent!r}.",
+            ),
+            remedy=tr("A person can do this.", "Uma pessoa pode fazer isso."),
+        )
+
+
+def _judge(tx: Tx, item: Item, good: bool, judge: Authority, why: str) -> None:
+    if good and (judge is Authority.PERSON or item.status is Status.PROPOSED):
+        authority = max(judge, item.authority, key=lambda each: each.rank)
+        fields = {"authority": authority, "last_used_at": tx.now, "archived": False}
+        changes.change(tx, item.id, why, status=Status.VALIDATED, details={"suggested": None}, **fields)
+    elif not good and item.authority is Authority.AGENT:
+        changes.retire(tx, item, why, retracted=True)
+    elif not good:
+        # A thumb may only mean "not useful here", so what was validated waits for a review.
+        changes.change(tx, item.id, why, status=Status.DISPUTED, last_used_at=tx.now)
+
+
+def _keep_the_lesson(tx: Tx, old: Item, new: Item, mistake: Mistake) -> None:
+    template = _LESSONS[language_of(new.text)]
+    room = LONGEST_ITEM - len(template)
+    right = _clipped(new.text, max(room // 2, room - len(old.text)))
+    lesson = Item(
+        id=changes.new_id(),
+        kind=Kind.CORRECTION,
+        text=template.format(_clipped(old.text.rstrip("."), room - len(right)), right),
+        status=new.status,
+        author=new.author,
+        origin=new.origin,
+        authority=new.authority,
+        recorded_at=tx.now,
+        valid_from=new.valid_from,
+        scope=new.scope,
+        salience=new.salience,
+        sensitive=new.sensitive,
+        branch=new.branch,
+        commit=new.commit,
+        forked_at=new.forked_at,
+        files=old.files,
+        details={"corrects": old.id, "reason": mistake.reason, "severity": mistake.severity},
+    )
+    log.append(tx, ItemAdded(lesson, mistake.reason), Linked((Link(lesson.id, Edge.DERIVED_FROM, new.id),)))
+    log.append(tx, Linked((Link(new.id, Edge.CONTRADICTS, old.id),), reason=mistake.reason), subject=old.id)
+
+
+def _clipped(text: str, room: int) -> str:
+    return text if len(text) <= room else text[: room - 1].rsplit(" ", 1)[0] + "…"
+
+
+def _wishes(tx: Tx, pinned: bool, ttl: timedelta | None) -> dict[str, Any]:
+    wishes: dict[str, Any] = {"pinned": True} if pinned else {}
+    if ttl is not None:
+        if not isinstance(ttl, timedelta) or not timedelta(0) < ttl < timedelta(days=365_000):
+            raise BadInput(
+                cause=tr(f"{ttl!r:.40} is not a time to live.", f"{ttl!r:.40} não é um prazo de validade."),
+                remedy=tr(
+                    "Give a positive duration, such as 7 days.", "Dê uma duração positiva, como 7 dias."
+                ),
+            )
+        wishes["expires_at"] = tx.now + ttl
+    return wishes
+
+
+def _checked(text: str) -> str:
+    text = gate.storable(text).strip() if isinstance(text, str) else ""
+    if not text:
+        raise BadInput(
+            cause=tr("The text is empty.", "O texto está vazio."),
+            remedy=tr("Say what should be remembered.", "Diga o que deve ser lembrado."),
+        )
+    if len(text) > _LONGEST_STATED:
+        raise BadInput(
+            cause=tr(
+                f"The text has {len(text)} characters, and an item at most {_LONGEST_STATED}.",
+                f"O texto tem {len(text)} caracteres, e um item no máximo {_LONGEST_STATED}.",
+            ),
+            remedy=tr(
+                "State the conclusion, or import the text as a file.",
+                "Diga a conclusão, ou importe o texto como arquivo.",
+            ),
+        )
+    return text

@@ -1,0 +1,36 @@
+"""The one facade. Each area's methods are in a module of their own; they check rights and delegate."""
+
+import os
+from pathlib import Path
+from typing import Self
+
+from soneca.capture.recording import name_of
+from soneca.host import paths, project
+from soneca.host.caller import PERSON
+from soneca.memory.capture import Capture
+from soneca.memory.knowledge import Knowledge
+from soneca.memory.recall import Recall
+from soneca.memory.upkeep import Upkeep
+from soneca.store.access import Access
+from soneca.store.database import Database
+
+
+class Memory(Capture, Recall, Knowledge, Upkeep):
+    """One project's memory, as one agent or person sees it. Threads may share it."""
+
+    @classmethod
+    def open(
+        cls, project_dir: str | os.PathLike[str] = ".", agent: str = PERSON, *, user: str | None = None
+    ) -> Self:
+        """The memory of the project around a folder, which is set up if need be.
+
+        `agent` is "user" for a person. `user` names an end user, whose memory is apart from all others.
+        """
+        agent = name_of(agent, "agent").strip().lower()
+        user = None if user is None else name_of(user, "user")
+        database = Database.open(paths.database_path())
+        try:
+            return cls(Access.to(database, project.set_up(Path(project_dir).expanduser()), agent, user))
+        except BaseException:
+            database.close()
+            raise

@@ -1,0 +1,50 @@
+"""What every area of the facade stands on."""
+
+from enum import StrEnum
+from typing import Self, TypeVar
+
+from soneca.host.locale import tr
+from soneca.memory.rights import Right, require
+from soneca.model.errors import BadInput, Unavailable
+from soneca.store.access import Access
+
+_Choice = TypeVar("_Choice", bound=StrEnum)
+
+
+class Base:
+    def __init__(self, access: Access) -> None:
+        self._access = access
+        self._closed = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Release the database. Everything was saved when its call returned."""
+        if not self._closed:
+            self._closed = True
+            self._access.database.close()
+
+    def _may(self, right: Right) -> Access:
+        if self._closed:
+            raise Unavailable(
+                cause=tr("This memory is closed.", "Esta memória está fechada."),
+                remedy=tr("Call Memory.open again.", "Chame Memory.open de novo."),
+            )
+        require(self._access, right)
+        return self._access
+
+
+def one_of(choices: type[_Choice], value: str) -> _Choice:
+    """A kind, status or scope from its name."""
+    try:
+        return choices(str(value).strip().lower())
+    except ValueError as error:
+        what, names = choices.__name__.lower(), ", ".join(choices)
+        raise BadInput(
+            cause=tr(f"Unknown {what} {value!r:.40}.", f"Valor desconhecido para {what}: {value!r:.40}."),
+            remedy=tr(f"Use one of: {names}.", f"Use um destes: {names}."),
+        ) from error

@@ -1,0 +1,50 @@
+"""The facade: what goes in, and what comes out whole."""
+
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from soneca.capture import export, formats, importing, recording
+from soneca.knowledge import learning
+from soneca.memory.base import Base
+from soneca.memory.rights import Right
+from soneca.model.reports import ImportReport, Progress
+from soneca.model.turn import Message, Session, Turn
+from soneca.store import turns as stored
+
+
+class Capture(Base):
+    def record(self, session: str, turns: Iterable[Turn]) -> int:
+        """Store a session's turns, all or none, and return how many were new.
+
+        What a person states or corrects in so many words takes effect now; the rest waits for a sleep.
+        """
+        access = self._may(Right.PROPOSE)
+        offered = [turns] if isinstance(turns, Turn) else list(turns)
+        with access.write():
+            added = recording.record(access, session, offered)
+            learning.from_new_events(access, added)
+        return len(added)
+
+    def ingest(self, *paths: str | os.PathLike[str], progress: Progress | None = None) -> ImportReport:
+        """Import files or folders in any known format; with no path, the project's history on this machine.
+
+        What is already stored is not added again, and a file that has grown is read from where it ended.
+        """
+        access = self._may(Right.PROPOSE)
+        chosen = [Path(path).expanduser() for path in paths] or formats.history_of(access.project)
+        return importing.ingest(access, chosen, learning.from_new_events, progress)
+
+    def export(self) -> Iterator[str]:
+        """The whole log as JSON Lines, without line ends. `ingest` reads it back."""
+        return export.lines(self._may(Right.READ))
+
+    def sessions(self, limit: int = 50, offset: int = 0) -> list[Session]:
+        """Newest first."""
+        with self._may(Right.READ).read() as tx:
+            return stored.latest_sessions(tx, limit, offset)
+
+    def turns(self, session: str) -> list[Message]:
+        """A session's turns as they are stored, in order."""
+        with self._may(Right.READ).read() as tx:
+            return stored.of_session(tx, str(session))

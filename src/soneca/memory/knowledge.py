@@ -1,0 +1,131 @@
+"""The facade: items, their evidence, and what a person decides about them."""
+
+from collections.abc import Sequence
+from datetime import date, datetime, time, timedelta
+from typing import Literal
+
+from soneca.host.clock import aware
+from soneca.host.locale import tr
+from soneca.knowledge import history, review, statements, uses
+from soneca.memory.base import Base, one_of
+from soneca.memory.rights import Right
+from soneca.model.errors import BadInput, NotFound
+from soneca.model.item import Item, Kind, Scope, Status
+from soneca.model.knowledge import Graph, Question, Why
+from soneca.model.turn import Message
+from soneca.store import items, turns
+
+_VERDICTS = {"accept": review.accept, "reject": review.reject, "both": review.keep_both}
+
+
+class Knowledge(Base):
+    def remember(
+        self,
+        text: str,
+        kind: str | None = None,
+        *,
+        supersedes: str | None = None,
+        scope: str | None = None,
+        pinned: bool = False,
+        ttl: timedelta | None = None,
+    ) -> Item:
+        """Keep a statement. A repeat returns the existing item, and a sure change retires the old one.
+
+        A person's statement is validated and an agent's proposed. The result's `neighbours` are near
+        items: if it replaces one of them, say it again with `supersedes`.
+        """
+        return statements.remember(
+            self._may(Right.WRITE if supersedes or pinned else Right.PROPOSE),
+            text,
+            None if kind is None else one_of(Kind, kind),
+            scope=None if scope is None else one_of(Scope, scope),
+            supersedes=supersedes,
+            pinned=pinned,
+            ttl=ttl,
+        )
+
+    def get(self, id: str) -> Item:
+        """The item with this id, or the only one whose id starts so."""
+        with self._may(Right.READ).read() as tx:
+            return items.get(tx, str(id))
+
+    def show(self, id: str) -> Item | Message:
+        """Open what a hit or a pack named: an item, which counts as a use, or a whole turn."""
+        access = self._may(Right.READ)
+        with access.read() as tx:
+            try:
+                item = items.get(tx, id)
+            except NotFound:
+                found = list(turns.by_keys(tx, [id]).values()) or (turns.by_id(tx, id) if id else [])
+                if found and len({turn.id for turn in found}) == 1:
+                    return max(found, key=lambda turn: turn.at)
+                raise
+        uses.served(access, [item.id])
+        return item
+
+    def items(
+        self,
+        status: str | None = None,
+        kind: str | None = None,
+        *,
+        as_of: date | None = None,
+        limit: int | None = None,
+        offset: int = 0,
+    ) -> Sequence[Item]:
+        """Items of every status unless one is given, newest first.
+
+        With `as_of`, those that were held at that moment, or at the end of that day.
+        """
+        statuses = [] if status is None else [one_of(Status, status)]
+        kinds = [] if kind is None else [one_of(Kind, kind)]
+        with self._may(Right.READ).read() as tx:
+            if as_of is None:
+                return items.where(tx, statuses=statuses, kinds=kinds, limit=limit, offset=offset)
+            end = as_of if isinstance(as_of, datetime) else datetime.combine(as_of, time.max)
+            held = history.as_of(items.where(tx, kinds=kinds), aware(end) + timedelta.resolution)
+        return [item for item in held if item.status in statuses or not statuses][offset:][:limit]
+
+    def why(self, id: str) -> Why:
+        """An item's evidence, its versions, and who did what to it."""
+        with self._may(Right.READ).read() as tx:
+            return history.why(tx, id)
+
+    def graph(self, name: str, radius: int = 2) -> Graph:
+        """The graph around an item's id or an entity's name, up to 300 links."""
+        with self._may(Right.READ).read() as tx:
+            return history.around(tx, name, min(radius, 4))
+
+    def correct(
+        self, id: str, text: str, *, reason: str = "", severity: Literal["low", "medium", "high"] = "medium"
+    ) -> Item:
+        """Replace an item that was wrong, and keep the mistake as an item of the kind correction."""
+        return statements.correct(self._may(Right.WRITE), id, text, reason, severity)
+
+    def feedback(self, id: str, good: bool, *, reason: str = "", check: str = "") -> Item:
+        """Thumbs up or down. `check` names the test or command whose result this is."""
+        return statements.feedback(self._may(Right.PROPOSE), id, bool(good), reason, check)
+
+    def pin(self, id: str, pinned: bool = True) -> Item:
+        """A pinned item stays in the brief and is never archived."""
+        return statements.pin(self._may(Right.WRITE), id, bool(pinned))
+
+    def archive(self, id: str, archived: bool = True) -> Item:
+        """An archived item is out of the brief, but is still found."""
+        return statements.archive(self._may(Right.WRITE), id, bool(archived))
+
+    def review(self, limit: int = 20) -> Sequence[Question]:
+        """What waits for a person, most pressing first. A question lapses after 14 days."""
+        with self._may(Right.READ).read() as tx:
+            return review.queue(tx, limit)
+
+    def settle(self, id: str, verdict: Literal["accept", "reject", "both"]) -> Item:
+        """Accept an item, which retires those that conflict with it; reject it; or keep both sides."""
+        if verdict not in _VERDICTS:
+            raise BadInput(
+                cause=tr(f"Unknown verdict {verdict!r:.40}.", f"Veredito desconhecido: {verdict!r:.40}."),
+                remedy=tr("Use accept, reject or both.", "Use accept, reject ou both."),
+            )
+        with self._may(Right.ADMINISTER).write() as tx:
+            item = items.get(tx, id)
+            _VERDICTS[verdict](tx, item)
+            return items.get(tx, item.id)

@@ -1,0 +1,46 @@
+"""The facade: how a memory stands, and keeping it sound."""
+
+from pathlib import Path
+
+from soneca.capture import linking
+from soneca.memory.base import Base
+from soneca.memory.rights import Right
+from soneca.model.reports import Check, Overview
+from soneca.store import health, items, log, turns
+
+
+class Upkeep(Base):
+    def status(self) -> Overview:
+        access = self._may(Right.READ)
+        with access.read() as tx:
+            sessions, said = turns.counts(tx)
+            counts = items.counts(tx)
+        return Overview(
+            project=access.project.name,
+            root=str(access.project.root),
+            database=str(access.database.path),
+            sessions=sessions,
+            turns=said,
+            items=counts.total(),
+            statuses={
+                status.value: sum(n for (_, s), n in counts.items() if s is status) for _, status in counts
+            },
+        )
+
+    def doctor(self) -> list[Check]:
+        """Check everything that can go wrong. Nothing is changed."""
+        return health.checks(self._may(Right.READ))
+
+    def rebuild(self) -> int:
+        """Compile the state and the keyword index again from the log. Returns the number of events."""
+        access = self._may(Right.CONSOLIDATE)
+        with access.write() as tx:
+            return sum(log.rebuild(tx, space.id) for space in access.reach(tx))
+
+    def link(self, other: str | Path | None = None) -> Overview:
+        """From now on, share the memory of another checkout. What this one held is added to it.
+
+        `other` is a folder or a project's name. Without it, the one known checkout of this repository.
+        """
+        self._access = linking.link(self._may(Right.ADMINISTER), other)
+        return self.status()

@@ -1,0 +1,61 @@
+"""What is shown of an item: the question that it raises, and why it is held."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from soneca.model.graph import Link, Node
+from soneca.model.item import Item
+from soneca.model.turn import Origin
+
+
+@dataclass(frozen=True)
+class Question:
+    """One entry of the review queue."""
+
+    matter: Literal["dispute", "conflict", "flagged", "suggestion", "proposal"]
+    reason: str
+    item: Item
+    rivals: tuple[Item, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Quote:
+    """The words that a span points to."""
+
+    turn: str  # its id
+    session: str
+    at: datetime
+    author: str
+    text: str
+    start: int
+    end: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Step:
+    """Something that happened to an item."""
+
+    at: datetime
+    agent: str
+    origin: Origin
+    what: str
+    reason: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Why:
+    item: Item
+    evidence: tuple[Quote, ...]
+    documents: tuple[str, ...]  # consulted when it was learned
+    outcomes: tuple[str, ...]
+    evaluations: tuple[Node, ...]
+    versions: tuple[Item, ...]  # what it replaced, itself, and what replaced it; oldest first
+    conflicts: tuple[Item, ...]
+    history: tuple[Step, ...]
+
+
+@dataclass(frozen=True)
+class Graph:
+    nodes: tuple[Node, ...]
+    links: tuple[Link, ...]

@@ -1,0 +1,103 @@
+"""Reading the log."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+import msgspec
+from sqlalchemy import Row, bindparam, select
+
+from soneca.model.event import Event, Payload
+from soneca.model.turn import Origin
+from soneca.store.schema import moment
+from soneca.store.schema.log import events
+from soneca.store.transaction import Tx, chunks
+
+_PAGE = 1000
+_IN_SPACE = events.c.space == bindparam("space")
+_BY_SEQ = select(events.c.seq, events.c.payload).where(
+    _IN_SPACE, events.c.seq.in_(bindparam("values", expanding=True))
+)
+_BY_ID = select(events.c.id, events.c.payload).where(
+    _IN_SPACE, events.c.id.in_(bindparam("values", expanding=True))
+)
+_KNOWN = _BY_ID.with_only_columns(events.c.id)
+
+decode_payload = msgspec.json.Decoder(Payload).decode
+
+
+class Logged(NamedTuple):
+    """An event in its place."""
+
+    space: int
+    seq: int
+    event: Event
+
+
+def pages(tx: Tx, space: int, after: int = 0) -> Iterator[list[Logged]]:
+    """The log of a space from a position on, in order, without holding it all."""
+    while True:
+        query = select(events).where(events.c.space == space, events.c.seq > after)
+        page = [_logged(row) for row in tx.connection.execute(query.order_by(events.c.seq).limit(_PAGE))]
+        if not page:
+            return
+        yield page
+        after = page[-1].seq
+
+
+def about(tx: Tx, item: str) -> list[Logged]:
+    """An item's history, oldest first."""
+    return _where(tx, events.c.subject == item)
+
+
+def in_batch(tx: Tx, batch: str) -> list[Logged]:
+    return _where(tx, events.c.batch == batch)
+
+
+def at_positions(tx: Tx, space: int, seqs: Iterable[int]) -> dict[int, Payload]:
+    """Payloads by `seq`. Erased ones are left out."""
+    return _payloads(tx, _BY_SEQ, space, seqs)
+
+
+def with_ids(tx: Tx, ids: Iterable[str]) -> dict[str, Payload]:
+    """Payloads by event id, in the caller's own space. Erased ones are left out."""
+    return _payloads(tx, _BY_ID, tx.space, ids)
+
+
+def known(tx: Tx, space: int, ids: Iterable[str]) -> set[str]:
+    """Those of the ids that the log has, erased or not."""
+    run = tx.connection.scalars
+    return {id for chunk in chunks(ids) for id in run(_KNOWN, {"space": space, "values": chunk}).all()}
+
+
+def _payloads(tx: Tx, query: Any, space: int, values: Iterable[Any]) -> dict[Any, Payload]:
+    return {
+        key: decode_payload(payload)
+        for chunk in chunks(values)
+        for key, payload in tx.connection.execute(query, {"space": space, "values": chunk}).all()
+        if payload is not None
+    }
+
+
+def _where(tx: Tx, condition: Any) -> list[Logged]:
+    return [
+        _logged(row)
+        for space in tx.spaces
+        for row in tx.connection.execute(
+            select(events).where(events.c.space == space, condition).order_by(events.c.seq)
+        )
+    ]
+
+
+def _logged(row: Row[Any]) -> Logged:
+    event = Event(
+        id=row.id,
+        type=row.type,
+        version=row.version,
+        at=moment(row.at),
+        agent=row.agent,
+        origin=Origin(row.origin),
+        subject=row.subject,
+        batch=row.batch,
+        payload=None if row.payload is None else decode_payload(row.payload),
+    )
+    return Logged(row.space, row.seq, event)

@@ -1,0 +1,306 @@
+"""Items. They are written only by events, and read with their sources, conflicts and successor."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
+from datetime import datetime
+from typing import Any
+
+import msgspec
+from sqlalchemy import BindParameter, ColumnElement, Select, bindparam, func, or_, select
+
+from soneca.host import branches
+from soneca.host.locale import tr
+from soneca.language.terms import fold, terms
+from soneca.model.errors import NotFound
+from soneca.model.event import Cited, ItemChanged
+from soneca.model.graph import Edge
+from soneca.model.item import Item, Kind, Status
+from soneca.model.turn import key_of
+from soneca.store import graph, turns
+from soneca.store.schema import micros
+from soneca.store.schema.state import citations, item_files, item_terms, items, links
+from soneca.store.transaction import Tx, chunks
+
+#: Only so many of the newest items under each term are weighed, so a lookup costs the same at any size.
+_PER_TERM = 60
+_MOST_TERMS = 60
+_MOST_IN_DOUBT = 100
+
+_decode = msgspec.json.Decoder(Item).decode
+_VISIBLE = items.c.space.in_(bindparam("spaces", expanding=True))
+_VALUES: BindParameter[Any] = bindparam("values", expanding=True)
+_BY_ID = select(items.c.body).where(_VISIBLE, items.c.id.in_(_VALUES))
+_BY_SEQ = select(items.c.seq, items.c.body).where(
+    items.c.space == bindparam("space"), items.c.seq.in_(_VALUES)
+)
+_ROW = select(items.c.space, items.c.seq, items.c.body).where(_VISIBLE, items.c.id == bindparam("id"))
+_CITING = select(citations.c.item).where(
+    citations.c.space.in_(bindparam("spaces", expanding=True)), citations.c.turn.in_(_VALUES)
+)
+_ENDING = select(items.c.body).where(
+    items.c.space == bindparam("space"), items.c.changed_seq > bindparam("after"), items.c.ending
+)
+_UNDER_TERM = (
+    select(item_terms.c.seq)
+    .where(item_terms.c.space == bindparam("space"), item_terms.c.term == bindparam("term"))
+    .order_by(item_terms.c.seq.desc())
+    .limit(_PER_TERM)
+)
+
+
+def add(tx: Tx, space: int, seq: int, item: Item) -> None:
+    _save(tx, space, seq, seq, item)
+    seen = item.details.get("files_seen", ())
+    tx.insert(item_files, [(space, file, item.id, file in seen) for file in item.files])
+    tx.insert(item_terms, [(space, term, seq) for term in set(terms(" ".join((item.text, *item.keys))))])
+
+
+def amend(tx: Tx, space: int, seq: int, id: str, change: ItemChanged | Cited) -> None:
+    row = tx.connection.execute(_ROW, {"spaces": [space], "id": id}).first()
+    if row is None:  # It was erased.
+        return
+    if isinstance(change, Cited):
+        item = _decode(row.body)
+        item = replace(item, spans=tuple(dict.fromkeys(item.spans + change.spans)))
+    else:
+        item = msgspec.convert(msgspec.json.decode(row.body) | change.after, Item)
+    _save(tx, space, row.seq, seq, item)
+
+
+def space_of(tx: Tx, id: str) -> int:
+    row = tx.connection.execute(_ROW, {"spaces": tx.spaces, "id": id}).first()
+    if row is None:
+        raise _missing(id)
+    return int(row.space)
+
+
+def get(tx: Tx, id: str) -> Item:
+    """The item with this id, or the only one whose id starts so."""
+    id = id.strip().strip("[]#").lower()
+    if found := by_ids(tx, [id]):
+        return found[id]
+    starting = _select(tx, items.c.id.between(id, id + "~"), limit=2) if id.isalnum() and len(id) >= 4 else []
+    if len(starting) != 1:
+        raise _missing(id)
+    return starting[0]
+
+
+def by_ids(tx: Tx, ids: Iterable[str]) -> dict[str, Item]:
+    return {item.id: item for item in _complete(tx, _bare(tx, ids))}
+
+
+def as_stored(tx: Tx, id: str) -> Item:
+    """Whatever the branch and the time, and without what the graph says: what a change starts from."""
+    found = _bare(tx, [id])
+    if not found:
+        raise _missing(id)
+    return found[0]
+
+
+def at_positions(tx: Tx, space: int, seqs: Iterable[int]) -> dict[int, Item]:
+    """Items by the `seq` of the event that added them."""
+    run = tx.connection.execute
+    rows = [row for chunk in chunks(seqs) for row in run(_BY_SEQ, {"space": space, "values": chunk})]
+    return dict(
+        zip((row.seq for row in rows), _complete(tx, [_decode(row.body) for row in rows]), strict=True)
+    )
+
+
+def where(
+    tx: Tx,
+    *,
+    statuses: Collection[Status] = (),
+    kinds: Collection[Kind] = (),
+    archived: bool | None = None,
+    session: str | None = None,
+    idle_since: datetime | None = None,
+    branched: bool = False,
+    expired_by: datetime | None = None,
+    limit: int | None = None,
+    offset: int = 0,
+) -> list[Item]:
+    """The items that meet every condition given, newest first."""
+    conditions: list[ColumnElement[bool]] = []
+    if statuses:
+        as_stored = items.c.status.in_([status.value for status in statuses])
+        conditions.append(or_(as_stored, items.c.branched, items.c.expires_at <= micros(tx.now)))
+    if kinds:
+        conditions.append(items.c.kind.in_([kind.value for kind in kinds]))
+    if archived is not None:
+        conditions.append(items.c.archived == archived)
+    if session is not None:
+        conditions.append(items.c.session == session)
+    if idle_since is not None:
+        conditions.append(items.c.touched_at <= micros(idle_since))
+    if branched:
+        conditions.append(items.c.branched)
+    if expired_by is not None:
+        conditions.append(items.c.expires_at <= micros(expired_by))
+    found = _select(tx, *conditions, limit=limit, offset=offset)
+    return [item for item in found if item.status in statuses] if statuses else found
+
+
+def changed_after(tx: Tx, space: int, seq: int) -> list[Item]:
+    """The items of a space that were added or changed after a position of its log."""
+    return _select(tx, items.c.space == space, items.c.changed_seq > seq)
+
+
+def ending(tx: Tx, space: int, after: int) -> list[Item]:
+    """As stored, the items changed after a position that are retired, may become so, or record a mistake."""
+    return [_decode(body) for body in tx.connection.scalars(_ENDING, {"space": space, "after": after})]
+
+
+def in_doubt(tx: Tx, since: datetime) -> list[Item]:
+    """The newest items touched since then that are unconfirmed, disputed or in a conflict."""
+    rivals = select(links.c.source).where(
+        links.c.space.in_(tx.spaces), links.c.edge == Edge.CONTRADICTS.value
+    )
+    doubts = (
+        items.c.status == Status.DISPUTED.value,
+        items.c.id.in_(rivals),
+        items.c.status == Status.PROPOSED.value,
+    )
+    recent = items.c.touched_at >= micros(since), items.c.status != Status.DEPRECATED.value
+    return list(
+        {i.id: i for doubt in doubts for i in _select(tx, *recent, doubt, limit=_MOST_IN_DOUBT)}.values()
+    )
+
+
+def about_files(tx: Tx, files: Collection[str]) -> list[Item]:
+    """The items tied to any of these paths, which are relative to the project and use `/`."""
+    named = select(item_files.c.item).where(item_files.c.space == tx.space, item_files.c.file.in_(files))
+    return _select(tx, items.c.id.in_(named))
+
+
+def files_seen(tx: Tx) -> list[tuple[str, str]]:
+    """Item ids, each with a file of its that was in the checkout when it was learned."""
+    query = select(item_files.c.item, item_files.c.file).where(
+        item_files.c.space == tx.space, item_files.c.seen
+    )
+    return [(id, file) for id, file in tx.connection.execute(query)]
+
+
+def worded_as(tx: Tx, text: str) -> list[Item]:
+    """The items that differ from the text only in case, accents, spacing or the final stop."""
+    return _select(tx, items.c.fingerprint == fingerprint(text))
+
+
+def citing(tx: Tx, turn_keys: Iterable[str]) -> list[Item]:
+    run = tx.connection.scalars
+    ids = [id for chunk in chunks(turn_keys) for id in run(_CITING, {"spaces": tx.spaces, "values": chunk})]
+    return list(by_ids(tx, ids).values())
+
+
+def sharing_terms(tx: Tx, wanted: Iterable[str], limit: int) -> list[Item]:
+    """The items that share the rarest terms, best first, of any status."""
+    weights: dict[tuple[int, int], float] = defaultdict(float)
+    for term in list(dict.fromkeys(wanted))[:_MOST_TERMS]:
+        found = [
+            (space, seq)
+            for space in tx.spaces
+            for seq in tx.connection.scalars(_UNDER_TERM, {"space": space, "term": term}).all()
+        ]
+        for place in found:
+            weights[place] += math.log1p(_PER_TERM / len(found))
+    best = sorted(weights, key=lambda place: (-weights[place], -place[1]))[:limit]
+    loaded = {space: at_positions(tx, space, (seq for s, seq in best if s == space)) for space in tx.spaces}
+    return [loaded[space][seq] for space, seq in best if seq in loaded[space]]
+
+
+def counts(tx: Tx) -> Counter[tuple[Kind, Status]]:
+    query = select(items.c.kind, items.c.status, func.count()).where(items.c.space.in_(tx.spaces))
+    rows = tx.connection.execute(query.group_by(items.c.kind, items.c.status))
+    return Counter({(Kind(kind), Status(status)): count for kind, status, count in rows})
+
+
+def fingerprint(text: str) -> str:
+    return key_of(" ".join(fold(text).split()).rstrip(".! "))
+
+
+def _save(tx: Tx, space: int, seq: int, changed_seq: int, item: Item) -> None:
+    branched, retired = bool(item.forked_at or item.replaced_on_branch), item.status is Status.DEPRECATED
+    row = (
+        *(space, item.id, seq, changed_seq, item.kind.value, item.status.value, item.archived, item.session),
+        micros(item.valid_from),
+        micros(item.last_used_at or item.recorded_at),
+        micros(item.expires_at) if item.expires_at and not retired else None,
+        branched and not retired,
+        branched or retired or item.expires_at is not None or "wrong_at" in item.details,
+        fingerprint(item.text),
+        msgspec.json.encode(item),
+    )
+    tx.insert(items, [row], replace=True)
+    tx.insert(citations, [(space, span.turn, item.id) for span in item.spans])
+
+
+def _select(tx: Tx, *conditions: Any, limit: int | None = None, offset: int = 0) -> list[Item]:
+    query: Select[Any] = select(items.c.body).where(items.c.space.in_(tx.spaces), *conditions)
+    query = query.order_by(items.c.valid_from.desc(), items.c.seq.desc()).limit(limit).offset(offset or None)
+    return _complete(tx, [_decode(body) for body in tx.connection.scalars(query)])
+
+
+def _bare(tx: Tx, ids: Iterable[str]) -> list[Item]:
+    run = tx.connection.scalars
+    return [
+        _decode(body) for chunk in chunks(ids) for body in run(_BY_ID, {"spaces": tx.spaces, "values": chunk})
+    ]
+
+
+def _complete(tx: Tx, stored: Sequence[Item]) -> list[Item]:
+    """Fill in what the graph and the turns say of each item."""
+    successors: dict[str, str] = {}
+    rivals: dict[str, list[str]] = {}
+    for link in graph.around(tx, (item.id for item in stored), (Edge.SUPERSEDES, Edge.CONTRADICTS)):
+        if link.edge is Edge.SUPERSEDES:
+            successors[link.target] = link.source
+        else:
+            rivals.setdefault(link.source, []).append(link.target)
+            rivals.setdefault(link.target, []).append(link.source)
+    current = {
+        rival.id for rival in _bare(tx, rivals) if _here_and_now(tx, rival).status is not Status.DEPRECATED
+    }
+    cited = turns.by_keys(tx, (span.turn for item in stored for span in item.spans))
+    return [
+        replace(
+            item,
+            sources=tuple(cited[key].id for key in dict.fromkeys(s.turn for s in item.spans) if key in cited),
+            conflicts=tuple(sorted(current.intersection(rivals[item.id]))) if item.id in current else (),
+            superseded_by=successors.get(item.id, item.superseded_by)
+            if item.status is Status.DEPRECATED
+            else None,
+        )
+        if item.spans or item.id in rivals or item.id in successors
+        else item
+        for item in (_here_and_now(tx, item) for item in stored)
+    ]
+
+
+def _here_and_now(tx: Tx, item: Item) -> Item:
+    """Worktrees on different branches share one log, so this is worked out at each read."""
+    if item.status is Status.DEPRECATED:
+        return item
+    if item.expires_at and item.expires_at <= tx.now:
+        return replace(item, status=Status.DEPRECATED, valid_until=item.expires_at)
+    for successor in _bare(tx, item.replaced_on_branch):
+        if _holds_here(tx, successor) and (
+            successor.status is not Status.DEPRECATED or successor.details.get("replaced")
+        ):
+            return replace(
+                item, status=Status.DEPRECATED, valid_until=successor.valid_from, superseded_by=successor.id
+            )
+    return item if _holds_here(tx, item) else replace(item, status=Status.PROPOSED, unmerged=True)
+
+
+def _holds_here(tx: Tx, item: Item) -> bool:
+    if not (tx.checkout and item.branch and item.forked_at):
+        return True
+    return branches.is_checked_out(tx.checkout, branches.Work(item.branch, item.forked_at, item.commit))
+
+
+def _missing(id: str) -> NotFound:
+    return NotFound(
+        cause=tr(f"This project has no item {id[:40]!r}.", f"Este projeto não tem o item {id[:40]!r}."),
+        remedy=tr("Run `soneca list` to see the ids.", "Rode `soneca list` para ver os ids."),
+    )

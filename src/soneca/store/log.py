@@ -1,0 +1,110 @@
+"""Writing the log. An event and its effect on the state are committed together."""
+
+import os
+from collections.abc import Iterable, Sequence
+
+from msgspec.structs import replace
+from sqlalchemy import delete
+
+from soneca.model.event import PAYLOAD_VERSION, Event, ItemAdded, Payload, type_of
+from soneca.model.item import Scope
+from soneca.model.turn import Message, ToolCall, ToolResult, result_key
+from soneca.store import events, gate, index, items, spaces, state
+from soneca.store.events import Logged
+from soneca.store.schema import log as schema
+from soneca.store.schema import micros
+from soneca.store.schema.state import COMPILED
+from soneca.store.transaction import Tx
+
+
+def append(tx: Tx, *payloads: Payload, subject: str | None = None, personal: bool = False) -> list[Logged]:
+    """Log the payloads and return those that were new, as they were stored.
+
+    What is about an item, its `subject`, goes to that item's space. `personal` is for a note that
+    follows the user to every project.
+    """
+    space = tx.personal if personal else tx.space
+    if payloads and isinstance(payloads[0], ItemAdded):
+        subject = payloads[0].item.id
+        space = tx.personal if payloads[0].item.scope is Scope.USER else tx.space
+    elif subject is not None:
+        space = items.space_of(tx, subject)
+    return append_events(tx, space, [_envelope(tx, payload, subject) for payload in payloads])
+
+
+def append_events(tx: Tx, space: int, offered: Sequence[Event]) -> list[Logged]:
+    """Log whole events, such as those of an export. One whose id is known changes nothing."""
+    seen = events.known(tx, space, (event.id for event in offered))
+    new: list[tuple[Event, bytes | None]] = []
+    for event in offered:
+        if event.id in seen:
+            continue
+        seen.add(event.id)
+        if event.payload is None:
+            new.append((event, None))
+        else:
+            payload, encoded = gate.admit(tx, event.payload)
+            new.append((event if payload is event.payload else replace(event, payload=payload), encoded))
+    if not new:
+        return []
+    first = spaces.reserve(tx, space, len(new))
+    rows = [
+        (
+            space,
+            seq,
+            e.id,
+            e.type,
+            e.version,
+            micros(e.at),
+            e.agent,
+            e.origin.value,
+            e.subject,
+            e.batch,
+            encoded,
+        )
+        for seq, (e, encoded) in enumerate(new, first)
+    ]
+    tx.insert(schema.events, rows)
+    logged = [Logged(space, seq, event) for seq, (event, _) in enumerate(new, first)]
+    state.apply(tx, space, logged)
+    return logged
+
+
+def rebuild(tx: Tx, space: int) -> int:
+    """Compile a space's state again from its log, and return the number of events."""
+    for table in COMPILED:
+        tx.connection.execute(delete(table).where(table.c.space == space))
+    index.clear(tx, space)
+    spaces.renew(tx, space)
+    count = sum(_replay(tx, space, events.pages(tx, space)))
+    index.prune(tx, space)
+    return count
+
+
+def _replay(tx: Tx, space: int, pages: Iterable[list[Logged]]) -> Iterable[int]:
+    for page in pages:
+        state.apply(tx, space, page)
+        yield len(page)
+
+
+def _envelope(tx: Tx, payload: Payload, subject: str | None) -> Event:
+    agent, origin = tx.agent, tx.origin
+    if isinstance(payload, Message):
+        id, agent, origin = payload.key, payload.agent, payload.origin
+    elif isinstance(payload, ToolCall):
+        id = payload.key
+    elif isinstance(payload, ToolResult):
+        id = result_key(payload.call)
+    else:
+        id = os.urandom(10).hex()
+    return Event(
+        id=id,
+        type=type_of(payload),
+        version=PAYLOAD_VERSION,
+        at=tx.now,
+        agent=agent,
+        origin=origin,
+        subject=subject,
+        batch=tx.batch,
+        payload=payload,
+    )

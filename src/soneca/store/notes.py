@@ -1,0 +1,36 @@
+"""Small named JSON values, such as the focus. Append a `Noted` event to change one."""
+
+from typing import Any
+
+import msgspec
+from sqlalchemy import bindparam, delete, select
+
+from soneca.store.schema.state import notes
+from soneca.store.transaction import Tx
+
+_IN_SPACE = notes.c.space == bindparam("space")
+_ONE = select(notes.c.value).where(_IN_SPACE, notes.c.name == bindparam("name"))
+
+
+def put(tx: Tx, space: int, name: str, value: Any) -> None:
+    if value is None:
+        tx.connection.execute(delete(notes).filter_by(space=space, name=name))
+    else:
+        tx.insert(notes, [(space, name, msgspec.json.encode(value))], replace=True)
+
+
+def get(tx: Tx, name: str, *, personal: bool = False) -> Any:
+    """The value, or None."""
+    value = tx.connection.scalar(_ONE, {"space": tx.personal if personal else tx.space, "name": name})
+    return None if value is None else msgspec.json.decode(value)
+
+
+def under(tx: Tx, prefix: str, *, personal: bool = False) -> dict[str, Any]:
+    """The values whose names start with the prefix, by the rest of the name and in its order."""
+    query = select(notes.c.name, notes.c.value).where(
+        _IN_SPACE, notes.c.name.between(prefix, prefix + "\U0010ffff")
+    )
+    rows = tx.connection.execute(
+        query.order_by(notes.c.name), {"space": tx.personal if personal else tx.space}
+    )
+    return {name.removeprefix(prefix): msgspec.json.decode(value) for name, value in rows}

@@ -1,0 +1,121 @@
+"""Sessions, with their turns and tool calls."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from sqlalchemy import Row, Table, and_, bindparam, func, select
+
+from soneca.model.turn import Action, Message, Session, ToolCall, ToolResult, result_key
+from soneca.store import events
+from soneca.store.events import Logged
+from soneca.store.schema import log, micros, moment
+from soneca.store.schema.state import calls, sessions, turns
+from soneca.store.transaction import Tx, chunks
+
+_ALL = 1 << 62
+_SESSIONS = select(sessions).where(
+    sessions.c.space == bindparam("space"), sessions.c.id.in_(bindparam("ids", expanding=True))
+)
+_LATEST = {
+    table: select(log.events.c.payload)
+    .join_from(table, log.events, and_(log.events.c.space == table.c.space, log.events.c.seq == table.c.seq))
+    .where(table.c.space == bindparam("space"), table.c.session == bindparam("session"))
+    .where(table.c.seq < bindparam("before"))
+    .order_by(table.c.seq.desc())
+    .limit(bindparam("last"))
+    for table in (turns, calls)
+}
+
+
+def add(
+    tx: Tx, space: int, messages: Sequence[tuple[Logged, Message]], made: Sequence[tuple[int, ToolCall]]
+) -> None:
+    tx.insert(calls, [(space, call.session, seq) for seq, call in made])
+    tx.insert(turns, [(space, message.session, entry.seq, message.id) for entry, message in messages])
+    rows = {
+        row.id: tuple(row)
+        for ids in chunks(message.session for _, message in messages)
+        for row in tx.connection.execute(_SESSIONS, {"space": space, "ids": ids})
+    }
+    for entry, message in messages:
+        at, id = micros(message.at), message.session
+        agent, started, ended, count = rows[id][2:6] if id in rows else (message.agent, at, at, 0)
+        rows[id] = (
+            space,
+            id,
+            agent,
+            min(started, at),
+            max(ended, at),
+            count + 1,
+            entry.seq,
+            micros(entry.event.at),
+        )
+    tx.insert(sessions, list(rows.values()), replace=True)
+
+
+def of_session(tx: Tx, session: str, *, last: int = _ALL, before: int = _ALL) -> list[Message]:
+    """A session's turns in the order of the log: all of them, or the `last` few `before` a position."""
+    return _latest(tx, turns, session, last, before)
+
+
+def actions(tx: Tx, session: str, *, last: int = _ALL) -> list[Action]:
+    made: list[ToolCall] = _latest(tx, calls, session, last, _ALL)
+    found = events.with_ids(tx, (result_key(call.key) for call in made))
+    results = {result.call: result for result in found.values() if isinstance(result, ToolResult)}
+    return [Action(call, results.get(call.key)) for call in made]
+
+
+def by_keys(tx: Tx, keys: Iterable[str]) -> dict[str, Message]:
+    return {key: found for key, found in events.with_ids(tx, keys).items() if isinstance(found, Message)}
+
+
+def by_id(tx: Tx, id: str) -> list[Message]:
+    """The turns that their sources call by this id, or else by an id that starts so. At most ten."""
+    query = select(turns.c.seq).where(turns.c.space == tx.space).limit(10)
+    seqs = tx.connection.scalars(query.where(turns.c.id == id)).all()
+    seqs = seqs or tx.connection.scalars(query.where(turns.c.id.between(id, id + "\U0010ffff"))).all()
+    return [found for found in events.at_positions(tx, tx.space, seqs).values() if isinstance(found, Message)]
+
+
+def session(tx: Tx, id: str) -> Session | None:
+    row = tx.connection.execute(_SESSIONS, {"space": tx.space, "ids": [id]}).first()
+    return _session(row) if row else None
+
+
+def latest_sessions(tx: Tx, limit: int | None = None, offset: int = 0) -> list[Session]:
+    """By when they ended, newest first."""
+    query = select(sessions).where(sessions.c.space == tx.space).order_by(sessions.c.ended.desc())
+    return [_session(row) for row in tx.connection.execute(query.limit(limit).offset(offset))]
+
+
+def sessions_after(tx: Tx, seq: int) -> list[Session]:
+    """The sessions that gained a turn after a position of the log, oldest first."""
+    query = select(sessions).where(sessions.c.space == tx.space, sessions.c.last_seq > seq)
+    return sorted(
+        map(_session, tx.connection.execute(query)), key=lambda found: (found.started, found.last_seq)
+    )
+
+
+def counts(tx: Tx) -> tuple[int, int]:
+    """The number of sessions, and of turns."""
+    query = select(func.count(), func.coalesce(func.sum(sessions.c.turns), 0))
+    found, total = tx.connection.execute(query.where(sessions.c.space == tx.space)).one()
+    return found, int(total)
+
+
+def _latest(tx: Tx, table: Table, session: str, last: int, before: int) -> list[Any]:
+    values = {"space": tx.space, "session": session, "last": last, "before": before}
+    payloads = tx.connection.scalars(_LATEST[table], values).all()
+    return [events.decode_payload(payload) for payload in reversed(payloads) if payload is not None]
+
+
+def _session(row: Row[Any]) -> Session:
+    return Session(
+        row.id,
+        row.agent,
+        moment(row.started),
+        moment(row.ended),
+        row.turns,
+        row.last_seq,
+        moment(row.recorded_at),
+    )
