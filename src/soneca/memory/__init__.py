@@ -10,12 +10,13 @@ from soneca.host.caller import PERSON
 from soneca.memory.capture import Capture
 from soneca.memory.knowledge import Knowledge
 from soneca.memory.recall import Recall
+from soneca.memory.sleep import Sleep
 from soneca.memory.upkeep import Upkeep
 from soneca.store.access import Access
 from soneca.store.database import Database
 
 
-class Memory(Capture, Recall, Knowledge, Upkeep):
+class Memory(Capture, Recall, Knowledge, Sleep, Upkeep):
     """One project's memory, as one agent or person sees it. Threads may share it."""
 
     @classmethod

@@ -1,0 +1,1 @@
+"""`.memoria/`: the memory rendered as files, and what is written there read back."""

@@ -1,0 +1,1 @@
+"""Sleep: four phases that consolidate, connect, decay and promote."""
