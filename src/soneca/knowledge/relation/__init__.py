@@ -14,13 +14,16 @@ _MOST_TERMS = 48
 
 
 def relate(old: str, new: str, similarity: float | None = None) -> Verdict:
-    """Whether `new` repeats `old`, replaces it, may do either, or leaves it alone."""
+    """Whether `new` repeats `old`, replaces it, may do either, or leaves it alone.
+
+    `similarity` is their cosine by the default embedder. It bears only on whether they are linked.
+    """
     if old.split() == new.split():
         return Verdict(Relation.SAME, 1.0, tr("the same words", "as mesmas palavras"))
     pair = Comparison(read(old), read(new))
     if not pair.touches:
         return unrelated(1.0)
-    return judge(pair, network().odds(pair.features()))
+    return judge(pair, network().odds(pair.features()), similarity)
 
 
 def lookup_terms(text: str) -> list[str]:

@@ -95,6 +95,7 @@ _AMOUNT = re.compile(
         \ ?(?P<period>am|pm|d[ae]\ (?:manha|madrugada|tarde|noite))?
         (?(lead)|(?(minute)|(?(period)|(?(half)|(?!)))))(?![.,/]\d|\ ?[%°])
         (?(minute)|(?(period)|(?!\ (?:hours|minutes|minutos|days|dias|[a-z]{{4,}}s)\b)))
+    | half\ past\ (?P<past>{_HOUR})
     | (?P<named>{_either(_NAMED)})
     | (?P<version>v?\d+(?:[./-]\d+){{2,}}|v\d+(?:\.\d+)?|\d+/\d+)(?<!\.\d\d\d)
     | (?:(?P<currency>r\$|us\$|[$€£])\ ?)?(?P<number>\d+(?:[.,]\d+)*|{_either(_NUMBERS)})
@@ -123,6 +124,8 @@ def amounts_in(text: str) -> Iterator[Amount]:
     for found in _AMOUNT.finditer(plain):
         if found["hour"]:
             yield _clock(found)
+        elif found["past"]:
+            yield Amount("clock", _shown(60 * _number(found["past"]) + 30), "", *found.span())
         elif found["version"]:
             version = found["version"].removeprefix("v")
             yield Amount("number", version, version, *found.span())

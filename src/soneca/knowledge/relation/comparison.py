@@ -1,5 +1,6 @@
 """Two statements laid side by side: what they share, where they differ, and that as numbers."""
 
+import re
 from collections.abc import Iterable
 from functools import cached_property, lru_cache
 from itertools import combinations
@@ -21,6 +22,7 @@ _SPELLINGS = (
     ("mm", "m"),
     ("ll", "l"),
 )
+_HALF_DAY = 720  # minutes
 _COGNATE_PREFIX, _COGNATE_ENDING = 5, 4
 
 
@@ -62,8 +64,33 @@ class Comparison:
 
     @property
     def touches(self) -> bool:
-        """Whether the two have anything at all in common."""
-        return bool(self.pairs or self.implied or self.rivals)
+        """Whether the two have more in common than a number, or a word such as "service"."""
+        shares = any(a.sort not in (Sort.AMOUNT, Sort.FRAME) for a, _ in self.pairs) or len(self.pairs) > 1
+        compete = any(a.sort in (Sort.KNOWN, Sort.CHOICE) for a, _ in self.rivals)
+        shares |= bool(self.pairs) and all(p.sort in VALUES or not p.meaning for p in self.gone + self.fresh)
+        return shares or compete or bool(self.implied)
+
+    @property
+    def announces_a_change(self) -> bool:
+        return bool(self.new.cues & CHANGES - (self.old.cues & {Cue.NEW})) or Cue.REJECTS in self.new.cues
+
+    @property
+    def differs_twice(self) -> bool:
+        """Whether subject and predicate both differ: "v1 takes XML", "v2 does not"."""
+        in_subject = [a.subject and b.subject for a, b in self.rivals + self.loose_rivals]
+        return any(in_subject) and (not all(in_subject) or bool(self.denied or self.revived))
+
+    @cached_property
+    def contested(self) -> set[Part]:
+        return {part for pair in self.rivals + self.loose_rivals for part in pair}
+
+    @cached_property
+    def lost_subjects(self) -> tuple[list[Part], list[Part]]:
+        """The words of each subject that the other statement lacks."""
+        old, new = (
+            [p for p in side if p.subject and p.sort != Sort.FRAME] for side in (self.gone, self.fresh)
+        )
+        return old, new
 
     @property
     def reordered(self) -> bool:
@@ -80,16 +107,18 @@ class Comparison:
 
     def _coverage(self, parts: Iterable[Part], otherwise: float = 0.0) -> float:
         counted = [part for part in parts if not part.aside]
-        covered = _mass(p for p in counted if p in self.matched or p in self.implied)
-        return covered / _mass(counted) if counted else otherwise
+        covered = mass(p for p in counted if p in self.matched or p in self.implied)
+        return covered / mass(counted) if counted else otherwise
 
     def _overlap(self) -> dict[str, float]:
-        contested = {part for pair in self.rivals + self.loose_rivals for part in pair}
+        contested = self.contested
         old = self._coverage(p for p in self.old.parts if p not in contested)
         new = self._coverage(p for p in self.new.parts if p not in contested)
         gone = [p for p in self.gone if p not in contested]
         fresh = [p for p in self.fresh if p not in contested]
-        shared = _mass({a.key: a for a, _ in self.pairs}.values())
+        shared = mass({a.key: a for a, _ in self.pairs}.values())
+        anchors = {a.key for a, _ in self.pairs if a.sort not in (Sort.AMOUNT, Sort.FRAME, Sort.VERB)}
+        old_words = [p for p in self.old.parts if p.sort not in VALUES and p.sort != Sort.FRAME]
         verbs = {a.meaning.role for a, _ in self.pairs if a.meaning}
         return {
             "old covered": old,
@@ -97,12 +126,15 @@ class Comparison:
             "both covered": old * new,
             "shared": min(shared, 4) / 2,
             "nothing shared": shared < 0.5,
+            "no topic shared": not anchors,
+            "one topic shared": len(anchors) == 1,
+            "old head shared": bool(old_words) and old_words[0] not in self.gone,
             "implied": bool(self.implied),
-            "words gone": min(_mass(p for p in gone if p.sort not in VALUES), 4) / 2,
-            "words fresh": min(_mass(p for p in fresh if p.sort not in VALUES), 4) / 2,
-            "words swapped": min(_mass(gone), _mass(fresh), 3) / 2,
-            "nothing gone": _mass(gone) < 0.7,
-            "nothing fresh": _mass(fresh) < 0.7,
+            "words gone": min(mass(p for p in gone if p.sort not in VALUES), 4) / 2,
+            "words fresh": min(mass(p for p in fresh if p.sort not in VALUES), 4) / 2,
+            "words swapped": min(mass(gone), mass(fresh), 3) / 2,
+            "nothing gone": mass(gone) < 0.7,
+            "nothing fresh": mass(fresh) < 0.7,
             "topics swapped": _has_topic(gone) and _has_topic(fresh),
             "topic fresh": _has_topic(fresh),
             "verbs swapped": _has(gone, Sort.VERB) and _has(fresh, Sort.VERB),
@@ -115,8 +147,7 @@ class Comparison:
     def _subjects(self) -> dict[str, float]:
         old = [p for p in self.old.parts if p.subject]
         new = [p for p in self.new.parts if p.subject]
-        old_lost = [p for p in old if p in self.gone and p.sort != Sort.FRAME]
-        new_lost = [p for p in new if p in self.fresh and p.sort != Sort.FRAME]
+        old_lost, new_lost = self.lost_subjects
         contrasted = self.contrasts
         old_words = [p for p in old if p.sort not in VALUES]
         return {
@@ -125,6 +156,7 @@ class Comparison:
             "new subject lost": 1 - self._coverage(new, 1.0),
             "subjects differ": bool(old_lost and new_lost),
             "subjects agree": bool(old and new and not old_lost and not new_lost),
+            "one personal": self.old.personal != self.new.personal,
             "both personal": self.old.personal and self.new.personal,
             "someone else": self.old.personal and bool(new_lost),
             "modifiers differ": bool(contrasted),
@@ -172,6 +204,7 @@ class Comparison:
             "rival choices": any(a.sort == Sort.CHOICE for a, _ in self.rivals),
             "loose rivals": bool(self.loose_rivals) and not self.rivals,
             "any rivals": bool(rivals),
+            "differs twice": self.differs_twice,
             "several rivals": len({_family(a) for a, _ in rivals}) > 1,
             "rival subjects": any(a.subject and b.subject for a, b in rivals),
             "value kept": any(not part.subject for part in kept),
@@ -180,6 +213,8 @@ class Comparison:
             "all values kept": bool(kept) and not gone and not fresh,
             "value gone": bool(gone) and not rivals,
             "value fresh": bool(fresh) and not rivals,
+            "value for a word": not rivals and bool(gone) != bool(fresh) and bool(self.gone and self.fresh),
+            "no values": not (rivals or gone or fresh or kept),
             "subject value swapped": any(a.subject or b.subject for a, b in rivals),
             "rivals in a setting": any(a.setting and b.setting for a, b in rivals),
             "rival symbols": any(a.slots & {"symbol", "file"} for a, _ in rivals),
@@ -195,6 +230,8 @@ class Comparison:
         return {
             "old value denied": any(p.sort in VALUES for p in self.denied),
             "old word denied": any(p.sort not in VALUES for p in self.denied),
+            "object denied": any(not p.subject and p.sort != Sort.VERB for p in self.denied),
+            "drops a value of the old": any(b.dropped and b.sort in VALUES for _, b in self.pairs),
             "drops the old": self._coverage(dropped),
             "drops something else": 1 - self._coverage(dropped, 1.0),
             "negates the old": self._coverage(negated) if self.denied else 0,
@@ -206,9 +243,9 @@ class Comparison:
 
     def _wording(self) -> dict[str, float]:
         cues = self.new.cues
-        return {f"says {cue}": True for cue in cues if cue in CHANGES or cue not in self.old.cues} | {
+        return {f"says {cue}": True for cue in cues if cue in CHANGES - {Cue.NEW} or cue not in self.old.cues} | {
             "both have": Cue.HAS in cues & self.old.cues,
-            "says a change": bool(cues & CHANGES or Cue.REJECTS in cues),
+            "says a change": self.announces_a_change,
             "denies a change": self.new.denies_change,
         }
 
@@ -217,10 +254,18 @@ def _alike(a: Part, b: Part) -> bool:
     if a.key == b.key:
         return True
     if a.sort == Sort.AMOUNT or b.sort == Sort.AMOUNT:
+        if "clock" in a.slots & b.slots:
+            return _is_afternoon_of(a, b) or _is_afternoon_of(b, a)
         return bool(a.figure) and a.figure == b.figure and "number" in a.slots | b.slots
     if a.sort in VALUES and b.sort in VALUES:
         return Sort.NAME in (a.sort, b.sort) and (a.key in b.key.split() or b.key in a.key.split())
     return not (a.meaning and b.meaning) and _cognates(_sound(a.written), _sound(b.written))
+
+
+def _is_afternoon_of(stated: Part, bare: Part) -> bool:
+    """Whether "15h" is what "at 3" means: hardly anything is set for the small hours without saying so."""
+    late, early = (int(float(part.key.partition(":")[2])) for part in (stated, bare))
+    return late - early == _HALF_DAY and not re.search(r"am|h$|\dh|manh|madrug", bare.written.lower())
 
 
 @lru_cache(maxsize=20_000)
@@ -235,7 +280,8 @@ def _sound(written: str) -> str:
 def _cognates(a: str, b: str) -> bool:
     if a == b or a[:_COGNATE_PREFIX] != b[:_COGNATE_PREFIX] or not (a + b).isalpha():
         return a == b
-    return len(commonprefix([a, b])) >= max(len(a), len(b)) - _COGNATE_ENDING
+    shared = len(commonprefix([a, b]))
+    return shared == min(len(a), len(b)) or shared >= max(len(a), len(b)) - _COGNATE_ENDING
 
 
 def _implied(statement: Statement, other: Statement) -> set[Part]:
@@ -248,7 +294,7 @@ def _family(part: Part) -> str:
     return "name" if part.sort in (Sort.KNOWN, Sort.NAME) else part.sort.value
 
 
-def _mass(parts: Iterable[Part]) -> float:
+def mass(parts: Iterable[Part]) -> float:
     return sum(_WEIGHTS.get(part.sort, 1.0) for part in parts)
 
 

@@ -2,11 +2,11 @@
 
 import re
 
-from soneca.knowledge.relation.comparison import Comparison
+from soneca.knowledge.relation.comparison import Comparison, mass
 from soneca.knowledge.relation.parts import VALUES, Part, Sort, Statement
 from soneca.knowledge.relation.reading import LONGEST_READ
 from soneca.knowledge.relation.vocabulary import Role
-from soneca.knowledge.relation.wording import ACTS, CHANGES, Cue
+from soneca.knowledge.relation.wording import ACTS, Cue
 
 _HEDGES = frozenset({Cue.SUPPOSES, Cue.TEMPORARY, Cue.PAST})
 _SIGNS = re.compile(r"[<>!]=|(?<![-=])[<>]|[≤≥^~*]|(?<![\w-])[-+](?=\d)|(?<![\w-])--?[A-Za-z][\w-]*")
@@ -27,6 +27,7 @@ _SMALL_CONTRASTS = [
     )
 ]
 _SHORTEST_WORD = 3
+_MOST_LEFT_BEHIND = 4  # in words
 
 
 def may_retire(pair: Comparison) -> bool:
@@ -35,12 +36,35 @@ def may_retire(pair: Comparison) -> bool:
         return False
     if any(a.subject and b.subject for a, b in pair.contrasts):
         return False
+    if _says_more(pair) or _is_about_another(pair):
+        return False
     if pair.denied:
         return True
     if Cue.ADDS in cues:
         return False
     takes_many = any(a.meaning and a.meaning.role == Role.MANY and not a.subject for a, _ in pair.pairs)
-    return bool(cues & CHANGES or pair.revived) or not (takes_many or Cue.HAS in cues)
+    return pair.announces_a_change or bool(pair.revived) or not (takes_many or Cue.HAS in cues)
+
+
+def _says_more(pair: Comparison) -> bool:
+    """Whether the old statement also holds what the new one does not speak of, and would take it along."""
+    rest = [part for part in pair.gone if part not in pair.contested and not part.denied]
+    changed = {part.clause for part in (*pair.denied, *(old for old, _ in pair.rivals))}
+    other_claim = changed and any(p.sort in VALUES and p.clause not in changed for p in rest)
+    return bool(other_claim) or mass(rest) > _MOST_LEFT_BEHIND
+
+
+def _is_about_another(pair: Comparison) -> bool:
+    old_lost, new_lost = ([p for p in side if p not in pair.contested] for side in pair.lost_subjects)
+    if pair.differs_twice:
+        return True
+    if pair.old.personal and any(part.sort in (Sort.NAME, Sort.SCOPE) for part in pair.lost_subjects[1]):
+        return True
+    if pair.announces_a_change and pair.denied:
+        return False
+    narrower = any(part.sort == Sort.SCOPE for part in pair.fresh) or bool(new_lost)
+    announces_a_value = pair.announces_a_change and (pair.contested or not new_lost)
+    return bool(old_lost and new_lost) or (narrower and not announces_a_value)
 
 
 def may_merge(pair: Comparison) -> bool:

@@ -22,8 +22,7 @@ def language_in(line: Words) -> Language:
         return "en"
     english, portuguese = vocabulary("en").native, vocabulary("pt").native
     lead = sum((word in portuguese) - (word in english) for word in line.words)
-    has_article = _PORTUGUESE_NO.search(line.text) and any(word in portuguese for word in line.words)
-    return "pt" if lead > 0 or has_article else "en"
+    return "pt" if lead > 0 or (lead == 0 and _PORTUGUESE_NO.search(line.text)) else "en"
 
 
 def named_parts(line: Words, language: Language) -> dict[int, tuple[list[Part], int]]:

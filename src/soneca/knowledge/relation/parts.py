@@ -40,6 +40,7 @@ class Part:
     implies: frozenset[str] = frozenset()  # keys that it stands in for: PostgreSQL implies "database"
     meaning: Meaning | None = None
     figure: str = ""  # of an amount, without its unit
+    clause: int = 0  # counts commas and "and" too
     phrase: int = 0  # the words of one noun phrase share it
     subject: bool = False
     setting: bool = False  # it follows "in" or "for"

@@ -46,6 +46,12 @@ def read(text: str) -> Statement:
     return _Reader(text[:LONGEST_READ].strip()).statement()
 
 
+def _extends_a_name(word: str) -> bool:
+    """pytest-mock is not pytest, though "Redis-backed" is about Redis."""
+    head, _, tail = word.partition("-")
+    return bool(tail) and head in glossary().entries and not tail.endswith(("ed", "only", "like", "style"))
+
+
 @dataclass
 class _Clause:
     """What holds for the words that come next."""
@@ -67,7 +73,7 @@ class _Reader:
         self.named_at = named_parts(self.line, self.language)
         self.parts: list[Part] = []
         self.clause = _Clause()
-        self.phrase = 0
+        self.phrase = self.clauses = 0
         self.before_verb, self.personal, self.aside, self.denies_change = True, False, False, False
         self.cues: set[Cue] = set()
         self.cue_at: dict[int, tuple[Cue, int]] = {}
@@ -100,6 +106,8 @@ class _Reader:
                 if cue in ACTS and (match.negated or self.words[match.first - 1] in ("nothing", "nada")):
                     self.denies_change = True
                     continue
+                if cue == Cue.HAS and (match.stop in self.cue_at or self.words[match.stop] in ("to", "que")):
+                    continue  # "has moved", "has to"
                 self.cues.add(cue)
                 if cue in _SPENT and match.stop >= self.cue_at.get(match.first, (cue, 0))[1]:
                     self.cue_at[match.first] = cue, match.stop
@@ -136,8 +144,8 @@ class _Reader:
             # In "moved the blog to Ghost", the blog is what the statement is about.
             self.before_verb = not self.parts and cue in (Cue.ADJUSTS, Cue.MOVES)
         # A cue with a gap, such as "cut the timeout to", leaves its middle to be read.
-        if self.words[stop - 1] == "mais":
-            self.words[stop - 1] = "anymore"  # or "mais de" would read as "more than"
+        if self.words[stop - 1] in ("mais", "fora") or self.words[stop - 2] == "any":
+            self.words[stop - 1] = "anymore"  # A filler: "mais de" would read as "more than".
         has_gap = cue in ACTS and self.words[stop - 1] in _TOWARDS | {"anymore", "from", "de", "out"}
         return at + 1 if has_gap and self.words[at] not in ("used", "ran") else stop
 
@@ -152,6 +160,8 @@ class _Reader:
         elif word in _ARROWS and clause.parts:
             clause.parts[-1].dropped = True
             self.cues.add(Cue.SWAPS)
+        elif word in ("it", "them") and clause.dropping and self.parts and not self.parts[-1].dropped:
+            self.parts[0].dropped, clause.dropping = True, False  # "Heroku got dear, so we left it"
         elif clause.changing and self._names_the_source(at):
             clause.dropping, self.before_verb = True, False
         else:
@@ -165,13 +175,14 @@ class _Reader:
             return not any(part.dropped for part in self.clause.parts)
         if self.words[at] not in _OF:
             return False
-        if at - 1 in self.cue_at:
-            return True
         _, stop = self.named_at.get(at + 1, ((), 0))
+        if at - 1 in self.cue_at:  # "mudei de dentista" names what changed, and not what was left.
+            return bool(stop) or not _TOWARDS.isdisjoint(self.words[at:])
         return bool(stop) and any(word in _TOWARDS for word in self.words[stop : stop + 2])
 
     def _follow_grammar(self, at: int) -> bool:
         word = self.words[at]
+        self.clauses += bool(self.parts) and (word in _BREAKS or self._written(at) in ("and", "e"))
         if word in _BREAKS:
             self.clause = _Clause()
             self.phrase += 1
@@ -227,7 +238,7 @@ class _Reader:
         elif word in glossary().english_words:
             entry = glossary().entries[word]
             self._add(Part.of_known_name(entry.name, written, tuple(entry.categories)))
-        elif any(letter.isdigit() for letter in word):
+        elif any(letter.isdigit() for letter in word) or _extends_a_name(word):
             self._add(Part.of_name(word, written, "code"))
         else:
             for piece in re.split(r"[-/_.:]", word):
@@ -281,8 +292,8 @@ class _Reader:
 
     def _add(self, part: Part) -> None:
         clause = self.clause
-        part.phrase, part.aside = self.phrase, self.aside
-        part.subject = self.before_verb and part.sort != Sort.AMOUNT
+        part.clause, part.phrase, part.aside = self.clauses, self.phrase, self.aside
+        part.subject = self.before_verb and (part.sort != Sort.AMOUNT or "number" in part.slots)
         part.setting, part.negated, part.dropped = clause.setting, clause.negated, clause.dropping
         clause.parts.append(part)
         self.parts.append(part)

@@ -1,5 +1,6 @@
 """From the classifier's odds to a verdict, through the checks that no odds may overrule."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
@@ -9,13 +10,13 @@ from soneca.knowledge.relation.comparison import Comparison
 from soneca.knowledge.relation.guards import may_merge, may_retire
 from soneca.knowledge.relation.network import Odds
 from soneca.knowledge.relation.parts import Part
-from soneca.knowledge.relation.wording import CHANGES
 
 # Retiring a true item is the worse error, and a link costs only a line in a pack.
 SURE_TO_RETIRE = 0.85
 SURE_TO_RETIRE_UNANNOUNCED = 0.95
 SURE_TO_MERGE = 0.5
-WORTH_A_LINK = 0.35
+WORTH_A_LINK = 0.27
+_NEUTRAL_COSINE, _COSINE_WEIGHT = 0.8, 20.0  # of the default embedder
 
 
 class Relation(StrEnum):
@@ -38,19 +39,27 @@ def unrelated(confidence: float) -> Verdict:
     )
 
 
-def judge(pair: Comparison, odds: Odds) -> Verdict:
-    bar = SURE_TO_RETIRE if pair.new.cues & CHANGES or pair.denied else SURE_TO_RETIRE_UNANNOUNCED
+def judge(pair: Comparison, odds: Odds, similarity: float | None = None) -> Verdict:
+    bar = SURE_TO_RETIRE if pair.announces_a_change or pair.denied else SURE_TO_RETIRE_UNANNOUNCED
     if odds.replaces >= bar and may_retire(pair):
         return Verdict(Relation.REPLACES, odds.replaces, _difference(pair))
     if odds.same >= SURE_TO_MERGE and may_merge(pair):
         return Verdict(Relation.SAME, odds.same, tr("the same in other words", "o mesmo em outras palavras"))
-    if 1 - odds.independent < WORTH_A_LINK:
-        return unrelated(odds.independent)
+    related = _related(odds, similarity)
+    if related < WORTH_A_LINK:
+        return unrelated(1 - related)
     if odds.same > odds.replaces and not (pair.rivals or pair.denied or pair.revived):
         reason = tr("may be the same in other words", "talvez seja o mesmo em outras palavras")
     else:
         reason = tr("may have changed: ", "pode ter mudado: ") + _difference(pair)
-    return Verdict(Relation.CONFLICTS, 1 - odds.independent, reason)
+    return Verdict(Relation.CONFLICTS, related, reason)
+
+
+def _related(odds: Odds, similarity: float | None) -> float:
+    """The cosine sees paraphrases that the vocabulary lacks. It cannot see a change, so it only links."""
+    lift = 1.0 if similarity is None else math.exp(_COSINE_WEIGHT * (similarity - _NEUTRAL_COSINE))
+    related = lift * (odds.replaces + odds.same)
+    return related / (related + odds.independent)
 
 
 def _difference(pair: Comparison) -> str:

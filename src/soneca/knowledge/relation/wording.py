@@ -8,6 +8,7 @@ from soneca.language.cues import Phrases
 class Cue(StrEnum):
     CORRECTS = "corrects"
     NOW = "now"
+    NEW = "new"  # weaker: a new thing may stand beside the old
     ADJUSTS = "adjusts"  # a number went up or down
     MOVES = "moves"
     SWAPS = "swaps"  # what follows is what was given up: "replaced X with Y"
@@ -25,7 +26,7 @@ class Cue(StrEnum):
 
 
 ACTS = frozenset({Cue.ADJUSTS, Cue.MOVES, Cue.SWAPS, Cue.QUITS, Cue.ENDED})
-CHANGES = ACTS | {Cue.CORRECTS, Cue.NOW}
+CHANGES = ACTS | {Cue.CORRECTS, Cue.NOW, Cue.NEW}
 
 MOVES_HOUSE = Phrases(
     en=("moved|moving house|home", "moved in with", "i|he|she [have|has] [just] moved|relocated to"),
@@ -69,19 +70,17 @@ CUES = {
             "these days",
             "as of",
             "starting today|tomorrow|next|this|in|from|on|monday",
-            "our|my|the|a new",
-            "^ new",
         ),
         pt=(
             "agora|atualmente|ultimamente|doravante|virou|virei|viramos|viraram",
-            "a partir de|da|do agora|hoje|amanhã|segunda|próxim*|semana|mês|dia",
+            "a partir de|da|do agora|hoje|amanhã|segunda|próxim*|semana|mês|dia|versão|v*",
             "daqui para|em frente|diante",
             "de agora|hoje em diante",
             "hoje em dia",
             "passou|passa|passamos|passei|passaram|passam a",
-            "novo|nova",
         ),
     ),
+    Cue.NEW: Phrases(en=("new",), pt=("novo|nova",)),
     Cue.ADJUSTS: Phrases(
         en=(
             "bump|bumped|raised|lowered|increased|decreased|reduced|extended|shortened|tightened|relaxed",
@@ -89,13 +88,14 @@ CUES = {
             "went|gone|dialed|dialled|scaled|is|are up|down",
             "cut|pushed|dropped|trimmed|shrunk|shrank|updated|dialed|dialled|scaled ... to",
             "brought|pulled forward",
+            "revised|resized|adjusted|boosted|slashed|tripled|expanded|jumped|climbed",
         ),
         pt=(
             "aumentou|aumentei|aumentamos|aumentaram|aumentad*|subiu|subi|subimos|subiram|caiu|dobrou|dobramos",
             "baixou|baixei|baixamos|baixaram|abaixei|reduzi|reduziu|reduzimos|reduzid*|diminu*|encurt*|estend*",
             "adiou|adiei|adiamos|adiaram|adiad*|antecip*|remarc*|reagend*|reajust*|ampli*|prorrog*|ajustei|ajustamos",
             "atualizei|atualizamos|atualizou|atualizado|atualizada",
-            "foi|passou|ficou|pulou para",
+            "foi|fui|passou|ficou|pulou|escorregou para",
             "passou de",
         ),
     ),
@@ -109,6 +109,8 @@ CUES = {
             "went|gone|rolled|going|reverted back",
             "went|gone from",
             "turned into",
+            "made the jump|switch|move|leap",
+            "overhauled|redid|rebuilt|reworked|consolidated|standardized|standardised|inherited",
             "succeeds|succeeded|relicensed|outsourced",
         ),
         pt=(
@@ -123,7 +125,10 @@ CUES = {
     ),
     Cue.SWAPS: Phrases(
         en=("replaced|replaces|replace|replacing|swapped|swap|traded|supersedes",),
-        pt=("trocou|troquei|trocamos|trocaram|troca|troque|substitu*",),
+        pt=(
+            "trocou|troquei|trocamos|trocaram|troque|substitu*",
+            "^ troca",
+        ),
     ),
     Cue.QUITS: Phrases(
         en=(
@@ -131,6 +136,7 @@ CUES = {
             "cancelled|canceled|discontinued|decommissioned|uninstalled|sunset|sunsetted|fired|sold|left|forget",
             "no longer|more",
             "not ... anymore",
+            "not ... any more|longer",
             "gave|given|giving up [on]",
             "ripped|phased|phasing|took|threw|tore|kicked out",
             "moved|moving|migrated|switched|got|came off|away|out [from|of]",
@@ -145,13 +151,16 @@ CUES = {
         ),
         pt=(
             "parei|paramos|parou|pararam|pare|deixei|deixamos|deixou|deixaram|deixa|chega|desisti* de|do|da|com",
-            "larguei|largamos|largou|abandon*|aposent*|removi|removemos|removeu|tirei|tiramos|tirou|cancelei|cancelamos|cancelou",
+            "desligamos|desliguei|larguei|largamos|largou|abandon*|aposent*|removi|removemos|removeu|tirei|tiramos|tirou|cancelei|cancelamos|cancelou",
             "descontinuamos|desinstal*|suspend*|encerramos|encerrei|cortei|cortamos|vendi|vendeu|devolvi|dispens*",
             "saí|saímos|saiu|saíram de|do|da|dos|das",
             "^ saiu|sai",
             "esquece|esqueça|adeus|tchau|deixei|arranc*|matamos|demiti*|abolimos|eliminamos",
             "não [_] [_] mais",
             "nunca mais",
+            "jogamos|joguei|jogou ... fora",
+            "cansei|cansamos|enjoei de|do|da",
+            "tranquei|livrei|livramos|dropamos|dropei|deletamos|desativamos",
             "nada de",
             "antes era",
             "acabou|acabamos|terminei [com]",
@@ -188,8 +197,9 @@ CUES = {
     ),
     Cue.ADDS: Phrases(
         en=(
-            "also|too|additionally|another|alongside|added|adding|extra|besides|both|plus",
+            "also|additionally|another|alongside|added|adding|extra|besides|both|plus",
             "as well",
+            "too .|,|;|!|now",
             "in addition|parallel",
             "on top of",
             "a second",
@@ -268,7 +278,6 @@ CUES = {
             "just|only [for] today|this",
             "one-off",
             "for today",
-            "last night",
         ),
         pt=(
             "temporari*|excepcionalmente|amanhã|durante|enquanto|exceto|provisori*",
