@@ -38,11 +38,15 @@ class Comparison:
         fresh = [part for part in self.fresh if part.sort in VALUES and not part.denied]
         #: The old value and the new, of one slot.
         self.rivals = [(a, b) for a in gone for b in fresh if a.slots & b.slots]
-        self.loose_rivals = [
-            (a, b) for a in gone for b in fresh if not a.slots & b.slots and _family(a) == _family(b)
-        ]
         #: What the old one affirms, and the new one only names to deny.
         self.denied = [a for a in old.parts if not a.denied and self._only_denied(a)]
+        #: Values of one family, such as two names, when nothing better shows what gave way.
+        self.loose_rivals = [
+            (a, b)
+            for a in gone
+            for b in fresh
+            if not a.slots & b.slots and _family(a) == _family(b) and not _has_value(self.denied)
+        ]
         self.revived = [a for a, b in self.pairs if a.denied and not b.denied and not self._affirms(a)]
         self.scopes = [
             (a, b)
@@ -73,6 +77,11 @@ class Comparison:
     @property
     def announces_a_change(self) -> bool:
         return bool(self.new.cues & CHANGES - (self.old.cues & {Cue.NEW})) or Cue.REJECTS in self.new.cues
+
+    @property
+    def is_reversal(self) -> bool:
+        """Whether the new statement is the old one with yes and no exchanged."""
+        return bool(self.denied or self.revived) and not (self.gone or self.fresh)
 
     @property
     def differs_twice(self) -> bool:
@@ -238,12 +247,15 @@ class Comparison:
             "negates something else": 1 - self._coverage(negated, 1.0),
             "affirms the denied": self._coverage(old_negated) if self.revived else 0,
             "both deny": bool(old_negated) and bool(negated or dropped),
+            "reversal": self.is_reversal,
             "reordered": self.reordered,
         }
 
     def _wording(self) -> dict[str, float]:
         cues = self.new.cues
-        return {f"says {cue}": True for cue in cues if cue in CHANGES - {Cue.NEW} or cue not in self.old.cues} | {
+        return {
+            f"says {cue}": True for cue in cues if cue in CHANGES - {Cue.NEW} or cue not in self.old.cues
+        } | {
             "both have": Cue.HAS in cues & self.old.cues,
             "says a change": self.announces_a_change,
             "denies a change": self.new.denies_change,

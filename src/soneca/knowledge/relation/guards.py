@@ -9,7 +9,9 @@ from soneca.knowledge.relation.vocabulary import Role
 from soneca.knowledge.relation.wording import ACTS, Cue
 
 _HEDGES = frozenset({Cue.SUPPOSES, Cue.TEMPORARY, Cue.PAST})
-_SIGNS = re.compile(r"[<>!]=|(?<![-=])[<>]|[≤≥^~*]|(?<![\w-])[-+](?=\d)|(?<![\w-])--?[A-Za-z][\w-]*")
+_SIGNS = re.compile(
+    r"[<>!]=|(?<![-=])[<>]|[≤≥^~\u2300-\u27bf\U0001f300-\U0001faff]|(?<![\w-])[-+](?=\d)|(?<![\w-])--?[A-Za-z][\w-]*"
+)
 # Words too small to be parts, which still turn a statement round. Each set lists its sides.
 _SMALL_CONTRASTS = [
     [frozenset(side.split()) for side in sides.split("/")]
@@ -21,7 +23,8 @@ _SMALL_CONTRASTS = [
         "all every todos todas / some alguns algumas",
         "and / or ou",
         "must need needs deve devem precisa / can pode podem",
-        "my i meu minha eu / your you voce / his he ele dele / her she ela dela / their they eles deles",
+        "my / your",
+        "my i meu minha eu / his he ele dele / her she ela dela / their they eles deles",
         "to para / from",
         "until ate / desde",
     )
@@ -42,8 +45,16 @@ def may_retire(pair: Comparison) -> bool:
         return True
     if Cue.ADDS in cues:
         return False
+    if pair.announces_a_change or pair.revived:
+        return True
+    # Numbered notes differ in their numbers and replace nothing: "step 1 of job 4", "step 2 of job 5".
+    if (
+        not (pair.old.has_verb or pair.new.has_verb)
+        or len({a for a, _ in pair.rivals if a.sort == Sort.AMOUNT}) > 1
+    ):
+        return False
     takes_many = any(a.meaning and a.meaning.role == Role.MANY and not a.subject for a, _ in pair.pairs)
-    return pair.announces_a_change or bool(pair.revived) or not (takes_many or Cue.HAS in cues)
+    return not (takes_many or Cue.HAS in cues)
 
 
 def _says_more(pair: Comparison) -> bool:
@@ -74,8 +85,9 @@ def may_merge(pair: Comparison) -> bool:
         return False
     if max(len(old.text), len(new.text)) >= LONGEST_READ or _differ_in_small_things(old, new):
         return False
-    if old.language == new.language and any(a.key != b.key and a.sort != Sort.AMOUNT for a, b in pair.pairs):
-        return False  # Words that only look alike.
+    translated = old.language != new.language
+    if any(a.key != b.key and (a.sort == Sort.AMOUNT or not translated) for a, b in pair.pairs):
+        return False  # They only look alike: "30" and "30ms".
     unsaid = [part for part in new.parts if part not in pair.matched and part not in pair.implied]
     return all(_can_be_left_out(part) for part in pair.gone) and all(_adds_nothing(p, pair) for p in unsaid)
 

@@ -83,6 +83,7 @@ class Statement:
     cues: frozenset[Cue]
     denies_change: bool  # "we have not switched"
     personal: bool  # its subject is the speaker
+    has_verb: bool
     language: Language
     words: tuple[str, ...]  # all of them, folded
     text: str

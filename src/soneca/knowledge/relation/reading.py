@@ -89,15 +89,15 @@ class _Reader:
         goes_to_a_place = any(part.slots & {"city", "country"} for part in self.parts)
         if MOVES_HOUSE.occurs(self.line) or (self.personal and goes_to_a_place and Cue.MOVES in self.cues):
             self.parts.insert(0, Part.of_meaning(self.vocabulary.words["live"], ""))
-        cues = frozenset(self.cues)
         return Statement(
-            tuple(self.parts),
-            cues,
-            self.denies_change,
-            self.personal,
-            self.language,
-            tuple(self.words),
-            self.line.text,
+            parts=tuple(self.parts),
+            cues=frozenset(self.cues),
+            denies_change=self.denies_change,
+            personal=self.personal,
+            has_verb=not self.before_verb,
+            language=self.language,
+            words=tuple(self.words),
+            text=self.line.text,
         )
 
     def _find_cues(self) -> None:
@@ -241,8 +241,14 @@ class _Reader:
         elif any(letter.isdigit() for letter in word) or _extends_a_name(word):
             self._add(Part.of_name(word, written, "code"))
         else:
+            first = len(self.parts)
             for piece in re.split(r"[-/_.:]", word):
                 self._add_piece(piece, at)
+            ends_a_claim = not self.before_verb and self.words[at + 1] in _BREAKS
+            if ends_a_claim and "-" in word and not word.endswith("ed"):  # a name such as "assets-eu"
+                pieces, self.parts[first:] = self.parts[first:], []
+                self._add(Part.of_name(word, written, "code"))
+                self.parts[-1].implies = frozenset(piece.key for piece in pieces)
 
     def _add_piece(self, word: str, at: int) -> None:
         written = self._written(at)
@@ -266,6 +272,9 @@ class _Reader:
         return bool(is_verb) and not first.endswith("s")
 
     def _add_meaning(self, meaning: Meaning, at: int, stop: int) -> None:
+        if meaning.key == "hate":
+            self.clause.negated = not self.clause.negated
+            meaning = self.vocabulary.words["like"]
         if meaning.role == Role.LINK:
             self._pass_verb()
         elif meaning.role != Role.FILLER:

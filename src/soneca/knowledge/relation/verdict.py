@@ -40,7 +40,11 @@ def unrelated(confidence: float) -> Verdict:
 
 
 def judge(pair: Comparison, odds: Odds, similarity: float | None = None) -> Verdict:
-    bar = SURE_TO_RETIRE if pair.announces_a_change or pair.denied else SURE_TO_RETIRE_UNANNOUNCED
+    bar = (
+        SURE_TO_RETIRE
+        if pair.announces_a_change or pair.denied or pair.revived
+        else SURE_TO_RETIRE_UNANNOUNCED
+    )
     if odds.replaces >= bar and may_retire(pair):
         return Verdict(Relation.REPLACES, odds.replaces, _difference(pair))
     if odds.same >= SURE_TO_MERGE and may_merge(pair):
@@ -49,7 +53,7 @@ def judge(pair: Comparison, odds: Odds, similarity: float | None = None) -> Verd
     if related < WORTH_A_LINK:
         return unrelated(1 - related)
     if odds.same > odds.replaces and not (pair.rivals or pair.denied or pair.revived):
-        reason = tr("may be the same in other words", "talvez seja o mesmo em outras palavras")
+        reason = tr("very close, yet not plainly the same", "muito parecido, mas não claramente igual")
     else:
         reason = tr("may have changed: ", "pode ter mudado: ") + _difference(pair)
     return Verdict(Relation.CONFLICTS, related, reason)
