@@ -1,5 +1,8 @@
 """Long texts cut into passages, so that an answer deep in a reply is found and quoted alone."""
 
+import re
+from enum import IntEnum
+
 #: About 150 tokens: one idea, and cheap to embed, since attention costs the square of the length.
 LONGEST_PASSAGE = 600
 _SHORTEST_PASSAGE = 200
@@ -17,6 +20,35 @@ _BREAKS = (
     (", ", 1),
     (" ", 0),
 )
+
+
+class Trait(IntEnum):
+    """Bits that the index keeps of each turn or item, so that ranking need not read its text."""
+
+    ITEM = 1
+    BY_USER = 2
+    SECOND_HAND = 4  # a system prompt, a tool's output, a summary or a subagent's talk
+    ASKS = 8
+    ENDS_ASKING = 16
+    LEADS_ON = 32  # it ends in a colon, as an agent's words before a tool call do
+    NUMBERS = 64
+    NAMES = 128
+
+
+_DIGIT = re.compile(r"\d")
+_NAME = re.compile(r"[a-z] [A-Z\"“][a-zA-Z]")
+
+
+def traits_of(text: str) -> int:
+    """The traits that the text alone shows."""
+    opening, last = text[:LONGEST_PASSAGE], text.rstrip()[-1:]
+    return (
+        Trait.ASKS * ("?" in text)
+        | Trait.ENDS_ASKING * (last == "?")
+        | Trait.LEADS_ON * (last == ":")
+        | Trait.NUMBERS * bool(_DIGIT.search(opening))
+        | Trait.NAMES * bool(_NAME.search(opening))
+    )
 
 
 def passages(text: str) -> list[tuple[int, int]]:

@@ -18,6 +18,19 @@ class Query:
     kind: Kind | None = None
     agent: str | None = None
     session: str | None = None
+    history: bool = False  # also the items that are no longer true
+    sensitive: bool = False  # also the sensitive items
+    skip: tuple[str, ...] = ()  # keys of turns and ids of items to leave out
+    keywords_only: bool = False  # no model is loaded, nor its runtime imported
+
+
+@dataclass(frozen=True)
+class Signals:
+    """The plain measures behind a score."""
+
+    bm25: float = 0.0  # about 1 for a passage of usual length that holds every term once
+    coverage: float = 0.0  # the share of the query's terms that it holds, weighed by rarity
+    cosine: float | None = None  # on the embedder's own scale; None without a vector
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,7 +40,7 @@ class Hit:
     id: str
     session: str | None
     text: str
-    score: float  # from 0 to 1, comparable across queries
+    score: float  # the estimated chance that it helps, so comparable across queries
     at: datetime
     author: str  # the speaker or role of a turn; the author of an item
     kind: Kind | None = None  # None for a turn
@@ -35,3 +48,26 @@ class Hit:
     key: str = ""  # a turn's key, with the offsets of the passage
     start: int = 0
     end: int = 0
+    replaced_by: tuple[str, ...] = ()  # the items that a note at the end of `text` quotes
+    signals: Signals = Signals()
+
+
+@dataclass(frozen=True)
+class IndexReport:
+    """Counted in passages. `notice` says why some are pending, when more calls will not mend it."""
+
+    embedded: int
+    pending: int
+    notice: str = ""
+
+
+@dataclass(frozen=True)
+class Download:
+    """What using an embedder costs. The sizes are None for a model that Soneca does not know."""
+
+    model: str
+    needed: bool  # False once it is on this machine, or if nothing is to be fetched
+    download_mb: int | None
+    disk_mb: int | None
+    memory_mb: int | None
+    description: str  # all of the above, in the user's language

@@ -2,9 +2,11 @@
 
 import threading
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
+from soneca.host.paths import cache_dir
 from soneca.language.models import files
 from soneca.language.models.local import LocalEmbedder, LocalReranker
 from soneca.language.models.protocols import Embedder, ModelUnavailable, Reranker
@@ -16,17 +18,13 @@ MULTILINGUAL_RERANKER = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
 ENGLISH_RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 
 _Model = TypeVar("_Model")
-_loaded: dict[tuple[object, str], Any] = {}
+_loaded: dict[tuple[object, Path, str], Any] = {}
 _loading: dict[str, threading.Lock] = {}
 
 
 def load_embedder(name: str = DEFAULT_EMBEDDER, url: str = "", *, fetch: bool = True) -> Embedder:
     """A model of the hub, one in a folder (an absolute path), or with `url` one behind that endpoint."""
-    if url:
-        from soneca.language.models.remote import RemoteEmbedder
-
-        return RemoteEmbedder(name, url)
-    return _load(LocalEmbedder, name, fetch)
+    return _remote(name, url) if url else _load(LocalEmbedder, name, fetch)
 
 
 def load_reranker(name: str = MULTILINGUAL_RERANKER) -> Reranker:
@@ -36,11 +34,20 @@ def load_reranker(name: str = MULTILINGUAL_RERANKER) -> Reranker:
     except ModelUnavailable:
         if name != MULTILINGUAL_RERANKER:
             raise
-        return _load(LocalReranker, ENGLISH_RERANKER, fetch=True)
+    # It stands in for the rest of the process, or every search would try the download again.
+    stand_in = _loaded[LocalReranker, cache_dir(), name] = _load(LocalReranker, ENGLISH_RERANKER, fetch=True)
+    return stand_in
+
+
+@cache
+def _remote(name: str, url: str) -> Embedder:
+    from soneca.language.models.remote import RemoteEmbedder
+
+    return RemoteEmbedder(name, url)
 
 
 def _load(kind: Callable[[str, Path], _Model], name: str, fetch: bool) -> _Model:
-    key = kind, files.version_of(name)
+    key = kind, cache_dir(), files.version_of(name)
     if key not in _loaded:
         # Outside the lock, so that a search does not wait for another thread's download.
         folder = files.prepared(name, fetch=fetch)

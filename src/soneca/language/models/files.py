@@ -12,8 +12,6 @@ import zlib
 from collections.abc import Callable
 from pathlib import Path
 
-from filelock import FileLock
-
 from soneca.host.locale import tr
 from soneca.host.paths import cache_dir
 from soneca.language.models.protocols import ModelUnavailable
@@ -31,8 +29,8 @@ _INT8_GRAPHS = ("onnx/model_quint8_avx2.onnx", "onnx/model_quantized.onnx", "mod
 _FLOAT_GRAPHS = ("onnx/model.onnx", "model.onnx")
 
 
-def is_prepared(name: str) -> bool:
-    return (_place_of(name) / _CHECKSUMS).is_file()
+def needs_download(name: str) -> bool:
+    return _folder_of(name) is None and not (_place_of(name) / _CHECKSUMS).is_file()
 
 
 def version_of(name: str) -> str:
@@ -57,6 +55,8 @@ def prepared(name: str, *, fetch: bool) -> Path:
             ),
             remedy=tr("Run `soneca index` to fetch it.", "Rode `soneca index` para baixá-lo."),
         )
+    from filelock import FileLock
+
     try:
         place.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(f"{place}.lock"):
@@ -98,7 +98,7 @@ def _is_whole(place: Path) -> bool:
     try:
         expected = json.loads((place / _CHECKSUMS).read_bytes())
         return all(_checksum(place / file) == total for file, total in expected.items())
-    except (OSError, ValueError):
+    except (OSError, ValueError, AttributeError):
         return False
 
 
@@ -144,7 +144,7 @@ def _assemble(offered: set[str], get: Callable[[str], Path], draft: Path) -> Non
     else:
         raise FileNotFoundError(
             tr(
-                "it has no ONNX file, nor BERT, RoBERTa or ModernBERT safetensors.",
-                "ele não tem arquivo ONNX, nem safetensors de BERT, RoBERTa ou ModernBERT.",
+                "it has no ONNX file, nor BERT or RoBERTa safetensors.",
+                "ele não tem arquivo ONNX, nem safetensors de BERT ou RoBERTa.",
             )
         )

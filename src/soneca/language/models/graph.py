@@ -14,14 +14,10 @@ from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 from safetensors import safe_open
 
-from soneca.language.models.protocols import MOST_TOKENS
-
-_BERT_TYPES = ("bert", "roberta", "xlm-roberta")
-BUILDABLE_TYPES = (*_BERT_TYPES, "modernbert")
+BUILDABLE_TYPES = ("bert", "roberta", "xlm-roberta")
 
 _RUNTIME = "com.microsoft"
 _TABLE_ROWS_AT_ONCE = 8192
-_HIDDEN_FROM_ATTENTION = -1e4
 
 Config = Mapping[str, Any]
 
@@ -30,8 +26,7 @@ def build_graph(config: Config, weights: Path, target: Path) -> None:
     """Write the model to `target`. It returns hidden states, or one logit if it is a classifier."""
     with safe_open(weights, framework="np") as tensors:
         graph = _Graph(tensors)
-        encode = _bert if config["model_type"] in _BERT_TYPES else _modern_bert
-        output = encode(graph, config)
+        output = _bert(graph, config)
         if any(name.endswith("ForSequenceClassification") for name in config.get("architectures", ())):
             output = _classifier(graph, output)
     graph.save(output, target)
@@ -93,20 +88,11 @@ class _Graph:
 
     def linear(self, x: str, name: str) -> str:
         product = self.multiply(x, self.weight(f"{name}.weight"))
-        if not self.has(f"{name}.bias"):
-            return product
         return self.op("Add", product, self.constant(self.weight(f"{name}.bias")))
 
     def norm(self, x: str, name: str, epsilon: float) -> str:
-        parts = [
-            self.constant(self.weight(key)) for key in (f"{name}.weight", f"{name}.bias") if self.has(key)
-        ]
+        parts = [self.constant(self.weight(f"{name}.{part}")) for part in ("weight", "bias")]
         return self.op("LayerNormalization", x, *parts, epsilon=epsilon)
-
-    def activate(self, x: str, function: str) -> str:
-        if function == "silu":
-            return self.op("QuickGelu", x, domain=_RUNTIME, alpha=1.0)
-        return self.op("Gelu", x, domain=_RUNTIME)
 
     def save(self, output: str, target: Path) -> None:
         inputs = [
@@ -145,7 +131,7 @@ def _bert(graph: _Graph, config: Config) -> str:
         attended = graph.op("MultiHeadAttention", *heard, domain=_RUNTIME, num_heads=heads)
         x = graph.op("Add", x, graph.linear(attended, f"{layer}.attention.output.dense"))
         x = graph.norm(x, f"{layer}.attention.output.LayerNorm", epsilon)
-        wide = graph.activate(graph.linear(x, f"{layer}.intermediate.dense"), config["hidden_act"])
+        wide = graph.op("Gelu", graph.linear(x, f"{layer}.intermediate.dense"), domain=_RUNTIME)
         x = graph.op("Add", x, graph.linear(wide, f"{layer}.output.dense"))
         x = graph.norm(x, f"{layer}.output.LayerNorm", epsilon)
     return x
@@ -158,52 +144,3 @@ def _classifier(graph: _Graph, hidden: str) -> str:
         ("classifier.dense", "classifier.out_proj") if is_roberta else ("pooler.dense", "classifier")
     )
     return graph.linear(graph.op("Tanh", graph.linear(first, pooler)), head)
-
-
-def _modern_bert(graph: _Graph, config: Config) -> str:
-    epsilon, heads = config["norm_eps"], config["num_attention_heads"]
-    head_width = config["hidden_size"] // heads
-    far_turns = _rotations(graph, config["global_rope_theta"], head_width)
-    near_turns = _rotations(graph, config["local_rope_theta"], head_width)
-    only_near = _window_bias(graph, config["local_attention"] // 2)
-    start = graph.constant(np.zeros(1, np.int64))
-    x = graph.norm(graph.word_vectors("embeddings.tok_embeddings.weight"), "embeddings.norm", epsilon)
-    for number in range(config["num_hidden_layers"]):
-        layer = f"layers.{number}"
-        sees_all = number % config["global_attn_every_n_layers"] == 0
-        normed = graph.norm(x, f"{layer}.attn_norm", epsilon) if number else x
-        parts = np.split(graph.weight(f"{layer}.attn.Wqkv.weight"), 3)
-        query, key, value = (graph.multiply(normed, part) for part in parts)
-        query, key = (
-            graph.op(
-                "RotaryEmbedding", side, start, *(far_turns if sees_all else near_turns), domain=_RUNTIME
-            )
-            for side in (query, key)
-        )
-        bias = () if sees_all else ("", "", only_near)
-        attended = graph.op("MultiHeadAttention", query, key, value, *bias, domain=_RUNTIME, num_heads=heads)
-        x = graph.op("Add", x, graph.linear(attended, f"{layer}.attn.Wo"))
-        normed = graph.norm(x, f"{layer}.mlp_norm", epsilon)
-        parts = np.split(graph.weight(f"{layer}.mlp.Wi.weight"), 2)
-        wide, gate = (graph.multiply(normed, part) for part in parts)
-        gated = graph.op("Mul", graph.activate(wide, config["hidden_activation"]), gate)
-        x = graph.op("Add", x, graph.linear(gated, f"{layer}.mlp.Wo"))
-    return graph.norm(x, "final_norm", epsilon)
-
-
-def _rotations(graph: _Graph, theta: float, head_width: int) -> tuple[str, str]:
-    angles = np.outer(np.arange(MOST_TOKENS), theta ** -(np.arange(0, head_width, 2) / head_width))
-    return graph.constant(np.cos(angles).astype(np.float32)), graph.constant(
-        np.sin(angles).astype(np.float32)
-    )
-
-
-def _window_bias(graph: _Graph, reach: int) -> str:
-    """What is added to attention so that a token sees only those within `reach` of it."""
-    positions = graph.positions()
-    rows = graph.op("Reshape", positions, graph.constant(np.array([1, 1, -1, 1], np.int64)))
-    distance = graph.op("Abs", graph.op("Sub", rows, positions))
-    too_far = graph.op("Greater", distance, graph.constant(np.int64(reach)))
-    return graph.op(
-        "Where", too_far, graph.constant(np.float32(_HIDDEN_FROM_ATTENTION)), graph.constant(np.float32(0))
-    )

@@ -3,7 +3,6 @@
 import json
 import os
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -53,13 +52,15 @@ class _Network:
     def __init__(self, name: str, folder: Path) -> None:
         os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
         import onnxruntime
+        import simsimd
 
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # A text on each core beats all cores on one text.
         options.log_severity_level = _ERRORS_ONLY
-        # Without this, int8 sums overflow on processors that have AVX2 but not VNNI.
-        options.add_session_config_entry("session.x64quantprecision", "1")
+        # Without VNNI, int8 sums overflow unless this is set. With VNNI, setting it only halves the speed.
+        has_vnni = any(simsimd.get_capabilities().get(family) for family in ("ice", "sierra"))
+        options.add_session_config_entry("session.x64quantprecision", "0" if has_vnni else "1")
         try:
             self._tokenize = load_tokenizer(folder)
             self._session = onnxruntime.InferenceSession(
@@ -95,6 +96,8 @@ def _each(work: Callable[[str], Any], texts: Sequence[str]) -> NDArray[np.float3
     threads = min(len(texts), int(asked) if asked.isdecimal() else min(_MOST_THREADS, os.cpu_count() or 1))
     if threads <= 1:
         return np.array([work(text) for text in texts], np.float32)
+    from concurrent.futures import ThreadPoolExecutor
+
     with ThreadPoolExecutor(threads) as pool:
         return np.array(list(pool.map(work, texts)), np.float32)
 

@@ -1,0 +1,1 @@
+"""Finding the turns and items that a query needs."""

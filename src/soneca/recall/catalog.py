@@ -1,0 +1,236 @@
+"""What ranking needs to know of every turn and item, held in arrays and kept in step with the log.
+
+An entry is one turn or one item; it has one passage or more. Both are numbered here in the order that
+they were read, across the spaces that the caller sees.
+"""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from soneca.language.passages import Trait
+from soneca.model.item import Item, Kind
+from soneca.recall.arrays import Floats, Ints, Mask
+from soneca.recall.vectors import Vectors
+from soneca.store import index, spaces
+from soneca.store.access import Access
+from soneca.store.transaction import Tx
+
+NOBODY = -1
+KINDS = {kind: code for code, kind in enumerate(Kind)}
+
+_KEPT_CATALOGS = 256
+_KEPT_PASSAGES = 400_000  # About 250 MB with their vectors. The catalog in use is kept whatever its size.
+_registry = threading.Lock()
+
+
+class Names(dict[str, int]):
+    """A number for each name."""
+
+    def codes(self, names: Sequence[str]) -> list[int]:
+        return [self.setdefault(name, len(self)) for name in names]
+
+
+class Columns:
+    """Arrays of one length, which grow together."""
+
+    def __init__(self) -> None:
+        for name, kind in self.__annotations__.items():
+            setattr(self, name, np.zeros(0, {Ints: np.int64, Floats: np.float32, Mask: bool}[kind]))
+
+    def extend(self, count: int, /, **values: Any) -> None:
+        for name, old in vars(self).items():
+            new = np.broadcast_to(np.asarray(values.get(name, 0), old.dtype), count)
+            setattr(self, name, np.concatenate((old, new)))
+
+
+class Passages(Columns):
+    entry: Ints
+    start: Ints
+    end: Ints
+    terms: Floats
+    digest: Ints
+
+
+class Entries(Columns):
+    space: Ints
+    seq: Ints
+    first: Ints  # passage
+    count: Ints  # of passages
+    terms: Floats
+    size: Floats  # the logarithm of its length in characters
+    traits: Ints
+    at: Ints  # in seconds
+    session: Ints
+    agent: Ints
+    speaker: Ints
+    position: Ints  # in its session
+    previous: Ints
+    following: Ints
+    is_item: Mask
+    kind: Ints
+    sensitive: Mask
+
+
+@dataclass
+class _Progress:
+    generation: int
+    head: int = 0
+    passages: Ints = field(default_factory=lambda: np.zeros(0, np.int64))  # ours, by the store's numbers
+    entries: Ints = field(default_factory=lambda: np.zeros(0, np.int64))  # in the order of their `seq`
+    seqs: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
+
+
+class Catalog:
+    def __init__(self) -> None:
+        self.lock = threading.RLock()
+        self._empty()
+
+    def _empty(self) -> None:
+        self.passages, self.entries = Passages(), Entries()
+        self.sessions, self.agents, self.speakers = Names(), Names(), Names({"": 0})
+        self.items: dict[int, Item] = {}  # by entry
+        self.item_entries: dict[str, int] = {}
+        self.spaces: dict[int, _Progress] = {}
+        self._last_turns: dict[int, tuple[int, int]] = {}  # of each session: entry and position
+        self._vectors: Vectors | None = None
+        self._sum_up()
+
+    def __len__(self) -> int:
+        return len(self.entries.seq)
+
+    def refresh(self, tx: Tx) -> None:
+        current = [spaces.get(tx, space) for space in tx.spaces]
+        if any(s.id in self.spaces and self.spaces[s.id].generation != s.generation for s in current):
+            self._empty()
+        try:
+            for space in current:
+                progress = self.spaces.setdefault(space.id, _Progress(space.generation))
+                if space.head > progress.head:
+                    self._add(space.id, index.passages_from(tx, space.id, len(progress.passages)))
+                    self._update_items(space.id, index.items_after(tx, space.id, progress.head))
+                    progress.head = space.head
+        except BaseException:  # Half an update would be wrong for as long as the process lives.
+            self._empty()
+            raise
+
+    def vectors(self, tx: Tx, model: str) -> Vectors:
+        """The vectors of one model, which are read only for those who ask."""
+        vectors, self._vectors = self._vectors, None
+        if vectors is None or vectors.model != model:
+            vectors = Vectors(model)
+        vectors.refresh(tx, self.passages.digest)
+        self._vectors = vectors
+        return vectors
+
+    def entry_at(self, space: int, seq: int) -> int:
+        progress = self.spaces[space]
+        place = np.searchsorted(progress.seqs, seq)
+        found = place < len(progress.seqs) and progress.seqs[place] == seq
+        return int(progress.entries[place]) if found else NOBODY
+
+    def around(self, entries: Ints, reach: int) -> Ints:
+        """A row for each entry: the turns before it, itself and the turns after it, or `NOBODY`."""
+        rows = np.empty((2 * reach + 1, len(entries)), np.int64)
+        rows[reach] = entries
+        for step, links in ((-1, self.entries.previous), (1, self.entries.following)):
+            for place in range(reach, reach + step * reach, step):
+                rows[place + step] = np.where(rows[place] == NOBODY, NOBODY, links[rows[place]])
+        return rows.T
+
+    def best_of_passages(self, scores: Floats) -> Floats:
+        """For each entry, the highest score among its passages."""
+        highest = scores[self.entries.first]
+        np.maximum.at(highest, self.passages.entry[self._later_passages], scores[self._later_passages])
+        return highest
+
+    def _add(self, space: int, rows: list[tuple[Any, ...]]) -> None:
+        if not rows:
+            return
+        *numbers, sessions, agents, speakers = zip(*rows, strict=True)
+        seq, start, end, terms, digest, traits, at = np.array(numbers, np.int64)
+        opens = np.diff(seq, prepend=-1) != 0
+        firsts, first_entry, first_passage = np.flatnonzero(opens), len(self), len(self.passages.entry)
+        counts = np.diff(firsts, append=len(rows))
+        self.passages.extend(
+            len(rows),
+            entry=first_entry + opens.cumsum() - 1,
+            start=start,
+            end=end,
+            terms=terms,
+            digest=digest,
+        )
+        self.entries.extend(
+            len(firsts),
+            space=space,
+            seq=seq[firsts],
+            first=first_passage + firsts,
+            count=counts,
+            terms=np.add.reduceat(terms, firsts),
+            size=np.log1p(end[firsts + counts - 1]),
+            traits=traits[firsts],
+            at=at[firsts] // 1_000_000,
+            session=np.array(self.sessions.codes(sessions))[firsts],
+            agent=np.array(self.agents.codes(agents))[firsts],
+            speaker=np.array(self.speakers.codes(speakers))[firsts],
+            is_item=traits[firsts] & Trait.ITEM,
+            previous=NOBODY,
+            following=NOBODY,
+            kind=NOBODY,
+        )
+        progress = self.spaces[space]
+        progress.passages = np.append(progress.passages, first_passage + np.arange(len(rows)))
+        progress.entries = np.append(progress.entries, np.arange(first_entry, len(self)))
+        progress.seqs = np.append(progress.seqs, seq[firsts])
+        self._chain(first_entry + np.flatnonzero(~self.entries.is_item[first_entry:]))
+        self._sum_up()
+
+    def _chain(self, turns: Ints) -> None:
+        """Link each new turn to the one before it in its session, whatever was recorded between them."""
+        entries, links = self.entries, []
+        for turn, session in zip(turns.tolist(), entries.session[turns].tolist(), strict=True):
+            previous, position = self._last_turns.get(session, (NOBODY, -1))
+            self._last_turns[session] = turn, position + 1
+            links.append((previous, position + 1))
+        if links:
+            entries.previous[turns], entries.position[turns] = np.array(links).T
+            later = turns[entries.previous[turns] != NOBODY]
+            entries.following[entries.previous[later]] = later
+
+    def _update_items(self, space: int, changed: dict[int, Item]) -> None:
+        for seq, item in changed.items():
+            entry = self.entry_at(space, seq)
+            if entry != NOBODY:
+                self.items[entry], self.item_entries[item.id] = item, entry
+                self.entries.kind[entry] = KINDS[item.kind]
+                self.entries.sensitive[entry] = item.sensitive or item.kind is Kind.REFLECTION
+
+    def _sum_up(self) -> None:
+        entries, turns = self.entries, ~self.entries.is_item
+        self._later_passages = np.flatnonzero(np.diff(self.passages.entry, prepend=-1) == 0)
+        self.session_terms = np.bincount(entries.session, entries.terms * turns, len(self.sessions))
+        self.usual_passage_terms = max(1.0, float(self.passages.terms.mean())) if len(self) else 1.0
+        self.usual_terms = max(1.0, float(entries.terms.mean())) if len(self) else 1.0
+        self.usual_size = float(entries.size[turns].mean()) if turns.any() else 0.0
+        self.latest = int(entries.at.max(initial=0))
+
+
+@contextmanager
+def opened(access: Access) -> Iterator[tuple[Tx, Catalog]]:
+    """A snapshot of the store and its catalog, which no other thread changes meanwhile."""
+    with _registry:
+        kept: OrderedDict[int, Catalog] = access.database.caches.setdefault(Catalog, OrderedDict())
+        catalog = kept.pop(access.space) if access.space in kept else Catalog()
+        while kept and (
+            len(kept) >= _KEPT_CATALOGS or sum(len(c.passages.entry) for c in kept.values()) > _KEPT_PASSAGES
+        ):
+            kept.popitem(last=False)
+        kept[access.space] = catalog
+    with catalog.lock, access.read() as tx:
+        catalog.refresh(tx)
+        yield tx, catalog

@@ -1,0 +1,160 @@
+"""Embedding what has been written: after the write, newest first, and from wherever it last stopped."""
+
+from collections.abc import Callable
+from itertools import groupby
+from typing import NamedTuple
+
+import numpy as np
+
+from soneca.host.locale import tr
+from soneca.host.settings import Settings
+from soneca.language.models import DEFAULT_EMBEDDER, Embedder, ModelUnavailable, files, load_embedder
+from soneca.model.search import Download, IndexReport
+from soneca.recall import embedding
+from soneca.recall.arrays import Ints
+from soneca.recall.catalog import opened
+from soneca.recall.settings import SearchSettings
+from soneca.recall.texts import passages_at
+from soneca.recall.vectors import MISSING, quantise
+from soneca.store import index as stored
+from soneca.store import spaces
+from soneca.store.access import Access
+
+_BATCH = 64  # About half a second of work, which is all that an interruption loses.
+_DEFAULT_SIZES = 220, 115, 150  # In MB: to download, on disk, in memory.
+
+
+class _Text(NamedTuple):
+    space: int
+    generation: int
+    digest: int
+    text: str
+
+
+def index(
+    access: Access,
+    most: int | None = None,
+    progress: Callable[[int, int], None] | None = None,
+    *,
+    fetch: bool = True,
+) -> IndexReport:
+    """Embed the passages that have no vector, or the newest `most` of them, and count what is left.
+
+    No lock is held while the model runs. `progress` is told how many are done, and of how many.
+    """
+    model = embedding.model_name(access)
+    if not model:
+        return IndexReport(0, 0)
+    settings = access.settings.section(SearchSettings)
+    numbering, queue = _queue(access, model)
+    queue, done, notice = queue[:most], 0, ""
+    try:
+        while len(queue):
+            embedder = load_embedder(settings.embedder, settings.embedder_url, fetch=fetch)
+            texts = _texts(access, model, numbering, queue[:_BATCH])
+            if texts is None:  # The index was rebuilt meanwhile, and the numbers mean other passages now.
+                numbering, queue = _queue(access, model)
+                queue = queue[: None if most is None else most - done]
+                continue
+            _embed(access, embedder, model, texts)
+            done, queue = done + len(queue[:_BATCH]), queue[_BATCH:]
+            if progress:
+                progress(done, done + len(queue))
+    except ModelUnavailable as error:
+        notice = str(error)
+        embedding.say_keywords_only(error)
+    left = pending(access)
+    if done and not left:
+        with access.write(durable=False) as tx:
+            for space in tx.spaces:
+                stored.drop_vectors(tx, space, but=model)
+    return IndexReport(done, left, notice)
+
+
+def pending(access: Access) -> int:
+    """How many passages wait for a vector."""
+    model = embedding.model_name(access)
+    if not model:
+        return 0
+    with opened(access) as (tx, catalog):
+        return len(catalog.vectors(tx, model).pending)
+
+
+def download_plan(settings: Settings) -> Download:
+    """What indexing will fetch and how much memory it will take, found without the network."""
+    chosen = settings.section(SearchSettings)
+    name = chosen.embedder
+    if not chosen.uses_vectors:
+        said = tr(
+            "Search uses keywords only; nothing is downloaded.",
+            "A busca usa só palavras-chave; nada é baixado.",
+        )
+        return Download("", False, 0, 0, 0, said)
+    if url := chosen.embedder_url:
+        said = tr(
+            f"Texts are sent to {url}, to be embedded by {name}.",
+            f"Os textos são enviados a {url}, para {name} gerar os vetores.",
+        )
+        return Download(name, False, 0, 0, 0, said)
+    needed = files.needs_download(name)
+    if name != DEFAULT_EMBEDDER:
+        said = tr(f"The embedder {name} is on this machine.", f"O modelo {name} está nesta máquina.")
+        if needed:
+            said = tr(
+                f"The embedder {name} will be downloaded from huggingface.co.",
+                f"O modelo {name} será baixado de huggingface.co.",
+            )
+        return Download(name, needed, None, None, None, said)
+    download, disk, memory = _DEFAULT_SIZES
+    said = tr(
+        f"Search by meaning uses {name}, which takes about {memory} MB of memory while it is loaded.",
+        f"A busca por significado usa {name}, que ocupa cerca de {memory} MB de memória enquanto está carregado.",
+    )
+    if needed:
+        said += tr(
+            f" It is downloaded once from huggingface.co: {download} MB, kept as {disk} MB.",
+            f" Ele é baixado uma vez de huggingface.co: {download} MB, guardados como {disk} MB.",
+        )
+    return Download(name, needed, download if needed else 0, disk, memory, said)
+
+
+def _queue(access: Access, model: str) -> tuple[object, Ints]:
+    """The passages with no vector, items first and then by time, and the numbering that they belong to."""
+    with opened(access) as (tx, catalog):
+        waiting = catalog.vectors(tx, model).pending
+        owners = catalog.passages.entry[waiting]
+        order = np.lexsort((catalog.entries.at[owners], catalog.entries.is_item[owners]))
+        return catalog.passages, waiting[order[::-1]]
+
+
+def _texts(access: Access, model: str, numbering: object, passages: Ints) -> list[_Text] | None:
+    with opened(access) as (tx, catalog):
+        if catalog.passages is not numbering:
+            return None
+        # Another process may have done some, and a repeated text is done with its first.
+        passages = passages[catalog.vectors(tx, model).rows[passages] == MISSING]
+        texts = {
+            _Text(
+                space,
+                catalog.spaces[space].generation,
+                int(catalog.passages.digest[number]),
+                stored.text_to_embed(*passage),
+            )
+            for number, passage in passages_at(tx, catalog, passages).items()
+            for space in [int(catalog.entries.space[catalog.passages.entry[number]])]
+        }
+    return sorted(texts)
+
+
+def _embed(access: Access, embedder: Embedder, model: str, texts: list[_Text]) -> None:
+    if not texts:
+        return
+    vectors = embedder.embed([text.text for text in texts])
+    with opened(access) as (tx, catalog):
+        catalog.vectors(tx, model).check(vectors[0])
+    rows = quantise(vectors)
+    with access.write(durable=False) as tx:
+        for (space, generation), group in groupby(zip(texts, rows, strict=True), lambda pair: pair[0][:2]):
+            # What was erased while the model ran must not come back as a vector.
+            if spaces.get(tx, space).generation == generation:
+                stored.add_vectors(tx, space, model, {text.digest: row.tobytes() for text, row in group})

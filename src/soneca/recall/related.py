@@ -1,0 +1,71 @@
+"""Candidates from the graph: the items that cite a hit, dispute it or took its place."""
+
+from dataclasses import replace
+
+from soneca.model.item import EPISODIC, Item, Span, Status
+from soneca.model.search import Hit
+from soneca.recall.arrays import Mask
+from soneca.recall.catalog import Catalog
+from soneca.store import items
+from soneca.store.transaction import Tx
+
+# The share of a hit's score that passes along each link. A successor gets all of it.
+_TO_CITING_ITEM, _TO_RIVAL = 0.5, 0.8
+_LONGEST_CHAIN = 100
+
+
+def hit_of_item(item: Item, score: float) -> Hit:
+    return Hit(
+        id=item.id,
+        session=item.session,
+        text=item.text,
+        score=score,
+        at=item.valid_from,
+        author=item.author,
+        kind=item.kind,
+        status=item.status,
+    )
+
+
+def with_related(tx: Tx, catalog: Catalog, hits: list[Hit], mask: Mask, *, history: bool) -> list[Hit]:
+    """The hits and the linked items that `mask` allows, best first. Only `history` keeps retired items."""
+    if not (mask & catalog.entries.is_item).any():
+        return hits
+    # Loaded again, since an item's status depends on the day and on the branch that is checked out.
+    whole = items.by_ids(tx, (hit.id for hit in hits if hit.kind))
+    citing = [
+        item for item in items.citing(tx, (hit.key for hit in hits if hit.key)) if item.kind not in EPISODIC
+    ]
+    merged: dict[str, Hit] = {}
+    links: list[tuple[Item | None, Hit, float]] = []
+    for hit in hits:
+        if hit.key:
+            merged[hit.key], here = hit, Span(hit.key, hit.start, hit.end)
+            quoted = (item for item in citing if any(span.overlaps(here) for span in item.spans))
+            links += ((_current(tx, item), hit, _TO_CITING_ITEM) for item in quoted)
+        elif item := whole.get(hit.id):
+            if history or item.status is not Status.DEPRECATED:
+                merged[hit.id] = replace(hit, status=item.status)
+            links.append((_current(tx, item), hit, 1))
+            links += ((rival, hit, _TO_RIVAL) for rival in items.by_ids(tx, item.conflicts).values())
+    for linked, hit, share in links:
+        if linked and linked.id in catalog.item_entries and mask[catalog.item_entries[linked.id]]:
+            known = merged.get(linked.id) or replace(hit_of_item(linked, 0), signals=hit.signals)
+            merged[linked.id] = replace(known, score=max(known.score, hit.score * share))
+    return sorted(merged.values(), key=lambda hit: (-hit.score, hit.status is Status.DEPRECATED))
+
+
+def successor(tx: Tx, item: Item) -> Item | None:
+    """What holds now in a retired item's place, if anything does."""
+    for _ in range(_LONGEST_CHAIN):
+        following = items.by_ids(tx, filter(None, [item.superseded_by]))
+        if not following:
+            return None
+        (item,) = following.values()
+        if item.status is not Status.DEPRECATED:
+            return item
+    return None
+
+
+def _current(tx: Tx, item: Item) -> Item | None:
+    return successor(tx, item) if item.status is Status.DEPRECATED else item

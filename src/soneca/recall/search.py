@@ -1,0 +1,182 @@
+"""One search, from the words of a query to its hits."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+
+import numpy as np
+
+from soneca.host.locale import tr
+from soneca.language.models import ModelUnavailable, load_reranker
+from soneca.model.item import Item
+from soneca.model.search import Hit, Query, Signals
+from soneca.recall import embedding, question, ranker, standing
+from soneca.recall.arrays import Floats, Ints, Mask, best
+from soneca.recall.candidates import Candidates, allowed, gather, within
+from soneca.recall.catalog import Catalog, opened
+from soneca.recall.features import Features, features_of
+from soneca.recall.keywords import Keywords, Postings, postings_of
+from soneca.recall.meaning import Meaning
+from soneca.recall.related import hit_of_item, with_related
+from soneca.recall.settings import SearchSettings
+from soneca.recall.texts import Passage, passages_at
+from soneca.store.access import Access
+from soneca.store.transaction import Tx
+
+RERANKED = 24
+
+_SPARE = 5  # For the stale items that are dropped.
+_READ_LITERALLY = 500
+_LISTED = 0.5  # The score of what only the filters chose.
+_NOTICEABLE = 0.1  # The share of passages without a vector from which it is worth a word.
+
+
+def search(access: Access, query: Query, weights: ranker.Weights | None = None) -> list[Hit]:
+    """The best turns and items, best first. With no words, the newest that pass the filters, if any is set."""
+    weights = weights or ranker.shipped()
+    is_worded = bool(query.text.strip())
+    is_deep = query.deep and is_worded and not query.keywords_only
+    wanted = max(query.limit, RERANKED if is_deep else 0)
+    if is_worded and not query.keywords_only:
+        embedding.embedder_of(access)  # The first load is slow, and must not hold up other threads.
+    with opened(access) as (tx, catalog):
+        mask = allowed(tx, catalog, query)
+        if not mask.any():
+            return []
+        if is_worded:
+            found = candidates(access, tx, catalog, query, mask)
+            hits = _ranked(tx, found, weights, wanted + _SPARE * bool(catalog.items))
+        else:
+            hits = _listed(tx, catalog, query, mask)
+        hits = with_related(tx, catalog, hits, mask, history=query.history)[:wanted]
+    return (_reranked(access, query.text, hits, weights) if is_deep and hits else hits)[: query.limit]
+
+
+def candidates(access: Access, tx: Tx, catalog: Catalog, query: Query, mask: Mask) -> Candidates:
+    latest = datetime.fromtimestamp(max(0, min(catalog.latest, tx.now.timestamp())), UTC)
+    asked = question.read(query.text, catalog.speakers, tx.now, latest.astimezone(tx.now.tzinfo))
+    postings = [postings_of(tx, catalog, counted) for counted in asked.terms.values()]
+    if not postings and not asked.dates:
+        postings = [_literally(tx, catalog, asked.text, mask)]
+    meaning = None if query.keywords_only else _meaning(access, tx, catalog, asked.text)
+    return gather(catalog, asked, Keywords(catalog, postings), meaning, mask, query.limit)
+
+
+def cross_scores(access: Access, text: str, hits: Sequence[Hit]) -> Floats:
+    """What the cross-encoder makes of each hit."""
+    reranker = load_reranker(access.settings.section(SearchSettings).reranker)
+    unnamed = ("user", "assistant")
+    return reranker.score(
+        text, [h.text if h.kind or h.author in unnamed else f"{h.author}: {h.text}" for h in hits]
+    )
+
+
+def _meaning(access: Access, tx: Tx, catalog: Catalog, text: str) -> Meaning | None:
+    embedder = embedding.embedder_of(access)
+    if embedder is None:
+        return None
+    vectors = catalog.vectors(tx, embedding.model_name(access))
+    if vectors.waiting > _NOTICEABLE * len(vectors.rows):
+        embedding.say_once(
+            tr(
+                "Part of this memory is not embedded yet, and is searched by keywords. `soneca index` finishes it now.",
+                "Parte desta memória ainda não tem vetores e é buscada por palavras-chave. `soneca index` termina agora.",
+            )
+        )
+    vector = embedding.query_vector(access, text) if vectors.count else None
+    if vector is None:
+        return None
+    try:
+        vectors.check(vector)
+        return Meaning(catalog, vectors, vector, embedding.background(embedder))
+    except ModelUnavailable as error:
+        embedding.say_keywords_only(error)
+        return None
+
+
+def _literally(tx: Tx, catalog: Catalog, text: str, mask: Mask) -> Postings:
+    """Only stop words or symbols were asked for, which no index holds. The newest passages are read."""
+    newest = np.flatnonzero(mask[catalog.passages.entry])[-_READ_LITERALLY:]
+    holding = [
+        number
+        for number, (source, start, end) in passages_at(tx, catalog, newest).items()
+        if f" {text.casefold()} " in f" {' '.join(source.text[start:end].casefold().split()).rstrip('.!?')} "
+    ]
+    return Postings(np.array(holding, np.int64), np.ones(len(holding), np.float32))
+
+
+def _ranked(tx: Tx, found: Candidates, weights: ranker.Weights, limit: int) -> list[Hit]:
+    if not len(found.entries):
+        return []
+    features = features_of(found)
+    log_odds = _log_odds(found, features, weights) + standing.adjustments(found, tx.now)
+    if found.question.is_only_about_time:
+        inside = within(found.question.dates, found.catalog.entries.at[found.entries])
+        log_odds = np.where(inside, np.logaddexp(log_odds, -1), log_odds)
+    places = best(log_odds, limit)
+    passages, chances = passages_at(tx, found.catalog, found.passages[places]), ranker.chance(log_odds)
+    return [
+        replace(_hit(passage, float(chances[place])), signals=_signals(found, features, place))
+        for place in places.tolist()
+        if (passage := passages.get(int(found.passages[place])))
+    ]
+
+
+def _log_odds(found: Candidates, features: Features, weights: ranker.Weights) -> Floats:
+    """Each candidate is judged by the ranker that fits what is known of it. Calibration lets them mix."""
+    embedded = found.meaning.embedded[found.entries] if found.meaning else np.zeros(len(found.entries), bool)
+    if embedded.all():
+        return weights.hybrid.log_odds(features)
+    log_odds = weights.keywords.log_odds({n: f for n, f in features.items() if not n.startswith("meaning")})
+    return np.where(embedded, weights.hybrid.log_odds(features), log_odds) if embedded.any() else log_odds
+
+
+def _signals(found: Candidates, features: Features, place: int) -> Signals:
+    entry, meaning = found.entries[place], found.meaning
+    return Signals(
+        bm25=float(features["passage_absolute"][place]),
+        coverage=float(features["coverage"][place]) * found.keywords.known / found.keywords.whole,
+        cosine=float(meaning.cosines[entry]) if meaning and meaning.embedded[entry] else None,
+    )
+
+
+def _listed(tx: Tx, catalog: Catalog, query: Query, mask: Mask) -> list[Hit]:
+    if not (query.since or query.until or query.kind or query.agent or query.session):
+        return []
+    entries: Ints = np.flatnonzero(mask)
+    newest = entries[np.argsort(catalog.entries.at[entries], kind="stable")[::-1][: query.limit + _SPARE]]
+    return [
+        _hit(passage, _LISTED) for passage in passages_at(tx, catalog, catalog.entries.first[newest]).values()
+    ]
+
+
+def _hit(passage: Passage, score: float) -> Hit:
+    source, start, end = passage
+    if isinstance(source, Item):
+        return hit_of_item(source, score)
+    return Hit(
+        id=source.id,
+        session=source.session,
+        text=source.text[start:end],
+        score=score,
+        at=source.at,
+        author=source.speaker or source.role.value,
+        key=source.key,
+        start=start,
+        end=end,
+    )
+
+
+def _reranked(access: Access, text: str, hits: list[Hit], weights: ranker.Weights) -> list[Hit]:
+    head, tail = hits[:RERANKED], hits[RERANKED:]
+    try:
+        second = cross_scores(access, text, head)
+    except ModelUnavailable as error:
+        embedding.say_once(f"{tr('Searching without the reranker.', 'Buscando sem o reordenador.')} {error}")
+        return hits
+    inputs = ranker.deep_inputs(np.array([hit.score for hit in head], np.float32), second)
+    chances = ranker.chance(ranker.weighed(weights.deep, inputs))
+    blended = [
+        replace(head[place], score=float(chances[place])) for place in np.argsort(-chances, kind="stable")
+    ]
+    return blended + [replace(hit, score=min(hit.score, blended[-1].score)) for hit in tail]

@@ -1,0 +1,31 @@
+"""The words behind a catalog's numbers."""
+
+from typing import NamedTuple
+
+from soneca.model.item import Item
+from soneca.model.turn import Message
+from soneca.recall.arrays import Ints
+from soneca.recall.catalog import Catalog
+from soneca.store import events
+from soneca.store.transaction import Tx
+
+
+class Passage(NamedTuple):
+    source: Message | Item
+    start: int
+    end: int
+
+
+def passages_at(tx: Tx, catalog: Catalog, numbers: Ints) -> dict[int, Passage]:
+    """By number, in the order given. One that this snapshot cannot see is left out."""
+    owners = catalog.passages.entry[numbers]
+    seqs = catalog.entries.seq[owners]
+    turns = events.at_positions(tx, tx.space, seqs[~catalog.entries.is_item[owners]].tolist())
+    found = {}
+    for number, entry, seq in zip(numbers.tolist(), owners.tolist(), seqs.tolist(), strict=True):
+        source = catalog.items.get(entry) or turns.get(seq)
+        if isinstance(source, Message | Item):
+            found[number] = Passage(
+                source, int(catalog.passages.start[number]), int(catalog.passages.end[number])
+            )
+    return found

@@ -1,0 +1,99 @@
+"""One model's vectors for the passages of a catalog, as int8 rows that are scanned whole.
+
+A scan of 100,000 takes about 2 ms, so an approximate index would add nothing but misses.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from soneca.host.locale import tr
+from soneca.language.models import ModelUnavailable
+from soneca.recall.arrays import Floats, Ints
+from soneca.store import index
+from soneca.store.transaction import Tx
+
+MISSING = -1
+
+
+def quantise(rows: Floats) -> NDArray[np.int8]:
+    """No scale is kept, since only the direction counts."""
+    return np.asarray(np.rint(rows * (127 / np.abs(rows).max(axis=-1, keepdims=True))), np.int8)
+
+
+class Vectors:
+    def __init__(self, model: str) -> None:
+        self.model = model
+        self.count = 0
+        self.rows: Ints = np.zeros(0, np.int64)  # of each passage, or `MISSING`
+        self.total: Floats = np.zeros(0, np.float32)  # the sum of the unit vectors
+        self._matrix = np.zeros((0, 0), np.int8)
+        self._scales: Floats = np.zeros(0, np.float32)
+        self._row_of: dict[int, int] = {}  # by digest
+        self._waiting: dict[int, list[int]] = {}  # passages, by digest
+        self._next: dict[int, int] = {}  # the number to read from, in each space
+
+    @property
+    def waiting(self) -> int:
+        """How many distinct texts have no vector."""
+        return len(self._waiting)
+
+    @property
+    def pending(self) -> Ints:
+        return np.flatnonzero(self.rows == MISSING)
+
+    def refresh(self, tx: Tx, digests: Ints) -> None:
+        for space in tx.spaces:
+            for page in index.vectors_from(tx, space, self.model, self._next.get(space, 0)):
+                self._append([digest for _, digest, _ in page], [vector for _, _, vector in page])
+                self._next[space] = page[-1][0] + 1
+        known = len(self.rows)
+        if len(digests) > known:
+            rows = [self._row_of.get(digest, MISSING) for digest in digests[known:].tolist()]
+            self.rows = np.append(self.rows, rows)
+            for passage in (known + np.flatnonzero(self.rows[known:] == MISSING)).tolist():
+                self._waiting.setdefault(int(digests[passage]), []).append(passage)
+
+    def check(self, vector: Floats) -> None:
+        """An endpoint can come to serve another model under the same name."""
+        if self.count and len(vector) != self._matrix.shape[1]:
+            raise ModelUnavailable(
+                cause=tr(
+                    f"{self.model} now gives vectors of another size than those that are stored.",
+                    f"{self.model} agora gera vetores de tamanho diferente dos que estão guardados.",
+                ),
+                remedy=tr(
+                    "Set `search.embedder` to the name of the model that is really served.",
+                    "Defina `search.embedder` com o nome do modelo que é de fato servido.",
+                ),
+            )
+
+    def cosines(self, vector: Floats) -> Floats:
+        """With the vector of each row."""
+        import simsimd
+
+        query = quantise(vector[None])
+        products = simsimd.cdist(query, self._matrix[: self.count], metric="dot", out_dtype="float32")
+        cosines: Floats = np.asarray(products)[0] * self._scales
+        return cosines / np.linalg.norm(query.astype(np.float32))
+
+    def at(self, rows: Ints) -> Floats:
+        return self._matrix[rows] * self._scales[rows, None]
+
+    def _append(self, digests: list[int], blobs: list[bytes]) -> None:
+        new = np.frombuffer(b"".join(blobs), np.int8).reshape(len(blobs), -1)
+        end = self.count + len(new)
+        if end > len(self._matrix):
+            grown = np.empty((2 * end, new.shape[1]), np.int8)  # Pages take no memory until they are written.
+            if self.count:
+                grown[: self.count] = self._matrix[: self.count]
+            self._matrix = grown
+        self._matrix[self.count : end] = new
+        floats = new.astype(np.float32)
+        scales = 1 / np.sqrt(np.einsum("ij,ij->i", floats, floats))
+        self._scales = np.append(self._scales, scales)
+        self.total = scales @ floats + (self.total if self.count else 0)
+        for row, digest in enumerate(digests, self.count):
+            self._row_of[digest] = row
+            if digest in self._waiting:
+                self.rows[self._waiting.pop(digest)] = row
+        self.count = end
