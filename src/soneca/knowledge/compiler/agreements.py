@@ -2,60 +2,119 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 
 from soneca.knowledge.compiler.cues import replies as cues
 from soneca.knowledge.compiler.cues import reports, statements
 from soneca.knowledge.compiler.drafting import draft, listed, prose
+from soneca.knowledge.compiler.options import bare, described, options_in, picked
 from soneca.knowledge.compiler.sentences import Sentence, sentences_of, terms_of
 from soneca.knowledge.findings import LONGEST_ITEM, Draft
-
+from soneca.language.terms import terms
 from soneca.model.item import Kind
 from soneca.model.turn import Message
 
-_LONGEST_BARE_CHOICE = 5
-_LONGEST_REPLY = 16  # words; a longer sentence says something of its own
-_LONGEST_BARE_YES = 3  # terms
-_NAMED_OPTION = re.compile(
-    r"(?i)(?:option|op[cç][aã]o|approach|abordagem|alternativ[ae]) (\d|[a-d])\b[\s:.)–—-]*"
-)
-_INLINE_OPTION = re.compile(r"(?:^|(?<=[ :]))\(?([1-9a-d])\) ")
-_LABEL = re.compile(
-    r"(?<![\w.-])(?:[1-9]|[B-Dbc]|(?<=\w )A|^A(?=$|[,.!])|(?<=ion )a|(?<=[aã]o )a$)(?![\w-]|\.\d)"
-)
-_VERDICT = re.compile(r"(?i) ?\((?:recommended|simplest|recomendad[oa]|preferred)[^)]*\)")
+_LONGEST_REPLY = 18  # words; a longer sentence says something of its own
+_LONGEST_BARE_REPLY = 5
+_FEW_TERMS = 3
+_LONGEST_TOPIC = 120
 _PLAN_TITLE = re.compile(r"(?i)^(?:implementation )?plano?\b[^:]{0,20}: *")
 
-
-@dataclass(frozen=True)
-class _Option:
-    label: str
-    said: Sentence
+_Agreed = tuple[str, list[Sentence]]  # the text, and the sentences that it comes from
 
 
-def agreement_in(reply: Sequence[Sentence], proposal: Message, *, by_name: bool = True) -> Draft | None:
-    """The decision made by answering `proposal` with `reply`. `by_name` lets a word pick an option."""
+def agreement_in(
+    reply: Sequence[Sentence], proposal: Message, asked: Sequence[Sentence], *, by_name: bool = True
+) -> Draft | None:
+    """The decision made by answering `proposal` with `reply`. `asked` is what led to the proposal."""
+    if not _may_agree(reply):
+        return None
+    answer, offered = reply[0], sentences_of(proposal)
+    options = options_in(offered)
+    agreed = _either_or(answer, offered)
+    if not agreed and (chosen := picked(answer, options, by_name=by_name)):
+        agreed = described(chosen, offered)
+    if not agreed and offered and _is_yes(answer, offered[-1]):
+        agreed = _proposed(offered, options)
+    if not agreed or not terms_of(agreed[1]):
+        return None
+    text, evidence = agreed
+    if len(set(terms(text))) <= _FEW_TERMS and (topic := _topic(asked, offered)):
+        text, evidence = f"{prose([topic.text])} → {text}", [*evidence, topic]
+    if proviso := cues.BUT.find(answer.words):
+        text = prose([text, answer.part(proviso.end).text])
+    return draft(Kind.DECISION, text, [evidence[0], answer, *evidence[1:]], by=answer.message)
+
+
+def _may_agree(reply: Sequence[Sentence]) -> bool:
     if not reply or len(reply[0].words.words) > _LONGEST_REPLY:
-        return None
+        return False
     answer = reply[0]
-    if answer.asks or answer.has(statements.QUESTION) or any(said.has(cues.HOLDS_BACK) for said in reply[:2]):
-        return None
-    if not (
+    if answer.asks or answer.has(statements.QUESTION) or answer.has(statements.UNSURE):
+        return False
+    if not answer.affirms(cues.GO_AHEAD) and any(said.has(cues.HOLDS_BACK) for said in reply[:2]):
+        return False
+    return (
         answer.affirms(cues.ACCEPTS)
         or answer.has(cues.CHOOSES)
-        or len(answer.words.words) <= _LONGEST_BARE_CHOICE
-    ):
+        or len(answer.words.words) <= _LONGEST_BARE_REPLY
+    )
+
+
+def _is_yes(answer: Sentence, last_word: Sentence) -> bool:
+    """ "Ok, now add a test" is no yes: it opens a new request."""
+    if answer.affirms(cues.GO_AHEAD):
+        return True
+    rest = answer.without(cues.ACCEPTS).without(cues.COURTESY)
+    is_all = len(rest.terms) < 2 and not rest.has(statements.ORDER)
+    seconded = rest.affirms(cues.ACCEPTS) and len(rest.terms) <= _FEW_TERMS
+    return answer.affirms(cues.ACCEPTS) and (is_all or seconded or (last_word.asks and rest.has(cues.AND)))
+
+
+def _either_or(answer: Sentence, offered: Sequence[Sentence]) -> _Agreed | None:
+    """As in "UUIDs or integers for the keys?", answered with "UUIDs"."""
+    question = offered[-1] if offered and offered[-1].asks else None
+    split = cues.ALTERNATIVE.find(question.words) if question else None
+    if not (question and split and question.has(cues.ASKS_TO_CHOOSE)) or len(question.text) > _LONGEST_TOPIC:
         return None
-    offered = sentences_of(proposal)
-    if chosen := _chosen(answer, _options(offered), by_name):
-        text, evidence = _described(chosen, offered)
-    elif answer.affirms(cues.ACCEPTS) and (proposed := _proposed(offered, answer)):
-        text, evidence = prose(said.text for said in proposed), proposed
-    else:
+    sides = [side.terms & answer.terms for side in (question.part(0, split.start), question.part(split.end))]
+    if len(answer.terms) > _FEW_TERMS or sum(map(bool, sides)) != 1 or answer.has(cues.ERRAND):
         return None
-    if len(terms_of(evidence)) < 2:
-        return None
-    return draft(Kind.DECISION, text, [evidence[0], answer, *evidence[1:]], by=answer.message)
+    return prose([f"{question.text} → {answer.text}"]), [question]
+
+
+def _proposed(offered: Sequence[Sentence], options: dict[str, Sentence]) -> _Agreed | None:
+    """What a plain yes agrees to: the last proposal of substance, and its reason."""
+    for position in reversed(range(len(offered))):
+        said = offered[position]
+        opener = cues.PROPOSES.find(said.words)
+        if opener is None or (said.asks and said.has(cues.ALTERNATIVE)):
+            continue
+        what = bare(said.part(opener.end))
+        if steps := [step for step in offered if step.under is said and step.marker]:
+            return prose([listed(what.text or said.without(cues.PRESENTS).text, steps)]), [said, *steps]
+        if recommended := picked(what, options, by_name=False):
+            return described(recommended, offered)
+        if what.has(cues.ERRAND) or len(what.terms) < 2 or said.is_heading:
+            continue
+        topic = said.part(0, opener.start)
+        has_topic = len(topic.terms) > 1 and not topic.has(reports.PREAMBLE)
+        reasons = [
+            after
+            for after in offered[position + 1 : position + 2]
+            if after.line == said.line and not after.asks and not after.has(reports.NARRATES)
+        ]
+        texts = [f"{topic.text}: {what.text}" if has_topic else what.text, *(after.text for after in reasons)]
+        return prose(texts), [what, *reasons]
+    return None
+
+
+def _topic(asked: Sequence[Sentence], offered: Sequence[Sentence]) -> Sentence | None:
+    """The question that a choice of a word or two answers."""
+    questions = [said for said in (*offered[::-1], *asked) if said.asks or said.has(statements.QUESTION)]
+    fitting = (said for said in questions if len(said.text) <= _LONGEST_TOPIC and said.terms)
+    return next(
+        (said for said in fitting if not said.has(cues.PROPOSES) and not said.has(cues.ASKS_WHICH)), None
+    )
 
 
 def plan_in(plan: Message) -> Draft | None:
@@ -75,115 +134,3 @@ def plan_in(plan: Message) -> Draft | None:
     if not chosen or (chosen[0].has(reports.FIXES_A_LIST)):
         return None
     return draft(Kind.DECISION, prose(said.text for said in chosen), chosen)
-
-
-def _options(offered: Sequence[Sentence]) -> list[_Option]:
-    """The last set of alternatives in a turn, however it is laid out."""
-    named = [
-        _Option(found[1].lower(), said.part(found.end()))
-        for said in offered
-        if (found := _NAMED_OPTION.match(said.text))
-    ]
-    if len(named) > 1:
-        return named
-    numbered: list[_Option] = []
-    for said in offered:
-        if said.marker.isalnum() and not (numbered and numbered[-1].said.line == said.line):
-            numbered = [] if said.marker.lower() in ("1", "a") else numbered
-            numbered.append(_Option(said.marker.lower(), said))
-    if len(numbered) > 1:
-        return numbered
-    for said in reversed(offered):
-        if len(marks := list(_INLINE_OPTION.finditer(said.text))) > 1:
-            ends = [mark.start() for mark in marks[1:]] + [len(said.text)]
-            return [
-                _Option(mark[1], _bare(said.part(mark.end(), end)))
-                for mark, end in zip(marks, ends, strict=True)
-            ]
-        if (opener := cues.PROPOSES.find(said.words)) and (split := cues.ALTERNATIVE.find(said.words)):
-            return [
-                _Option("1", said.part(opener.end, split.start)),
-                _Option("2", _bare(said.part(split.end))),
-            ]
-    return []
-
-
-def _bare(said: Sentence) -> Sentence:
-    return said.part(0, len(re.sub(r"(?:,? (?:or|ou)|\?)$", "", said.text)))
-
-
-def _chosen(answer: Sentence, options: Sequence[_Option], by_name: bool) -> list[Sentence]:
-    if not options:
-        return []
-    by_label = {option.label: option.said for option in reversed(options)}
-    if labelled := [
-        by_label[label] for found in _LABEL.findall(answer.text) if (label := found.lower()) in by_label
-    ]:
-        return [] if answer.has(cues.DROPS) else list(dict.fromkeys(labelled))
-    places = [cues.ORDINALS[word] for word in answer.words.words if word in cues.ORDINALS]
-    if (
-        places
-        and places[0] < len(options)
-        and len(answer.terms) <= _LONGEST_BARE_YES
-        and not answer.has(cues.DROPS)
-    ):
-        return [options[places[0]].said]
-    if by_name and answer.has(cues.CHOOSES) and len(answer.words.words) <= _LONGEST_REPLY // 2:
-        # By name, as in "pode ser o Redis".
-        named = [option.said for option in options if option.said.terms & answer.terms]
-        return named if len(named) == 1 else []
-    return []
-
-
-def _described(chosen: Sequence[Sentence], offered: Sequence[Sentence]) -> tuple[str, list[Sentence]]:
-    if len(chosen) > 1:
-        opening = chosen[0].under
-        topic = opening.without(cues.PRESENTS) if opening else None
-        if topic and len(topic.terms) > 2 and not topic.has(reports.COUNTS):
-            return prose([listed(topic.text, chosen)]), list(chosen)
-        return prose(said.text for said in chosen), list(chosen)
-    [option] = chosen
-    title = _VERDICT.sub("", option.text)
-    others = (said.start for said in offered if said.start > option.start and _NAMED_OPTION.match(said.text))
-    end = next(others, len(option.message.text))
-    details = [
-        said
-        for said in offered
-        if said.start > option.start
-        and said.start < end
-        and (said.line == option.line or (said.under and said.under.start == option.start))
-        and not (said.asks or said.has(reports.ASIDE) or said.has(reports.NARRATES))
-    ]
-    return prose([listed(title, details) if details else title]), [option, *details]
-
-
-def _proposed(offered: Sequence[Sentence], answer: Sentence) -> list[Sentence]:
-    """What a plain yes agrees to: the last proposal of substance, and its reason."""
-    for position in reversed(range(len(offered))):
-        said = offered[position]
-        opener = cues.PROPOSES.find(said.words)
-        if opener is None or said.is_heading or said.has(cues.ALTERNATIVE) and said.asks:
-            continue
-        what = _bare(said.part(opener.end))
-        if what.has(cues.ERRAND) or len(what.terms) < 2:
-            continue
-        # "Ok, now add a test" opens a new request; it does not answer this one.
-        rest = answer.without(cues.ACCEPTS)
-        if rest.terms and not rest.terms & what.terms and not _is_only_yes(rest):
-            return []
-        topic = said.part(0, opener.start)
-        if len(topic.terms) > 1 and not topic.has(reports.PREAMBLE):
-            what = replace(what, text=f"{topic.text}: {what.text}")
-        after = [
-            told for told in offered[position + 1 : position + 2] if told.line == said.line and not told.asks
-        ]
-        if what.text.endswith(":"):
-            steps = [told for told in offered if told.under is said]
-            return [replace(what, text=listed(what.text, steps) if steps else what.text)]
-        return [what, *(told for told in after if not told.has(reports.NARRATES))]
-    return []
-
-
-def _is_only_yes(rest: Sentence) -> bool:
-    is_brief = len(rest.terms) < 2 and not rest.has(statements.ORDER)
-    return is_brief or (rest.has(cues.ACCEPTS) and len(rest.terms) <= _LONGEST_BARE_YES + 1)

@@ -5,7 +5,8 @@ from collections.abc import Collection, Sequence
 from soneca.knowledge.compiler.agreements import agreement_in
 from soneca.knowledge.compiler.corrections import correction_in, is_quoted, retraction_in
 from soneca.knowledge.compiler.cues.replies import FORGET_THAT
-from soneca.knowledge.compiler.statements import own_sentences, statements_in
+from soneca.knowledge.compiler.sentences import Sentence
+from soneca.knowledge.compiler.statements import form_answers_in, own_sentences, statements_in
 from soneca.knowledge.findings import Finding
 from soneca.model.item import Kind
 from soneca.model.turn import Form, Message, Role
@@ -33,6 +34,8 @@ def is_answer(message: Message) -> bool:
 
 
 def _said_in(message: Message, earlier: Sequence[Message], expected: Collection[str]) -> list[Finding]:
+    if " → " in message.text and (chosen := form_answers_in(message)):
+        return list(chosen)
     sentences = own_sentences(message)
     answer = earlier[-1] if earlier and is_answer(earlier[-1]) else None
     quoted = [said for said in sentences if answer and is_quoted(said, answer)]
@@ -49,7 +52,13 @@ def _said_in(message: Message, earlier: Sequence[Message], expected: Collection[
     elif correction := correction_in(sentences, answer, quoted, expected):
         found.append(correction)
         sentences = [said for said in sentences if said.span not in correction.spans]
-    elif Kind.DECISION in expected and answer and (agreed := agreement_in(sentences, answer)):
+    elif (
+        Kind.DECISION in expected and answer and (agreed := agreement_in(sentences, answer, _asked(earlier)))
+    ):
         found.append(agreed)
         sentences, expected = sentences[1:], ()
     return found + list(statements_in(sentences, expected))
+
+
+def _asked(earlier: Sequence[Message]) -> list[Sentence]:
+    return own_sentences(earlier[0]) if is_prompt(earlier[0]) else []

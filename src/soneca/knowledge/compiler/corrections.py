@@ -1,18 +1,23 @@
 """A person setting the agent right, or taking back their own words."""
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
+from soneca.knowledge.compiler.classifying import asserted, kind_of
+from soneca.knowledge.compiler.cues import kinds, statements
 from soneca.knowledge.compiler.cues import replies as cues
-from soneca.knowledge.compiler.cues import statements
 from soneca.knowledge.compiler.drafting import authority_of, prose, shorten
 from soneca.knowledge.compiler.sentences import Sentence, sentences_of, terms_of
-from soneca.knowledge.compiler.statements import asserted, kind_of, worded
+from soneca.knowledge.compiler.statements import worded
 from soneca.knowledge.findings import Draft, Mistake, Retraction, Severity
 from soneca.language.terms import terms
 from soneca.model.item import Authority, Kind
 from soneca.model.turn import Message, Role
 
+_NO_SUBJECT = re.compile(r"(?i)(?P<copula>it(?:['’]?s| is)|(?:el[ea] )?(?:é|eh)) |(?:it|el[ea]) ")
+_NOT_TO = re.compile(r"(?i)^not to ")
+_NUMBER = re.compile(r"\d+(?:[.:]\d+)*")
 _LONGEST_MISTAKE = 160
 _SHORTEST_QUOTE = 30
 _TURNS_BACK = 2  # "That" is the last thing that the person said, or the answer to it.
@@ -29,7 +34,7 @@ def retraction_in(sentences: Sequence[Sentence], earlier: Sequence[Message]) -> 
             if terms(topic):
                 return Retraction(said=said.span, at=said.message.at, topic=topic)
         if said.has(cues.FORGET_THAT) and not any(map(kind_of, sentences[:position])):
-            recent = sorted(reversed(earlier[-_TURNS_BACK:]), key=lambda turn: turn.role is not Role.USER)
+            recent = sorted(earlier[::-1][:_TURNS_BACK], key=lambda turn: turn.role is not Role.USER)
             return Retraction(said=said.span, at=said.message.at, turns=tuple(turn.key for turn in recent))
     return None
 
@@ -53,28 +58,54 @@ def correction_in(
 ) -> Draft | None:
     """The true claim, with the agent's claim or action in `answer` that it overturns."""
     for position, sentence in enumerate(sentences[:_OPENING]):
-        said = sentence.without(statements.FILLER)
-        objection = cues.OBJECTS.find(said.words) or cues.INSISTS.find(said.words)
-        objection = objection or (cues.REJECTS_A_QUOTE.find(said.words) if quoted else None)
-        denial = cues.DENIES.find(sentence.words)
-        if objection:
-            rest = said.part(objection.end)
-        elif answer and denial:
-            rest = sentence.part(denial.end)
-        elif answer and (Kind.CORRECTION in expected or _contradicts(said, answer)):
-            rest = said
-        else:
-            continue
-        claim = _claim([rest, *sentences[position + 1 : position + 2]])
+        rest = _after_objection(sentence, quoted=bool(quoted))
+        is_outright = rest is not None
+        rest = rest or (_after_denial(sentence, answer, expected) if answer else None)
+        claim = _claim([rest, *sentences[position + 1 : position + 2]]) if rest else None
         if claim is None:
             continue
-        about = terms_of(quoted) or claim.terms
-        wrong = mistaken(about, sentences_of(answer), surely=bool(objection)) if answer else None
-        is_order = claim.has(statements.ORDER) and not claim.has(cues.CONTRAST)
-        if (objection and not is_order) or (wrong and (objection or not is_order)):
-            corrected = worded(Kind.CORRECTION, claim.text, [claim])
-            return replace(corrected, mistake=wrong and mistake(wrong, sentence))
+        offered = sentences_of(answer) if answer else []
+        is_brief = len(offered) == 1 and bool(_NO_SUBJECT.match(claim.text))
+        wrong = mistaken(terms_of(quoted) or claim.terms, offered, surely=is_outright or is_brief)
+        text = _restated(claim, wrong)
+        # "No, move it to the left" steers the work at hand, and "no, it still fails" reports on it.
+        is_steering = claim.has(statements.ORDER) and not claim.has(cues.CONTRAST)
+        is_lasting = not (is_steering or claim.has(statements.TROUBLE) or claim.has(statements.FLEETING))
+        if len(terms(text)) > 1 and ((is_outright and wrong) or (is_lasting and (is_outright or wrong))):
+            return replace(
+                worded(Kind.CORRECTION, text, [claim]), mistake=mistake(wrong, sentence) if wrong else None
+            )
     return None
+
+
+def _after_objection(sentence: Sentence, *, quoted: bool) -> Sentence | None:
+    said = sentence.without(statements.FILLER).without(cues.DENIES)
+    if said.has(cues.REPROACHES):
+        return said
+    objection = cues.OBJECTS.find(said.words) or cues.INSISTS.find(said.words)
+    objection = objection or (cues.REJECTS_A_QUOTE.find(said.words) if quoted else None)
+    return said.part(objection.end) if objection else None
+
+
+def _after_denial(sentence: Sentence, answer: Message, expected: Collection[str]) -> Sentence | None:
+    if denial := cues.DENIES.find(sentence.words):
+        return sentence.part(denial.end)
+    said = sentence.without(statements.FILLER)
+    return said if Kind.CORRECTION in expected or _contradicts(said, answer) else None
+
+
+def _restated(claim: Sentence, wrong: Sentence | None) -> str:
+    """The claim with the subject that it leaves to the agent's sentence, as "it's 8080" does."""
+    opener = _NO_SUBJECT.match(claim.text)
+    if not (opener and wrong):
+        return _NOT_TO.sub("Do not ", claim.text)
+    value = claim.text[opener.end() :].rstrip(".!")
+    if opener["copula"] and _NUMBER.fullmatch(value) and len(_NUMBER.findall(wrong.text)) == 1:
+        return _NUMBER.sub(value, wrong.text)
+    verb = kinds.STATES.find(wrong.words)
+    if verb is None or verb.first == 0:
+        return claim.text
+    return f"{wrong.text[: verb.end if opener['copula'] else verb.start].strip()} {value}"
 
 
 def mistake(wrong: Sentence, objection: Sentence) -> Mistake:
@@ -96,8 +127,15 @@ def mistaken(about: frozenset[str], said: Sequence[Sentence], *, surely: bool = 
 
 def _claim(candidates: Sequence[Sentence]) -> Sentence | None:
     for candidate in candidates:
-        claim = asserted(candidate.without(cues.OBJECTS))
-        if claim and len(claim.terms) > 1 and not claim.has(cues.DECLINES) and not claim.text.endswith(":"):
+        said = candidate.without(cues.OBJECTS)
+        # Unaccented, "é" reads as the filler "e".
+        claim = said if _NO_SUBJECT.match(said.text) and asserted(said) else asserted(said)
+        if (
+            claim
+            and (len(claim.terms) > 1 or (claim.terms and _NO_SUBJECT.match(claim.text)))
+            and not claim.has(cues.DECLINES)
+            and not claim.text.endswith(":")
+        ):
             return claim
     return None
 

@@ -106,7 +106,7 @@ def shorten(text: str, limit: int = LONGEST_ITEM) -> str:
 
 def _sentence(text: str) -> str:
     first = text.split(" ", 1)[0].rstrip(",:")
-    if first.isalpha() and first.islower():
+    if first.replace("'", "").isalpha() and first.islower() and first != "n":
         text = text[0].upper() + text[1:]
     text = text.rstrip(" ,;:!")
     return text if text.endswith((".", "?", "…", '."')) else text + "."
@@ -127,7 +127,11 @@ def _dated(text: str, said: datetime, *, past: bool) -> str:
             continue
         before = _PREPOSITION.sub("", before)
         period = _period(mention, language_of(text) == "pt", led=bool(_LEADS_A_DATE.search(before)))
-        text = before + (period if before else period[0].upper() + period[1:]) + after
+        text = (
+            before
+            + (period if before and not before.endswith((": ", ". ")) else period[0].upper() + period[1:])
+            + after
+        )
     return text
 
 

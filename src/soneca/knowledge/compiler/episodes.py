@@ -27,6 +27,10 @@ class Episode:
     actions: list[Action] = field(default_factory=list)
 
     @cached_property
+    def keys(self) -> frozenset[str]:
+        return frozenset(turn.key for turn in self.turns)
+
+    @cached_property
     def said(self) -> dict[str, list[Sentence]]:
         """The sentences of each turn of speech, by its key."""
         return {
@@ -71,10 +75,21 @@ class Episode:
             return None
         return next((said for said in self.asked if said.has(reports.PUSHES_BACK) and not said.asks), None)
 
+    def around(self, reach: int) -> list["Episode"]:
+        """This episode and those within so many steps of it."""
+        found = [self]
+        for _ in range(reach):
+            found = [near for near in (found[0].previous, *found, found[-1].following) if near]
+        return found
+
     def echoes(self, about: frozenset[str]) -> list[Sentence]:
         """Where other turns, here and just before and after, say much the same; the closest first."""
-        around = [episode for episode in (self.previous, self, self.following) if episode]
-        best = [said for episode in around for turn in episode.said.values() for said in related(about, turn)]
+        best = [
+            said
+            for episode in self.around(1)
+            for turn in episode.said.values()
+            for said in related(about, turn)
+        ]
         close = [
             said for said in best if len(said.terms & about) >= max(_FEWEST_SHARED, len(said.terms) * _ECHO)
         ]

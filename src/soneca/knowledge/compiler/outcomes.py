@@ -136,7 +136,7 @@ def revert_in(episode: Episode) -> Draft | None:
     lesson = draft(
         Kind.CORRECTION, prose(said.text for said in reasons), reasons + related(about, episode.told)
     )
-    return replace(lesson, mistake=wrong and mistake(wrong, (ordered or reasons)[0]))
+    return replace(lesson, mistake=mistake(wrong, (ordered or reasons)[0]) if wrong else None)
 
 
 def _reasons_to_revert(episode: Episode, ordered: Sequence[Sentence]) -> list[Sentence]:

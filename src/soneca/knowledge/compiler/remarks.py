@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from itertools import groupby, pairwise
 
 from soneca.knowledge.compiler.at_once import is_prompt
+from soneca.knowledge.compiler.classifying import asserted
 from soneca.knowledge.compiler.cues import replies, reports, statements
 from soneca.knowledge.compiler.drafting import files_in, listed, prose
 from soneca.knowledge.compiler.episodes import Episode
 from soneca.knowledge.compiler.sentences import Sentence
-from soneca.knowledge.compiler.statements import asserted
 from soneca.knowledge.findings import LONGEST_ITEM
 
 CODE = re.compile(r"`[^`]+`|\b[A-Za-z]+[a-z][A-Z]\w+|\b\w+_\w+|(?<!\w)--\w[\w-]+|\b\w+\.[a-z]{2,4}\b")
@@ -105,7 +105,7 @@ def _reported(sentence: Sentence) -> Sentence | None:
     if (
         said.is_under(reports.ASIDE)
         or said.has(reports.BOOKKEEPING)
-        or (said.has(reports.STATUS) and not said.has(reports.CAUSE))
+        or (said.has(reports.STATUS) and not said.has(reports.CAUSE) and not said.has(reports.MENDED))
     ):
         return None
     return said
@@ -125,7 +125,10 @@ def _title(entry: Sentence) -> str:
 
 def _is_prose(said: Sentence) -> bool:
     symbols = sum(map(said.text.count, '{}=<>|"→'))
-    return len(said.terms) >= _FEWEST_TERMS and symbols <= _MOST_SYMBOLS * len(said.text) / 3 + 2
+    return (
+        len(said.terms) >= _FEWEST_TERMS - said.has(reports.CAUSE)
+        and symbols <= _MOST_SYMBOLS * len(said.text) / 3 + 2
+    )
 
 
 def _is_intention(said: Sentence) -> bool:

@@ -12,9 +12,9 @@ from soneca.knowledge.findings import LONGEST_ITEM
 _ROLES = (reports.CAUSE, reports.FIX, reports.BEHAVES_NOW, reports.REASON, reports.INSTEAD)
 _MOST_REMARKS = 3
 _CANDIDATES = 12
-_MOST_REPEATED = 0.6  # of a remark's terms, before it adds nothing to those chosen
+_MOST_REPEATED = 0.7  # of a remark's terms, before it adds nothing to those chosen
 _WEAKEST = 0.4  # of the best remark's score
-_AWKWARDNESS = 0.02
+_STYLE = 0.06
 _BRIEF = 0.66
 
 
@@ -23,7 +23,7 @@ def choose(scores: Mapping[Remark, float], *, mended: bool) -> list[Remark]:
 
     Where something was `mended`, its cause and fix come first, since the code will not show them.
     """
-    worth = {remark: value - _AWKWARDNESS * _is_awkward(remark) for remark, value in scores.items()}
+    worth = {remark: value + _STYLE * _style(remark) for remark, value in scores.items()}
     floor = _WEAKEST * max(worth.values(), default=0)
     ranked = sorted((remark for remark in worth if worth[remark] >= floor), key=lambda remark: -worth[remark])
     chosen = cause_and_fix(ranked) if mended else []
@@ -61,6 +61,13 @@ def names_a_cause(remark: Remark) -> bool:
     said = remark.said
     explains = said.has(reports.CAUSE) or (said.has(reports.REASON) and said.has(statements.TROUBLE))
     return explains and not (remark.needs or said.has(reports.TRIVIA) or said.has(statements.UNSURE))
+
+
+def _style(remark: Remark) -> int:
+    """A reader wants what is now true, in prose, and not a log of edits."""
+    said = remark.said
+    is_log = said.has(reports.LOGS_AN_EDIT) or _is_side_work(remark)
+    return (said.has(reports.BEHAVES_NOW) and not said.marker) - is_log - _is_awkward(remark)
 
 
 def _is_awkward(remark: Remark) -> bool:

@@ -13,6 +13,7 @@ from soneca.model.turn import Message
 
 #: Of a longer turn only the start is read: the rest is a document, not talk.
 _LONGEST_TURN = 12_000
+_MOST_OPENERS = 5
 
 _FENCED = re.compile(r"^[ \t]*(```|~~~).*?(?:^[ \t]*\1|\Z)", re.M | re.S)
 _TAGGED = re.compile(r"^[ \t]*<([a-zA-Z][\w-]*)[^<>\n]*>.*?(?:</\1>|\Z)", re.M | re.S)
@@ -84,7 +85,10 @@ class Sentence:
     def without(self, openers: Table) -> "Sentence":
         """The sentence after any such words at its start."""
         sentence = self
-        while (opener := openers.find(sentence.words)) and opener.first == 0:
+        for _ in range(_MOST_OPENERS):
+            opener = openers.find(sentence.words)
+            if opener is None or opener.first > 0:
+                break
             sentence = sentence.part(opener.end)
         return sentence
 

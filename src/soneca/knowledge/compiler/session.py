@@ -14,6 +14,7 @@ from soneca.knowledge.compiler.episodes import Episode, episodes_of
 from soneca.knowledge.compiler.outcomes import Recovery, fix_in, recoveries_in, revert_in
 from soneca.knowledge.compiler.remarks import CODE
 from soneca.knowledge.compiler.scoring import Weights, score
+from soneca.knowledge.compiler.sentences import Sentence
 from soneca.knowledge.findings import Draft, Finding
 from soneca.language.terms import terms
 from soneca.model.item import Authority, Kind
@@ -21,6 +22,7 @@ from soneca.model.turn import Action, Form, Message
 
 _MOST_DOCUMENTS = 5
 _MOST_FILES = 3
+_NEAR = 3  # episodes
 # Shares of the shorter text's terms.
 _REPEAT = 0.5
 _SAME_TOPIC = 0.25
@@ -30,27 +32,24 @@ def findings_of(
     messages: Sequence[Message], actions: Sequence[Action], first_new: int, weights: Weights
 ) -> list[Finding]:
     new = {message.key for message in messages[first_new:]}
+    episodes = [episode for episode in episodes_of(messages, actions) if not new.isdisjoint(episode.keys)]
     found = explicit(messages, first_new)
     stated = [finding for finding in found if isinstance(finding, Draft)]
     recoveries = list(recoveries_in(actions))
+    kept = {episode: [made for made in stated if made.spans[0].turn in episode.keys] for episode in episodes}
+    for episode in episodes:
+        for made in _by_rule(episode, recoveries, at_work=bool(actions)):
+            if all(_overlap(made, other) < _REPEAT for other in kept[episode]):
+                kept[episode].append(made)
+    # A conversation without tools has no work to digest.
+    for episode, made in _best_digests(episodes if actions else [], weights):
+        if not any(_is_covered(made, episode, other, kept.get(other, [])) for other in episode.around(_NEAR)):
+            kept[episode].append(made)
     known = list(dict.fromkeys(path for action in actions for path in action.call.changed + action.call.read))
-    later: tuple[list[Draft], list[Draft]] = [], []
-    # Last first, so that a surmise can give way to the work that settled it.
-    for episode in reversed(episodes_of(messages, actions)):
-        keys = {turn.key for turn in episode.turns}
-        if keys.isdisjoint(new):
-            break
-        kept = [made for made in stated if made.spans[0].turn in keys]
-        drafts = list(_by_rule(episode, recoveries, at_work=bool(actions)))
-        if actions and not any(turn.form is Form.PLAN for turn in episode.turns if drafts):
-            drafts += _by_score(episode, weights, [*kept, *drafts, *later[0], *later[1]])
-        for made in drafts:
-            if not any(_overlap(made, other) >= _REPEAT for other in kept):
-                kept.append(made)
-                found.append(_grounded(made, episode, known))
-        found += (_grounded(made, episode, known) for made in work.code_index_in(episode))
+    for episode in episodes:
+        drafts = [made for made in kept[episode] if made not in stated] + work.code_index_in(episode)
+        found += (_grounded(made, episode, known) for made in drafts)
         found += work.completions_in(episode)
-        later = kept, later[0]
     return sorted((finding for finding in found if _involves(finding, new)), key=lambda finding: finding.at)
 
 
@@ -64,7 +63,9 @@ def _by_rule(episode: Episode, recoveries: Sequence[Recovery], *, at_work: bool)
     before = episode.previous.turns[-1:] if episode.previous else []
     agreed = [plan_in(turn) for turn in episode.turns if turn.form is Form.PLAN][-1:]
     agreed += (
-        agreement_in(episode.said[reply.key], proposal, by_name=not episode.changed)
+        agreement_in(
+            episode.said[reply.key], proposal, _asked_before(proposal, episode), by_name=not episode.changed
+        )
         for proposal, reply in pairwise(before + episode.turns)
         if is_answer(proposal) and is_prompt(reply)
     )
@@ -80,20 +81,41 @@ def _by_rule(episode: Episode, recoveries: Sequence[Recovery], *, at_work: bool)
         yield from work.open_tasks_in(episode)
 
 
-def _by_score(episode: Episode, weights: Weights, near: Sequence[Draft]) -> Iterator[Draft]:
-    """The episode's digest, unless a draft of this episode or of the next ones covers its topic."""
-    digest = digest_of(episode, weights.remark)
-    if digest is None or score(digest.features, weights.digest) < weights.threshold:
-        return
-    made = digest.draft
-    if made.authority is Authority.AGENT and not episode.changed:
-        # With no tool behind it and no code in it, an answer is general knowledge.
-        is_general = not episode.actions and not CODE.search(made.text)
-        is_rewording = not episode.actions and any(said.has(reports.REWORDS) for said in episode.asked)
-        if is_general or is_rewording or (episode.following and episode.following.objection):
-            return
-    if all(_overlap(made, other) < _SAME_TOPIC for other in near):
-        yield made
+def _asked_before(proposal: Message, episode: Episode) -> list[Sentence]:
+    owner = episode if proposal.key in episode.keys or not episode.previous else episode.previous
+    return owner.said.get(owner.turns[0].key, []) if is_prompt(owner.turns[0]) else []
+
+
+def _best_digests(episodes: Sequence[Episode], weights: Weights) -> list[tuple[Episode, Draft]]:
+    """The digests that are worth keeping, best first."""
+    scored = [
+        (score(digest.features, weights.digest), episode, digest.draft)
+        for episode in episodes
+        if (digest := digest_of(episode, weights.remark)) and not _is_idle(digest.draft, episode)
+    ]
+    scored.sort(key=lambda entry: -entry[0])
+    return [(episode, made) for worth, episode, made in scored if worth >= weights.threshold]
+
+
+def _is_idle(made: Draft, episode: Episode) -> bool:
+    """Whether it is only talk: general knowledge, a text written to order, or a claim overturned at once."""
+    if made.authority is not Authority.AGENT:
+        return False
+    if episode.changed:
+        return False
+    is_to_order = any(said.has(reports.REWORDS) for said in episode.asked)
+    if not episode.actions and (is_to_order or not CODE.search(made.text)):
+        return True
+    return bool(episode.following and episode.following.objection)
+
+
+def _is_covered(made: Draft, episode: Episode, other: Episode, theirs: Sequence[Draft]) -> bool:
+    """Whether a draft of a nearby episode, or of this one, is about the same thing."""
+    if other is episode and any(turn.form is Form.PLAN for turn in episode.turns):
+        return bool(theirs)
+    # Where both changed files, one may be undoing the other, and reconciling has to see them both.
+    limit = _REPEAT if other is not episode and episode.changed and other.changed else _SAME_TOPIC
+    return any(_overlap(made, draft) >= limit for draft in theirs)
 
 
 def _overlap(one: Draft, other: Draft) -> float:

@@ -1,10 +1,12 @@
 """What a person states outright: facts, preferences, decisions, tasks, procedures and the like."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
+from itertools import takewhile
 
-from soneca.knowledge.compiler.cues import reports
+from soneca.knowledge.compiler.classifying import asserted, kind_of
+from soneca.knowledge.compiler.cues import kinds, reports
 from soneca.knowledge.compiler.cues import statements as cues
 from soneca.knowledge.compiler.drafting import attributed, authority_of, draft, listed, prose
 from soneca.knowledge.compiler.sentences import Sentence, sentences_of
@@ -12,20 +14,12 @@ from soneca.knowledge.findings import LONGEST_ITEM, Completion, Draft
 from soneca.model.item import Kind, Scope
 from soneca.model.turn import Message
 
-#: Up to this length a turn is about one thing, and a weak cue is enough.
-_SHORT_TURN = 200
-_TURN_OF_ONE_FACT = 140
-_LONGEST_FACT = 16  # words
-_LONGEST_SUBJECT = 6
 _MOST_STATEMENTS = 5
-_VALUE = re.compile(
-    r"\d|(?<=\w)[./_@](?=\w)|(?<= )[A-Z]\w|^[A-Z][a-z]+ (?:owns|leads|manages|cuida|lidera)\b"
-)
-_CLAUSE_BREAK = re.compile(r"[,;] | [-–—] ")
-_DEICTIC = frozenset(
-    {"this", "that", "these", "it", "you", "your", "here", "line", "still", "i", "if", "when", "there"}
-    | {"isso", "esse", "essa", "este", "voce", "aqui", "linha", "ainda", "eu", "se", "quando", "ele"}
-)
+_JOINT = re.compile(r", (?:and|but|so|e|mas|então) ")
+_SUBJECTS = frozenset({"i", "we", "my", "our", "the"})
+_PURPOSE = re.compile(r"(?i)to (?!be |me |the |my )\w+|(?:para|pra) \w+[aei]r\b")
+_FORM_ANSWER = re.compile(r"(?m)^(.{8,200}\?) → (.+)$")
+_TURN_OF_ONE_PROCEDURE = 500
 
 
 def own_sentences(message: Message) -> list[Sentence]:
@@ -56,7 +50,7 @@ def statements_in(sentences: Sequence[Sentence], expected: Collection[str] = ())
         if statement:
             found.append(statement)
             used.update(span.start for span in statement.spans)
-        if said.affirms(cues.DONE) and len(said.terms) > 1:
+        if said.affirms(kinds.DONE) and len(said.terms) > 1:
             message = said.message
             found.append(
                 Completion(text=said.text, said=said.span, at=message.at, authority=authority_of(message))
@@ -64,24 +58,12 @@ def statements_in(sentences: Sequence[Sentence], expected: Collection[str] = ())
     return found[:_MOST_STATEMENTS]
 
 
-def asserted(sentence: Sentence) -> Sentence | None:
-    """The part of a sentence that its speaker stands by: no question, guess or passing wish."""
-    if sentence.is_heading or len(sentence.text) > 2 * LONGEST_ITEM:
-        return None
-    sentence = sentence.without(cues.FILLER)
-    if sentence.has(cues.QUESTION):
-        return None
-    if sentence.asks:
-        # "Moro em Recife, onde posso correr?" states something before it asks.
-        breaks = [found.end() for found in _CLAUSE_BREAK.finditer(sentence.text)]
-        asking = (
-            at for at in breaks if (rest := sentence.part(at)).has(cues.QUESTION) or rest.has(cues.ORDER)
-        )
-        cut = next(asking, None) or (breaks[0] if breaks and sentence.has(cues.ABOUT_THE_PERSON) else 0)
-        sentence = sentence.part(0, cut)
-    if not sentence.text or sentence.has(cues.UNSURE) or sentence.has(cues.PASSING):
-        return None
-    return sentence
+def form_answers_in(message: Message) -> list[Draft]:
+    """Choices made in a client's form, which arrive as "question → answer"."""
+    return [
+        draft(Kind.DECISION, prose([line[0]]), [Sentence(message, *line.span(), line[0])])
+        for line in _FORM_ANSWER.finditer(message.text)
+    ]
 
 
 def _statement(said: Sentence, following: Sequence[Sentence], expected: Collection[str]) -> Draft | None:
@@ -90,18 +72,17 @@ def _statement(said: Sentence, following: Sequence[Sentence], expected: Collecti
         last = said.words.words[keep.stop - 1]
         said = said.part(said.words.offsets[keep.stop - 1][0] if last in _SUBJECTS else keep.end)
     kind = kind_of(said, expected) or (Kind.FACT if keep else None)
-    if kind is None or sum(not term.isdigit() for term in said.terms) < 2 - said.has(cues.ABOUT_THE_PERSON):
-        return None
-    if not keep and kind is not Kind.MILESTONE and said.has(cues.LEANS_BACK):
+    if kind is None or sum(not term.isdigit() for term in said.terms) < 2 - said.has(kinds.ABOUT_THE_PERSON):
         return None
     entries = [entry for entry in following if entry.under and entry.under.start == said.start]
     if said.text.endswith(":"):
         return worded(kind, listed(said.text, entries), [said, *entries]) if entries else None
-    evidence = [said, *_reason(said, following)]
+    if len(said.text) > LONGEST_ITEM:
+        # Cutting the end off must not cut the statement off.
+        clauses = (said.part(joint.end()) for joint in _JOINT.finditer(said.text))
+        said = next((clause for clause in clauses if kind_of(clause) is kind), said)
+    evidence = [said, *_reason(said, following, kind)]
     return worded(kind, prose(sentence.text for sentence in evidence), evidence)
-
-
-_SUBJECTS = frozenset({"i", "we", "my", "our", "the"})
 
 
 def worded(kind: Kind, text: str, evidence: Sequence[Sentence]) -> Draft:
@@ -109,63 +90,40 @@ def worded(kind: Kind, text: str, evidence: Sequence[Sentence]) -> Draft:
     message = evidence[0].message
     statement = draft(kind, attributed(prose([text]), message), evidence)
     # A named speaker may be one of several, and so not the owner of this memory.
-    is_personal = evidence[0].has(cues.ABOUT_THE_PERSON) and not message.speaker
-    everywhere = is_personal and kind in (Kind.FACT, Kind.PREFERENCE)
+    is_personal = evidence[0].has(kinds.ABOUT_THE_PERSON) and not message.speaker
+    everywhere = is_personal and kind in (Kind.FACT, Kind.PREFERENCE, Kind.CORRECTION)
     return replace(statement, scope=Scope.USER) if everywhere else statement
 
 
-def kind_of(said: Sentence, expected: Collection[str] = ()) -> Kind | None:
-    if said.has(cues.IDIOMS):
-        return None
-    is_short = len(said.message.text) <= _SHORT_TURN
-    for kind, table in cues.KINDS:
-        if said.affirms(table) or (kind in (Kind.PREFERENCE, Kind.PATTERN) and said.has(table)):
-            complains = kind is Kind.FACT and (said.has(cues.TROUBLE) or said.has(cues.OPINION))
-            return None if complains else kind
-    for kind, table in cues.HINTS:
-        if (is_short or kind in expected) and said.has(table) and _DEICTIC.isdisjoint(said.words.words[1:]):
-            return kind
-    for kind, table in cues.AWAITED.items():
-        if kind in expected and said.has(table) and len(said.terms) > 2:
-            return kind
-    return Kind.FACT if len(said.message.text) <= _TURN_OF_ONE_FACT and _is_plain_fact(said) else None
-
-
-def _is_plain_fact(said: Sentence) -> bool:
-    """A subject, a verb of state and a definite value, with nothing that points outside the sentence."""
-    words = said.words.words
-    if len(words) > _LONGEST_FACT or not _VALUE.search(said.text) or not _DEICTIC.isdisjoint(words):
-        return False
-    verb = cues.STATES.find(said.words)
-    if not verb or not 0 < verb.first <= _LONGEST_SUBJECT or said.marker:
-        return False
-    return not any(map(said.has, (cues.ORDER, cues.TROUBLE, cues.OPINION, reports.WISH, reports.STATUS)))
-
-
-def _reason(said: Sentence, following: Sequence[Sentence]) -> Iterator[Sentence]:
+def _reason(said: Sentence, following: Sequence[Sentence], kind: Kind) -> list[Sentence]:
     """The next sentence, if it gives the reason for this one."""
-    for after in following[:1]:
-        fits = after.line == said.line and len(said.text) + len(after.text) < LONGEST_ITEM
-        explains = after.has(cues.LEANS_BACK) or after.has(reports.REASON)
-        if fits and explains and len(after.terms) > 1 and not after.asks and not after.has(cues.ORDER):
-            if asserted(after) and kind_of(after) is None:
-                yield after
+    if not following or following[0].line != said.line:
+        return []
+    after = following[0]
+    if len(said.text) + len(after.text) >= LONGEST_ITEM - 2 or after.asks or after.has(cues.ORDER):
+        return []
+    # What follows a decision is nearly always why it was made.
+    explains = after.has(reports.REASON) or (kind is Kind.DECISION and not after.has(cues.FLEETING))
+    return [after] if explains and len(after.terms) > 1 and asserted(after) and not _is_own(after) else []
+
+
+def _is_own(said: Sentence) -> bool:
+    return kind_of(said) not in (None, Kind.FACT) or said.has(kinds.ABOUT_THE_PERSON)
 
 
 def _procedure(said: Sentence, following: Sequence[Sentence], expected: Collection[str]) -> Draft | None:
-    if not (said.has(cues.HOW_TO) or (Kind.PROCEDURE in expected and said.has(cues.IN_STEPS))):
+    is_awaited = Kind.PROCEDURE in expected and said.has(kinds.IN_STEPS)
+    if not (is_awaited or said.has(kinds.HOW_TO) or _PURPOSE.match(said.text)):
         return None
     steps = [step for step in following if step.marker and step.under and step.under.start == said.start]
     if len(steps) > 1:
         return worded(Kind.PROCEDURE, listed(said.text, steps), [said, *steps])
-    has_steps = said.has(cues.IN_STEPS) or said.text.count(",") > 1 or "`" in said.text
-    if not has_steps or len(said.terms) < 4 or said.has(cues.TROUBLE) and said.has(cues.ORDER):
+    is_sequence = said.has(kinds.HOW_TO) and said.text.count(",") > 1
+    if not (is_sequence or said.has(kinds.IN_STEPS) or "`" in said.text) or len(said.terms) < 3:
         return None
-    evidence = [said]
-    for step in following:
-        if step.asks or not step.has(cues.IN_STEPS):
-            break
-        evidence.append(step)
+    if said.has(reports.WISH) or len(said.message.text) > _TURN_OF_ONE_PROCEDURE:
+        return None
+    evidence = [said, *takewhile(lambda step: step.has(kinds.IN_STEPS) and not step.asks, following)]
     return worded(Kind.PROCEDURE, prose(step.text for step in evidence), evidence)
 
 
@@ -173,7 +131,11 @@ def _solved(said: Sentence, following: Sequence[Sentence]) -> Draft | None:
     """A problem that the person solved themselves, told with its cause."""
     if not said.has(reports.CAUSE):
         return None
-    fixes = (told for told in (said, *following[:2]) if told.affirms(reports.FIX) and not told.asks)
+    fixes = (
+        told
+        for told in (said, *following[:2])
+        if told.affirms(reports.FIX) and len(told.terms) > 1 and not told.asks
+    )
     if (fix := next(fixes, None)) is None:
         return None
     evidence = list(dict.fromkeys([said, fix]))

@@ -19,6 +19,7 @@ _SHIPS = re.compile(
 _DESCRIBED = re.compile(
     r"(?i)(?:(?:new file|novo arquivo|created|criado):? )?`?(\S+?)`?(?: \(\w+\))?(?: [-–—]|:) (.+)"
 )
+_LONGEST_REPORT = 20  # sentences
 _MOST_TASKS = 3
 _MOST_FILES = 3
 _FEWEST_TERMS = 3
@@ -112,5 +113,8 @@ def _description(said: Sentence, name: str, path: str) -> str:
 
 
 def reports_work(episode: Episode) -> bool:
-    """Whether the agent says that it did something, as opposed to explaining how it might be done."""
-    return any(said.affirms(reports.DID) or said.affirms(reports.MENDED) for said in episode.told)
+    """Whether the agent says that it mended something, as opposed to explaining how that might be done."""
+    is_explanation = len(episode.told) > _LONGEST_REPORT
+    return not is_explanation and any(
+        said.affirms(reports.DID) or said.affirms(reports.MENDED) for said in episode.told
+    )

@@ -1,0 +1,114 @@
+"""Whether a person's sentence states something that lasts, and of what kind."""
+
+import re
+from collections.abc import Collection
+
+from soneca.knowledge.compiler.cues import kinds, reports
+from soneca.knowledge.compiler.cues import statements as cues
+from soneca.knowledge.compiler.sentences import Sentence
+from soneca.knowledge.findings import LONGEST_ITEM
+from soneca.model.item import Kind
+
+#: Up to these lengths a turn is about one thing, and a weak cue, or none, is enough.
+_SHORT_TURN = 200
+_TURN_OF_ONE_FACT = 140
+_LONGEST_FACT = 17  # words
+_LONGEST_SUBJECT = 6
+_FEW_TERMS = 4
+_VALUE = re.compile(r"\d|(?<=\w)[._@](?=\w)|\w/|(?<=[^,] )[A-Z]\w")
+_NAMED_SUBJECT = re.compile(
+    r"(?:[OA] )?[A-Z][a-z]+ (?:owns|leads|manages|maintains|cuida|lidera)|\S+[./_]\S+ \w+"
+)
+_CLAUSE_BREAK = re.compile(r"[,;] | [-–—] ")
+_DEICTIC = frozenset(
+    {"this", "that", "these", "it", "you", "your", "here", "line", "still", "i", "if", "when", "there"}
+    | {"isso", "esse", "essa", "este", "voce", "aqui", "linha", "ainda", "eu", "se", "quando", "ele"}
+)
+_ARTICLES = frozenset({"the", "a", "an", "o", "os", "as", "um", "uma"})
+_ASSERTED_EVEN_IF_NEGATED = (kinds.STANDING, kinds.ABOUT_THE_PERSON)
+
+
+def asserted(sentence: Sentence) -> Sentence | None:
+    """The part of a sentence that its speaker stands by: no question, guess or passing wish."""
+    if sentence.is_heading or len(sentence.text) > 2 * LONGEST_ITEM:
+        return None
+    said = sentence.without(cues.FILLER)
+    # "Can you always answer in Portuguese?" is an instruction.
+    request = said.without(cues.POLITELY)
+    if request is not said and request.has(kinds.STANDING):
+        said = request.part(0, len(request.text.rstrip("?")))
+    if said.has(cues.QUESTION):
+        return None
+    if said.asks:
+        said = _before_the_question(said)
+    if not said.text or said.has(cues.UNSURE):
+        return None
+    return None if said.has(cues.PASSING) and _cued(said) is not Kind.DECISION else said
+
+
+def _before_the_question(said: Sentence) -> Sentence:
+    """As in "moro em Recife, onde posso correr?"."""
+    breaks = [found.end() for found in _CLAUSE_BREAK.finditer(said.text)]
+    asking = (at for at in breaks if said.part(at).has(cues.QUESTION) or said.part(at).has(cues.ORDER))
+    return said.part(0, next(asking, breaks[0] if breaks and said.has(kinds.ABOUT_THE_PERSON) else 0))
+
+
+def kind_of(said: Sentence, expected: Collection[str] = ()) -> Kind | None:
+    kind = _cued(said) or _hinted(said, expected) or _by_shape(said)
+    if kind is None or said.has(kinds.IDIOMS):
+        return None
+    if kind is Kind.MILESTONE:
+        return kind
+    is_vague = len(said.terms) <= _FEW_TERMS and said.has(cues.POINTS) and not said.has(cues.THE_PROJECT)
+    is_firm = said.words.words[0] in ("we", "i") and (
+        kind is Kind.DECISION or said.has(kinds.ABOUT_THE_PERSON)
+    )
+    is_fleeting = said.has(cues.FLEETING) and not is_firm
+    complains = kind is Kind.FACT and (said.has(cues.TROUBLE) or said.has(cues.OPINION))
+    return None if is_vague or is_fleeting or complains or said.has(cues.LEANS_BACK) else kind
+
+
+def _cued(said: Sentence) -> Kind | None:
+    if said.has(kinds.WHENEVER):
+        clauses = (said.part(found.end()) for found in _CLAUSE_BREAK.finditer(said.text))
+        instructs = said.has(cues.TO_THE_AGENT) or any(clause.has(cues.ORDER) for clause in clauses)
+        return Kind.PREFERENCE if instructs else None
+    for kind, table in kinds.KINDS:
+        if said.has(table) if table in _ASSERTED_EVEN_IF_NEGATED else said.affirms(table):
+            return kind
+    return None
+
+
+def _hinted(said: Sentence, expected: Collection[str]) -> Kind | None:
+    is_short = len(said.message.text) <= _SHORT_TURN
+    for kind, table in kinds.HINTS:
+        if (is_short or kind in expected) and said.has(table) and not said.has(cues.TROUBLE):
+            return kind if not said.has(cues.POINTS) or said.has(cues.THE_PROJECT) else None
+    for kind, table in kinds.AWAITED.items():
+        if kind in expected and said.has(table) and len(said.terms) > 2:
+            return kind
+    return None
+
+
+def _by_shape(said: Sentence) -> Kind | None:
+    """A short sentence with a subject and a verb, and with nothing that points outside it."""
+    words = said.words.words
+    if len(said.message.text) > _TURN_OF_ONE_FACT or len(words) > _LONGEST_FACT or said.marker:
+        return None
+    if not _DEICTIC.isdisjoint(words) or said.has(cues.ORDER):
+        return None
+    norm = kinds.OBLIGES.find(said.words)
+    # Without an article the subject is a whole class of things, and not the one at hand.
+    if norm and 0 < norm.first < _FEW_TERMS and words[0] not in _ARTICLES and words[0] != "we":
+        return Kind.PATTERN
+    verb = kinds.STATES.find(said.words)
+    if not verb or not 0 < verb.first <= _LONGEST_SUBJECT or not _has_value(said, verb.end):
+        return None
+    # A bare "e" is "and", unless it follows a subject and its writer uses no accents.
+    is_and = said.text[verb.start : verb.end] == "e" and not (said.text.isascii() and words[0] in _ARTICLES)
+    return None if is_and or said.has(reports.WISH) or said.has(reports.STATUS) else Kind.FACT
+
+
+def _has_value(said: Sentence, verb_end: int) -> bool:
+    """Whether it names a number, a path or a proper name, after the verb or as the whole subject."""
+    return bool(_VALUE.search(said.text, verb_end - 1) or _NAMED_SUBJECT.fullmatch(said.text, 0, verb_end))
