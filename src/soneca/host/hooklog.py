@@ -1,0 +1,84 @@
+"""When each hook last ran, and why one failed. Plain files, since the database may be what is broken."""
+
+import json
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from soneca.host.files import private_folder
+from soneca.host.home import in_data_folder
+
+_LARGEST = 64 << 10  # Bytes. The older half goes.
+_BALLAST = 16 << 10  # Bytes kept on disk, and given up so that a full disk can be reported.
+_LONGEST_CAUSE = 500
+
+
+class Failure(NamedTuple):
+    at: float
+    project: str  # its key; empty for what concerns them all
+    client: str
+    cause: str
+
+
+def folder_of(project: str) -> Path:
+    return Path(in_data_folder("hooks", project))
+
+
+def ran(project: str, client: str, event: str) -> None:
+    mark = folder_of(project) / f"{client}.{event}.ran"
+    with suppress(OSError):
+        if not mark.exists():
+            prepare()
+            private_folder(mark.parent)
+        mark.touch()
+
+
+def last_runs(project: str, client: str) -> dict[str, float]:
+    """By event."""
+    marks = folder_of(project).glob(f"{client}.*.ran")
+    return {mark.name.split(".")[-2]: mark.stat().st_mtime for mark in marks}
+
+
+def prepare() -> None:
+    ballast = private_folder(_file().parent) / "ballast"
+    if not ballast.exists():
+        ballast.write_bytes(b"\n" * _BALLAST)
+
+
+def failed(project: str, client: str, cause: str) -> None:
+    """The cause must hold nobody's words: this file is not redacted, and erasure does not reach it."""
+    line = json.dumps(Failure(time.time(), project, client[:40], " ".join(cause.split())[:_LONGEST_CAUSE]))
+    try:
+        _append(line)
+    except OSError:
+        try:
+            _file().with_name("ballast").unlink()
+            _append(line)
+        except OSError:
+            print(f"soneca: {cause}", file=sys.stderr, flush=True)
+
+
+def failures(project: str) -> list[Failure]:
+    """Oldest first."""
+    found = []
+    with suppress(OSError):
+        for line in _file().read_bytes().splitlines():
+            with suppress(ValueError, TypeError):  # A line that a full disk cut short.
+                at, key, client, cause = json.loads(line)
+                found.append(Failure(float(at), str(key), str(client), str(cause)))
+    return [failure for failure in found if failure.project in (project, "")]
+
+
+def _file() -> Path:
+    return Path(in_data_folder("hooks", "failures.log"))
+
+
+def _append(line: str) -> None:
+    file = _file()
+    private_folder(private_folder(file.parent.parent) / file.parent.name)
+    if file.exists() and file.stat().st_size > _LARGEST:
+        file.write_bytes(file.read_bytes()[-_LARGEST // 2 :])
+    with file.open("ab") as stream:
+        stream.write(f"\n{line}".encode())

@@ -1,0 +1,163 @@
+"""Finding, calling and starting the resident process. A hook imports this, so it imports next to nothing."""
+# ruff: noqa: PTH108, PTH110, PTH116, PTH118, PTH120, PTH123, PTH204
+
+import _socket  # `socket` builds enums on import, which takes as long as the request.
+import json
+import os
+import sys
+import time
+
+from soneca.host.home import data_folder, in_data_folder
+
+ADDRESS_FILE = "resident.json"
+STARTING_FILE = "resident.starting"
+PROOF_HEADER = "x-soneca-proof"
+LOOPBACK = "127.0.0.1"
+
+_START_TAKES = 20.0  # Seconds, at worst. No second start is tried meanwhile.
+_NO_WINDOW, _OWN_GROUP, _LEAVE_JOB = 0x08000000, 0x00000200, 0x01000000
+
+
+class Resident:
+    """What a running server wrote in its private file."""
+
+    def __init__(self, port: int, token: str, proof: str, pid: int, build: int, on_demand: bool) -> None:
+        self.port = int(port)
+        self.token = str(token)
+        #: The server sends it back, so that whoever took its port after a crash is not believed.
+        self.proof = str(proof)
+        self.pid = int(pid)
+        self.build = int(build)
+        self.on_demand = bool(on_demand)
+
+    @property
+    def url(self) -> str:
+        return f"http://{LOOPBACK}:{self.port}"
+
+    @property
+    def is_outdated(self) -> bool:
+        """One that a person started is theirs to replace."""
+        return self.on_demand and self.build < build()
+
+
+class Request:
+    """One POST of JSON, whose answer can be waited for a little at a time. Failures are `OSError`s."""
+
+    def __init__(self, resident: Resident, path: str, body: object, seconds: float) -> None:
+        content = json.dumps(body).encode()
+        head = (
+            f"POST {path} HTTP/1.0\r\nHost: {LOOPBACK}:{resident.port}\r\n"
+            f"Authorization: Bearer {resident.token}\r\n"
+            f"Content-Type: application/json\r\nContent-Length: {len(content)}\r\n\r\n"
+        )
+        self._proof = f"\r\n{PROOF_HEADER}: {resident.proof}\r\n".encode()
+        self._received = b""
+        self._socket = _socket.socket()
+        try:
+            self._socket.settimeout(seconds)
+            self._socket.connect((LOOPBACK.encode(), resident.port))  # A str would load the IDNA codec.
+            self._socket.sendall(head.encode() + content)
+        except OSError:
+            self._socket.close()
+            raise
+
+    def answer(self, seconds: float) -> object:
+        """The decoded answer. After a `TimeoutError` it can be asked for again."""
+        until = time.monotonic() + seconds
+        while True:
+            self._socket.settimeout(max(until - time.monotonic(), 0.001))
+            if not (chunk := self._socket.recv(1 << 16)):
+                break
+            self._received += chunk
+        head, _, content = self._received.partition(b"\r\n\r\n")
+        if self._proof not in head + b"\r\n" or head[9:12] != b"200":
+            raise ConnectionError(head[:12].decode("ascii", "replace") or "no answer")
+        try:
+            return json.loads(content)
+        except ValueError as error:
+            raise ConnectionError("the answer was cut short") from error
+
+    def close(self) -> None:
+        self._socket.close()
+
+
+def call(resident: Resident, path: str, body: object = None, seconds: float = 2.0) -> object:
+    request = Request(resident, path, body, seconds)
+    try:
+        return request.answer(seconds)
+    finally:
+        request.close()
+
+
+def find() -> Resident | None:
+    """The resident process, as far as can be told without calling it."""
+    try:
+        with open(in_data_folder(ADDRESS_FILE), "rb") as stream:
+            resident = Resident(**json.loads(stream.read()))
+        if sys.platform != "win32":  # There, signal 0 is Ctrl-C.
+            os.kill(resident.pid, 0)
+    except (OSError, ValueError, TypeError, OverflowError):
+        return None
+    return resident
+
+
+def build() -> int:
+    """When this copy of Soneca was installed, which tells an upgrade even if the version is the same."""
+    status = os.stat(os.path.join(os.path.dirname(os.path.dirname(__file__)), "__init__.py"))
+    return max(status.st_mtime_ns, status.st_ctime_ns)
+
+
+def may_start() -> bool:
+    return os.environ.get("SONECA_AUTO") != "0" and not os.environ.get("SONECA_NOW")
+
+
+def start() -> None:
+    """Start it in the background, unless that is forbidden or under way. It replaces an old or hung one."""
+    if not (may_start() and _claim_the_start()):
+        return
+    import subprocess
+
+    command, variables, flags = launch(sys.platform)
+    for creationflags in flags:
+        try:
+            # With a pipe of the hook's held open, the client would wait for it and drop the context.
+            subprocess.Popen(
+                command,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                cwd=data_folder(),
+                env={**os.environ, **variables, "SONECA_HOME": data_folder()},
+                start_new_session=True,
+                creationflags=creationflags,
+            )
+            return
+        except PermissionError:  # The client's job object lets nothing leave it.
+            continue
+
+
+def launch(platform: str) -> tuple[list[str], dict[str, str], tuple[int, ...]]:
+    """The command, its extra variables, and the creation flags to try.
+
+    Windows cannot replace a running program, so neither `soneca.exe` nor the environment's own
+    `python.exe` may stay open: the base interpreter is run, and told which environment it is in.
+    """
+    arguments = ["-P", "-m", "soneca", "serve", "--on-demand"]
+    if platform != "win32":
+        return [sys.executable, *arguments], {}, (0,)
+    base = getattr(sys, "_base_executable", sys.executable)
+    hidden = _NO_WINDOW | _OWN_GROUP
+    variables = {"__PYVENV_LAUNCHER__": sys.executable} if base != sys.executable else {}
+    return [base, *arguments], variables, (hidden | _LEAVE_JOB, hidden)
+
+
+def _claim_the_start() -> bool:
+    """This only spares fifty hooks from starting fifty processes. The server's lock is what leaves one."""
+    marker = in_data_folder(STARTING_FILE)
+    try:
+        if os.path.exists(marker) and abs(time.time() - os.path.getmtime(marker)) > _START_TAKES:
+            os.unlink(marker)
+        os.close(os.open(marker, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
+    except OSError:
+        return False
+    return True

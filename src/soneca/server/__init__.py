@@ -1,0 +1,1 @@
+"""HTTP: the resident process and its routes."""
