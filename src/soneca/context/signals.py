@@ -23,11 +23,20 @@ _VALUE = re.compile(r"\d+")
 class _Cue(NamedTuple):
     phrases: Phrases
     strong: str | None
+    signal: bool
 
 
 def says(cue: str, text: str) -> bool:
     """Whether the text holds a phrase from one table of `cues.toml`."""
     return _cues()[cue].phrases.occurs(Words(text))
+
+
+def affirmed(statement: str) -> str:
+    """A statement without what it rules out or leaves behind."""
+    words = Words(statement)
+    for match in reversed(list(_cues()["rules_out"].phrases.matches(words))):
+        statement = statement[: match.start] + statement[match.end :]
+    return statement
 
 
 def gist(prompt: str) -> str:
@@ -40,7 +49,7 @@ def read_signals(prompt: str, recent: Sequence[tuple[str, str]]) -> Signals:
     """`recent` is the role and text of the session's last turns, oldest first."""
     # Cues inside quoted text or code are not the speaker's own.
     words = Words(_QUOTED.sub(" ", prompt))
-    signals = {name: float(cue.phrases.occurs(words)) for name, cue in _cues().items()}
+    signals = {name: float(cue.phrases.occurs(words)) for name, cue in _cues().items() if cue.signal}
     signals |= {f"strong_{cue.strong}": 1.0 for name, cue in _cues().items() if cue.strong and signals[name]}
     if "a" in words.words and language_of(prompt) == "en":  # In Portuguese it is the definite article.
         signals["indefinite"] = 1.0
@@ -58,7 +67,11 @@ def read_grammar(prompt: str) -> Signals:
 def _cues() -> dict[str, _Cue]:
     tables = tomllib.loads(files(__package__).joinpath("cues.toml").read_text("utf-8"))
     return {
-        name: _Cue(Phrases(en=tuple(table["en"]), pt=tuple(table["pt"])), table.get("strong"))
+        name: _Cue(
+            Phrases(en=tuple(table["en"]), pt=tuple(table["pt"])),
+            table.get("strong"),
+            table.get("signal", True),
+        )
         for name, table in tables.items()
     }
 

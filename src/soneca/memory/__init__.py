@@ -8,6 +8,7 @@ from soneca.capture.recording import name_of
 from soneca.host import paths, project
 from soneca.host.caller import PERSON
 from soneca.memory.capture import Capture
+from soneca.memory.context import Context
 from soneca.memory.knowledge import Knowledge
 from soneca.memory.recall import Recall
 from soneca.memory.sleep import Sleep
@@ -16,7 +17,7 @@ from soneca.store.access import Access
 from soneca.store.database import Database
 
 
-class Memory(Capture, Recall, Knowledge, Sleep, Upkeep):
+class Memory(Capture, Recall, Knowledge, Context, Sleep, Upkeep):
     """One project's memory, as one agent or person sees it. Threads may share it."""
 
     @classmethod

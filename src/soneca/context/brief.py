@@ -1,0 +1,78 @@
+"""The brief: the always-on layers in one pack, for the start of a session or after a compaction."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain
+
+from soneca.context import budgets, episodes, focus, handoffs, identity, served, working
+from soneca.context.frame import Limits, Line, fit
+from soneca.context.lines import item_line, may_be_served
+from soneca.host.locale import tr
+from soneca.language.tokens import count_tokens
+from soneca.model.item import Item, Kind, Status
+from soneca.model.pack import Pack
+from soneca.store import items, layers
+from soneca.store.access import Access
+from soneca.store.transaction import Tx
+
+_QUOTAS = {"handoff": 3, "rules": 30, "loops": 8, "working": 1}
+_SHARES = {"rules": 0.4, "loops": 0.2}
+_OPEN = (Status.VALIDATED, Status.PROPOSED)
+
+
+def brief(access: Access, session: str | None, budget: int) -> Pack:
+    """Standing here is not a use of an item, or nothing in the brief could ever be archived."""
+    budget = min(budget, budgets.ALWAYS_ON)
+    with access.read() as tx:
+        lines = list(
+            chain(
+                (episodes.episode_line(tx, item, "handoff") for item in handoffs.waiting(tx, session)),
+                identity.lines(tx, "identity"),
+                focus.lines(access, tx, "focus"),
+                _with_rivals(tx, _rules(tx), "rules"),
+                _with_rivals(tx, _open_loops(tx), "loops"),
+                working.lines(access, tx, session, "working") if session else (),
+            )
+        )
+    shares = {block: int(share * budget) for block, share in _SHARES.items()} | {"working": budgets.WORKING}
+    limits = Limits(tokens=budget, size=budgets.BRIEF_BYTES, block_tokens=shares, quotas=_QUOTAS)
+    fitted = fit(lines, _headings(), limits)
+    pack = Pack(
+        text=fitted.text, tokens=count_tokens(fitted.text), sources=fitted.sources, left_out=fitted.left_out
+    )
+    served.record(access, pack, None, session)
+    return pack
+
+
+def _rules(tx: Tx) -> list[Item]:
+    rules = items.where(tx, kinds=[Kind.RULE], statuses=[Status.VALIDATED], archived=False)
+    pinned = [item for item in layers.pinned(tx) if item.status is not Status.DEPRECATED]
+    return sorted(rules + pinned, key=lambda item: (not item.pinned, -item.salience))
+
+
+def _open_loops(tx: Tx) -> list[Item]:
+    most = 3 * _QUOTAS["loops"]
+    disputes = items.where(tx, statuses=[Status.DISPUTED], archived=False, limit=most)
+    tasks = items.where(tx, kinds=[Kind.TASK], statuses=_OPEN, archived=False, limit=most)
+    return sorted(disputes + tasks, key=lambda item: item.status is Status.PROPOSED)
+
+
+def _with_rivals(tx: Tx, chosen: list[Item], block: str) -> Iterator[Line]:
+    rivals = items.by_ids(tx, (id for item in chosen for id in item.conflicts))
+    for item in chosen:
+        if may_be_served(item):
+            others = (rivals[id] for id in item.conflicts if id in rivals and may_be_served(rivals[id]))
+            yield replace(
+                item_line(item, block), requires=tuple(item_line(other, "loops") for other in others)
+            )
+
+
+def _headings() -> dict[str, str]:
+    return {
+        "handoff": tr("Handoff to you", "Passagem para você"),
+        "identity": tr("Identity", "Identidade"),
+        "focus": tr("Focus", "Foco"),
+        "rules": tr("Rules", "Regras"),
+        "loops": tr("Open loops", "Em aberto"),
+        "working": tr("This session", "Esta sessão"),
+    }

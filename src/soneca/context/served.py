@@ -1,0 +1,50 @@
+"""The record of what was served, and what follows from serving it."""
+
+import logging
+
+import msgspec
+
+from soneca.knowledge import requests, uses
+from soneca.model.errors import Unavailable
+from soneca.model.event import Noted
+from soneca.model.pack import Pack, Served
+from soneca.model.turn import key_of
+from soneca.store import layers, log, spaces
+from soneca.store.access import Access
+
+_NOTE = "served/"
+_SEARCHED = 2000  # records, when those of one session are asked for
+
+_log = logging.getLogger("soneca.context")
+
+
+def record(
+    access: Access, pack: Pack, prompt: str | None, session: str | None, used: list[str] | None = None
+) -> None:
+    """`prompt` is None for a brief. `used` are the items that were served because they match the prompt."""
+    try:
+        with access.write(durable=False) as tx:
+            entry = Served(
+                at=tx.now,
+                agent=tx.agent,
+                session=session,
+                prompt="" if prompt is None else key_of(access.project.key, prompt)[:12],
+                depth=pack.depth,
+                intent=pack.intent,
+                tokens=pack.tokens,
+                sources=pack.sources,
+            )
+            log.append(tx, Noted(f"{_NOTE}{spaces.get(tx, tx.space).head:012}", msgspec.to_builtins(entry)))
+            if used:
+                uses.served(access, used, session)
+            if session and prompt is not None:
+                requests.expect(access, session, pack.update_request)
+    except Unavailable as error:  # A full disk or a busy store must not cost the model its context.
+        _log.warning("%s", error)
+
+
+def latest(access: Access, limit: int, session: str | None) -> list[Served]:
+    with access.read() as tx:
+        found = layers.last_notes(tx, _NOTE, _SEARCHED if session else limit)
+    entries = msgspec.convert(found, list[Served])
+    return [entry for entry in entries if session in (None, entry.session)][:limit]

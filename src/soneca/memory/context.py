@@ -1,0 +1,206 @@
+"""The facade: what a model is handed for a prompt, at the start of a session, and in its window."""
+
+from collections.abc import Iterable
+
+from soneca.capture.recording import name_of
+from soneca.host.locale import tr
+from soneca.memory.base import Base
+from soneca.memory.rights import Right
+from soneca.model.errors import BadInput
+from soneca.model.item import Item
+from soneca.model.layers import Focus, Handoff, Identity, Summary, WorkingMemory
+from soneca.model.pack import Pack, Served
+from soneca.store.gate import storable
+
+
+class Context(Base):
+    # The modules are imported inside the methods: a hook that only records a turn cannot pay for them.
+
+    def context(
+        self,
+        prompt: str,
+        session: str | None = None,
+        budget: int = 1000,
+        *,
+        known: Iterable[str] = (),
+        keywords_only: bool = False,
+    ) -> Pack:
+        """Only what this prompt needs, within `budget` tokens, and nothing if nothing stored helps.
+
+        The always-on layers come from `brief` and the recent turns from `window`. `known` names the
+        items and turns that the model already has, such as the `sources` of earlier packs.
+        """
+        from soneca.context.packing import pack_for
+
+        had = frozenset([known] if isinstance(known, str) else map(str, known))
+        access, budget = self._may(Right.READ), _count("budget", budget)
+        return pack_for(access, _text("prompt", prompt), _session(session), budget, had, keywords_only)
+
+    def brief(self, session: str | None = None, budget: int = 2400) -> Pack:
+        """The always-on layers: a handoff to this agent, identity, focus, rules and open loops.
+
+        With `session`, also its working memory, as is wanted after a compaction.
+        """
+        from soneca.context.brief import brief
+
+        return brief(self._may(Right.READ), _session(session), _count("budget", budget))
+
+    def served(self, limit: int = 10, session: str | None = None) -> list[Served]:
+        """The latest packs and briefs, newest first."""
+        from soneca.context import served
+
+        return served.latest(self._may(Right.READ), _count("limit", limit), _session(session))
+
+    def identity(self) -> Identity:
+        from soneca.context import identity
+
+        with self._may(Right.READ).read() as tx:
+            return identity.read(tx)
+
+    def set_identity(
+        self,
+        *,
+        role: str | None = None,
+        stack: str | None = None,
+        timezone: str | None = None,
+        style: str | None = None,
+        team: str | None = None,
+    ) -> Identity:
+        """Change the fields given; "" empties one. Over 200 tokens in all, it is refused with what to cut."""
+        from soneca.context import identity
+
+        fields = _given(role=role, stack=stack, timezone=timezone, style=style, team=team)
+        with self._may(Right.ADMINISTER).write() as tx:
+            return identity.change(tx, fields)
+
+    def focus(self) -> Focus:
+        from soneca.context import focus
+
+        access = self._may(Right.READ)
+        with access.read() as tx:
+            return focus.read(access, tx)
+
+    def set_focus(
+        self,
+        *,
+        project: str | None = None,
+        focus: str | None = None,
+        blockers: str | None = None,
+        last_decision: str | None = None,
+        next_step: str | None = None,
+    ) -> Focus:
+        """Change the fields given, within 400 tokens. A person's value wins until "" hands the field back."""
+        from soneca.context.focus import change
+
+        access = self._may(Right.WRITE)
+        fields = _given(
+            project=project, focus=focus, blockers=blockers, last_decision=last_decision, next_step=next_step
+        )
+        with access.write() as tx:
+            return change(access, tx, fields)
+
+    def accept_focus(self) -> Focus:
+        """Approve what `Focus.suggested` holds."""
+        from soneca.context import focus
+
+        access = self._may(Right.ADMINISTER)
+        with access.write() as tx:
+            return focus.accept(access, tx)
+
+    def handoff(self, summary: str, *, to: str, reason: str = "", session: str | None = None) -> Item:
+        """Pass the work to another agent, whose next brief opens with it."""
+        from soneca.context import handoffs
+
+        summary, to = _said("summary", summary), name_of(to, "agent").strip().lower()
+        with self._may(Right.PROPOSE).write() as tx:
+            return handoffs.hand_off(tx, summary, to, _text("reason", reason).strip(), _session(session))
+
+    def milestone(self, text: str) -> Item:
+        """Mark a release, a deploy or the like."""
+        from soneca.context import handoffs
+
+        with self._may(Right.PROPOSE).write() as tx:
+            return handoffs.mark(tx, _said("text", text))
+
+    def routing(self, limit: int = 20) -> list[Handoff]:
+        """Who passed work to whom, and why, newest first."""
+        from soneca.context import handoffs
+
+        with self._may(Right.READ).read() as tx:
+            return handoffs.routing(tx, _count("limit", limit))
+
+    def working(self, session: str) -> WorkingMemory:
+        """What a session is busy with, in at most 2,000 tokens."""
+        from soneca.context import working
+
+        access = self._may(Right.READ)
+        with access.read() as tx:
+            return working.working_memory(access, tx, name_of(session, "session"))
+
+    def scratch(self, session: str, text: str) -> None:
+        """Jot down a hypothesis or an attempt. It lasts as long as the session, unless it is a decision."""
+        from soneca.context import working
+
+        working.jot(self._may(Right.PROPOSE), name_of(session, "session"), _said("text", text))
+
+    def window(self, session: str, budget: int = 8000) -> list[dict[str, str]]:
+        """The session as `role` and `content` messages. Past 80% of the budget, a summary opens it."""
+        from soneca.context import sessions
+
+        return sessions.window_of(
+            self._may(Right.READ), name_of(session, "session"), _count("budget", budget)
+        )
+
+    def checkpoint(self, session: str) -> Item | None:
+        """Sum up each chapter of a session, and return the newest checkpoint."""
+        from soneca.context import sessions
+
+        return sessions.checkpoint(self._may(Right.PROPOSE), name_of(session, "session"))
+
+    def summary(self, session: str | None = None) -> Summary:
+        """Facts, decisions, open tasks, corrections, preferences and glossary: a session's, or all."""
+        from soneca.context import sessions
+
+        return sessions.summary(self._may(Right.READ), _session(session))
+
+    def close_session(self, session: str) -> Item | None:
+        """Keep what a session settled, and cut its working memory to three lines. Safe to call again."""
+        from soneca.context import sessions
+
+        return sessions.close_session(self._may(Right.PROPOSE), name_of(session, "session"))
+
+
+def _session(session: str | None) -> str | None:
+    return None if session is None else name_of(session, "session")
+
+
+def _given(**fields: str | None) -> dict[str, str]:
+    return {name: " ".join(_text(name, text).split()) for name, text in fields.items() if text is not None}
+
+
+def _text(name: str, value: object) -> str:
+    if not isinstance(value, str):
+        raise BadInput(
+            cause=tr(f"{name} is not text: {value!r:.40}.", f"{name} não é texto: {value!r:.40}."),
+            remedy=tr("Pass a string.", "Passe uma string."),
+        )
+    return storable(value)
+
+
+def _said(name: str, value: object) -> str:
+    if text := _text(name, value).strip():
+        return text
+    raise BadInput(
+        cause=tr(f"The {name} is empty.", f"O campo {name} está vazio."),
+        remedy=tr("Say it in a line.", "Diga em uma linha."),
+    )
+
+
+def _count(name: str, value: object) -> int:
+    """Below zero counts as zero, since a budget is often what is left of another."""
+    if not isinstance(value, int):
+        raise BadInput(
+            cause=tr(f"{name} cannot be {value!r:.40}.", f"{name} não pode ser {value!r:.40}."),
+            remedy=tr("Give a whole number.", "Informe um número inteiro."),
+        )
+    return max(0, value)
