@@ -1,10 +1,12 @@
-"""The formats that can be imported. Each is recognised by its content, never by a file's name."""
+"""The formats that can be imported. Each is recognised by its content."""
 
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Protocol
 
-from soneca.capture import claude_code
+from soneca.capture import chat_exports, claude_code, codex, episodes, gemini_cli, markdown, opencode, plain
+from soneca.capture.claims import Claim
+from soneca.capture.places import roots_of
 from soneca.capture.source import Source
 from soneca.host.project import Project
 from soneca.model.turn import Message, ToolCall, ToolResult
@@ -13,11 +15,21 @@ from soneca.model.turn import Message, ToolCall, ToolResult
 class Reader(Protocol):
     def recognises(self, source: Source) -> bool: ...
 
-    def read(self, source: Source) -> Iterator[Message | ToolCall | ToolResult]:
+    def read(self, source: Source) -> Iterator[Claim | Message | ToolCall | ToolResult]:
         """What the file holds, in order. Reading something twice is harmless, since keys are stable."""
 
 
-READERS: tuple[Reader, ...] = (claude_code,)
+#: The particular before the general.
+READERS: tuple[Reader, ...] = (
+    opencode,
+    codex,
+    gemini_cli,
+    claude_code,
+    chat_exports,
+    plain,
+    episodes,
+    markdown,
+)
 
 
 def reader_for(source: Source) -> Reader | None:
@@ -25,11 +37,7 @@ def reader_for(source: Source) -> Reader | None:
 
 
 def history_of(project: Project) -> list[Path]:
-    """The transcripts that the clients on this machine keep of a project, in any of its worktrees."""
-    listing = project.checkout.run("worktree", "list", "--porcelain") if project.checkout else None
-    trees = [
-        line.removeprefix("worktree ")
-        for line in (listing or "").splitlines()
-        if line.startswith("worktree ")
-    ]
-    return claude_code.history_of(list({project.root, *(Path(tree).resolve() for tree in trees)}))
+    """The transcripts and memory files that this machine's clients keep of a project and its worktrees."""
+    roots = roots_of(project)
+    clients = (claude_code, codex, gemini_cli, opencode, markdown)
+    return [file for client in clients for file in client.history_of(roots)]

@@ -6,8 +6,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
-from soneca.capture import export, formats
-from soneca.capture.source import Source
+from soneca.capture import archives, chat_exports, export, formats
+from soneca.capture.claims import Claim
+from soneca.capture.places import roots_of
+from soneca.capture.source import Packed, Source
 from soneca.host.locale import tr
 from soneca.model.errors import BadInput, NotFound
 from soneca.model.reports import ImportReport, Progress, Skipped
@@ -15,9 +17,12 @@ from soneca.model.turn import Message, key_of
 from soneca.store import cursors, log
 from soneca.store.access import Access
 from soneca.store.events import Logged
+from soneca.store.transaction import Tx
 
 #: Called inside the transaction that stored these new events. It returns how many items it added.
 Listener = Callable[[Access, Sequence[Logged]], int]
+#: The same for the claims that new turns make.
+Claimant = Callable[[Access, Sequence[Claim]], int]
 
 _T = TypeVar("_T")
 _BATCH_EVENTS = 2000
@@ -26,11 +31,15 @@ _IGNORED_FOLDERS = frozenset({".git", ".memoria", "node_modules", ".venv", "__py
 
 
 def ingest(
-    access: Access, paths: Sequence[Path], listener: Listener, progress: Progress | None
+    access: Access,
+    paths: Sequence[Path],
+    listener: Listener,
+    progress: Progress | None,
+    claimant: Claimant | None = None,
 ) -> ImportReport:
     """One bad file does not stop the others. If no file at all can be read, that is an error."""
     files = [file for path in paths for file in _files_in(path)]
-    run = _Run(access, listener, progress, sum(map(_size_of, files)))
+    run = _Run(access, listener, claimant, progress, sum(map(_size_of, files)))
     for file in files:
         run.take(file)
     if run.failed and not run.counts["files"]:
@@ -50,12 +59,20 @@ def ingest(
 
 
 class _Run:
-    def __init__(self, access: Access, listener: Listener, progress: Progress | None, total: int) -> None:
+    def __init__(
+        self,
+        access: Access,
+        listener: Listener,
+        claimant: Claimant | None,
+        progress: Progress | None,
+        total: int,
+    ) -> None:
         self.counts: Counter[str] = Counter()
         self.skipped: list[Skipped] = []
         self.failed: list[Skipped] = []
         self._access = access
         self._listener = listener
+        self._claimant = claimant
         self._progress = progress or (lambda done, total: None)
         self._total = total
         self._done = 0
@@ -73,30 +90,70 @@ class _Run:
         self._progress(self._done, self._total)
 
     def _read(self, file: Path) -> None:
-        name = key_of(str(file.resolve()))
-        with self._access.read() as tx:
-            start = cursors.get(tx, name)
-        source = Source(file, start)
+        with archives.contents(file) as packed:
+            if packed is None:
+                with self._access.read() as tx:
+                    start = cursors.get(tx, _cursor_name(file))
+                self._store(Source(file, start, roots=lambda: roots_of(self._access.project)), start)
+            else:
+                for member in _worth_reading(file, packed):
+                    self._store(Source(file, packed=member), cursors.Cursor())
+
+    def _store(self, source: Source, start: cursors.Cursor) -> None:
         is_export = export.recognises(source)
         reader = None if is_export else formats.reader_for(source)
         if not (is_export or reader):
             raise _unknown(source)
+        size = _size_of(source.path)
         captured: Iterable[Any] = reader.read(source) if reader else export.read(source)
         for batch in _batches(captured, source):
             cursor = source.cursor()
             if not batch and cursor == start:
                 continue
             with self._access.write() as tx:
-                added = export.replay(self._access, batch) if is_export else log.append(tx, *batch)
-                learned = 0 if is_export else self._listener(self._access, added)
-                cursors.put(tx, name, cursor)
+                added = export.replay(self._access, batch) if is_export else self._append(tx, batch)
+                cursors.put(tx, _cursor_name(source.path), cursor)
             payloads = (entry.event.payload for entry in batch) if is_export else batch
             self.counts["offered"] += sum(isinstance(payload, Message) for payload in payloads)
             self.counts.update(logged.event.type for logged in added if logged.event.payload)
-            self.counts["item_added"] += learned
-            self._progress(self._done + source.bytes_read, self._total)
+            self._progress(self._done + min(source.bytes_read, size), self._total)
         self.skipped += source.skipped
         self.counts["skipped"] += source.skipped_lines
+
+    def _append(self, tx: Tx, batch: list[Any]) -> list[Logged]:
+        added = log.append(tx, *(payload for payload in batch if not isinstance(payload, Claim)))
+        learned = self._listener(self._access, added)
+        new = {logged.event.id for logged in added}
+        claims = [claim for claim in batch if isinstance(claim, Claim) and claim.turn in new]
+        if claims and self._claimant:
+            learned += self._claimant(self._access, claims)
+        self.counts["item_added"] += learned
+        return added
+
+
+def _cursor_name(file: Path) -> str:
+    return key_of(str(file.resolve()))
+
+
+def _worth_reading(file: Path, members: list[Packed]) -> list[Packed]:
+    """Beside its conversations, a chat export holds account data and uploads, which are not speech."""
+    if len(members) == 1:
+        return members
+    known, chats = [], []
+    for member in members:
+        source = Source(file, packed=member)
+        reader = export if export.recognises(source) else formats.reader_for(source)
+        known += [member] if reader else []
+        chats += [member] if reader is chat_exports else []
+    if not known:
+        raise BadInput(
+            cause=tr(
+                "Nothing in the archive is in a known format.",
+                "Nada no arquivo compactado está em um formato conhecido.",
+            ),
+            remedy=_see_the_formats(),
+        )
+    return chats or known
 
 
 def _batches(captured: Iterable[_T], source: Source) -> Iterator[list[_T]]:
@@ -106,7 +163,8 @@ def _batches(captured: Iterable[_T], source: Source) -> Iterator[list[_T]]:
     for payload in captured:
         batch.append(payload)
         start = source.bytes_read if start is None else start
-        if len(batch) >= _BATCH_EVENTS or source.bytes_read - start >= _BATCH_BYTES:
+        is_full = len(batch) >= _BATCH_EVENTS or source.bytes_read - start >= _BATCH_BYTES
+        if is_full and not isinstance(payload, Claim):  # Its turn comes next.
             yield batch
             batch, start = [], None
     yield batch
@@ -148,10 +206,11 @@ def _unknown(source: Source) -> BadInput:
         cause = tr("The file is binary.", "O arquivo é binário.")
     else:
         cause = tr("The file is in no known format.", "O arquivo não está em um formato conhecido.")
-    return BadInput(
-        cause=cause,
-        remedy=tr(
-            "Give an agent's transcript or an export; `soneca import --help` lists the formats.",
-            "Indique a conversa de um agente ou uma exportação; `soneca import --help` lista os formatos.",
-        ),
+    return BadInput(cause=cause, remedy=_see_the_formats())
+
+
+def _see_the_formats() -> str:
+    return tr(
+        "Give a transcript, an export or Markdown notes; `soneca import --help` lists the formats.",
+        "Indique uma conversa, uma exportação ou notas Markdown; `soneca import --help` lista os formatos.",
     )

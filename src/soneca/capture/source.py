@@ -4,12 +4,14 @@ import codecs
 import json
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
+from datetime import UTC, datetime
 from functools import cached_property
 from io import TextIOWrapper
 from itertools import islice
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import IO, Any, NamedTuple
 
 import msgspec
 
@@ -24,25 +26,47 @@ LONGEST_LINE = 48 << 20  # A line with several pasted screenshots is about 10 MB
 _START = Cursor()
 _HEAD = 1 << 16
 _SAMPLED_LINES = 200
+_SAMPLED_RECORDS = 20
 _MOST_SKIPS_LISTED = 100
 _MOST_SALVAGE_TRIES = 500
 _MARKED_BYTES = 1024
-_LAID_OUT = re.compile(r"\s*(?:\[\s*\{|\{[ \t]*[\r\n])")
+_CHUNK = 1 << 20
+_ARRAY = re.compile(r"\s*\[\s*\{")
+_LAID_OUT = re.compile(r"\s*\{[ \t]*[\r\n]")
 _BETWEEN_RECORDS = re.compile(r"[\s\0\ufeff,\[\]]*")
 _parse_next = json.JSONDecoder(strict=False).raw_decode
 
 
+class Packed(NamedTuple):
+    """A file inside an archive, or the content of a compressed one. It can only be read from its start."""
+
+    name: str
+    open: Callable[[], AbstractContextManager[IO[bytes]]]
+
+
 class Source:
-    def __init__(self, path: Path, cursor: Cursor = _START) -> None:
+    def __init__(
+        self,
+        path: Path,
+        cursor: Cursor = _START,
+        *,
+        packed: Packed | None = None,
+        roots: Callable[[], list[Path]] = list,
+    ) -> None:
         self.path = path
-        self.size = path.stat().st_size
+        self.packed = packed
+        self.roots = roots  # the project's folders, for a file that holds the sessions of many projects
+        self.name = Path(packed.name).name if packed else path.name
+        self.modified = datetime.fromtimestamp(path.stat().st_mtime, UTC)
         self.skipped: list[Skipped] = []
         self.skipped_lines = 0
         self.line = 0  # of the record in hand
         self.bytes_read = 0
-        with path.open("rb") as stream:
+        #: Set by a reader while it is amid records that only make sense together. No import resumes there.
+        self.amid = False
+        with self._open() as stream:
             self.head = stream.read(_HEAD)
-            if cursor.offset and _mark(stream, cursor.offset) != cursor.mark:
+            if cursor.offset and (packed or _mark(stream, cursor.offset) != cursor.mark):
                 cursor = _START
         self._done = cursor.offset, cursor.line
 
@@ -53,20 +77,28 @@ class Source:
     @cached_property
     def sample(self) -> list[Record]:
         """The first records, by which a format is recognised."""
-        probe = Source(self.path)
+        probe = Source(self.path, packed=self.packed)
         found: list[Record] = []
-        for line, _ in islice(probe._lines(), _SAMPLED_LINES):
-            found += probe._records_in(line)
-            if len(found) >= 20:
+        if "\0" in self.head_text.strip("\0")[:200]:
+            return found
+        for records, _ in islice(probe._stretches(), _SAMPLED_LINES):
+            found += islice(records, _SAMPLED_RECORDS)
+            if len(found) >= _SAMPLED_RECORDS:
                 break
-        return found[:_SAMPLED_LINES]
+        return found
+
+    def text(self, limit: int) -> str | None:
+        """All of it, with every line ending as `\\n`; or None if it has more bytes than `limit`."""
+        with self._open() as stream:
+            data = stream.read(limit + 1)
+        return re.sub(r"\r\n?", "\n", decode(data)) if len(data) <= limit else None
 
     def records(self) -> Iterator[Record]:
         """Each record that was not read before. Those of a last, unfinished line come again next time."""
-        for line, finished in self._lines():
+        for records, finished in self._stretches():
             first = self.line
-            yield from self._records_in(line)
-            if finished:
+            yield from records
+            if finished and not (self.amid or self.packed):
                 self._done = self.bytes_read, first
 
     def from_the_start(self) -> Iterator[Record]:
@@ -76,47 +108,84 @@ class Source:
 
     def cursor(self) -> Cursor:
         """Where to go on from, once all that was handed out is stored."""
-        with self.path.open("rb") as stream:
+        if self.packed:
+            return _START
+        with self._open() as stream:
             return Cursor(*self._done, _mark(stream, self._done[0]))
 
     def skip(self, reason: str) -> None:
         """Report the record in hand as unusable."""
         self.skipped_lines += 1
         if len(self.skipped) < _MOST_SKIPS_LISTED:
-            self.skipped.append(Skipped(str(self.path), self.line, reason))
+            where = f"{self.path}:{self.packed.name}" if self.packed else str(self.path)
+            self.skipped.append(Skipped(where, self.line, reason))
 
-    def _lines(self) -> Iterator[tuple[bytes, bool]]:
-        """Lines as UTF-8, and whether an import may resume after each."""
-        if _LAID_OUT.match(self.head_text) and self.size <= LONGEST_LINE:
-            self.line, self.bytes_read = 1, self.size
-            yield decode(self.path.read_bytes()).encode(errors="replace"), False
-        elif wide_encoding(self.head) or (b"\r" in self.head and b"\n" not in self.head):
-            yield from self._recoded_lines()
+    def _open(self) -> AbstractContextManager[IO[bytes]]:
+        return self.packed.open() if self.packed else self.path.open("rb")
+
+    def _stretches(self) -> Iterator[tuple[Iterator[Record], bool]]:
+        """The records of each line or document, and whether an import may resume after them."""
+        if _ARRAY.match(self.head_text):
+            yield self._elements(), False
+        elif _LAID_OUT.match(self.head_text) and (text := self.text(LONGEST_LINE)):
+            self.line, self.bytes_read = 1, len(text)
+            yield self._salvage(text), False
         else:
-            yield from self._plain_lines()
+            recoded = wide_encoding(self.head) or (b"\r" in self.head and b"\n" not in self.head)
+            for line, finished in self._recoded_lines() if recoded else self._plain_lines():
+                yield self._records_in(line), finished
 
     def _plain_lines(self) -> Iterator[tuple[bytes, bool]]:
         self.bytes_read, self.line = self._done
-        with self.path.open("rb", buffering=1 << 20) as stream:
-            stream.seek(self.bytes_read)
+        with self._open() as stream:
+            if self.bytes_read:
+                stream.seek(self.bytes_read)
             while line := stream.readline(LONGEST_LINE):
                 self.line += 1
+                self.bytes_read += len(line)
                 if len(line) == LONGEST_LINE and not line.endswith(b"\n"):
                     self.skip(tr("the line is longer than 48 MB", "a linha tem mais de 48 MB"))
-                    while (line := stream.readline(1 << 20)) and not line.endswith(b"\n"):
-                        pass
-                    line = line[-1:].strip(b"}")
-                self.bytes_read = stream.tell()
+                    while not line.endswith(b"\n") and (line := stream.readline(_CHUNK)):
+                        self.bytes_read += len(line)
+                    line = line[-1:]
                 yield line, line.endswith(b"\n")
 
     def _recoded_lines(self) -> Iterator[tuple[bytes, bool]]:
-        encoding = wide_encoding(self.head)
-        errors = "replace" if encoding else "soneca-cp1252"
-        with self.path.open("rb") as raw, TextIOWrapper(raw, encoding or "utf-8-sig", errors) as stream:
+        with self._open() as raw, self._as_text(raw) as stream:
             while line := stream.readline(LONGEST_LINE):
                 self.line += 1
-                self.bytes_read = raw.tell()
+                self.bytes_read += len(line)
                 yield line.encode(errors="replace"), False
+
+    def _as_text(self, raw: IO[bytes]) -> IO[str]:
+        encoding = wide_encoding(self.head)
+        return TextIOWrapper(raw, encoding or "utf-8-sig", "replace" if encoding else "soneca-cp1252")
+
+    def _elements(self) -> Iterator[Record]:
+        """The objects of an array, one in memory at a time: a chat export is one line of up to a gigabyte."""
+        self.line, text, position = 1, "", 0
+        with self._open() as raw, self._as_text(raw) as stream:
+            while True:
+                start = _after_gap(text, position)
+                self.line += text.count("\n", position, start)
+                try:
+                    record, position = _parse_next(text, start)
+                except (ValueError, RecursionError):
+                    text, position = text[start:], 0
+                    more = stream.read(max(_CHUNK, len(text))) if len(text) < LONGEST_LINE else ""
+                    if not more:
+                        yield from self._salvage(text)
+                        if not (more := stream.read(_CHUNK)):
+                            return
+                        text = ""
+                    text += more
+                    self.bytes_read += len(more)
+                    continue
+                if isinstance(record, dict):
+                    yield record
+                else:
+                    self.skip(tr("not a JSON object", "não é um objeto JSON"))
+                self.line += text.count("\n", start, position)
 
     def _records_in(self, line: bytes) -> Iterator[Record]:
         try:
@@ -148,12 +217,18 @@ class Source:
             position, tries, torn = text.find('{"', max(end, position + 1)), tries + 1, True
 
 
+def first_of(record: Record, *names: str) -> Any:
+    """The first of these fields that has a value, in any case: .NET and Go write `Role` and `Content`."""
+    spellings = (spelling for name in names for spelling in (name, name[0].upper() + name[1:], name.upper()))
+    return next((record[name] for name in spellings if record.get(name) not in (None, "")), None)
+
+
 def _after_gap(text: str, position: int) -> int:
     gap = _BETWEEN_RECORDS.match(text, position)
     return gap.end() if gap else position
 
 
-def _mark(stream: BinaryIO, offset: int) -> str:
+def _mark(stream: IO[bytes], offset: int) -> str:
     stream.seek(0)
     first = stream.read(min(offset, _MARKED_BYTES))
     stream.seek(max(0, offset - _MARKED_BYTES))

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from soneca.model.reports import ImportReport
 
 _LINES_NAMED = 10
+_FILES_NAMED = 20
 _user_option = click.option(
     "--user", metavar="ID", help=tr("One end user's memory.", "A memória de um usuário final.")
 )
@@ -25,12 +26,19 @@ _user_option = click.option(
 
 @command(
     "import",
-    tr("Import transcripts or an export.", "Importa conversas ou uma exportação."),
+    tr("Import transcripts, exports or notes.", "Importa conversas, exportações ou notas."),
     more=tr(
         "Each PATH is a file, a folder, or - for standard input. With none, this project's history on this "
-        "machine is found. Formats: Claude Code transcripts and Soneca's exports.",
+        "machine is found. Formats: transcripts of Claude Code, Codex, Gemini CLI and OpenCode; "
+        "ChatGPT and claude.ai exports; {role, content} messages in JSON or JSON Lines; Markdown notes and "
+        "Claude Code's memory files; {name, text, source} episodes; Soneca's exports. "
+        "Also in ZIP, gzip or zstd.",
         "Cada PATH é um arquivo, uma pasta, ou - para a entrada padrão. Sem nenhum, busca o histórico deste "
-        "projeto nesta máquina. Formatos: conversas do Claude Code e exportações do Soneca.",
+        "projeto nesta máquina. Formatos: conversas do Claude Code, Codex, Gemini CLI "
+        "e OpenCode; "
+        "exportações do ChatGPT e do claude.ai; mensagens {role, content} em JSON ou JSON Lines; notas em "
+        "Markdown e arquivos de memória do Claude Code; episódios {name, text, source}; exportações do Soneca. "
+        "Também em ZIP, gzip ou zstd.",
     ),
 )
 @click.argument("paths", nargs=-1, metavar="[PATH]...")
@@ -71,8 +79,12 @@ def export(call: Call, file: str | None, user: str | None) -> None:
 
 
 def print_import(report: "ImportReport") -> None:
-    for failure in report.failed:
+    for failure in report.failed[:_FILES_NAMED]:
         output.warn(f"{failure.file}: {failure.reason}")
+    if (others := len(report.failed) - _FILES_NAMED) > 0:
+        output.warn(
+            tr(f"And {others} more files; --json lists them.", f"E mais {others} arquivos; --json os lista.")
+        )
     for (file, reason), group in groupby(
         sorted(report.skipped, key=lambda s: (s.file, s.reason)), lambda s: (s.file, s.reason)
     ):

@@ -1,0 +1,183 @@
+"""Codex's rollouts. Speech is read from the events: the model's view repeats it among other text."""
+
+import json
+import os
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from soneca.capture import archives
+from soneca.capture.calls import call_of, result_of
+from soneca.capture.fields import table_of, tables_of, text_of, time_of
+from soneca.capture.places import is_within
+from soneca.capture.source import Record, Source
+from soneca.capture.speech import spoken
+from soneca.host.locale import tr
+from soneca.model.errors import BadInput
+from soneca.model.turn import Form, Message, Origin, Role, ToolCall, ToolResult, key_of
+
+AGENT = "codex"
+
+_RECORDS = frozenset({"session_meta", "event_msg", "response_item", "turn_context", "compacted"})
+_IDE_CONTEXT = re.compile(
+    r"\A\s*# (?:Context from my IDE|Files mentioned by the user).*?## My request for Codex:", re.DOTALL
+)
+_CLIENT_TEXT = ("<environment_context>", "<user_instructions>", "<user_shell_command>", "<turn_aborted>")
+_SUMMARY_PREFACE = re.compile(r"\AAnother language model started to solve this problem[^\n]*\n")
+_EXIT = re.compile(r"^(?:Exit code:|Process exited with code) (-?\d+)$", re.MULTILINE)
+_HEADER = 400  # Characters of a tool's output. Past them, an exit code is the command's own text.
+
+Captured = Message | ToolCall | ToolResult
+
+
+def recognises(source: Source) -> bool:
+    return any(text_of(record.get("type")) in _RECORDS and "payload" in record for record in source.sample)
+
+
+def history_of(roots: Sequence[Path]) -> list[Path]:
+    home = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
+    files = (file for name in ("archived_sessions", "sessions") for file in (home / name).rglob("*.jsonl*"))
+    return sorted((file for file in files if is_within(_folder_of(file), roots)), key=lambda file: file.name)
+
+
+def read(source: Source) -> Iterator[Captured]:
+    rollout = _Rollout(source)
+    for record in source.records():
+        if not isinstance(record.get("payload"), dict):
+            source.skip(tr("the record has no payload", "o registro não tem conteúdo"))
+            continue
+        yield from filter(None, rollout.captured(record))
+
+
+class _Rollout:
+    def __init__(self, source: Source) -> None:
+        self.at = source.modified
+        self.stamp = ""
+        self.session = Path(source.name).stem
+        self._describe(next(filter(None, map(_meta_in, source.sample)), {}))
+
+    def _describe(self, meta: dict[str, Any]) -> None:
+        self.session = text_of(meta.get("id")) or self.session
+        self.folder = text_of(meta.get("cwd"))
+        self.branch = text_of(table_of(meta.get("git")).get("branch")) or None
+        self.is_subagent = "subagent" in table_of(meta.get("source"))
+        self.is_headless = meta.get("source") in ("exec", "mcp") or meta.get("thread_source") not in (
+            None,
+            "user",
+        )
+        # Older rollouts have no event for a tool call, so there it is read from the model's view.
+        self.has_tool_events = meta.get("history_mode") == "paginated"
+
+    def captured(self, record: Record) -> Iterator[Captured | None]:
+        payload = record["payload"]
+        self.stamp = str(record.get("timestamp"))
+        self.at = time_of(record.get("timestamp")) or self.at
+        match record.get("type"), payload.get("type"):
+            case "session_meta", _ if not payload.get("forked_from_id") and not self.is_subagent:
+                self._describe(payload)
+            case "event_msg", "item_completed":
+                yield from self._item(table_of(payload.get("item")))
+            case "event_msg", "user_message":
+                yield self._prompt("", text_of(payload.get("message")))
+            case "event_msg", "agent_message":
+                yield self._message("", Role.ASSISTANT, text_of(payload.get("message")))
+            case "compacted", _:
+                summary = _SUMMARY_PREFACE.sub("", text_of(payload.get("message")))
+                yield self._message("", Role.SYSTEM, summary, Form.SUMMARY)
+            case "response_item", _ if not self.has_tool_events or payload.get("name") == "update_plan":
+                yield self._tool_as_the_model_saw_it(payload)
+
+    def _item(self, item: dict[str, Any]) -> Iterator[Captured | None]:
+        id = text_of(item.get("id"))
+        text = "\n\n".join(
+            filter(None, (text_of(part.get("text")) for part in tables_of(item.get("content"))))
+        )
+        match item.get("type"):
+            case "UserMessage":
+                yield self._prompt(id, text)
+            case "AgentMessage" | "Plan":  # A plan is only proposed here. The person's next turn accepts it.
+                yield self._message(id, Role.ASSISTANT, text or text_of(item.get("text")))
+            case "CommandExecution":
+                parsed = tables_of(item.get("parsed_cmd"))
+                read = [text_of(part.get("path")) for part in parsed if part.get("type") == "read"]
+                yield self._call(id, "exec_command", item, read=read)
+                yield self._result(id, item, text_of(item.get("aggregated_output")))
+            case "FileChange":
+                yield self._call(id, "apply_patch", {}, changed=list(table_of(item.get("changes"))))
+                yield self._result(id, item, text_of(item.get("stderr")))
+            case "McpToolCall":
+                tool = f"mcp__{text_of(item.get('server'))}__{text_of(item.get('tool'))}"
+                yield self._call(id, tool, table_of(item.get("arguments")))
+                yield self._result(id, item, text_of(table_of(item.get("error")).get("message")))
+            case "WebSearch":
+                yield self._call(id, "web_search", item)
+
+    def _tool_as_the_model_saw_it(self, item: dict[str, Any]) -> Captured | None:
+        id = text_of(item.get("call_id"))
+        match item.get("type"):
+            case "function_call" | "custom_tool_call" | "local_shell_call":
+                given = _parsed(item.get("arguments")) or table_of(item.get("action")) or item
+                return self._call(id, text_of(item.get("name")) or "shell", given)
+            case "function_call_output" | "custom_tool_call_output":
+                wrapped = _parsed(item.get("output"))
+                output = text_of(wrapped.get("output") or item.get("output"))
+                exited = _EXIT.search(output[:_HEADER])
+                code = int(exited[1]) if exited else table_of(wrapped.get("metadata")).get("exit_code")
+                if code is not None:
+                    return result_of(self._key(id), code == 0, output.split("\nOutput:\n", 1)[-1])
+        return None
+
+    def _prompt(self, id: str, text: str) -> Message | None:
+        text = _IDE_CONTEXT.sub("", text).strip()
+        return None if text.startswith(_CLIENT_TEXT) else self._message(id, Role.USER, text)
+
+    def _message(self, id: str, role: Role, text: str, form: Form = Form.SPEECH) -> Message | None:
+        key = key_of(AGENT, self.session, id or self.stamp, role, text)
+        if self.is_subagent:
+            role, form = Role.ASSISTANT, Form.SUBAGENT
+        person = Origin.HEADLESS if self.is_headless else Origin.TYPED
+        return spoken(
+            key=key,
+            id=id or key,
+            session=self.session,
+            role=role,
+            text=text,
+            at=self.at,
+            origin=person if role is Role.USER else Origin.AGENT,
+            agent=AGENT,
+            form=form,
+            branch=self.branch,
+        )
+
+    def _call(self, id: str, tool: str, given: dict[str, Any], **files: Sequence[str]) -> ToolCall:
+        key = self._key(id)
+        return call_of(key, self.session, self.at, tool, given, self.folder, branch=self.branch, **files)
+
+    def _result(self, id: str, item: dict[str, Any], output: str) -> ToolResult | None:
+        if item.get("status") not in ("completed", "failed"):  # It was declined, or still runs.
+            return None
+        return result_of(self._key(id), item["status"] == "completed" and not item.get("exit_code"), output)
+
+    def _key(self, call: str) -> str:
+        return key_of(AGENT, self.session, "call", call or self.stamp)
+
+
+def _meta_in(record: Record) -> dict[str, Any]:
+    return table_of(record.get("payload")) if record.get("type") == "session_meta" else {}
+
+
+def _parsed(value: Any) -> dict[str, Any]:
+    try:
+        return table_of(json.loads(value) if isinstance(value, str) else value)
+    except (ValueError, RecursionError):
+        return {}
+
+
+def _folder_of(file: Path) -> str:
+    try:
+        with archives.contents(file) as packed:
+            first = next(Source(file, packed=packed[0] if packed else None).records(), {})
+    except (OSError, BadInput):
+        return ""
+    return text_of(_meta_in(first).get("cwd"))

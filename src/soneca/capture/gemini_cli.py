@@ -1,0 +1,154 @@
+"""Gemini CLI's chats: a header, then messages among edits of the model's view, which are not applied."""
+
+import json
+import os
+import re
+from collections.abc import Iterator, Sequence
+from datetime import datetime, timedelta
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+from soneca.capture.calls import call_of, result_of
+from soneca.capture.fields import table_of, tables_of, text_of, time_of
+from soneca.capture.places import is_within
+from soneca.capture.source import Record, Source
+from soneca.capture.speech import spoken
+from soneca.host.files import read_text
+from soneca.model.turn import Form, Message, Origin, Role, ToolCall, ToolResult, key_of
+
+AGENT = "gemini-cli"
+
+_HOOK = "<hook_context>"
+_INJECTED = re.compile(r"<(hook_context|session_context)>.*?(?:</\1>|\Z)", re.DOTALL)
+_REFERENCED_FILES = "--- Content from referenced files ---"
+_SNAPSHOT = re.compile(
+    r"\s*(?:<scratchpad>.*?</scratchpad>\s*)?<state_snapshot>(.*)</state_snapshot>", re.DOTALL
+)
+_CLIENT_TEXT = (
+    "System: ",
+    "[System",
+    "I ran the following shell command:",
+    "Here is the user's editor context",
+)
+_SLASH_COMMAND = re.compile(r"/[a-z][\w:-]*(?: \S+){0,2}")
+_FAILED = re.compile(r"^(?:Exit Code: -?[1-9]\d*|Signal: [^(\s]\S*)$", re.MULTILINE)
+#: The copies that follow a compression are written at once, so a later message is new in any case.
+_COPYING = timedelta(seconds=1)
+
+Captured = Message | ToolCall | ToolResult
+
+
+def recognises(source: Source) -> bool:
+    return any(_is_header(record) or record.get("type") == "gemini" for record in source.sample)
+
+
+def history_of(roots: Sequence[Path]) -> list[Path]:
+    home = Path(os.environ.get("GEMINI_CLI_HOME") or Path.home()) / ".gemini"
+    names = {slug for slug, folder in _folders(home).items() if is_within(folder, roots)}
+    names |= {sha256(os.fsencode(root)).hexdigest() for root in roots}  # How older versions named them.
+    folders = (folder for folder in home.glob("tmp/*") if folder.name in names)
+    return sorted(
+        (file for folder in folders for file in folder.glob("chats/**/*.json*")), key=lambda f: f.name
+    )
+
+
+def read(source: Source) -> Iterator[Captured]:
+    chat = _Chat(source)
+    for record in source.records():
+        if _is_header(record):
+            chat.describe(record)
+        # Older versions wrote one object, with the messages inside it.
+        for entry in tables_of(record.get("messages")) if _is_header(record) else [record]:
+            yield from filter(None, chat.captured(entry))
+        source.amid = chat.compressed_at is not None
+
+
+class _Chat:
+    def __init__(self, source: Source) -> None:
+        self.at = source.modified
+        self.session = Path(source.name).stem
+        self.compressed_at: datetime | None = None
+        self.describe(next(filter(_is_header, source.sample), {}))
+        kept_in = next((folder.parent for folder in source.path.parents if folder.name == "chats"), None)
+        self.folder = _folders(kept_in.parent.parent).get(kept_in.name, "") if kept_in else ""
+
+    def describe(self, header: Record) -> None:
+        self.session = text_of(header.get("sessionId")) or self.session
+        self.is_subagent = header.get("kind") == "subagent"
+
+    def captured(self, record: Record) -> Iterator[Captured | None]:
+        self.at = time_of(record.get("timestamp")) or self.at
+        if self.compressed_at and "$patch" not in record and self.at - self.compressed_at < _COPYING:
+            return
+        self.compressed_at = None
+        texts = _texts(record.get("content"))
+        if record.get("type") == "gemini":
+            yield self._message(record, Role.ASSISTANT, "".join(texts), Origin.AGENT)
+            for call in tables_of(record.get("toolCalls")):
+                yield from self._tool(call)
+        elif record.get("type") == "user" and texts:
+            if snapshot := _SNAPSHOT.match(texts[0]):
+                self.compressed_at = self.at
+                yield self._message(record, Role.SYSTEM, snapshot[1], Origin.AGENT, Form.SUMMARY)
+            else:
+                yield self._prompt(record, _texts(record.get("displayContent")) or texts)
+
+    def _prompt(self, record: Record, texts: list[str]) -> Message | None:
+        own = (_INJECTED.sub("", text).strip() for text in texts)
+        text = "\n".join(filter(None, own)).partition(_REFERENCED_FILES)[0]
+        if text.startswith(_CLIENT_TEXT) or _SLASH_COMMAND.fullmatch(text):
+            return None
+        # Only with `-p` does a session-start hook's text go in front of the prompt. Nothing else tells.
+        origin = Origin.HEADLESS if texts[0].startswith(_HOOK) else Origin.TYPED
+        return self._message(record, Role.USER, text, origin)
+
+    def _message(
+        self, record: Record, role: Role, text: str, origin: Origin, form: Form = Form.SPEECH
+    ) -> Message | None:
+        id = text_of(record.get("id")) or key_of(str(record.get("timestamp")), text)
+        if self.is_subagent:
+            role, form, origin = Role.ASSISTANT, Form.SUBAGENT, Origin.AGENT
+        return spoken(
+            key=key_of(AGENT, self.session, id),
+            id=id,
+            session=self.session,
+            role=role,
+            text=text.strip(),
+            at=self.at,
+            origin=origin,
+            agent=AGENT,
+            form=form,
+        )
+
+    def _tool(self, call: dict[str, Any]) -> Iterator[ToolCall | ToolResult]:
+        """A message is written again each time that one of its calls moves on."""
+        key, tool = key_of(AGENT, self.session, "call", text_of(call.get("id"))), text_of(call.get("name"))
+        yield call_of(key, self.session, self.at, tool, table_of(call.get("args")), self.folder)
+        if call.get("status") in ("success", "error"):
+            answers = (table_of(part.get("functionResponse")) for part in tables_of(call.get("result")))
+            said = (table_of(answer.get("response")) for answer in answers)
+            output = "\n".join(text_of(each.get("error") or each.get("output")) for each in said)
+            failed = call["status"] == "error" or (tool == "run_shell_command" and _FAILED.search(output))
+            yield result_of(key, not failed, output)
+
+
+def _is_header(record: Record) -> bool:
+    return "sessionId" in record and "projectHash" in record
+
+
+def _texts(content: Any) -> list[str]:
+    parts = content if isinstance(content, list) else [content]
+    said = (
+        part.get("text") if isinstance(part, dict) and not part.get("thought") else part for part in parts
+    )
+    return list(filter(None, map(text_of, said)))
+
+
+def _folders(home: Path) -> dict[str, str]:
+    """The folder that each of the client's short names stands for."""
+    try:
+        listed = table_of(table_of(json.loads(read_text(home / "projects.json"))).get("projects"))
+    except (OSError, ValueError):
+        return {}
+    return {text_of(slug): folder for folder, slug in listed.items()}

@@ -1,0 +1,189 @@
+"""Markdown notes, a turn for each section; and Claude Code's memory files, each of which makes one claim."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from datetime import date, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from soneca.capture.claims import Claim
+from soneca.capture.fields import table_of, text_of, time_of
+from soneca.capture.source import Source
+from soneca.capture.speech import spoken
+from soneca.host.locale import tr
+from soneca.language.terms import STOP_WORDS, fold
+from soneca.model.errors import BadInput
+from soneca.model.item import Kind
+from soneca.model.turn import Message, Origin, Role, key_of
+
+if TYPE_CHECKING:
+    from markdown_it.token import Token
+
+_LARGEST = 16 << 20
+_SNIFFED = 8000
+_LONGEST_TURN = 2000
+_SUFFIXES = (".md", ".markdown", ".mdx", ".mdc")
+_MEMORY_KINDS = {"user": Kind.FACT, "feedback": Kind.PREFERENCE, "project": Kind.FACT, "reference": Kind.FACT}
+_FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(\w[\w-]*:.*?\n)(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL)
+_FIELD = re.compile(r"^\s*(\w+):[ \t]+(.+)$", re.MULTILINE)
+#: What Soneca itself wrote into an instruction file.
+_OWN_BLOCK = re.compile(
+    r"<!--[^>]*soneca[^>]*(?:begin|start)[^>]*-->.*?<!--[^>]*soneca[^>]*-->", re.DOTALL | re.I
+)
+_INDEX_ENTRY = re.compile(r"^[-*] \[[^\]\n]*\]\([^()/\n]+\.md\).*\n?", re.MULTILINE)
+_DATE = re.compile(r"\b\d{4}-\d\d-\d\d\b")
+_PLAIN_WORD = re.compile(r"""[(*_"“']*[^\W\d_]+(?:['’-][^\W\d_]+)*[)*_"”',.;:!?]*""")
+_CODE_LINE = re.compile(
+    r"""\s*(?:[{}\[\]]\s*(?:["{\[]|$)|<\?|\#!|[\w.\[\]"-]+\ ?[:+]?=|[a-z_][\w.-]*:(?:\s\S+)?\s*$
+    |(?:def|class|import|from|FROM|RUN|export|echo|set)\ \S+(?:$|.*[=(/:$]|\ import\ ))|.*[{};]\s*$""",
+    re.VERBOSE,
+)
+_MARKS = frozenset({"bullet_list_open", "ordered_list_open", "fence", "table_open", "blockquote_open"})
+_LEAST_PROSE = 0.6  # of the words outside code
+_MOST_CODE = 0.25  # of the lines outside code
+
+
+def recognises(source: Source) -> bool:
+    """Scripts and YAML have `#` lines too, so it takes headings and prose. A `.md` file needs only one."""
+    head = re.sub(r"\r\n?", "\n", source.head_text)[:_SNIFFED]
+    if "\0" in head or "\ufffd" in head[:-1] or head.lstrip().startswith(("{", "[{", "#!")):
+        return False
+    front, body = _split(head)
+    if _kind_of_memory(front):
+        return True
+    tokens = _parse(body)
+    headings = [token for token in tokens if token.type == "heading_open"]
+    inline = [token for token in tokens if token.type == "inline"]
+    words = [
+        w
+        for token in inline
+        for child in token.children or ()
+        if child.type == "text"
+        for w in child.content.split()
+    ]
+    plain = [word for word in words if _PLAIN_WORD.fullmatch(word)]
+    is_prose = len(plain) >= len(words) * _LEAST_PROSE and any(fold(w) in STOP_WORDS for w in plain)
+    has_marks = any(token.type in _MARKS for token in tokens)
+    if source.name.lower().endswith(_SUFFIXES):
+        return bool(plain) and bool(
+            front or headings or has_marks or (is_prose and body.rstrip()[-1] in ".!?`*)")
+        )
+    lines = [
+        line
+        for token in tokens
+        if token.type in ("inline", "code_block")
+        for line in token.content.splitlines()
+    ]
+    is_code = sum(bool(_CODE_LINE.match(line)) for line in lines) > (len(lines) - len(headings)) * _MOST_CODE
+    return bool(front or headings) and len(inline) > len(headings) and is_prose and not is_code
+
+
+def history_of(roots: Sequence[Path]) -> list[Path]:
+    """Claude Code's memory files, which outlive the transcripts beside them."""
+    home = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
+    names = dict.fromkeys(re.sub(r"[^A-Za-z0-9]", "-", str(root)) for root in roots)
+    return [file for name in names for file in sorted(home.glob(f"projects/{name}/memory/**/*.md"))]
+
+
+def read(source: Source) -> Iterator[Claim | Message]:
+    text = source.text(_LARGEST)
+    if text is None:
+        raise BadInput(
+            cause=tr("The note is larger than 16 MB.", "A nota tem mais de 16 MB."),
+            remedy=tr("Split it into several files.", "Divida-a em vários arquivos."),
+        )
+    front, body = _split(text)
+    at = _time(front.get("date") or front.get("created")) or _date_in(source.name) or source.modified
+    if kind := _kind_of_memory(front):
+        yield from _memory(front, body.strip(), kind, source.name, at)
+        return
+    body = _OWN_BLOCK.sub("", body)
+    if source.name == "MEMORY.md":
+        body = _INDEX_ENTRY.sub("", body)  # The files that it lists are read themselves.
+    for headings, section in _sections(body):
+        dated = next(filter(None, map(_date_in, reversed(headings))), at)
+        titled = f"# {' › '.join(headings)}\n\n{section}" if headings else section
+        if message := _turn(f"note-{source.name}", Role.USER, titled, dated, "notes"):
+            yield message
+
+
+def _memory(
+    front: dict[str, Any], body: str, kind: Kind, name: str, at: datetime
+) -> Iterator[Claim | Message]:
+    description = text_of(front.get("description")).strip()
+    text = "\n\n".join(dict.fromkeys(filter(None, (description, body))))
+    if message := _turn(f"memory-{name}", Role.ASSISTANT, text, at, "claude-code"):
+        # The body opens with the fact itself. The description often only names the topic.
+        opening = body.split("\n\n")[0].split("\n**")[0]
+        stands_alone = (
+            opening and not opening.endswith(":") and not opening.startswith(("#", "-", "`" * 3, "|"))
+        )
+        claimed = " ".join((opening if stands_alone else description or body).replace("**", "").split())
+        yield Claim(turn=message.key, kind=kind, text=claimed, sole=True)
+        yield message
+
+
+def _turn(session: str, role: Role, text: str, at: datetime, agent: str) -> Message | None:
+    """Known by its text, so that importing an edited note adds only the sections that changed."""
+    key = key_of(session, text)
+    return spoken(
+        key=key, id=key, session=session, role=role, text=text, at=at, origin=Origin.FILE, agent=agent
+    )
+
+
+def _sections(body: str) -> Iterator[tuple[list[str], str]]:
+    """The text under each heading, with the headings above it. A long one is cut between its blocks."""
+    lines, tokens = body.split("\n"), _parse(body)
+    above: dict[str, str] = {}
+    held = ""
+    for position, token in enumerate(tokens):
+        is_block = token.level == 0 and not token.type.endswith("list_open") and token.type != "hr"
+        if not token.map or not (is_block or (token.level == 1 and token.type == "list_item_open")):
+            continue
+        block = "\n".join(lines[token.map[0] : token.map[1]]).rstrip()
+        is_heading = token.type == "heading_open"
+        if held and (is_heading or len(held) + len(block) > _LONGEST_TURN):
+            yield list(above.values()), held
+            held = ""
+        if is_heading:
+            above = {tag: title for tag, title in above.items() if tag < token.tag}
+            above[token.tag] = tokens[position + 1].content
+        elif not block.lstrip().startswith("<!--"):
+            held += ("" if not held else "\n\n" if is_block else "\n") + block
+    if held:
+        yield list(above.values()), held
+
+
+def _parse(text: str) -> list["Token"]:
+    from markdown_it import MarkdownIt  # Not at the top: a hook reads transcripts only, and cannot wait.
+
+    return MarkdownIt().enable("table").parse(text)
+
+
+def _split(text: str) -> tuple[dict[str, Any], str]:
+    """The front matter's fields, and the rest."""
+    import yaml
+
+    front = _FRONT_MATTER.match(text)
+    if not front:
+        return {}, text
+    try:
+        fields = table_of(yaml.safe_load(front[1]))
+    except (yaml.YAMLError, ValueError, RecursionError):  # Models leave colons unquoted in a description.
+        fields = {name: value.strip() for name, value in _FIELD.findall(front[1])}
+    return fields, text[front.end() :]
+
+
+def _kind_of_memory(front: dict[str, Any]) -> Kind | None:
+    named = text_of(front.get("type") or table_of(front.get("metadata")).get("type"))
+    return _MEMORY_KINDS.get(named) if "name" in front or "description" in front else None
+
+
+def _time(value: Any) -> datetime | None:
+    return time_of(value.isoformat() if isinstance(value, date) else text_of(value))
+
+
+def _date_in(text: str) -> datetime | None:
+    found = _DATE.search(text)
+    return time_of(found[0]) if found else None
