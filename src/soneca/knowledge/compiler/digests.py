@@ -10,7 +10,7 @@ from soneca.knowledge.compiler.drafting import draft
 from soneca.knowledge.compiler.episodes import Episode
 from soneca.knowledge.compiler.remarks import Remark, remarks_in, wording
 from soneca.knowledge.compiler.scoring import Features, digest_features, remark_features, score
-from soneca.knowledge.compiler.selection import choose, names_a_cause
+from soneca.knowledge.compiler.selection import cause_and_fix, choose, is_side_work, names_a_cause
 from soneca.knowledge.compiler.sentences import terms_of
 from soneca.knowledge.findings import Draft, Mistake
 from soneca.model.item import Kind
@@ -20,6 +20,7 @@ from soneca.model.item import Kind
 class Digest:
     draft: Draft
     features: Features  # for the second scorer to judge
+    is_plain: bool  # worth keeping whatever its score, which is unfair to a short episode
 
 
 def digest_of(episode: Episode, weights: Features) -> Digest | None:
@@ -34,7 +35,16 @@ def digest_of(episode: Episode, weights: Features) -> Digest | None:
     evidence = [remark.covers[0] for remark in chosen] + episode.frame(held)
     made = draft(Kind.CORRECTION if error else _kind(episode, chosen), wording(chosen), evidence)
     described = digest_features(episode, chosen, [scores[remark] for remark in chosen])
-    return Digest(replace(made, mistake=error), described)
+    return Digest(replace(made, mistake=error), described, _is_plain(episode, chosen))
+
+
+def _is_plain(episode: Episode, chosen: Sequence[Remark]) -> bool:
+    """Whether it gives a fault's cause and fix, or says that what was asked for now holds."""
+    if not episode.changed or any(map(is_side_work, chosen)):
+        return False
+    asked = terms_of(episode.asked)
+    delivered = (remark.said for remark in chosen if remark.said.has(reports.BEHAVES_NOW))
+    return bool(cause_and_fix(chosen)) or any(len(said.terms & asked) > 1 for said in delivered)
 
 
 def _admitted(episode: Episode, about: frozenset[str]) -> Mistake | None:
@@ -52,7 +62,7 @@ def _kind(episode: Episode, chosen: Sequence[Remark]) -> Kind:
     if not episode.changed:
         return Kind.FACT
     complains = any(asked.has(statements.TROUBLE) for asked in episode.asked)
-    mends = any(names_a_cause(remark) or remark.said.has(reports.FIX) for remark in chosen)
+    mends = any(names_a_cause(remark) or remark.said.has(reports.REPAIRS) for remark in chosen)
     if mends or complains:
         return Kind.TROUBLESHOOT
     return Kind.PATTERN if any(remark.said.has(reports.CONVENTION) for remark in chosen) else Kind.DECISION

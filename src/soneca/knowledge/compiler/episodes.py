@@ -96,7 +96,7 @@ class Episode:
         return sorted(close, key=lambda said: -len(said.terms & about))
 
     def frame(self, about: frozenset[str]) -> list[Sentence]:
-        """Further evidence for something said here: the request that led to it, and the report that it stood."""
+        """More evidence for something said here: the request, the report that it stood, and repeats."""
         return (
             (related(about, self.asked) or self.asked[:1]) + related(about, self.report) + self.echoes(about)
         )

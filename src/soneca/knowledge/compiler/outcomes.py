@@ -25,6 +25,13 @@ _LOOKS_AROUND = re.compile(
 _REVERT = re.compile(r"\bgit (?:revert|restore (?!--staged)|reset --hard|checkout (?:\S+ )?-- )")
 _SETS_UP = re.compile(r"\b(?:install|add|sync|migrate|up|start|generate|chmod|export|tidy|login)\b")
 _ERROR_LINE = re.compile(r"(?im)^.*(?:error|exception|not found|denied|refused|cannot|no such|fail).*$")
+#: By language, and by whether the remedy took the failed command's place.
+_WORKED = {
+    ("en", True): "`{failed}` failed ({error}); it worked as `{remedy}`.",
+    ("en", False): "`{failed}` failed ({error}); it worked after `{remedy}`.",
+    ("pt", True): "`{failed}` falhou ({error}); funcionou como `{remedy}`.",
+    ("pt", False): "`{failed}` falhou ({error}); funcionou depois de `{remedy}`.",
+}
 _LONGEST_COMMAND = 70
 _LONGEST_ERROR = 110
 
@@ -94,10 +101,8 @@ def _worked_around(episode: Episode, recovery: Recovery) -> Draft | None:
     edited = any(step.call.changed for step in recovery.between)
     if edited or not (remedy and error and evidence) or max(len(failed), len(remedy)) > _LONGEST_COMMAND:
         return None
-    if language_of(" ".join(said.text for said in episode.asked + evidence)) == "pt":
-        text = f"`{failed}` falhou ({error}); funcionou {'como' if remedy == recovery.command else 'depois de'} `{remedy}`."
-    else:
-        text = f"`{failed}` failed ({error}); it worked {'as' if remedy == recovery.command else 'after'} `{remedy}`."
+    language = language_of(" ".join(said.text for said in episode.asked + evidence))
+    text = _WORKED[language, remedy == recovery.command].format(failed=failed, error=error, remedy=remedy)
     # The error is a tool's text, which nothing but a person may validate.
     return replace(
         draft(Kind.TROUBLESHOOT, text, evidence, authority=Authority.AGENT), outcome=recovery.command

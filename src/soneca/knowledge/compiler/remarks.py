@@ -17,10 +17,11 @@ CODE = re.compile(r"`[^`]+`|\b[A-Za-z]+[a-z][A-Z]\w+|\b\w+_\w+|(?<!\w)--\w[\w-]+
 _AFTER_PREAMBLE = re.compile(r" ?[,:!.–—-] ")
 _FOLDERS = re.compile(r"(?<![\w/.~:-])(?:[\w.-]+/){2,}(?=[\w-]+/[\w-]+\.\w+)")
 _LABEL = re.compile(r"^(?:[A-Z][a-z]+ )?(?:[Ii]nsight|[Pp]oint|[Dd]iscovery|[Bb]ehaviou?r|[Rr]ationale): ")
+_NO_SUBJECT = re.compile(r"[A-Z][a-z]+[^s\W]s (?:an?|the|that|it|to|all) ")
 _FEWEST_TERMS = 4
 _LONGEST_TITLE = 60
 _LONGEST_LIST = 4
-_MOST_SYMBOLS = 0.12
+_MOST_SYMBOLS = 0.03
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,13 +66,16 @@ def _remarks(sentences: Sequence[Sentence], by_person: bool) -> Iterator[Remark]
         if not whole or not _is_prose(whole):
             continue
         leans = whole.has(statements.LEANS_BACK) or whole.has(reports.CONTINUES)
+        title = _title(whole)
+        if sentence.marker and not title and _NO_SUBJECT.match(whole.text):
+            continue
         if previous or not leans:
             covers = (
                 sentence,
                 *(entry for entry in entries.get(sentence, []) if entry.text[:-1] in whole.text),
             )
             whole = replace(whole, text=_FOLDERS.sub("", whole.text))
-            last = Remark(whole, position, covers, previous if leans else None, _title(whole))
+            last = Remark(whole, position, covers, previous if leans else None, title)
             yield last
 
 
@@ -104,6 +108,7 @@ def _reported(sentence: Sentence) -> Sentence | None:
         return None
     if (
         said.is_under(reports.ASIDE)
+        or said.is_under(reports.LEFT_OPEN)
         or said.has(reports.BOOKKEEPING)
         or (said.has(reports.STATUS) and not said.has(reports.CAUSE) and not said.has(reports.MENDED))
     ):
@@ -124,11 +129,9 @@ def _title(entry: Sentence) -> str:
 
 
 def _is_prose(said: Sentence) -> bool:
-    symbols = sum(map(said.text.count, '{}=<>|"→'))
-    return (
-        len(said.terms) >= _FEWEST_TERMS - said.has(reports.CAUSE)
-        and symbols <= _MOST_SYMBOLS * len(said.text) / 3 + 2
-    )
+    symbols = sum(map(said.text.count, '{}=<>|"→×'))
+    is_clause = said.text.count(" ") >= _FEWEST_TERMS - 1 and len(said.terms) >= _FEWEST_TERMS - 1
+    return is_clause and symbols <= 2 + _MOST_SYMBOLS * len(said.text)
 
 
 def _is_intention(said: Sentence) -> bool:

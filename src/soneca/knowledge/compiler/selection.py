@@ -66,7 +66,7 @@ def names_a_cause(remark: Remark) -> bool:
 def _style(remark: Remark) -> int:
     """A reader wants what is now true, in prose, and not a log of edits."""
     said = remark.said
-    is_log = said.has(reports.LOGS_AN_EDIT) or _is_side_work(remark)
+    is_log = said.has(reports.LOGS_AN_EDIT) or is_side_work(remark)
     return (said.has(reports.BEHAVES_NOW) and not said.marker) - is_log - _is_awkward(remark)
 
 
@@ -91,7 +91,7 @@ def _adds_to(new: Sequence[Remark], chosen: Sequence[Remark]) -> bool:
         return False
     if names_a_cause(new[0]) and any(map(names_a_cause, chosen)):
         return False
-    if _is_side_work(new[0]) and not all(map(_is_side_work, chosen)):
+    if is_side_work(new[0]) and not all(map(is_side_work, chosen)):
         return False
     brought = terms_of(remark.said for remark in new)
     shared = len(brought & terms_of(remark.said for remark in chosen))
@@ -112,5 +112,5 @@ def _roles(remarks: Sequence[Remark]) -> set[Table]:
     return {role for role in _ROLES for remark in remarks if remark.said.has(role)}
 
 
-def _is_side_work(remark: Remark) -> bool:
+def is_side_work(remark: Remark) -> bool:
     return remark.said.has(reports.TESTS) or remark.said.has(reports.TRIVIA)

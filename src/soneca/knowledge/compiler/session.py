@@ -88,20 +88,19 @@ def _asked_before(proposal: Message, episode: Episode) -> list[Sentence]:
 
 def _best_digests(episodes: Sequence[Episode], weights: Weights) -> list[tuple[Episode, Draft]]:
     """The digests that are worth keeping, best first."""
-    scored = [
-        (score(digest.features, weights.digest), episode, digest.draft)
-        for episode in episodes
-        if (digest := digest_of(episode, weights.remark)) and not _is_idle(digest.draft, episode)
-    ]
-    scored.sort(key=lambda entry: -entry[0])
-    return [(episode, made) for worth, episode, made in scored if worth >= weights.threshold]
+    kept: list[tuple[float, Episode, Draft]] = []
+    for episode in episodes:
+        digest = digest_of(episode, weights.remark)
+        if digest and not _is_idle(digest.draft, episode):
+            worth = score(digest.features, weights.digest)
+            if digest.is_plain or worth >= weights.threshold:
+                kept.append((worth, episode, digest.draft))
+    return [(episode, made) for _, episode, made in sorted(kept, key=lambda entry: -entry[0])]
 
 
 def _is_idle(made: Draft, episode: Episode) -> bool:
     """Whether it is only talk: general knowledge, a text written to order, or a claim overturned at once."""
-    if made.authority is not Authority.AGENT:
-        return False
-    if episode.changed:
+    if made.authority is not Authority.AGENT or episode.changed:
         return False
     is_to_order = any(said.has(reports.REWORDS) for said in episode.asked)
     if not episode.actions and (is_to_order or not CODE.search(made.text)):
@@ -115,7 +114,7 @@ def _is_covered(made: Draft, episode: Episode, other: Episode, theirs: Sequence[
         return bool(theirs)
     # Where both changed files, one may be undoing the other, and reconciling has to see them both.
     limit = _REPEAT if other is not episode and episode.changed and other.changed else _SAME_TOPIC
-    return any(_overlap(made, draft) >= limit for draft in theirs)
+    return any(_overlap(made, draft) >= limit for draft in theirs if draft.kind is not Kind.TASK)
 
 
 def _overlap(one: Draft, other: Draft) -> float:

@@ -15,6 +15,7 @@ from soneca.model.item import Kind, Scope
 from soneca.model.turn import Message
 
 _MOST_STATEMENTS = 5
+_PROGRAM_SPEAKS = re.compile(r"(?i)\b(?:error|erro|warning|aviso|failed|stopped|cannot)\b")
 _JOINT = re.compile(r", (?:and|but|so|e|mas|então) ")
 _SUBJECTS = frozenset({"i", "we", "my", "our", "the"})
 _PURPOSE = re.compile(r"(?i)to (?!be |me |the |my )\w+|(?:para|pra) \w+[aei]r\b")
@@ -123,6 +124,9 @@ def _procedure(said: Sentence, following: Sequence[Sentence], expected: Collecti
         return None
     if said.has(reports.WISH) or len(said.message.text) > _TURN_OF_ONE_PROCEDURE:
         return None
+    # Error messages say "to fix this, run ..." too.
+    if not said.has(kinds.HOW_TO) and (said.has(cues.POINTS) or _quotes_a_program(said)):
+        return None
     evidence = [said, *takewhile(lambda step: step.has(kinds.IN_STEPS) and not step.asks, following)]
     return worded(Kind.PROCEDURE, prose(step.text for step in evidence), evidence)
 
@@ -140,3 +144,7 @@ def _solved(said: Sentence, following: Sequence[Sentence]) -> Draft | None:
         return None
     evidence = list(dict.fromkeys([said, fix]))
     return worded(Kind.TROUBLESHOOT, prose(told.text for told in evidence), evidence)
+
+
+def _quotes_a_program(said: Sentence) -> bool:
+    return bool(_PROGRAM_SPEAKS.search(said.message.text, 0, said.start))

@@ -244,3 +244,7 @@ LOGS_AN_EDIT = Table(
     en="^ [i] [*] added|updated|created|modified",
     pt="^ [*] adicionado|adicionada|atualizado|criado|modificado",
 )
+REPAIRS = Table(
+    en="fix|fixed|fixes|bug|correctly|properly|incorrectly|inconsistent",
+    pt="correcao|corrigi|corrigido|solucao|corretamente",
+)

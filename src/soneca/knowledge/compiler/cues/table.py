@@ -1,6 +1,5 @@
 """A table of cue phrases that costs little to load."""
 
-from collections.abc import Iterator
 from functools import cache, cached_property
 
 from soneca.language.cues import Match, Phrases, Words
@@ -8,7 +7,8 @@ from soneca.language.terms import fold
 
 _NOT_WORDS = frozenset({"^", "$", "...", "_"})
 
-_Entry = tuple[str, list[list[str]]]  # a phrase, and for each word that it requires, the choices
+# A phrase, the choices for each word that it requires, and whether the first of them opens the text.
+_Entry = tuple[str, list[list[str]], bool]
 
 
 class Table:
@@ -30,26 +30,31 @@ class Table:
                 for part in phrase.split()
                 if part not in _NOT_WORDS and part[0] != "[" and "*" not in part
             ]
+            opens = phrase.split()[:2] == ["^", "|".join(required[0])]
             # A long word is a rare one.
             for word in max(required, key=lambda choices: len(choices[0])):
-                index.setdefault(word, []).append((phrase, required))
+                index.setdefault(word, []).append((phrase, required, opens))
         return index
 
-    def _matches(self, words: Words) -> Iterator[Match]:
+    def _candidates(self, words: Words) -> list[Phrases]:
+        if not (anchors := self._by_word.keys() & words.words):
+            return []
         present = set(words.words)
-        for word in self._by_word.keys() & present:
-            for phrase, required in self._by_word[word]:
-                if not any(map(present.isdisjoint, required)):
-                    yield from _compiled(phrase).matches(words)
+        return [
+            _compiled(phrase)
+            for anchor in anchors
+            for phrase, required, opens in self._by_word[anchor]
+            if (not opens or words.words[0] in required[0]) and not any(map(present.isdisjoint, required))
+        ]
 
     def find(self, words: Words) -> Match | None:
         """The first occurrence that is not negated, and of those that start together, the longest."""
-        found = [match for match in self._matches(words) if not match.negated]
+        found = [match for phrase in self._candidates(words) if (match := phrase.find(words))]
         return min(found, key=lambda match: (match.first, -match.stop)) if found else None
 
     def occurs(self, words: Words) -> bool:
         """Whether any phrase is there at all, negated or not."""
-        return next(self._matches(words), None) is not None
+        return any(phrase.occurs(words) for phrase in self._candidates(words))
 
 
 @cache
