@@ -7,13 +7,25 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from postgresql import Server, find_programs
 from support import ROOT, Run, git
 
 from soneca import Memory
 
 # What a process needs to start, and a model to be downloaded.
-_KEPT = ("PATH", "SYSTEMROOT", "COMSPEC", "PATHEXT", "TEMP", "TMP", "TMPDIR", "PYTEST_CURRENT_TEST")
+_KEPT = (
+    "PATH",
+    "SYSTEMROOT",
+    "COMSPEC",
+    "PATHEXT",
+    "TEMP",
+    "TMP",
+    "TMPDIR",
+    "PYTEST_CURRENT_TEST",
+    "SONECA_CI",
+)
 _KEPT_PREFIXES = ("HF_HUB_", "HF_ENDPOINT", "SSL_CERT_", "REQUESTS_CA_", "NODE_EXTRA_CA_", "PIP_")
+_IN_CI = bool(os.environ.get("SONECA_CI"))
 _MODELS = Path(os.environ.get("SONECA_CACHE") or ROOT / ".cache/soneca")
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
@@ -47,6 +59,30 @@ def models(home, monkeypatch):
     """The real models, downloaded once into the checkout's cache."""
     monkeypatch.setenv("SONECA_CACHE", str(_MODELS))
     return _MODELS
+
+
+@pytest.fixture(scope="session")
+def postgres_server():
+    if (programs := find_programs()) is None:
+        (pytest.fail if _IN_CI else pytest.skip)("PostgreSQL is not installed")
+    with Server(programs, durable=False) as server:
+        yield server
+
+
+@pytest.fixture
+def postgres(home, postgres_server, monkeypatch):
+    """The URL of an empty PostgreSQL database, which is then the store."""
+    with postgres_server.database() as url:
+        monkeypatch.setenv("SONECA_DATABASE_URL", url)
+        yield url
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def each_store(request, home):
+    """The contract: a test that uses this runs on both stores."""
+    if request.param == "postgresql":
+        request.getfixturevalue("postgres")
+    return request.param
 
 
 @pytest.fixture

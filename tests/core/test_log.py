@@ -1,7 +1,9 @@
 import json
+import os
 import sqlite3
 from contextlib import closing
 
+import psycopg
 import pytest
 from support import ROOT
 
@@ -9,7 +11,7 @@ from soneca import BadInput, Memory, Turn, Unavailable
 
 
 @pytest.fixture
-def lived_in(memory, project):
+def lived_in(each_store, memory, project):
     memory.ingest(ROOT / "examples/history")
     old = memory.remember("Deploys happen on Fridays", kind="decision")
     memory.correct(old.id, "Deploys happen on Tuesdays")
@@ -32,7 +34,11 @@ def state(memory):
 
 
 def sql(home, *statements):
-    with closing(sqlite3.connect(home / "soneca/soneca.db")) as connection, connection:
+    url = os.environ.get("SONECA_DATABASE_URL")
+    with (
+        closing(psycopg.connect(url) if url else sqlite3.connect(home / "soneca/soneca.db")) as connection,
+        connection,
+    ):
         for statement in statements:
             connection.execute(statement)
 
@@ -56,6 +62,7 @@ def test_doctor_finds_lost_state_and_a_rebuild_restores_it(lived_in, home, cli):
 def test_an_export_imported_on_another_machine_loses_nothing(lived_in, tmp_path, monkeypatch, cli):
     assert cli("export", tmp_path / "all.jsonl").code == 0
     before, log = state(lived_in), list(lived_in.export())
+    monkeypatch.delenv("SONECA_DATABASE_URL", raising=False)
     monkeypatch.setenv("SONECA_HOME", str(tmp_path / "elsewhere"))
     (tmp_path / "new").mkdir()
     with Memory.open(tmp_path / "new") as copy, Memory.open(tmp_path / "new", user="ana") as ana:

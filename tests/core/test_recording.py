@@ -7,6 +7,8 @@ import pytest
 
 from soneca import BadInput, Memory, Turn, Unavailable
 
+pytestmark = pytest.mark.usefixtures("each_store")
+
 NOON = datetime(2026, 3, 2, 12, tzinfo=UTC)
 
 

@@ -4,6 +4,8 @@ import pytest
 
 from soneca import BadInput, Memory, NotAllowed, NotFound, Turn
 
+pytestmark = pytest.mark.usefixtures("each_store")
+
 FRIDAYS, TUESDAYS = "Deploys happen on Fridays", "Deploys happen on Tuesdays"
 REDIS, VALKEY = (
     "We use Redis for the session cache",

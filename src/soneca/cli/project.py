@@ -22,11 +22,10 @@ from soneca.host.locale import tr
 @click.argument("other", required=False)
 def link(call: Call, other: str | None) -> None:
     from soneca.capture.linking import key_to_join
-    from soneca.host.paths import database_path
     from soneca.store.database import Database
 
     # Asked first, so that a link that fails does not leave a new project behind.
-    database = Database.open(database_path())
+    database = Database.open()
     try:
         key_to_join(database, Path.cwd(), other)
     finally:

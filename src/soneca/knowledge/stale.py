@@ -16,7 +16,6 @@ from soneca.store.transaction import Tx
 #: An excerpt that no span ties to an item still makes its claim if it holds this much of the item's terms.
 _SHARE_OF_CLAIM = 0.6
 _MOST_NOTES = 2
-_LONGEST_CHAIN = 100
 _LONGEST_QUOTED = 300
 _caching = threading.Lock()
 _NOTES = {
@@ -39,18 +38,6 @@ def annotate(access: Access, hits: Sequence[Hit]) -> list[Hit]:
             _annotated(tx, hit, [loaded[id] for id in ids if id in loaded]) if ids else hit
             for hit, ids in zip(hits, suspects, strict=True)
         ]
-
-
-def successor(tx: Tx, item: Item) -> Item | None:
-    """What holds now in a retired item's place, if anything does."""
-    for _ in range(_LONGEST_CHAIN):
-        following = items.by_ids(tx, filter(None, [item.superseded_by]))
-        if not following:
-            return None
-        (item,) = following.values()
-        if item.status is not Status.DEPRECATED:
-            return item
-    return None
 
 
 class _Ended:
@@ -112,12 +99,12 @@ def _annotated(tx: Tx, hit: Hit, suspects: list[Item]) -> Hit:
 def _note(tx: Tx, hit: Hit, item: Item) -> tuple[str, Item | None, str] | None:
     here = Span(hit.key, hit.start, hit.end)
     if any(span.overlaps(here) for span in _mistaken_spans(item)):
-        right = item if item.status is not Status.DEPRECATED else successor(tx, item)
+        right = item if item.status is not Status.DEPRECATED else items.successor(tx, item)
         return "wrong", right, (right or item).text
     cited = hit.id == item.id or any(span.overlaps(here) for span in item.spans)
     if item.status is not Status.DEPRECATED:
         return ("unmerged", None, item.branch or "") if item.unmerged and cited else None
-    current = successor(tx, item)
+    current = items.successor(tx, item)
     if not cited and not _repeats(hit, item, current):
         return None
     if current:

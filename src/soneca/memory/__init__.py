@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Self
 
 from soneca.capture.recording import name_of
-from soneca.host import paths, project
+from soneca.host import project
 from soneca.host.caller import PERSON
 from soneca.memory.capture import Capture
 from soneca.memory.context import Context
@@ -30,7 +30,7 @@ class Memory(Capture, Recall, Knowledge, Context, Sleep, Upkeep):
         """
         agent = name_of(agent, "agent").strip().lower()
         user = None if user is None else name_of(user, "user")
-        database = Database.open(paths.database_path())
+        database = Database.open()
         try:
             return cls(Access.to(database, project.set_up(Path(project_dir).expanduser()), agent, user))
         except BaseException:

@@ -18,7 +18,7 @@ class Upkeep(Base):
         return Overview(
             project=access.project.name,
             root=str(access.project.root),
-            database=str(access.database.path),
+            database=access.database.name,
             sessions=sessions,
             turns=said,
             items=counts.total(),

@@ -24,7 +24,7 @@ def catch_up(access: Access) -> None:
     if embedding.embedder_of(access) and indexing.pending(access) and _working.acquire(blocking=False):
         try:
             own = replace(
-                access, database=Database.open(access.database.path)
+                access, database=Database.open(access.database.location)
             )  # The caller may close its own.
             # Not a daemon: one that is cut off inside the model's runtime aborts the process.
             threading.Thread(target=_work, args=(own,), name="soneca-index", daemon=False).start()

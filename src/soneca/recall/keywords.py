@@ -7,7 +7,7 @@ import numpy as np
 
 from soneca.recall.arrays import TINY, Floats, Ints
 from soneca.recall.catalog import Catalog
-from soneca.store import index
+from soneca.store import postings
 from soneca.store.transaction import Tx
 
 _SATURATION = 1.2
@@ -28,7 +28,7 @@ def postings_of(tx: Tx, catalog: Catalog, counted: Mapping[str, float]) -> Posti
     places, weights = [np.zeros(0, np.int64)], [np.zeros(0, np.float32)]
     for space, progress in catalog.spaces.items():
         for term, weight in counted.items() if len(progress.passages) else ():
-            if found := index.postings(tx, space, term):
+            if found := postings.of(tx, space, term):
                 places.append(progress.passages[np.fromstring(found, np.int64, sep=",")])
                 weights.append(np.full(len(places[-1]), weight, np.float32))
     passages, counts = np.concatenate(places), np.concatenate(weights)

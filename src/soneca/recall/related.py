@@ -11,7 +11,6 @@ from soneca.store.transaction import Tx
 
 # The share of a hit's score that passes along each link. A successor gets all of it.
 _TO_CITING_ITEM, _TO_RIVAL = 0.5, 0.8
-_LONGEST_CHAIN = 100
 
 
 def hit_of_item(item: Item, score: float) -> Hit:
@@ -55,17 +54,5 @@ def with_related(tx: Tx, catalog: Catalog, hits: list[Hit], mask: Mask, *, histo
     return sorted(merged.values(), key=lambda hit: (-hit.score, hit.status is Status.DEPRECATED))
 
 
-def successor(tx: Tx, item: Item) -> Item | None:
-    """What holds now in a retired item's place, if anything does."""
-    for _ in range(_LONGEST_CHAIN):
-        following = items.by_ids(tx, filter(None, [item.superseded_by]))
-        if not following:
-            return None
-        (item,) = following.values()
-        if item.status is not Status.DEPRECATED:
-            return item
-    return None
-
-
 def _current(tx: Tx, item: Item) -> Item | None:
-    return successor(tx, item) if item.status is Status.DEPRECATED else item
+    return items.successor(tx, item) if item.status is Status.DEPRECATED else item

@@ -74,7 +74,7 @@ class Access:
 
     @contextmanager
     def _transaction(self, *, write: bool, durable: bool) -> Iterator[Tx]:
-        with self.database.transaction(write=write, durable=durable) as connection:
+        with self.database.transaction(write=write, durable=durable, space=self.space) as connection:
             yield Tx(
                 connection,
                 self.space,

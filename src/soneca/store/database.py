@@ -1,55 +1,67 @@
-"""One SQLite file, shared by the threads of a process and by any number of processes."""
+"""A database, shared by the threads of a process and by any number of processes."""
 
 import os
 import sqlite3
 import threading
-import time
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
-from sqlalchemy import URL, Connection, create_engine, event
-from sqlalchemy.exc import DBAPIError, IntegrityError, ProgrammingError
+from sqlalchemy import Connection, Engine
+from sqlalchemy.exc import DBAPIError
+from sqlalchemy.exc import TimeoutError as PoolTimeout
 
-from soneca.host.files import private_folder
+from soneca.host import paths
 from soneca.host.locale import tr
-from soneca.model.errors import Unavailable
+from soneca.host.settings import Section, Settings
+from soneca.model.errors import BadInput, SonecaError, Unavailable
 from soneca.store import migrations
 
-_PATIENCE = 120.0  # Seconds to wait for another writer.
-_open: dict[tuple[int, Path], "Database"] = {}
+_open: dict[tuple[int, Path | str], "Database"] = {}
 _opening = threading.Lock()
 
 
-class Database:
-    def __init__(self, path: Path) -> None:
-        self.path = path
+class StoreSettings(Section, frozen=True):
+    table: ClassVar[str] = "store"
+
+    url: str = ""  # of a PostgreSQL database; `SONECA_DATABASE_URL` comes first
+
+
+def configured() -> Path | str:
+    """The URL that the user has set, or else the SQLite file."""
+    url = os.environ.get("SONECA_DATABASE_URL") or Settings().section(StoreSettings).url
+    return url or paths.database_path()
+
+
+class Database(ABC):
+    #: The file, for SQLite.
+    path: Path | None = None
+
+    def __init__(self, location: Path | str, name: str, engine: Engine) -> None:
+        self.location = location
+        self.name = name  # for people, so without a password
         #: For what is costly to load. A rollback empties it, since it may hold rows that never were.
         self.caches: dict[object, Any] = {}
+        self._engine = engine
         self._users = 0
         self._current = threading.local()
-        self._engine = create_engine(
-            URL.create("sqlite", database=str(path)),
-            connect_args={"timeout": _PATIENCE, "isolation_level": None},
-            max_overflow=-1,
-            hide_parameters=True,
-        )
-        event.listen(self._engine, "connect", _configure)
 
-    @classmethod
-    def open(cls, path: Path) -> "Database":
-        """The process's one handle on this file, created or migrated if need be. Close it after each open."""
+    @staticmethod
+    def open(location: Path | str | None = None) -> "Database":
+        """The process's one handle on a database, migrated if need be. Close it after each open."""
+        location = location or configured()
         with _opening:
-            database = _open.get((os.getpid(), path))
-            if database is None or not path.exists():
-                database = cls(path)
+            database = _open.get((os.getpid(), location))
+            if database is None or (database.path and not database.path.exists()):
+                database = _kind_of(location)
                 try:
                     database._prepare()
                 except BaseException:
                     database._engine.dispose()
                     raise
-                _open[os.getpid(), path] = database
+                _open[os.getpid(), location] = database
             database._users += 1
             return database
 
@@ -58,30 +70,31 @@ class Database:
             self._users -= 1
             if self._users == 0:
                 self._engine.dispose()
-                if _open.get((os.getpid(), self.path)) is self:
-                    del _open[os.getpid(), self.path]
+                if _open.get((os.getpid(), self.location)) is self:
+                    del _open[os.getpid(), self.location]
 
     @contextmanager
-    def transaction(self, *, write: bool, durable: bool = True) -> Iterator[Connection]:
-        """A snapshot to read, or the right to write. It joins an outer one that allows as much."""
+    def transaction(self, *, write: bool, durable: bool = True, space: int = 0) -> Iterator[Connection]:
+        """A snapshot, or the sole right to write to a space. It joins an outer one that allows as much."""
         outer, writing = getattr(self._current, "transaction", (None, False))
         if outer is not None and (writing or not write):
+            if write:
+                lock(outer, space)
             yield outer
             return
         with self.connection() as connection:
-            driver = driver_of(connection)
-            if write:
-                driver.execute(f"PRAGMA synchronous={'FULL' if durable else 'NORMAL'}")
             connection.begin()
-            # A writer takes the lock first. One that began as a reader could not wait for it later.
-            driver.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+            connection.info.update(locked=set(), logged=False)
+            self._begin(connection, write=write, durable=durable)
+            if write:
+                lock(connection, space)
             self._current.transaction = connection, write
-            changes = driver.total_changes
+            state = connection.info
             try:
                 yield connection
                 connection.commit()
             except BaseException:
-                if write and (connection.invalidated or driver.total_changes != changes):
+                if state.get("logged", True):
                     self.caches.clear()
                 raise
             finally:
@@ -89,26 +102,40 @@ class Database:
 
     @contextmanager
     def connection(self) -> Iterator[Connection]:
-        """A connection outside any transaction, on which failures of the file become clear errors."""
+        """A connection outside any transaction, on which the database's failures become clear errors."""
         try:
             with self._engine.connect() as connection:
                 yield connection
-        except (IntegrityError, ProgrammingError, sqlite3.IntegrityError, sqlite3.ProgrammingError):
+        except SonecaError:
             raise
-        except (DBAPIError, sqlite3.DatabaseError) as error:
-            raise self._failure(getattr(error, "orig", None) or error) from error
+        except Exception as error:
+            cause = error.orig if isinstance(error, DBAPIError) and error.orig else error
+            if isinstance(cause, UnicodeEncodeError | OverflowError) or type(cause).__name__ == "DataError":
+                raise BadInput(
+                    cause=tr(
+                        f"A value cannot be stored: {cause}.", f"Um valor não pode ser guardado: {cause}."
+                    ),
+                    remedy=tr("Give plain text and ordinary numbers.", "Use texto simples e números comuns."),
+                ) from error
+            if remedy := self._remedy_for(cause) or (isinstance(cause, PoolTimeout) and busy()):
+                raise self._failure(cause, remedy) from error
+            raise
+
+    @abstractmethod
+    def _begin(self, connection: Connection, *, write: bool, durable: bool) -> None: ...
+
+    @abstractmethod
+    def _remedy_for(self, error: BaseException) -> str | None:
+        """None if the fault is not the database's."""
+
+    def _set_up(self, connection: Connection) -> None:  # noqa: B027 - not every kind needs it.
+        """What cannot be done inside the transaction that migrates."""
 
     def _prepare(self) -> None:
-        try:
-            private_folder(self.path.parent)
-            if not self.path.exists():
-                self.path.touch(mode=0o600)
-        except OSError as error:
-            raise self._failure(error) from error
         with self.connection() as connection:
             if self._is_current(connection):
                 return
-            _use_write_ahead_log(driver_of(connection))
+            self._set_up(connection)
         with self.transaction(write=True) as connection:
             if not self._is_current(connection):
                 migrations.upgrade(connection)
@@ -118,57 +145,48 @@ class Database:
         if revision is not None and revision not in migrations.REVISIONS:
             raise Unavailable(
                 cause=tr(
-                    f"{self.path} was written by a newer Soneca.",
-                    f"{self.path} foi gravado por um Soneca mais novo.",
+                    f"{self.name} was written by a newer Soneca.",
+                    f"{self.name} foi gravado por um Soneca mais novo.",
                 ),
-                remedy=tr(
-                    "Upgrade Soneca; the file was not changed.", "Atualize o Soneca; o arquivo não mudou."
-                ),
+                remedy=tr("Upgrade Soneca; nothing was changed.", "Atualize o Soneca; nada foi alterado."),
             )
         return revision == migrations.REVISIONS[-1]
 
-    def _failure(self, error: BaseException) -> Unavailable:
-        name = getattr(error, "sqlite_errorname", "")
-        if name.startswith(("SQLITE_BUSY", "SQLITE_LOCKED")):
-            remedy = tr(
-                "Let the other Soneca process end, then try again.",
-                "Espere o outro processo do Soneca terminar e tente de novo.",
-            )
-        elif name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")):
-            remedy = tr(
-                "Run `soneca doctor --rebuild`. If it fails, move the file away and import a backup.",
-                "Rode `soneca doctor --rebuild`. Se falhar, mova o arquivo e importe um backup.",
-            )
-        else:
-            remedy = tr(
-                "Check that the disk has room and the folder is writable, or set SONECA_HOME.",
-                "Confira se o disco tem espaço e se a pasta é gravável, ou defina SONECA_HOME.",
-            )
+    def _failure(self, error: BaseException, remedy: str) -> Unavailable:
+        reason = str(error).partition("\n")[0]
         return Unavailable(
-            cause=tr(f"Cannot use {self.path}: {error}.", f"Não é possível usar {self.path}: {error}."),
+            cause=tr(f"Cannot use {self.name}: {reason}.", f"Não é possível usar {self.name}: {reason}."),
             remedy=remedy,
         )
 
 
+def is_sqlite(connection: Connection) -> bool:
+    return connection.dialect.name == "sqlite"
+
+
+def lock(connection: Connection, space: int) -> None:
+    """Be a space's only writer until the transaction ends. In SQLite a writer already has the whole file."""
+    if not is_sqlite(connection) and space not in connection.info["locked"]:
+        connection.exec_driver_sql("SELECT pg_advisory_xact_lock(hashtext('soneca'), %s::int)", (space,))
+        connection.info["locked"].add(space)
+
+
 def driver_of(connection: Connection) -> sqlite3.Connection:
-    """The `sqlite3` connection, for pragmas and for statements whose overhead would show."""
+    """The `sqlite3` connection, for what only SQLite has."""
     driver = connection.connection.driver_connection
     assert isinstance(driver, sqlite3.Connection)
     return driver
 
 
-def _configure(driver: sqlite3.Connection, _: object) -> None:
-    driver.execute("PRAGMA journal_size_limit=33554432")
+def busy() -> str:
+    return tr("Let the other work end, then try again.", "Espere o outro trabalho terminar e tente de novo.")
 
 
-def _use_write_ahead_log(driver: sqlite3.Connection) -> None:
-    """This one statement does not wait for a lock by itself."""
-    deadline = time.monotonic() + _PATIENCE
-    while True:
-        try:
-            driver.execute("PRAGMA journal_mode=WAL")
-            return
-        except sqlite3.OperationalError as error:
-            if not error.sqlite_errorname.startswith("SQLITE_BUSY") or time.monotonic() > deadline:
-                raise
-            time.sleep(0.02)
+def _kind_of(location: Path | str) -> Database:
+    if isinstance(location, Path):
+        from soneca.store.sqlite import SQLite
+
+        return SQLite(location)
+    from soneca.store.postgres import PostgreSQL
+
+    return PostgreSQL(location)

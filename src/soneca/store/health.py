@@ -5,7 +5,6 @@ from sqlalchemy import Table, func, select
 from soneca.host.locale import tr
 from soneca.model.reports import Check
 from soneca.store.access import Access
-from soneca.store.database import driver_of
 from soneca.store.schema.index import passages
 from soneca.store.schema.log import events
 from soneca.store.schema.state import calls, items, turns
@@ -16,7 +15,7 @@ _COMPILED_FROM: dict[str, Table] = {"message": turns, "tool_call": calls, "item_
 
 def checks(access: Access) -> list[Check]:
     with access.read() as tx:
-        verdict = driver_of(tx.connection).execute("PRAGMA quick_check(1)").fetchone()[0]
+        verdict = tx.sql("PRAGMA quick_check(1)").fetchone()[0] if tx.is_sqlite else "ok"
         if verdict != "ok":
             remedy = tr(
                 "Run `soneca export FILE`, move the database away, and import the file.",
@@ -34,7 +33,7 @@ def checks(access: Access) -> list[Check]:
         state = Check(
             "state", False, detail, tr("Run `soneca doctor --rebuild`.", "Rode `soneca doctor --rebuild`.")
         )
-    return [Check("database", True, str(access.database.path)), state]
+    return [Check("database", True, access.database.name), state]
 
 
 def _disagreements(tx: Tx, space: int) -> int:

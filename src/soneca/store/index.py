@@ -1,6 +1,6 @@
-"""The search index. FTS5 only keeps postings: scores are worked out for each space apart."""
+"""The search index. Scores are worked out for each space apart."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from hashlib import blake2b
 from typing import Any
 
@@ -11,15 +11,13 @@ from soneca.language.passages import Trait, passages, traits_of
 from soneca.language.terms import terms
 from soneca.model.item import Item
 from soneca.model.turn import Form, Message, Role
-from soneca.store import spaces
-from soneca.store.database import driver_of
+from soneca.store import postings, spaces
 from soneca.store.schema import index as schema
 from soneca.store.schema import micros
 from soneca.store.schema.log import events
 from soneca.store.schema.state import items
 from soneca.store.transaction import Tx, chunks
 
-_SPACE_SHIFT = 32
 _PAGE = 8192
 
 _SPACE = bindparam("space")
@@ -34,7 +32,6 @@ _POSITIONS = select(events.c.id, events.c.seq).where(
 _PASSAGES = """SELECT seq, start, "end", length, digest, traits, at, session, agent, speaker
     FROM passages WHERE space = ? AND n >= ? ORDER BY n"""
 _VECTORS = "SELECT n, digest, vector FROM vectors WHERE space = ? AND model = ? AND n >= ? ORDER BY n"
-_POSTINGS = f"SELECT group_concat(doc & {(1 << _SPACE_SHIFT) - 1}) FROM occurrences WHERE term = ?"
 
 _decode_item = msgspec.json.Decoder(Item).decode
 
@@ -43,7 +40,7 @@ def add(tx: Tx, space: int, entries: Sequence[tuple[int, Message | Item]]) -> No
     if not entries:
         return
     n = tx.connection.scalar(_NEXT_PASSAGE, {"space": space}) or 0
-    rows, postings = [], []
+    rows, posted = [], []
     for seq, entry in entries:
         if isinstance(entry, Item):
             keys, traits = terms(" ".join(entry.keys)), Trait.ITEM.value
@@ -55,17 +52,35 @@ def add(tx: Tx, space: int, entries: Sequence[tuple[int, Message | Item]]) -> No
             found = terms(entry.text[start:end]) + keys
             digest = _digest(text_to_embed(entry, start, end))
             rows.append((space, n, seq, start, end, len(found), digest, traits, *about))
-            postings.append((space << _SPACE_SHIFT | n, f" {space}:".join(["", *found])))
+            posted.append((n, found))
             n += 1
     tx.insert(schema.passages, rows)
-    driver_of(tx.connection).executemany("INSERT INTO postings (rowid, terms) VALUES (?, ?)", postings)
+    postings.add(tx, space, posted)
 
 
 def clear(tx: Tx, space: int) -> None:
     """Remove the passages. Once they are added again, `prune` removes the vectors that lost theirs."""
     tx.connection.execute(delete(schema.passages).filter_by(space=space))
-    bounds = space << _SPACE_SHIFT, (space + 1 << _SPACE_SHIFT) - 1
-    driver_of(tx.connection).execute("DELETE FROM postings WHERE rowid BETWEEN ? AND ?", bounds)
+    postings.clear(tx, space)
+
+
+def remove(tx: Tx, space: int, seqs: Collection[int]) -> None:
+    """Remove the passages of some events. Numbers are dense, so those after the first gap move down."""
+    table, driver, gone = schema.passages, driver_of(tx.connection), set(seqs)
+    later = table.c.space == space, table.c.seq >= min(gone, default=0)
+    rows = tx.connection.execute(select(table).where(*later).order_by(table.c.n)).all() if gone else []
+    if not rows:
+        return
+    origin = space << _SPACE_SHIFT
+    bounds = origin + rows[0].n, origin + rows[-1].n
+    found = dict(driver.execute("SELECT rowid, terms FROM postings WHERE rowid BETWEEN ? AND ?", bounds))
+    kept = list(enumerate((row for row in rows if row.seq not in gone), rows[0].n))
+    tx.connection.execute(delete(table).where(*later))
+    driver.execute("DELETE FROM postings WHERE rowid BETWEEN ? AND ?", bounds)
+    tx.insert(table, [(space, n, *row[2:]) for n, row in kept])
+    moved = [(origin + n, found[origin + row.n]) for n, row in kept]
+    driver.executemany("INSERT INTO postings (rowid, terms) VALUES (?, ?)", moved)
+    prune(tx, space)
 
 
 def prune(tx: Tx, space: int) -> None:
@@ -79,17 +94,9 @@ def text_to_embed(entry: Message | Item, start: int, end: int) -> str:
     return f"{entry.speaker}: {passage}" if isinstance(entry, Message) and entry.speaker else passage
 
 
-def postings(tx: Tx, space: int, term: str) -> str:
-    """The number of the passage of each occurrence, in order and with commas between.
-
-    One string is several times faster to pass to numpy than a row for each.
-    """
-    return driver_of(tx.connection).execute(_POSTINGS, (f"{space}:{term}",)).fetchone()[0] or ""
-
-
 def passages_from(tx: Tx, space: int, n: int) -> list[tuple[Any, ...]]:
     """Rows of the table from number `n` on, without their key."""
-    return driver_of(tx.connection).execute(_PASSAGES, (space, n)).fetchall()
+    return list(tx.sql(_PASSAGES, space, n).fetchall())
 
 
 def items_after(tx: Tx, space: int, seq: int) -> dict[int, Item]:
@@ -110,7 +117,7 @@ def positions(tx: Tx, keys: Sequence[str]) -> dict[str, int]:
 
 def vectors_from(tx: Tx, space: int, model: str, n: int) -> Iterator[list[tuple[int, int, bytes]]]:
     """Pages of number, digest and vector, from number `n` on."""
-    cursor = driver_of(tx.connection).execute(_VECTORS, (space, _digest(model), n))
+    cursor = tx.sql(_VECTORS, space, _digest(model), n)
     while page := cursor.fetchmany(_PAGE):
         yield page
 

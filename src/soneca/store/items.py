@@ -26,6 +26,7 @@ from soneca.store.transaction import Tx, chunks
 #: Only so many of the newest items under each term are weighed, so a lookup costs the same at any size.
 _PER_TERM = 60
 _MOST_TERMS = 60
+_LONGEST_CHAIN = 100
 _MOST_IN_DOUBT = 100
 
 _decode = msgspec.json.Decoder(Item).decode
@@ -89,6 +90,18 @@ def get(tx: Tx, id: str) -> Item:
 
 def by_ids(tx: Tx, ids: Iterable[str]) -> dict[str, Item]:
     return {item.id: item for item in _complete(tx, _bare(tx, ids))}
+
+
+def successor(tx: Tx, item: Item) -> Item | None:
+    """What holds now in a retired item's place, if anything does."""
+    for _ in range(_LONGEST_CHAIN):
+        following = by_ids(tx, filter(None, [item.superseded_by]))
+        if not following:
+            return None
+        (item,) = following.values()
+        if item.status is not Status.DEPRECATED:
+            return item
+    return None
 
 
 def as_stored(tx: Tx, id: str) -> Item:

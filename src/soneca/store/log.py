@@ -10,6 +10,7 @@ from soneca.model.event import PAYLOAD_VERSION, Event, ItemAdded, Payload, type_
 from soneca.model.item import Scope
 from soneca.model.turn import Message, ToolCall, ToolResult, result_key
 from soneca.store import events, gate, index, items, spaces, state
+from soneca.store.database import lock
 from soneca.store.events import Logged
 from soneca.store.schema import log as schema
 from soneca.store.schema import micros
@@ -34,6 +35,7 @@ def append(tx: Tx, *payloads: Payload, subject: str | None = None, personal: boo
 
 def append_events(tx: Tx, space: int, offered: Sequence[Event]) -> list[Logged]:
     """Log whole events, such as those of an export. One whose id is known changes nothing."""
+    lock(tx.connection, space)
     seen = events.known(tx, space, (event.id for event in offered))
     new: list[tuple[Event, bytes | None]] = []
     for event in offered:
@@ -72,6 +74,7 @@ def append_events(tx: Tx, space: int, offered: Sequence[Event]) -> list[Logged]:
 
 def rebuild(tx: Tx, space: int) -> int:
     """Compile a space's state again from its log, and return the number of events."""
+    lock(tx.connection, space)
     for table in COMPILED:
         tx.connection.execute(delete(table).where(table.c.space == space))
     index.clear(tx, space)

@@ -12,7 +12,7 @@ from sqlalchemy.dialects import sqlite
 
 from soneca.host.git import Checkout
 from soneca.model.turn import Origin
-from soneca.store.database import driver_of
+from soneca.store.database import is_sqlite
 
 _T = TypeVar("_T")
 _MOST_PARAMETERS = 900
@@ -37,8 +37,21 @@ class Tx:
     def insert(self, table: Table, rows: Sequence[tuple[Any, ...]], *, replace: bool = False) -> None:
         """Add rows, given in the order of the columns. One whose key is taken is dropped, or replaces."""
         if rows:
-            # Straight to the driver: building a dictionary for each row took a third of an import.
-            driver_of(self.connection).executemany(_insertion(table, replace), rows)
+            self.connection.info["logged"] = True
+            # Straight to the driver, which spares SQLAlchemy a dictionary for each row.
+            self.driver.cursor().executemany(_insertion(table, replace, self.is_sqlite), rows)
+
+    def sql(self, statement: str, *values: object) -> Any:
+        """The driver's cursor after a statement with `?` marks, where SQLAlchemy's overhead would show."""
+        return self.driver.execute(statement if self.is_sqlite else statement.replace("?", "%s"), values)
+
+    @property
+    def driver(self) -> Any:
+        return self.connection.connection.driver_connection
+
+    @property
+    def is_sqlite(self) -> bool:
+        return is_sqlite(self.connection)
 
 
 def chunks(values: Iterable[_T]) -> Iterator[list[_T]]:
@@ -49,10 +62,14 @@ def chunks(values: Iterable[_T]) -> Iterator[list[_T]]:
 
 
 @cache
-def _insertion(table: Table, replace: bool) -> str:
+def _insertion(table: Table, replace: bool, for_sqlite: bool) -> str:
+    """Both databases spell this alike, but for the marks of the values."""
     insert = sqlite.insert(table)
     statement: Insert = insert.on_conflict_do_nothing()
     if replace:
         rest = {column.name: insert.excluded[column.name] for column in table.c if not column.primary_key}
         statement = insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=rest)
-    return str(statement.compile(dialect=sqlite.dialect()))
+    # Every name is quoted, since each database reserves other words.
+    dialect = sqlite.dialect(paramstyle="qmark" if for_sqlite else "format")
+    dialect.identifier_preparer.reserved_words = {column.name for column in table.c}
+    return str(statement.compile(dialect=dialect))

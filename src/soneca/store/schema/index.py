@@ -1,6 +1,6 @@
-"""The search index."""
+"""The search index. Its postings differ between the databases, so only the migrations describe them."""
 
-from sqlalchemy import DDL, BigInteger, Column, Index, Integer, LargeBinary, Table, Text, event
+from sqlalchemy import BigInteger, Column, Index, Integer, LargeBinary, Table, Text
 
 from soneca.store.schema import metadata
 
@@ -34,11 +34,3 @@ vectors = Table(
     Column("vector", LargeBinary, nullable=False),  # int8
     Index("vectors_by_digest", "space", "model", "digest", unique=True),
 )
-
-# Terms arrive ready-made, so the tokenizer must only split at spaces.
-for statement in (
-    """CREATE VIRTUAL TABLE postings USING fts5(
-        terms, columnsize=0, tokenize="ascii tokenchars '-./:@_+#'")""",
-    "CREATE VIRTUAL TABLE occurrences USING fts5vocab(postings, instance)",
-):
-    event.listen(passages, "after_create", DDL(statement).execute_if(dialect="sqlite"))  # type: ignore[no-untyped-call]

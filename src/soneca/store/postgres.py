@@ -1,0 +1,68 @@
+"""The store for a team: PostgreSQL, where writers of different spaces do not wait for one another."""
+
+from sqlalchemy import Connection, create_engine, make_url
+from sqlalchemy.exc import ArgumentError
+
+from soneca.host.locale import tr
+from soneca.model.errors import BadInput, Unavailable
+from soneca.store.database import Database
+
+_KEPT_CONNECTIONS = 10
+_MORE_CONNECTIONS = 30
+_CONNECT_SECONDS = 5
+
+
+class PostgreSQL(Database):
+    def __init__(self, location: str) -> None:
+        try:
+            url = make_url(location)
+        except (ArgumentError, ValueError):
+            url = None
+        if url is None or url.get_backend_name() not in ("postgresql", "postgres"):
+            raise BadInput(
+                cause=tr("The database URL is not PostgreSQL's.", "A URL do banco não é de PostgreSQL."),
+                remedy=tr(
+                    "Write it as postgresql://user@host/database, or leave it out for SQLite.",
+                    "Escreva como postgresql://usuario@host/banco, ou omita-a para usar SQLite.",
+                ),
+            )
+        try:
+            engine = create_engine(
+                url.set(drivername="postgresql+psycopg"),
+                connect_args={
+                    "connect_timeout": url.query.get("connect_timeout", _CONNECT_SECONDS),
+                    "client_encoding": "utf8",
+                },
+                pool_size=_KEPT_CONNECTIONS,
+                max_overflow=_MORE_CONNECTIONS,
+                pool_pre_ping=True,  # So that a restart of the database costs no request.
+                hide_parameters=True,
+            )
+        except ImportError as error:
+            raise Unavailable(
+                cause=tr(
+                    "PostgreSQL's driver is not installed.", "O driver do PostgreSQL não está instalado."
+                ),
+                remedy=tr(
+                    "Install Soneca with the `postgres` extra.", "Instale o Soneca com o extra `postgres`."
+                ),
+            ) from error
+        super().__init__(location, url.set(query={}).render_as_string(hide_password=True), engine)
+
+    def _begin(self, connection: Connection, *, write: bool, durable: bool) -> None:
+        # A writer reads what is committed, so after waiting for its lock it sees the writer before it.
+        if not write:
+            connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+        elif not durable:
+            connection.exec_driver_sql("SET LOCAL synchronous_commit = off")
+
+    def _remedy_for(self, error: BaseException) -> str | None:
+        import psycopg
+
+        faults = psycopg.OperationalError, psycopg.InterfaceError, psycopg.errors.InsufficientPrivilege
+        if not isinstance(error, (*faults, psycopg.errors.ReadOnlySqlTransaction)):
+            return None
+        return tr(
+            "Check that PostgreSQL is running and that the URL's user may write there, then try again.",
+            "Confira se o PostgreSQL está no ar e se o usuário da URL pode gravar nele, e tente de novo.",
+        )

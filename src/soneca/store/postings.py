@@ -1,0 +1,41 @@
+"""Which passages hold each term: in FTS5 on SQLite, and in a plain table on PostgreSQL."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from soneca.store.transaction import Tx
+
+_SPACE_SHIFT = 32
+_FROM_FTS = f"SELECT group_concat(doc & {(1 << _SPACE_SHIFT) - 1}) FROM occurrences WHERE term = ?"
+_FROM_TABLE = """SELECT rtrim(string_agg(repeat(n || ',', count), '' ORDER BY n), ',')
+    FROM postings WHERE space = ? AND term = ?"""
+_INTO_TABLE = "INSERT INTO postings SELECT ?, * FROM unnest(?::text[], ?::int[], ?::int[])"
+
+
+def add(tx: Tx, space: int, passages: Sequence[tuple[int, list[str]]]) -> None:
+    """Each passage is its number and its terms."""
+    if tx.is_sqlite:
+        rows = [(space << _SPACE_SHIFT | n, f" {space}:".join(["", *terms])) for n, terms in passages]
+        tx.driver.executemany("INSERT INTO postings (rowid, terms) VALUES (?, ?)", rows)
+    elif counted := [(term, n, count) for n, terms in passages for term, count in Counter(terms).items()]:
+        tx.sql(_INTO_TABLE, space, *map(list, zip(*counted, strict=True)))
+
+
+def clear(tx: Tx, space: int) -> None:
+    if tx.is_sqlite:
+        tx.sql(
+            "DELETE FROM postings WHERE rowid BETWEEN ? AND ?",
+            space << _SPACE_SHIFT,
+            (space + 1 << _SPACE_SHIFT) - 1,
+        )
+    else:
+        tx.sql("DELETE FROM postings WHERE space = ?", space)
+
+
+def of(tx: Tx, space: int, term: str) -> str:
+    """The number of the passage of each occurrence, in order and with commas between.
+
+    One string is several times faster to pass to numpy than a row for each.
+    """
+    found = tx.sql(_FROM_FTS, f"{space}:{term}") if tx.is_sqlite else tx.sql(_FROM_TABLE, space, term)
+    return found.fetchone()[0] or ""

@@ -1,0 +1,88 @@
+"""A throwaway PostgreSQL on loopback, for tests and benchmarks."""
+
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+_PLACES = (
+    os.environ.get("SONECA_POSTGRES_BIN"),
+    ROOT / ".cache/postgres/bin",
+    Path(shutil.which("initdb") or "initdb").parent,
+)
+# PostgreSQL refuses to run as root.
+_UNPRIVILEGED = {"user": 65534, "group": 65534} if getattr(os, "geteuid", lambda: 1)() == 0 else {}
+
+
+def find_programs():
+    debian = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
+    return next(
+        (Path(place) for place in (*_PLACES, *debian) if place and shutil.which("initdb", path=place)), None
+    )
+
+
+class Server:
+    def __init__(self, programs, *, durable=True):
+        self._programs = programs
+        self._durable = durable
+        self._numbers = count()
+        self._folder = Path(tempfile.mkdtemp(prefix="soneca-postgres-"))
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            self.port = probe.getsockname()[1]
+
+    def __enter__(self):
+        if _UNPRIVILEGED:
+            shutil.chown(self._folder, **_UNPRIVILEGED)
+        self._run(
+            "initdb", "--username=soneca", "--auth=trust", "--encoding=UTF8", "--no-locale", "--no-sync"
+        )
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+        shutil.rmtree(self._folder, ignore_errors=True)
+
+    def start(self):
+        settings = f"-p {self.port} -h 127.0.0.1 -c unix_socket_directories= -c max_connections=200"
+        options = settings if self._durable else f"{settings} -c fsync=off -c full_page_writes=off"
+        self._run("pg_ctl", "start", "--wait", f"--log={self._folder / 'log'}", f"--options={options}")
+
+    def stop(self):
+        """As a crash would: what was committed must be there at the next start."""
+        if (self._folder / "data/postmaster.pid").exists():
+            self._run("pg_ctl", "stop", "--wait", "--mode=immediate")
+
+    @contextmanager
+    def database(self):
+        name = f"test{next(self._numbers)}"
+        self._execute(
+            f"CREATE DATABASE {name} STRATEGY file_copy"
+            if self._version() >= 15
+            else f"CREATE DATABASE {name}"
+        )
+        try:
+            yield self._url(name)
+        finally:
+            self._execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+    def _version(self):
+        return int((self._folder / "data/PG_VERSION").read_text())
+
+    def _url(self, name):
+        return f"postgresql://soneca@127.0.0.1:{self.port}/{name}"
+
+    def _execute(self, statement):
+        import psycopg
+
+        with psycopg.connect(self._url("postgres"), autocommit=True) as connection:
+            connection.execute(statement)
+
+    def _run(self, program, *arguments):
+        command = [self._programs / program, f"--pgdata={self._folder / 'data'}", *arguments]
+        subprocess.run(command, cwd=self._folder, check=True, stdout=subprocess.DEVNULL, **_UNPRIVILEGED)
