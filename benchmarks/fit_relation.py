@@ -1,8 +1,7 @@
 """Fit the classifier that reconciles statements, and report it by cross-validation.
 
-    python benchmarks/fit_relation.py DATA [--write]
-
-DATA is the folder of benchmark data. The last third of its update cases is never fitted on.
+With --write, it saves the weights into the package. A third of the benchmark data's update cases is
+left out, for `knowledge_updates`.
 """
 
 import argparse
@@ -12,36 +11,29 @@ import random
 import warnings
 from collections import Counter, defaultdict
 from dataclasses import asdict, dataclass
-from pathlib import Path
 
 import numpy as np
+from common import CASES, data, jsonl, table
+from knowledge_updates import shared_cases
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_extraction import DictVectorizer
 from sklearn.neural_network import MLPClassifier
 
 from soneca.knowledge.relation import Relation, lookup_terms
 from soneca.knowledge.relation.comparison import Comparison
+from soneca.knowledge.relation.features import features_of
 from soneca.knowledge.relation.network import WEIGHTS, Network
 from soneca.knowledge.relation.reading import read
 from soneca.knowledge.relation.verdict import judge
 from soneca.language.entities import keys_for
 from soneca.language.terms import terms
 
-CASES = Path(__file__).with_name("cases")
 FOLDS = 5
 MEMBERS, UNITS = 4, 12  # Several small networks, averaged, vary less than one large one.
 CANDIDATES = 20
 FITTED_CANDIDATES = 4
 # Two cases now and then do speak of one thing, so a cross pair's label is less sure than a case's.
-WEIGHT = {
-    "own": 1.0,
-    "close": 1.5,
-    "shared": 2.0,
-    "held out": 0.0,
-    "own cross": 0.2,
-    "shared cross": 0.4,
-    "coding": 0.4,
-}
+WEIGHT = {"own": 1.0, "close": 1.5, "shared": 2.0, "own cross": 0.25, "shared cross": 0.4, "coding": 0.4}
 
 
 @dataclass
@@ -55,11 +47,7 @@ class Example:
 
     def __post_init__(self):
         self.pair = Comparison(read(self.old), read(self.new))
-        self.features = self.pair.features()
-
-
-def lines_of(file):
-    return [json.loads(line) for line in file.read_text(encoding="utf-8").splitlines()]
+        self.features = features_of(self.pair)
 
 
 def cross_pairs(source, news, olds):
@@ -78,34 +66,29 @@ def cross_pairs(source, news, olds):
             yield Example(source, olds[number][1], new, rank=rank)
 
 
-def load(data):
-    shared = lines_of(data / "cases" / "updates.jsonl")
-    random.Random(0).shuffle(shared)
-    cut = len(shared) * 2 // 3
+def load():
     sets = {
-        "own": lines_of(CASES / "updates.jsonl"),
-        "close": lines_of(CASES / "close_updates.jsonl"),
-        "shared": shared[:cut],
-        "held out": shared[cut:],
+        "own": jsonl(CASES / "updates.jsonl"),
+        "close": jsonl(CASES / "close_updates.jsonl"),
+        "shared": shared_cases()[0],
     }
     examples = [
         Example(source, case["first"], case["second"], case["relation"], case["cue"])
         for source, cases in sets.items()
         for case in cases
     ]
-    memories = [
-        (f"m{n}", line["text"]) for n, line in enumerate(lines_of(data / "coding" / "memories.jsonl"))
-    ]
     for source in ("own", "shared"):
-        firsts, seconds = (
-            [(n, case[side]) for n, case in enumerate(sets[source])] for side in ("first", "second")
-        )
-        examples += cross_pairs(f"{source} cross", seconds, firsts)
-    return examples + list(cross_pairs("coding", memories + seconds, memories))
+        examples += cross_pairs(f"{source} cross", side(sets[source], "second"), side(sets[source], "first"))
+    memories = [(line["text"], line["text"]) for line in jsonl(data("coding/memories.jsonl"))]
+    return examples + list(cross_pairs("coding", memories + side(sets["shared"], "second"), memories))
+
+
+def side(cases, name):
+    return [(number, case[name]) for number, case in enumerate(cases)]
 
 
 def fit(examples):
-    examples = [e for e in examples if WEIGHT[e.source] and e.rank < FITTED_CANDIDATES and e.pair.touches]
+    examples = [e for e in examples if e.rank < FITTED_CANDIDATES and e.pair.touches]
     columns = DictVectorizer(sparse=False)
     rows = columns.fit_transform([example.features for example in examples])
     labels = [example.relation for example in examples]
@@ -139,10 +122,13 @@ def report(examples, odds):
         tally[example.source, example.relation][verdict] += 1
         if example.cue and example.relation == "replaces":
             tally[example.source, "replaces, with a cue"][verdict] += 1
-    print(f"{'':36}{'pairs':>7}" + "".join(f"{relation:>13}" for relation in Relation))
-    for (source, label), counts in sorted(tally.items()):
-        shares = "".join(f"{counts[relation] / counts.total():13.2%}" for relation in Relation)
-        print(f"{source + ': ' + label:36}{counts.total():7}{shares}")
+    table(
+        ["Cases", "Label", "Pairs", *Relation],
+        [
+            [*row, counts.total(), *(f"{counts[relation] / counts.total():.2%}" for relation in Relation)]
+            for row, counts in sorted(tally.items())
+        ],
+    )
 
 
 def write(network):
@@ -153,11 +139,9 @@ def write(network):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
     parser.add_argument("--write", action="store_true", help="save the weights into the package")
-    parser.add_argument("--held-out", action="store_true", help="also report the third that is kept aside")
     arguments = parser.parse_args()
-    examples = [e for e in load(arguments.data) if arguments.held_out or e.source != "held out"]
+    examples = load()
     report(examples, cross_validated(examples))
     if arguments.write:
         write(fit(examples))

@@ -2,6 +2,7 @@
 
 from soneca.host.locale import tr
 from soneca.knowledge.relation.comparison import Comparison
+from soneca.knowledge.relation.features import features_of
 from soneca.knowledge.relation.network import network
 from soneca.knowledge.relation.reading import read
 from soneca.knowledge.relation.verdict import Relation, Verdict, judge, unrelated
@@ -23,7 +24,7 @@ def relate(old: str, new: str, similarity: float | None = None) -> Verdict:
     pair = Comparison(read(old), read(new))
     if not pair.touches:
         return unrelated(1.0)
-    return judge(pair, network().odds(pair.features()), similarity)
+    return judge(pair, network().odds(features_of(pair)), similarity)
 
 
 def lookup_terms(text: str) -> list[str]:

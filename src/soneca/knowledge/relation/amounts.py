@@ -87,6 +87,7 @@ def _either(words: Iterable[str]) -> str:
     return "|".join(map(re.escape, sorted(words, key=len, reverse=True)))
 
 
+_TIME_UNITS = _either(word for word, (dimension, _) in _UNITS.items() if dimension == "time")
 _HOUR = rf"\d\d?|{_either(_NUMBERS)}"
 _AMOUNT = re.compile(
     rf"""(?<![\w.])(?<![^\W\d]-)(?:
@@ -94,13 +95,13 @@ _AMOUNT = re.compile(
         (?:[:h](?P<minute>\d\d)h?|(?P<half>\ e\ meia)|(?P<mark>h|hs|\ horas|\ o'clock))?
         \ ?(?P<period>am|pm|d[ae]\ (?:manha|madrugada|tarde|noite))?
         (?(lead)|(?(minute)|(?(period)|(?(half)|(?!)))))(?![.,/]\d|\ ?[%°])
-        (?(minute)|(?(period)|(?!\ (?:hours|minutes|minutos|days|dias|[a-z]{{4,}}s)\b)))
+        (?(minute)|(?(period)|(?!\ (?:{_TIME_UNITS}|[a-z]{{4,}}s)\b)))
     | half\ past\ (?P<past>{_HOUR})
     | (?P<named>{_either(_NAMED)})
     | (?P<version>v?\d+(?:[./-]\d+){{2,}}|v\d+(?:\.\d+)?|\d+/\d+)(?<!\.\d\d\d)
     | (?:(?P<currency>r\$|us\$|[$€£])\ ?)?(?P<number>\d+(?:[.,]\d+)*|{_either(_NUMBERS)})
         (?P<thousands>k|\ mil|\ thousand)?(?:[ -]?(?P<unit>{_either(_UNITS)})(?<!\ o))?
-    | (?:{_either(_ARTICLES)})\ (?P<bare>{_either(tuple(w for w, u in _UNITS.items() if u[0] == "time"))})
+    | (?:{_either(_ARTICLES)})\ (?P<bare>{_TIME_UNITS})
     )(?!\w)""",
     re.VERBOSE,
 )

@@ -4,31 +4,17 @@ import re
 
 from soneca.knowledge.relation.comparison import Comparison, mass
 from soneca.knowledge.relation.parts import VALUES, Part, Sort, Statement
-from soneca.knowledge.relation.reading import LONGEST_READ
+from soneca.knowledge.relation.small_words import CONTRASTS
 from soneca.knowledge.relation.vocabulary import Role
 from soneca.knowledge.relation.wording import ACTS, Cue
 
 _HEDGES = frozenset({Cue.SUPPOSES, Cue.TEMPORARY, Cue.PAST})
 _SIGNS = re.compile(
-    r"[<>!]=|(?<![-=])[<>]|[≤≥^~\u2300-\u27bf\U0001f300-\U0001faff]|(?<![\w-])[-+](?=\d)|(?<![\w-])--?[A-Za-z][\w-]*"
+    r"[<>!]=|(?<![-=])[<>]|[≤≥^~\u2300-\u27bf\U0001f300-\U0001faff]"  # comparisons and emoji
+    r"|(?<![\w-])(?:[-+](?=\d)|--?[A-Za-z][\w-]*)"  # a number's sign, a command's flag
 )
-# Words too small to be parts, which still turn a statement round. Each set lists its sides.
-_SMALL_CONTRASTS = [
-    [frozenset(side.split()) for side in sides.split("/")]
-    for sides in (
-        "up / down",
-        "on / off",
-        "over / under",
-        "more most mais / few",
-        "all every todos todas / some alguns algumas",
-        "and / or ou",
-        "must need needs deve devem precisa / can pode podem",
-        "my / your",
-        "my i meu minha eu / his he ele dele / her she ela dela / their they eles deles",
-        "to para / from",
-        "until ate / desde",
-    )
-]
+_REPORT = re.compile(r"(?:we |i |eu )?\w{3,}(?:ed|ei|ou) ", re.IGNORECASE)  # "Released 1.2" stays true.
+_PREFERRING = frozenset({"like", "prefer"})
 _SHORTEST_WORD = 3
 _MOST_LEFT_BEHIND = 4  # in words
 
@@ -39,22 +25,31 @@ def may_retire(pair: Comparison) -> bool:
         return False
     if any(a.subject and b.subject for a, b in pair.contrasts):
         return False
-    if _says_more(pair) or _is_about_another(pair):
+    if _says_more(pair) or _misses_the_old(pair) or _is_about_another(pair):
         return False
     if pair.denied:
         return True
-    if Cue.ADDS in cues:
+    if Cue.ADDS in cues or _keeps_the_choice(pair):
         return False
-    if pair.announces_a_change or pair.revived:
-        return True
+    return pair.announces_a_change or bool(pair.revived) or _holds_one_value(pair)
+
+
+def _holds_one_value(pair: Comparison) -> bool:
+    """Whether a second value, said with no word of change, can only stand in place of the first."""
+    if _REPORT.match(pair.old.text):
+        return False
     # Numbered notes differ in their numbers and replace nothing: "step 1 of job 4", "step 2 of job 5".
-    if (
-        not (pair.old.has_verb or pair.new.has_verb)
-        or len({a for a, _ in pair.rivals if a.sort == Sort.AMOUNT}) > 1
-    ):
+    numbers = {old for old, _ in pair.rivals if old.sort == Sort.AMOUNT}
+    if len(numbers) > 1 or any(p.subject for p in numbers) or not (pair.old.has_verb or pair.new.has_verb):
         return False
     takes_many = any(a.meaning and a.meaning.role == Role.MANY and not a.subject for a, _ in pair.pairs)
-    return not (takes_many or Cue.HAS in cues)
+    return not (takes_many or Cue.HAS in pair.new.cues)
+
+
+def _keeps_the_choice(pair: Comparison) -> bool:
+    """After "A over B", to speak of B is no reversal while A stands too."""
+    chosen = any(not (a.denied or a.subject or a.key in _PREFERRING) for a, _ in pair.pairs)
+    return bool(pair.revived) and chosen and not pair.announces_a_change
 
 
 def _says_more(pair: Comparison) -> bool:
@@ -62,7 +57,22 @@ def _says_more(pair: Comparison) -> bool:
     rest = [part for part in pair.gone if part not in pair.contested and not part.denied]
     changed = {part.clause for part in (*pair.denied, *(old for old, _ in pair.rivals))}
     other_claim = changed and any(p.sort in VALUES and p.clause not in changed for p in rest)
-    return bool(other_claim) or mass(rest) > _MOST_LEFT_BEHIND
+    reasons = [part for part in pair.old.parts if part.aside and part not in pair.matched]
+    return bool(other_claim) or mass(rest) + mass(reasons) / 2 > _MOST_LEFT_BEHIND
+
+
+def _misses_the_old(pair: Comparison) -> bool:
+    """Whether the change, real as it is, touches neither the old subject nor the old value."""
+    names = (Sort.KNOWN, Sort.NAME)
+    if pair.revived or any(part.sort not in (Sort.CHOICE, Sort.AMOUNT) for part in pair.denied):
+        return False
+    subject = [p for p in pair.old.parts if p.subject and p.sort != Sort.FRAME and p not in pair.contested]
+    if subject and all(part in pair.gone for part in subject):
+        return not any(old.sort == Sort.KNOWN for old, _ in pair.rivals)
+    # "Releases are signed with cosign", "the release moved to June".
+    name_stands = any(part.sort in names and not part.subject for part in pair.gone)
+    of_another_sort = any(part.sort in (Sort.AMOUNT, Sort.CHOICE) for part in pair.fresh)
+    return name_stands and of_another_sort and not (pair.contested or pair.denied)
 
 
 def _is_about_another(pair: Comparison) -> bool:
@@ -83,13 +93,24 @@ def may_merge(pair: Comparison) -> bool:
     old, new = pair.old, pair.new
     if pair.denied or pair.revived or pair.reordered or (old.cues ^ new.cues) & (ACTS | _HEDGES):
         return False
-    if max(len(old.text), len(new.text)) >= LONGEST_READ or _differ_in_small_things(old, new):
+    if not (old.whole and new.whole) or _differ_in_small_things(old, new):
         return False
     translated = old.language != new.language
     if any(a.key != b.key and (a.sort == Sort.AMOUNT or not translated) for a, b in pair.pairs):
         return False  # They only look alike: "30" and "30ms".
-    unsaid = [part for part in new.parts if part not in pair.matched and part not in pair.implied]
-    return all(_can_be_left_out(part) for part in pair.gone) and all(_adds_nothing(p, pair) for p in unsaid)
+    unsaid = _unsaid(new, pair)
+    return all(map(_can_be_left_out, pair.gone)) and all(_adds_nothing(part, pair) for part in unsaid)
+
+
+def _unsaid(statement: Statement, pair: Comparison) -> list[Part]:
+    """Here a name implies what it is, but a word does not imply its neighbour: to pay is not to earn."""
+    names = (part for part in pair.matched if part.sort in VALUES)
+    understood = _PREFERRING.union(*(name.implies for name in names))
+    return [
+        p
+        for p in statement.parts
+        if p not in pair.matched and not (p in pair.implied and p.key in understood)
+    ]
 
 
 def _can_be_left_out(part: Part) -> bool:
@@ -101,8 +122,8 @@ def _adds_nothing(part: Part, pair: Comparison) -> bool:
         return any(part.sort in VALUES and part.slots & kept.slots for kept, _ in pair.pairs)
     if part.sort == Sort.FRAME:
         return part.meaning is not None and not any(gone.sort == Sort.FRAME for gone in pair.gone)
-    stands_for_a_verb = any(gone.sort == Sort.VERB for gone in pair.gone)
-    is_mild = part.meaning is not None and (part.meaning.role == Role.ONE or part.key == "like")
+    stands_for_a_verb = any(gone.sort == Sort.VERB for gone in _unsaid(pair.old, pair))
+    is_mild = part.meaning is not None and (part.meaning.role == Role.ONE or part.key in _PREFERRING)
     return is_mild and not stands_for_a_verb
 
 
@@ -111,7 +132,7 @@ def _differ_in_small_things(old: Statement, new: Statement) -> bool:
         return True
     if old.words != new.words and sorted(old.words) == sorted(new.words):
         return True  # "core imports ui", "ui imports core"
-    for sides in _SMALL_CONTRASTS:
+    for sides in CONTRASTS:
         before, after = ({side for side in sides if not side.isdisjoint(s.words)} for s in (old, new))
         if before - after and after - before:
             return True

@@ -80,6 +80,7 @@ class Part:
 @dataclass(frozen=True)
 class Statement:
     parts: tuple[Part, ...]
+    whole: bool  # all of the text was read
     cues: frozenset[Cue]
     denies_change: bool  # "we have not switched"
     personal: bool  # its subject is the speaker

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import takewhile
 
+from soneca.knowledge.relation import small_words as small
 from soneca.knowledge.relation.names import language_in, named_parts
 from soneca.knowledge.relation.parts import VALUES, Part, Sort, Statement
 from soneca.knowledge.relation.vocabulary import LONGEST_PHRASE, VERBS, Meaning, Role, stem_of, vocabulary
@@ -13,25 +14,9 @@ from soneca.language.cues import Words
 from soneca.language.glossary import glossary
 from soneca.language.terms import STOP_WORDS
 
-LONGEST_READ = 1000
+_LONGEST_READ = 1000
+_MOST_PARTS = 60  # Comparing is quadratic, and a longer text is no single claim.
 
-_NEGATIONS = frozenset(
-    {"not", "never", "nor", "nobody", "nao", "nunca", "nem", "jamais", "nenhum", "nenhuma"}
-)
-_WITHOUT = frozenset({"without", "sem"})
-_OF = frozenset({"of", "de", "do", "da", "dos", "das"})
-_ARROWS = frozenset({"→", "->", "=>"})
-_TOWARDS = frozenset({"to", "para", "pro", "p", "pros", "pras", "into"})
-_PREPOSITIONS = _TOWARDS | {"with", "by", "from", "com", "por", "pelo", "pela", "pelos", "pelas"}
-_SETTINGS = frozenset(
-    {"for", "para", "pro", "in", "on", "at", "no", "na", "nos", "nas", "em", "when", "quando"}
-)
-_ARTICLES = frozenset({"the", "a", "an", "o", "os", "as", "our", "my", "meu", "minha", "nosso", "nossa"})
-_THAN = frozenset({"over", "to", "than", "a", "ao", "que"})
-_COPULAS = frozenset({"is", "are", "é", "são"})
-_SWITCHES = {"on": "enabled", "off": "disabled"}
-_SPEAKER = frozenset({"i", "we", "eu", "gente", "me"})
-_BREAKS = frozenset({",", ";", ".", "!", "?", "(", ")", "but", "mas", "porem"})
 _VERB_SHAPES = {
     "en": re.compile(r"\w{3,}ed"),
     "pt": re.compile(r"\w{3,}(?:amos|emos|imos|ou|ei|ando|endo|indo|am)"),
@@ -43,7 +28,7 @@ _SPENT = CHANGES | {Cue.REJECTS, Cue.CONTINUES, Cue.EXPLAINS}
 
 @lru_cache(maxsize=4096)
 def read(text: str) -> Statement:
-    return _Reader(text[:LONGEST_READ].strip()).statement()
+    return _Reader(text[:_LONGEST_READ]).statement()
 
 
 def _extends_a_name(word: str) -> bool:
@@ -66,7 +51,8 @@ class _Clause:
 
 class _Reader:
     def __init__(self, text: str) -> None:
-        self.line = Words(f"{text}.")
+        self.line = Words(f"{text.strip()}.")
+        self.was_cut = len(text) == _LONGEST_READ
         self.words = self.line.words
         self.language = language_in(self.line)
         self.vocabulary = vocabulary(self.language)
@@ -90,7 +76,8 @@ class _Reader:
         if MOVES_HOUSE.occurs(self.line) or (self.personal and goes_to_a_place and Cue.MOVES in self.cues):
             self.parts.insert(0, Part.of_meaning(self.vocabulary.words["live"], ""))
         return Statement(
-            parts=tuple(self.parts),
+            parts=tuple(self.parts[:_MOST_PARTS]),
+            whole=not self.was_cut and len(self.parts) <= _MOST_PARTS,
             cues=frozenset(self.cues),
             denies_change=self.denies_change,
             personal=self.personal,
@@ -138,6 +125,8 @@ class _Reader:
             self.clause = _Clause()
             self.aside |= cue == Cue.EXPLAINS
         self.clause.dropping |= cue in _DROPS
+        if cue == Cue.NOW and self._is_content(self.words[at]):  # "became", "passou a"
+            self._pass_verb()
         if cue in ACTS:
             self.clause.changing = True
             self.personal |= not self.parts
@@ -146,18 +135,18 @@ class _Reader:
         # A cue with a gap, such as "cut the timeout to", leaves its middle to be read.
         if self.words[stop - 1] in ("mais", "fora") or self.words[stop - 2] == "any":
             self.words[stop - 1] = "anymore"  # A filler: "mais de" would read as "more than".
-        has_gap = cue in ACTS and self.words[stop - 1] in _TOWARDS | {"anymore", "from", "de", "out"}
+        has_gap = cue in ACTS and self.words[stop - 1] in small.TOWARDS | {"anymore", "from", "de", "out"}
         return at + 1 if has_gap and self.words[at] not in ("used", "ran") else stop
 
     def _follow_polarity(self, at: int) -> bool:
         word, clause = self.words[at], self.clause
-        if word in _NEGATIONS or (word == "no" and self.language == "en"):
+        if word in small.NEGATIONS or (word == "no" and self.language == "en"):
             clause.negated = True
-        elif word in _WITHOUT:
+        elif word in small.WITHOUT:
             clause.negated = not clause.negated
-        elif word in _THAN and clause.comparing and clause.parts[-1].sort != Sort.VERB:
+        elif word in small.THAN and clause.comparing and clause.parts[-1].sort != Sort.VERB:
             clause.negated = True
-        elif word in _ARROWS and clause.parts:
+        elif word in small.ARROWS and clause.parts:
             clause.parts[-1].dropped = True
             self.cues.add(Cue.SWAPS)
         elif word in ("it", "them") and clause.dropping and self.parts and not self.parts[-1].dropped:
@@ -173,26 +162,26 @@ class _Reader:
         """Whether this is the "de" of "de 30 pra 12", and not that of "timeout do gateway pra 12"."""
         if self.words[at] == "from":
             return not any(part.dropped for part in self.clause.parts)
-        if self.words[at] not in _OF:
+        if self.words[at] not in small.OF:
             return False
         _, stop = self.named_at.get(at + 1, ((), 0))
         if at - 1 in self.cue_at:  # "mudei de dentista" names what changed, and not what was left.
-            return bool(stop) or not _TOWARDS.isdisjoint(self.words[at:])
-        return bool(stop) and any(word in _TOWARDS for word in self.words[stop : stop + 2])
+            return bool(stop) or not small.TOWARDS.isdisjoint(self.words[at:])
+        return bool(stop) and any(word in small.TOWARDS for word in self.words[stop : stop + 2])
 
     def _follow_grammar(self, at: int) -> bool:
         word = self.words[at]
-        self.clauses += bool(self.parts) and (word in _BREAKS or self._written(at) in ("and", "e"))
-        if word in _BREAKS:
+        self.clauses += bool(self.parts) and (word in small.BREAKS or self._written(at) in ("and", "e"))
+        if word in small.BREAKS:
             self.clause = _Clause()
             self.phrase += 1
         elif word == ":" or self._written(at).lower() in ("é", "eh"):
             self._pass_verb()
-        elif word in _SWITCHES and self._is_a_switch(at):
-            self._add_meaning(self.vocabulary.words[_SWITCHES[word]], at, at + 1)
-        elif word == "of" or (word in _OF and self.language == "pt"):
+        elif word in small.SWITCHES and self._is_a_switch(at):
+            self._add_meaning(self.vocabulary.words[small.SWITCHES[word]], at, at + 1)
+        elif word == "of" or (word in small.OF and self.language == "pt"):
             self._end_drop()
-        elif word in STOP_WORDS | _PREPOSITIONS and not self._is_content(word):
+        elif word in STOP_WORDS | small.PREPOSITIONS and not self._is_content(word):
             self._pass_small_word(at)
         else:
             return False
@@ -201,7 +190,7 @@ class _Reader:
     def _is_a_switch(self, at: int) -> bool:
         """The "on" of "strict mode is on in CI", and not that of "CI is on Jenkins"."""
         following = self.words[at + 1]
-        return following in _BREAKS or following in ("in", "for", "by", "at", "on", "now")
+        return following in small.BREAKS or following in ("in", "for", "by", "at", "on", "now")
 
     def _is_content(self, word: str) -> bool:
         meaning = self.vocabulary.words.get(word)
@@ -209,7 +198,7 @@ class _Reader:
 
     def _pass_small_word(self, at: int) -> None:
         word = self.words[at]
-        if word in _ARTICLES:
+        if word in small.ARTICLES:
             # An article straight after a word shows that word to be a verb: "Gustav chairs the committee".
             last = self.clause.parts[-1] if self.clause.parts else None
             if self.before_verb and last and last.sort == Sort.WORD and last.written == self._written(at - 1):
@@ -217,12 +206,12 @@ class _Reader:
                 self._pass_verb()
             return
         self.phrase += 1
-        self.clause.setting = word in _SETTINGS
-        if word in _SPEAKER and not any(part.subject and not part.setting for part in self.parts):
+        self.clause.setting = word in small.SETTINGS
+        if word in small.SPEAKER and not any(part.subject and not part.setting for part in self.parts):
             self.personal, self.before_verb = True, False
-        if word in _PREPOSITIONS | _SETTINGS | {"and", "e"}:
+        if word in small.PREPOSITIONS | small.SETTINGS | {"and", "e"}:
             self._end_drop()
-        if word in _TOWARDS and self.clause.changing:
+        if word in small.TOWARDS and self.clause.changing:
             self.before_verb = self.clause.setting = False
 
     def _end_drop(self) -> None:
@@ -244,7 +233,7 @@ class _Reader:
             first = len(self.parts)
             for piece in re.split(r"[-/_.:]", word):
                 self._add_piece(piece, at)
-            ends_a_claim = not self.before_verb and self.words[at + 1] in _BREAKS
+            ends_a_claim = not self.before_verb and self.words[at + 1] in small.BREAKS
             if ends_a_claim and "-" in word and not word.endswith("ed"):  # a name such as "assets-eu"
                 pieces, self.parts[first:] = self.parts[first:], []
                 self._add(Part.of_name(word, written, "code"))
@@ -289,10 +278,10 @@ class _Reader:
 
     def _is_noun(self, at: int) -> bool:
         """A verb's form serves as a noun in "o preço do plano" and "the read timeout is 2s"."""
-        if self.words[at - 1] in _ARTICLES | _OF:
-            return True
-        ahead = takewhile(lambda later: self.words[later] not in _BREAKS, range(at + 1, len(self.words)))
-        return self.before_verb and any(self._written(later) in _COPULAS for later in ahead)
+        if self.words[at - 1] in small.ARTICLES | small.OF:
+            return self.language == "en" or not self.words[at].endswith(("ar", "er", "ir"))
+        ahead = takewhile(lambda later: self.words[later] not in small.BREAKS, range(at + 1, len(self.words)))
+        return self.before_verb and any(self._written(later) in small.COPULAS for later in ahead)
 
     def _add_verb(self, part: Part) -> None:
         self._pass_verb()

@@ -9,13 +9,12 @@ from soneca.host.locale import tr
 from soneca.knowledge.relation.comparison import Comparison
 from soneca.knowledge.relation.guards import may_merge, may_retire
 from soneca.knowledge.relation.network import Odds
-from soneca.knowledge.relation.parts import Part
+from soneca.knowledge.relation.parts import Part, Sort
 
 # Retiring a true item is the worse error, and a link costs only a line in a pack.
-SURE_TO_RETIRE = 0.85
-SURE_TO_RETIRE_UNANNOUNCED = 0.95
-SURE_TO_MERGE = 0.5
-WORTH_A_LINK = 0.27
+_SURE_TO_RETIRE = (0.95, 0.85, 0.7)  # by how many plain signs of a change there are
+_SURE_TO_MERGE = 0.5
+_WORTH_A_LINK = 0.27
 _NEUTRAL_COSINE, _COSINE_WEIGHT = 0.8, 20.0  # of the default embedder
 
 
@@ -40,23 +39,25 @@ def unrelated(confidence: float) -> Verdict:
 
 
 def judge(pair: Comparison, odds: Odds, similarity: float | None = None) -> Verdict:
-    bar = (
-        SURE_TO_RETIRE
-        if pair.announces_a_change or pair.denied or pair.revived
-        else SURE_TO_RETIRE_UNANNOUNCED
-    )
-    if odds.replaces >= bar and may_retire(pair):
+    if odds.replaces >= _bar_to_retire(pair) and may_retire(pair):
         return Verdict(Relation.REPLACES, odds.replaces, _difference(pair))
-    if odds.same >= SURE_TO_MERGE and may_merge(pair):
+    if odds.same >= _SURE_TO_MERGE and may_merge(pair):
         return Verdict(Relation.SAME, odds.same, tr("the same in other words", "o mesmo em outras palavras"))
     related = _related(odds, similarity)
-    if related < WORTH_A_LINK:
+    if related < _WORTH_A_LINK:
         return unrelated(1 - related)
     if odds.same > odds.replaces and not (pair.rivals or pair.denied or pair.revived):
         reason = tr("very close, yet not plainly the same", "muito parecido, mas não claramente igual")
     else:
         reason = tr("may have changed: ", "pode ter mudado: ") + _difference(pair)
     return Verdict(Relation.CONFLICTS, related, reason)
+
+
+def _bar_to_retire(pair: Comparison) -> float:
+    said = pair.announces_a_change or bool(pair.denied or pair.revived)
+    # A second name may stand beside the first, but a second number hardly does.
+    shown = pair.only_the_value_differs and (said or all(old.sort == Sort.AMOUNT for old, _ in pair.rivals))
+    return _SURE_TO_RETIRE[said + shown]
 
 
 def _related(odds: Odds, similarity: float | None) -> float:

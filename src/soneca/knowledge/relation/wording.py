@@ -150,7 +150,8 @@ CUES = {
             "goodbye|bye|formerly|previously|outgrown",
         ),
         pt=(
-            "parei|paramos|parou|pararam|pare|deixei|deixamos|deixou|deixaram|deixa|chega|desisti* de|do|da|com",
+            "parei|paramos|parou|pararam|pare|deixei|deixamos|deixou|deixaram|deixa de|do|da|com",
+            "chega|desisti* de|do|da",
             "desligamos|desliguei|larguei|largamos|largou|abandon*|aposent*|removi|removemos|removeu|tirei|tiramos|tirou|cancelei|cancelamos|cancelou",
             "descontinuamos|desinstal*|suspend*|encerramos|encerrei|cortei|cortamos|vendi|vendeu|devolvi|dispens*",
             "saí|saímos|saiu|saíram de|do|da|dos|das",
@@ -177,8 +178,9 @@ CUES = {
     ),
     Cue.ENDED: Phrases(
         en=(
-            "is|are|was|were|been|got gone|dead|deprecated|obsolete|retired|history|removed|dropped|cancelled",
-            "is|are|was|were|been|got discontinued|scrapped|replaced|superseded|canceled|decommissioned|lifted",
+            "is|are|was|were|been|got gone|dead|deprecated|obsolete|retired|history|removed|dropped",
+            "is|are|was|were|been|got discontinued|scrapped|replaced|superseded|lifted",
+            "is|are|was|were|been|got cancelled|canceled|decommissioned",
             "is|are out|over ,|;|.",
             "fell through",
             "stepped down",
@@ -187,7 +189,8 @@ CUES = {
             "left|quit|resigned|retired|ended|died|closed ,|;|.|and",
         ),
         pt=(
-            "foi|foram|está|estão extint*|descontinuad*|removid*|cancelad*|aposentad*|substituíd*|trocad*|obsolet*",
+            "foi|foram|está|estão extint*|descontinuad*|removid*|cancelad*|aposentad*",
+            "foi|foram|está|estão substituíd*|trocad*|obsolet*",
             "foi|foram embora|encerrad*|abandonad*|revogad*|suspens*",
             "já era",
             "morreu|saiu|acabou|terminamos|fechou|rodou ,|;|.|e",

@@ -1,0 +1,139 @@
+"""What a second statement does to a first: repeats it, replaces it, is linked with it, or nothing."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from soneca import Turn
+from soneca.knowledge.relation import Relation, relate
+
+
+def outcome(memory, first, second):
+    old, new = memory.remember(first, kind="fact"), memory.remember(second, kind="fact")
+    if old.id == new.id:
+        return "merged"
+    assert memory.get(new.id).status == "validated"
+    old = memory.get(old.id)
+    if old.status == "deprecated":
+        return "retired"
+    return "linked" if new.id in old.conflicts else "apart"
+
+
+def test_moving_house_makes_the_old_city_history(memory):
+    recife = memory.remember("Moro em Recife", kind="fact")
+    curitiba = memory.remember("Me mudei para Curitiba", kind="fact")
+    assert [item.id for item in memory.items(status="validated")] == [curitiba.id]
+    assert memory.get(recife.id).superseded_by == curitiba.id
+
+
+def test_a_port_in_production_leaves_the_port_in_staging(memory):
+    assert outcome(memory, "Staging runs on port 8080", "Production now runs on port 443") == "apart"
+
+
+def test_one_preference_in_three_wordings_is_one_item_with_three_sources(memory):
+    wordings = ["I prefer short answers.", "Always keep your answers brief.", "Prefiro respostas curtas."]
+    for number, text in enumerate(wordings):
+        memory.record(f"s{number}", [Turn(id=f"t{number}", role="user", text=text)])
+    memory.sleep()
+    [item] = [item for item in memory.items() if item.kind in ("preference", "rule")]
+    assert sorted(item.sources) == ["t0", "t1", "t2"]
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("We use MySQL", "We now use Postgres"),
+        ("usamos redis", "n usa mais redis"),
+        ("Use pnpm, never npm", "Use npm, never pnpm"),
+        ("O timeout do checkout é 20s", "aumentei o timeout do checkout de 20 pra 45 segundos"),
+        ("The wiki is on Confluence", "trocamos o confluence pelo Notion"),
+        ("Builds run on Zorblax", "We replaced Zorblax with Quuxify"),
+        ("The API runs on port 8080", "The API runs on port 9090"),
+    ],
+)
+def test_a_plain_change_retires_the_old_item(memory, first, second):
+    assert outcome(memory, first, second) == "retired"
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("O banco é PostgreSQL", "We use postgres as our database"),
+        ("The session expires after 60 minutes", "The session expires after one hour"),
+        ("Always use pnpm, never npm", "Use pnpm instead of npm"),
+        ("A retro é às 14h", "The retro is at 2pm"),
+    ],
+)
+def test_the_same_in_other_words_is_merged(memory, first, second):
+    assert outcome(memory, first, second) == "merged"
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("The timeout is 30 seconds", "The timeout is 30 minutes"),
+        ("The licence costs $10", "The licence costs R$ 10"),
+        ("We use Python 3.1", "We use Python 3.10"),
+        ("Requires Python >= 3.10", "Requires Python <= 3.10"),
+        ("The offset is 5", "The offset is -5"),
+        ("Strict mode is on", "Strict mode is off"),
+        ("Run migrations before the deploy", "Run migrations after the deploy"),
+        ("Ana reports to Bob", "Bob reports to Ana"),
+        ("core imports ui", "ui imports core"),
+        ("The bucket is assets-eu", "The bucket is assets-us"),
+        ("Go with plan B", "Go with plan A"),
+        ("I like coriander", "I hate coriander"),
+        ("The status is ✅", "The status is ❌"),
+    ],
+)
+def test_a_changed_value_is_never_merged_away(memory, first, second):
+    assert outcome(memory, first, second) in ("retired", "linked")
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("We use Postgres", "Should we switch to MySQL?"),
+        ("We use Postgres", "We decided not to switch to MySQL"),
+        ("The shop accepts Visa", "The shop now accepts Amex too"),
+        ("Moro em Recife", "Minha irmã se mudou para Curitiba"),
+        ("Trabalho na Embraer", "O Ubaldo passou a trabalhar na Vale"),
+        ("The cart service uses MySQL", "The reviews service moved from MySQL to Postgres"),
+        ("O painel é em React", "Removemos o lodash do painel"),
+        ("The office opens at 8", "Tomorrow the office opens at 10"),
+        ("We use Postgres for storage and Redis for cache", "The cache moved from Redis to Memcached"),
+        ("Released version 1.2.0", "Released version 1.3.0"),
+        ("Tenant 1 uses shard 7", "Tenant 2 uses shard 8"),
+    ],
+)
+def test_what_is_still_true_is_kept(memory, first, second):
+    assert outcome(memory, first, second) in ("apart", "linked")
+
+
+def test_the_reason_names_both_values_in_the_users_language(monkeypatch):
+    assert relate("We use MySQL", "We now use Postgres").reason == "MySQL → Postgres"
+    monkeypatch.setenv("SONECA_LANG", "pt")
+    assert relate("Usamos Redis", "Não usamos mais Redis").reason == "não vale mais “Redis”"
+
+
+def test_a_high_cosine_may_link_but_never_retires_or_merges():
+    pair = "My son plays goalkeeper", "Meu filho joga de goleiro"
+    assert relate(*pair, similarity=0.3).relation is Relation.INDEPENDENT
+    assert relate(*pair, similarity=0.99).relation is Relation.CONFLICTS
+
+
+@given(st.integers(0, 10**6), st.integers(1, 10**6), st.sampled_from(["", " ms", "MB", "%", " dias"]))
+def test_two_numbers_are_never_the_same(number, step, unit):
+    verdict = relate(f"O limite é {number}{unit}", f"O limite é {number + step}{unit}")
+    assert verdict.relation in (Relation.REPLACES, Relation.CONFLICTS)
+
+
+PIECES = "não mais de pra from to no on é , . : → 3 14h 1.5 R$ Redis prefer over moved it a-b İ ﬁ ² 猫 \n"
+TEXTS = st.text() | st.lists(st.sampled_from(PIECES.split(" "))).map(" ".join)
+
+
+@given(TEXTS, TEXTS)
+def test_any_two_texts_get_a_verdict(old, new):
+    verdict = relate(old, new)
+    assert 0 <= verdict.confidence <= 1
+    assert verdict.reason
