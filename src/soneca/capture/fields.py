@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from soneca.host.clock import aware
+from soneca.language.secrets import redact
 
 _LONGEST_COMMAND = 400
 _ERROR_HEAD = 400
@@ -50,7 +51,8 @@ def brief_error(output: str) -> str:
 
 
 def _ends_of(text: str, head: int, tail: int) -> str:
-    """Cut between words, since half of a secret would no longer be recognised as one."""
+    """Secrets go before the cut, since half of one would no longer be recognised."""
+    text = redact(text) if len(text) > head + tail else text
     if len(text) <= head + tail:
         return text
     first = text[: head + 1].rsplit(None, 1)

@@ -6,6 +6,7 @@ from typing import Any
 from soneca.host.locale import tr
 from soneca.knowledge import admission, changes, provenance
 from soneca.knowledge.findings import LONGEST_ITEM, Draft, Mistake, Severity
+from soneca.language.secrets import redact
 from soneca.language.terms import language_of
 from soneca.model.errors import BadInput, NotAllowed
 from soneca.model.event import ItemAdded, Linked
@@ -179,7 +180,7 @@ def _wishes(tx: Tx, pinned: bool, ttl: timedelta | None) -> dict[str, Any]:
 
 
 def _checked(text: str) -> str:
-    text = gate.storable(text).strip() if isinstance(text, str) else ""
+    text = redact(gate.storable(text)).strip() if isinstance(text, str) else ""
     if not text:
         raise BadInput(
             cause=tr("The text is empty.", "O texto está vazio."),

@@ -1,0 +1,54 @@
+"""Taking secrets out of a text, in time linear in its length.
+
+Every rule hangs on a keyword, and runs only where that keyword stands, over a bounded stretch.
+"""
+
+from collections.abc import Iterable
+
+from soneca.language.secrets import blocks, named, numbers, prose, tokens
+from soneca.language.secrets.scanning import MARK, Scan, Stretch
+
+__all__ = ["MARK", "moved", "redact", "secrets_in", "without"]
+
+_SHORTEST = len("pwd=abc")
+_FINDERS = (blocks.find, tokens.find, named.find, prose.find, numbers.find)
+
+
+def redact(text: str) -> str:
+    """The text with a mark in place of each secret. Redacting it again changes nothing."""
+    return without(text, secrets_in(text))
+
+
+def secrets_in(text: str) -> list[Stretch]:
+    """Where the secrets are: in order, and without overlaps."""
+    if len(text) < _SHORTEST:
+        return []
+    scan = Scan(text)
+    found = [stretch for find in _FINDERS for stretch in find(scan)]
+    found += blocks.env_values(scan, found)
+    merged: list[Stretch] = []
+    for start, end in sorted(found):
+        if merged and start <= merged[-1][1]:
+            merged[-1] = merged[-1][0], max(end, merged[-1][1])
+        else:
+            merged.append((start, end))
+    return merged
+
+
+def without(text: str, secrets: Iterable[Stretch]) -> str:
+    kept, position = [], 0
+    for start, end in secrets:
+        kept.append(text[position:start])
+        position = end
+    return MARK.join([*kept, text[position:]])
+
+
+def moved(offsets: Iterable[int], secrets: list[Stretch]) -> list[int]:
+    """Where ascending offsets stand once the secrets are gone. One inside a secret goes to its mark's end."""
+    new, shift, passed = [], 0, 0
+    for offset in offsets:
+        while passed < len(secrets) and secrets[passed][0] < offset:
+            shift += len(MARK) - (secrets[passed][1] - secrets[passed][0])
+            passed += 1
+        new.append(max(offset, secrets[passed - 1][1] if passed else 0) + shift)
+    return new

@@ -1,0 +1,86 @@
+"""Secrets that fill several lines: what is marked private, private keys, and a pasted `.env`."""
+
+from bisect import bisect_left
+from collections.abc import Iterator
+from re import Match
+
+from soneca.language.secrets.scanning import Scan, Stretch, is_stand_in, pattern
+
+_TAG = r"(?:<|&lt;)(/?)priva(?:te|do) ?(?:>|&gt;)"
+_KEY_EDGE = r"-{4,5} ?(begin|end) [a-z0 ]{0,20}private key(?: block)? ?-{4,5}"
+# Lines of base64, whose ends may be escaped as in JSON, after any headers.
+_KEY_BODY = (
+    r"(?:(?:\s|\\[nr]|[>\"',])*+(?:[A-Za-z0-9+/=]{16,}+|(?:Proc-Type|DEK-Info|Version|Comment):[^\n\\]*+))++"
+    r"(?:(?:\r?\n|\\n)[A-Za-z0-9+/=]++(?![^\r\n]))?"
+)
+_LONGEST_KEY = 20_000
+_ENV_LINE = (
+    r"""(?m)^[ \t>+]*+(?:\#[ ]?)?(?:export[ ])?[A-Z][A-Z0-9_]*+="""
+    r"""(?:"([^"\n]*+)"|'([^'\n]*+)'|([^\s"'`]*+))[ \t]*+(?:\#[^\n]*+)?(?:`{3})?\r?$"""
+)
+_BETWEEN_ENV_LINES = r"(?:\s|\#[^\n]*+|\w++ ?=[^\n]*+)*+"
+
+
+def find(scan: Scan) -> Iterator[Stretch]:
+    if "priva" in scan.shape:
+        yield from _marked_private(scan.shape)
+        if "private key" in scan.shape:
+            yield from _private_keys(scan)
+
+
+def env_values(scan: Scan, secrets: list[Stretch]) -> Iterator[Stretch]:
+    """Every value of a run of `NAME=value` lines, if it holds a secret or the text speaks of `.env`.
+
+    Any value of such a file may be secret, whatever its name. Other runs are taken for shell scripts.
+    """
+    is_named = ".env" in scan.shape and pattern(r"(?<!\w)\.env\b").search(scan.shape) is not None
+    if not (secrets or is_named) or scan.shape.count("=") < 2:
+        return
+    starts = sorted(start for start, _ in secrets)
+    for lines in _env_runs(scan.text):
+        has_secret = bisect_left(starts, lines[0].start()) < bisect_left(starts, lines[-1].end())
+        if len(lines) > 1 and (is_named or has_secret):
+            for line in lines:
+                if not is_stand_in(line[line.lastindex or 0]):
+                    yield line.span(line.lastindex or 0)
+
+
+def _env_runs(text: str) -> list[list[Match[str]]]:
+    runs: list[list[Match[str]]] = []
+    for line in pattern(_ENV_LINE).finditer(text):
+        if runs and pattern(_BETWEEN_ENV_LINES).fullmatch(text, runs[-1][-1].end(), line.start()):
+            runs[-1].append(line)
+        else:
+            runs.append([line])
+    return runs
+
+
+def _marked_private(shape: str) -> Iterator[Stretch]:
+    """A tag that is never closed hides all that follows, unless it is only being named, as `<private>`."""
+    depth = start = 0
+    for tag in pattern(_TAG).finditer(shape):
+        if shape[tag.start() - 1 : tag.start()] == shape[tag.end() : tag.end() + 1] == "`":
+            continue
+        if not tag[1]:
+            start = start if depth else tag.start()
+            depth += 1
+        elif depth:
+            depth -= 1
+            if not depth:
+                yield start, tag.end()
+    if depth:
+        yield start, len(shape)
+
+
+def _private_keys(scan: Scan) -> Iterator[Stretch]:
+    edges = list(pattern(_KEY_EDGE).finditer(scan.shape))
+    for edge, following in zip(edges, [*edges[1:], None], strict=False):
+        if edge[1] == "end":
+            continue
+        body = pattern(_KEY_BODY).match(
+            scan.text, edge.end(), following.start() if following else len(scan.text)
+        )
+        if following and following[1] == "end" and following.start() - edge.end() < _LONGEST_KEY:
+            yield edge.start(), following.end()
+        elif body:
+            yield edge.start(), body.end()

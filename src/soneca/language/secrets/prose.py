@@ -1,0 +1,151 @@
+"""Secrets that people say in a sentence, in English or Portuguese."""
+
+from collections.abc import Iterator
+from re import Match
+
+from soneca.language.secrets.scanning import Scan, Stretch, is_opaque, is_stand_in, pattern
+
+_PASSWORDS = ("password", "passphrase", "passcode", "passwd", "pwd", "senha", "palavra-passe", "pin ", "pin:")
+_KEYS = ("token", "key", "secret", "chave", "segredo")
+_IS = "is|was|é|eh|era|será|seria|ficou|são"
+_LEADS = f"{_IS}|be|e|to|as|para|pra|como|por"
+_FILLERS = "now|still|just|actually|set to|changed to|agora|ainda|essa|esta|this|a seguinte"
+#: What may follow "the password is" without being one.
+_PREDICATES = """
+    wrong right correct incorrect invalid valid weak strong short long empty blank null none secret private safe
+    secure insecure optional mandatory unknown same different fine ok okay good bad old new there here set unset
+    reset gone lost hidden sent shown kept not no it this that what too also still now plaintext public random
+    simple easy hard important sensitive necessary known unique temporary ready case-sensitive enough mine
+    in on a an the my your with for and or true false better default
+    fraca forte curta longa vazia nula secreta segura insegura opcional obrigatória obrigatoria mesma outra igual
+    diferente boa ruim nova antiga velha certa correta incorreta inválida válida essa esta isso minha sua simples
+    fácil facil difícil dificil importante necessária necessaria única temporária aleatória pública padrão segredo
+    o um uma que muito bem de do da para com salva aceita qual
+"""
+_PREDICATE_ENDINGS = ("ed", "ing", "ble", "ly", "ada", "ida", "ado", "ido", "vel", "mente")
+_TECHNICAL = r"(?i)(?:sha|md|aes|rsa|argon|pbkdf|base|utf|oauth|hs|rs|v|x|ed)-?\d+\w{0,2}|2fa|\d{1,3}(?:-\w+|\+|x|%)?|\d+(?:st|nd|rd|th)"
+_CODE = r"[\w.]+\(.*|<.*|[a-z_]+(?:[./][a-z_]+)+|[A-Z]+(?:_[A-Z]+)+|[a-z]+(?:_[a-z]+)+|[./~].*|https?:.*|--?[a-z-]+"
+
+_VALUE = r"""(?:\*\*)?(?:["“]([^"”\n]{1,200})["”]|['‘]([^'’\n]{1,200})['’]|`([^`\n]{1,200})`|(\S{1,2000}+))"""
+_SAID = (
+    rf"(?i)(?:'s|(?P<about>(?:,? [\w@/'’()-]{{1,40}}+(?:\.\w{{1,20}}+){{0,4}}){{0,7}}?)"
+    rf"(?:,? (?P<lead>{_LEADS})(?: (?:{_FILLERS}))?:?| ?:| [-–—→]))\s{{1,4}}{_VALUE}"
+)
+_ADJACENT = rf" {_VALUE}"
+_BEFORE = r"(?i)(?<!\S)(\S{4,60}+) (?:is|as|é|eh|como) (?:(?:the|my|our|a|minha|nossa) ){0,2}(?:\w{1,20} )?$"
+_ABOUT = r"(?i)|,? (?:for|of|to|on|in|at|i|we|do|da|de|dos|das|no|na|para|pro|pra|que|dele|dela|atual|nova|here|now|aqui|agora)\b.*"
+_CLAUSE_END = r"(?i)[ \t]*(?:$|[\r\n(]|(?:and|but|so|if|e|mas|se|ok)\b|[-–—] )"
+_LONGEST_LOOK_BACK = 100
+_SHORTEST_PASSWORD = 4
+_SHORTEST_KEY = 16
+_MOST_LEADS = 3
+
+_predicates = frozenset(_PREDICATES.split())
+
+
+def find(scan: Scan) -> Iterator[Stretch]:
+    text = scan.text
+    for start, end in scan.around(_PASSWORDS):
+        end -= not text[end - 1].isalpha()
+        if not (text[start - 1 : start].isalnum() or text[end : end + 1].isalnum()):
+            yield from _passwords(text, start, end)
+    for start, end in scan.around(_KEYS):
+        if not text[start - 1 : start].isalpha() and text[end : end + 1] in (" ", ":"):
+            yield from _keys(text, start, end)
+
+
+def _passwords(text: str, start: int, end: int) -> Iterator[Stretch]:
+    noun = text[start:end].lower()
+    for found in _candidates(text, end):
+        first, last = _value_of(found)
+        value = text[first:last]
+        if noun == "pin":
+            if value.isdigit() and len(value) >= _SHORTEST_PASSWORD and _is_stated(found):
+                yield first, last
+        elif _is_unusual(value) or _is_plain_password(found, value):
+            yield first, last
+            return
+        elif noun == "passphrase" and _is_stated(found) and not _is_predicate(value):
+            words = pattern(r"[^.,;!?\n]{0,200}").match(text, last)
+            yield first, words.end() if words else last
+            return
+    before = pattern(_BEFORE).search(text, max(0, start - _LONGEST_LOOK_BACK), start)
+    if before and noun != "pin" and _is_unusual(before[1].strip("\"'`“”")):
+        yield before.span(1)
+
+
+def _keys(text: str, start: int, end: int) -> Iterator[Stretch]:
+    """A commit hash or a UUID is a key only where the sentence leaves no doubt."""
+    is_plain = text[start:end].lower() in ("key", "chave")
+    is_sure = not is_plain or "api" in text[max(0, start - 5) : end + 8].lower()
+    for found in _candidates(text, end):
+        first, last = _value_of(found)
+        value = text[first:last]
+        if len(value) < _SHORTEST_KEY or not pattern(r"[\w+/=.-]+").fullmatch(value) or is_stand_in(value):
+            continue
+        if pattern(r"[0-9a-f-]+").fullmatch(value):
+            if is_sure and _is_stated(found):
+                yield first, last
+        elif any(map(is_opaque, pattern(r"[A-Za-z0-9]{12,}").findall(value))) and _is_unusual(value):
+            yield first, last
+
+
+def _candidates(text: str, end: int) -> Iterator[Match[str]]:
+    """The word after the noun, and those after the next few words such as "is" or "para"."""
+    if found := pattern(_ADJACENT).match(text, end):
+        yield found
+    for _ in range(_MOST_LEADS):
+        if not (found := pattern(_SAID).match(text, end)):
+            return
+        yield found
+        if not found["lead"]:
+            return
+        end = found.end("lead")
+
+
+def _value_of(found: Match[str]) -> Stretch:
+    group = found.lastindex or 0
+    start, end = found.span(group)
+    if group < found.re.groups:
+        return start, end
+    value = found[group].rstrip(".,;:?)*\"'`")
+    return start, start + len(value.rstrip("!") if value.rstrip("!").isalpha() and value.islower() else value)
+
+
+def _is_stated(found: Match[str]) -> bool:
+    """As in "the password [of the database] is", and not "the password field is"."""
+    parts = found.groupdict()
+    after_a_preposition = found.string.endswith((" to", " para", " pra"), 0, found.start())
+    if not parts or not (after_a_preposition or pattern(_ABOUT).fullmatch(parts["about"] or "")):
+        return False
+    return pattern(_IS).fullmatch((parts["lead"] or "").lower()) is not None
+
+
+def _is_unusual(value: str) -> bool:
+    """Not a word, a small number or a piece of code."""
+    if len(value) < _SHORTEST_PASSWORD or " " in value or is_stand_in(value):
+        return False
+    if pattern(_TECHNICAL).fullmatch(value) or pattern(_CODE).fullmatch(value):
+        return False
+    return pattern(r"\d|\w[!@#$%^&*+]|[!@#$%^&+]\w").search(value) is not None
+
+
+def _is_plain_password(found: Match[str], value: str) -> bool:
+    if len(value) < _SHORTEST_PASSWORD or is_stand_in(value) or pattern(_TECHNICAL).fullmatch(value):
+        return False
+    if (found.lastindex or 0) < found.re.groups:  # It is in quotes.
+        is_variable = pattern(r"[A-Z]+(?:_[A-Z]+)+|\w+\(.*|\w+\.[a-z]+").fullmatch(value)
+        return not is_variable and (_is_stated(found) or not found.groupdict().get("about"))
+    if (
+        not _is_stated(found)
+        or _is_predicate(value)
+        or not pattern(r"[\w-]+").fullmatch(value)
+        or value.isupper()
+    ):
+        return False
+    ends_the_clause = value != found[found.re.groups] or pattern(_CLAUSE_END).match(found.string, found.end())
+    return bool(ends_the_clause) or value.count("-") > 1
+
+
+def _is_predicate(value: str) -> bool:
+    return is_stand_in(value) or value.lower() in _predicates or value.lower().endswith(_PREDICATE_ENDINGS)
