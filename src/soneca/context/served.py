@@ -23,7 +23,7 @@ def record(
 ) -> None:
     """`prompt` is None for a brief. `used` are the items that were served because they match the prompt."""
     try:
-        with access.write(durable=False) as tx:
+        with access.write(durable=False, patient=False) as tx:
             entry = Served(
                 at=tx.now,
                 agent=tx.agent,

@@ -2,6 +2,10 @@
 
 import os
 import sys
+from contextvars import ContextVar
+
+#: A server sets this to its caller's language for the length of a request.
+spoken: ContextVar[str | None] = ContextVar("spoken", default=None)
 
 _VARIABLES = ("SONECA_LANG", "LC_ALL", "LC_MESSAGES", "LANG")
 _WINDOWS_PORTUGUESE = 0x16
@@ -9,6 +13,8 @@ _WINDOWS_PORTUGUESE = 0x16
 
 def language() -> str:
     """The user's language, "pt" or "en"."""
+    if chosen := spoken.get():
+        return chosen
     for variable in _VARIABLES:
         if value := os.environ.get(variable):
             return "pt" if value.lower().startswith("pt") else "en"

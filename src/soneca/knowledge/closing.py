@@ -5,7 +5,8 @@ from soneca.knowledge import changes, provenance, review
 from soneca.knowledge.findings import Completion, Retraction
 from soneca.language.terms import terms
 from soneca.model.item import EPISODIC, Authority, Item, Kind, Status
-from soneca.store import items
+from soneca.model.turn import Origin
+from soneca.store import items, turns
 from soneca.store.transaction import Tx
 
 _CANDIDATES = 10
@@ -18,8 +19,10 @@ _NEWEST_TASKS = 200
 
 def retract(tx: Tx, retraction: Retraction) -> None:
     """Retired items are among the targets, so that reading the same words again reaches nothing new."""
+    said = turns.by_keys(tx, [retraction.said.turn]).values()
+    typed = any(turn.origin is Origin.TYPED for turn in said)
     for item in _named(tx, retraction) or _pointed_at(tx, retraction):
-        if item.status is not Status.DEPRECATED:
+        if item.status is not Status.DEPRECATED and (typed or item.authority is Authority.AGENT):
             reason = tr("the person said to forget it", "a pessoa mandou esquecer")
             provenance.conclude(tx, item, reason, worked=False, spans=(retraction.said,))
             changes.retire(tx, item, reason, at=retraction.at, retracted=True)

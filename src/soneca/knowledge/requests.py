@@ -1,7 +1,9 @@
 """What the depth controller expects a session's next turns to settle, kept until they are recorded."""
 
 from collections.abc import Collection
+from contextlib import suppress
 
+from soneca.model.errors import Unavailable
 from soneca.model.event import Noted
 from soneca.store import log, notes
 from soneca.store.access import Access
@@ -16,7 +18,7 @@ def expect(access: Access, session: str, kinds: Collection[str]) -> None:
     with access.read() as tx:
         if notes.get(tx, _EXPECTED + session) == wanted:
             return
-    with access.write(durable=False) as tx:
+    with suppress(Unavailable), access.write(durable=False, patient=False) as tx:
         log.append(tx, Noted(_EXPECTED + session, wanted))
 
 

@@ -48,9 +48,11 @@ class _Ended:
         self.claims: dict[str, frozenset[str]] = {}
         self.by_term: dict[str, set[str]] = {}
         self.by_turn: dict[str, set[str]] = {}
+        self.quoted: dict[str, list[str]] = {}  # by each summary
 
     def add(self, item: Item) -> None:
         if item.kind in EPISODIC:
+            self.quoted[item.id] = list(item.details.get("items", ()))
             return
         for span in (*item.spans, *_mistaken_spans(item)):
             self.by_turn.setdefault(span.turn, set()).add(item.id)
@@ -60,7 +62,7 @@ class _Ended:
 
     def suspects(self, hit: Hit) -> list[str]:
         if hit.kind is not None or not self.claims:
-            return [hit.id] if hit.id in self.claims else []
+            return [id for id in (hit.id, *self.quoted.get(hit.id, ())) if id in self.claims]
         said = set(terms(hit.text))
         sharing = set().union(*(self.by_term.get(term, ()) for term in said))
         alike = (
@@ -97,11 +99,13 @@ def _annotated(tx: Tx, hit: Hit, suspects: list[Item]) -> Hit:
 
 
 def _note(tx: Tx, hit: Hit, item: Item) -> tuple[str, Item | None, str] | None:
+    if item.details.get("undone") or item.details.get("forgotten"):  # Taken out, but not found wrong.
+        return None
     here = Span(hit.key, hit.start, hit.end)
     if any(span.overlaps(here) for span in _mistaken_spans(item)):
         right = item if item.status is not Status.DEPRECATED else items.successor(tx, item)
         return "wrong", right, (right or item).text
-    cited = hit.id == item.id or any(span.overlaps(here) for span in item.spans)
+    cited = hit.kind is not None or any(span.overlaps(here) for span in item.spans)
     if item.status is not Status.DEPRECATED:
         return ("unmerged", None, item.branch or "") if item.unmerged and cited else None
     current = items.successor(tx, item)

@@ -1,11 +1,13 @@
 """Counting uses, which is what keeps an item out of the archive."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import timedelta
 
 from soneca.host import clock
 from soneca.host.locale import tr
 from soneca.knowledge import changes
+from soneca.model.errors import Unavailable
 from soneca.model.item import Item
 from soneca.store import items
 from soneca.store.access import Access
@@ -19,7 +21,8 @@ def served(access: Access, item_ids: Iterable[str], session: str | None = None) 
     with access.read() as tx:
         due = [item for item in items.by_ids(tx, item_ids).values() if _is_due(item)]
     if due:
-        with access.write(durable=False) as tx:
+        # A use that goes uncounted is better than a prompt that waits for an import.
+        with suppress(Unavailable), access.write(durable=False, patient=False) as tx:
             for item in due:
                 reason = tr("used", "usado") + (f" ({session})" if session else "")
                 changes.change(tx, item.id, reason, uses=item.uses + 1, last_used_at=tx.now, archived=False)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from soneca.capture import export, formats, importing, recording
-from soneca.knowledge import learning
+from soneca.knowledge import claims, learning
 from soneca.memory.base import Base
 from soneca.memory.rights import Right
 from soneca.model.reports import ImportReport, Progress
@@ -33,7 +33,7 @@ class Capture(Base):
         """
         access = self._may(Right.PROPOSE)
         chosen = [Path(path).expanduser() for path in paths] or formats.history_of(access.project)
-        return importing.ingest(access, chosen, learning.from_new_events, progress)
+        return importing.ingest(access, chosen, learning.from_new_events, progress, claims.take)
 
     def export(self) -> Iterator[str]:
         """The whole log as JSON Lines, without line ends. `ingest` reads it back."""

@@ -65,16 +65,19 @@ class Access:
     def read(self) -> AbstractContextManager[Tx]:
         return self._transaction(write=False, durable=False)
 
-    def write(self, *, durable: bool = True) -> AbstractContextManager[Tx]:
+    def write(self, *, durable: bool = True, patient: bool = True) -> AbstractContextManager[Tx]:
         """All or nothing. Other writers wait meanwhile, so do slow work before it.
 
         Bookkeeping that a power cut may lose need not be `durable`, which saves a wait for the disk.
+        One that is not `patient` raises Unavailable when another writer holds it up.
         """
-        return self._transaction(write=True, durable=durable)
+        return self._transaction(write=True, durable=durable, patient=patient)
 
     @contextmanager
-    def _transaction(self, *, write: bool, durable: bool) -> Iterator[Tx]:
-        with self.database.transaction(write=write, durable=durable, space=self.space) as connection:
+    def _transaction(self, *, write: bool, durable: bool, patient: bool = True) -> Iterator[Tx]:
+        with self.database.transaction(
+            write=write, durable=durable, patient=patient, space=self.space
+        ) as connection:
             yield Tx(
                 connection,
                 self.space,

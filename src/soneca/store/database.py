@@ -19,6 +19,8 @@ from soneca.host.settings import Section, Settings
 from soneca.model.errors import BadInput, SonecaError, Unavailable
 from soneca.store import migrations
 
+IMPATIENCE = 250  # Milliseconds that a write which is not `patient` waits for another.
+
 _open: dict[tuple[int, Path | str], "Database"] = {}
 _opening = threading.Lock()
 
@@ -74,7 +76,9 @@ class Database(ABC):
                     del _open[os.getpid(), self.location]
 
     @contextmanager
-    def transaction(self, *, write: bool, durable: bool = True, space: int = 0) -> Iterator[Connection]:
+    def transaction(
+        self, *, write: bool, durable: bool = True, patient: bool = True, space: int = 0
+    ) -> Iterator[Connection]:
         """A snapshot, or the sole right to write to a space. It joins an outer one that allows as much."""
         outer, writing = getattr(self._current, "transaction", (None, False))
         if outer is not None and (writing or not write):
@@ -85,7 +89,7 @@ class Database(ABC):
         with self.connection() as connection:
             connection.begin()
             connection.info.update(locked=set(), logged=False)
-            self._begin(connection, write=write, durable=durable)
+            self._begin(connection, write=write, durable=durable, patient=patient)
             if write:
                 lock(connection, space)
             self._current.transaction = connection, write
@@ -122,7 +126,7 @@ class Database(ABC):
             raise
 
     @abstractmethod
-    def _begin(self, connection: Connection, *, write: bool, durable: bool) -> None: ...
+    def _begin(self, connection: Connection, *, write: bool, durable: bool, patient: bool) -> None: ...
 
     @abstractmethod
     def _remedy_for(self, error: BaseException) -> str | None:

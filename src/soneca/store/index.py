@@ -66,20 +66,15 @@ def clear(tx: Tx, space: int) -> None:
 
 def remove(tx: Tx, space: int, seqs: Collection[int]) -> None:
     """Remove the passages of some events. Numbers are dense, so those after the first gap move down."""
-    table, driver, gone = schema.passages, driver_of(tx.connection), set(seqs)
+    table, gone = schema.passages, set(seqs)
     later = table.c.space == space, table.c.seq >= min(gone, default=0)
     rows = tx.connection.execute(select(table).where(*later).order_by(table.c.n)).all() if gone else []
     if not rows:
         return
-    origin = space << _SPACE_SHIFT
-    bounds = origin + rows[0].n, origin + rows[-1].n
-    found = dict(driver.execute("SELECT rowid, terms FROM postings WHERE rowid BETWEEN ? AND ?", bounds))
     kept = list(enumerate((row for row in rows if row.seq not in gone), rows[0].n))
     tx.connection.execute(delete(table).where(*later))
-    driver.execute("DELETE FROM postings WHERE rowid BETWEEN ? AND ?", bounds)
     tx.insert(table, [(space, n, *row[2:]) for n, row in kept])
-    moved = [(origin + n, found[origin + row.n]) for n, row in kept]
-    driver.executemany("INSERT INTO postings (rowid, terms) VALUES (?, ?)", moved)
+    postings.renumber(tx, space, rows[0].n, {row.n: n for n, row in kept})
     prune(tx, space)
 
 

@@ -130,6 +130,7 @@ def where(
     session: str | None = None,
     idle_since: datetime | None = None,
     branched: bool = False,
+    pinned: bool = False,
     expired_by: datetime | None = None,
     limit: int | None = None,
     offset: int = 0,
@@ -147,8 +148,9 @@ def where(
         conditions.append(items.c.session == session)
     if idle_since is not None:
         conditions.append(items.c.touched_at <= micros(idle_since))
-    if branched:
-        conditions.append(items.c.branched)
+    conditions += [
+        flag for flag, wanted in ((items.c.branched, branched), (items.c.pinned, pinned)) if wanted
+    ]
     if expired_by is not None:
         conditions.append(items.c.expires_at <= micros(expired_by))
     found = _select(tx, *conditions, limit=limit, offset=offset)
@@ -161,7 +163,7 @@ def changed_after(tx: Tx, space: int, seq: int) -> list[Item]:
 
 
 def ending(tx: Tx, space: int, after: int) -> list[Item]:
-    """As stored, the items changed after a position that are retired, may become so, or record a mistake."""
+    """As stored, the items changed after a position that are retired, may become so, or quote a mistake or other items."""
     return [_decode(body) for body in tx.connection.scalars(_ENDING, {"space": space, "after": after})]
 
 
@@ -235,12 +237,25 @@ def fingerprint(text: str) -> str:
 def _save(tx: Tx, space: int, seq: int, changed_seq: int, item: Item) -> None:
     branched, retired = bool(item.forked_at or item.replaced_on_branch), item.status is Status.DEPRECATED
     row = (
-        *(space, item.id, seq, changed_seq, item.kind.value, item.status.value, item.archived, item.session),
+        *(
+            space,
+            item.id,
+            seq,
+            changed_seq,
+            item.kind.value,
+            item.status.value,
+            item.archived,
+            item.pinned,
+            item.session,
+        ),
         micros(item.valid_from),
         micros(item.last_used_at or item.recorded_at),
         micros(item.expires_at) if item.expires_at and not retired else None,
         branched and not retired,
-        branched or retired or item.expires_at is not None or "wrong_at" in item.details,
+        branched
+        or retired
+        or item.expires_at is not None
+        or not {"wrong_at", "items"}.isdisjoint(item.details),
         fingerprint(item.text),
         msgspec.json.encode(item),
     )

@@ -3,7 +3,7 @@
 from typing import Any
 
 import msgspec
-from sqlalchemy import Text, cast, select
+from sqlalchemy import select
 
 from soneca.model.item import Item
 from soneca.store import items
@@ -12,11 +12,7 @@ from soneca.store.transaction import Tx
 
 
 def pinned(tx: Tx) -> list[Item]:
-    table = state.items
-    query = select(table.c.id).where(
-        table.c.space.in_(tx.spaces), cast(table.c.body, Text).contains('"pinned":true')
-    )
-    return [item for item in items.by_ids(tx, tx.connection.scalars(query).all()).values() if item.pinned]
+    return items.where(tx, pinned=True)
 
 
 def last_notes(tx: Tx, prefix: str, limit: int) -> list[Any]:

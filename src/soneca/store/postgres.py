@@ -5,7 +5,7 @@ from sqlalchemy.exc import ArgumentError
 
 from soneca.host.locale import tr
 from soneca.model.errors import BadInput, Unavailable
-from soneca.store.database import Database
+from soneca.store.database import IMPATIENCE, Database
 
 _KEPT_CONNECTIONS = 10
 _MORE_CONNECTIONS = 30
@@ -49,12 +49,14 @@ class PostgreSQL(Database):
             ) from error
         super().__init__(location, url.set(query={}).render_as_string(hide_password=True), engine)
 
-    def _begin(self, connection: Connection, *, write: bool, durable: bool) -> None:
+    def _begin(self, connection: Connection, *, write: bool, durable: bool, patient: bool) -> None:
         # A writer reads what is committed, so after waiting for its lock it sees the writer before it.
         if not write:
             connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
         elif not durable:
             connection.exec_driver_sql("SET LOCAL synchronous_commit = off")
+        if not patient:
+            connection.exec_driver_sql(f"SET LOCAL lock_timeout = {IMPATIENCE}")
 
     def _remedy_for(self, error: BaseException) -> str | None:
         import psycopg

@@ -1,7 +1,7 @@
 """Which passages hold each term: in FTS5 on SQLite, and in a plain table on PostgreSQL."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from soneca.store.transaction import Tx
 
@@ -30,6 +30,23 @@ def clear(tx: Tx, space: int) -> None:
         )
     else:
         tx.sql("DELETE FROM postings WHERE space = ?", space)
+
+
+def renumber(tx: Tx, space: int, first: int, numbers: Mapping[int, int]) -> None:
+    """From passage `first` on, keep only those in `numbers`, each under its new number."""
+    found: dict[int, list[str]] = {}
+    if tx.is_sqlite:
+        origin = space << _SPACE_SHIFT
+        bounds = origin + first, origin + (1 << _SPACE_SHIFT) - 1
+        for rowid, text in tx.sql("SELECT rowid, terms FROM postings WHERE rowid BETWEEN ? AND ?", *bounds):
+            found[rowid - origin] = text.split(f" {space}:")[1:]
+        tx.sql("DELETE FROM postings WHERE rowid BETWEEN ? AND ?", *bounds)
+    else:
+        for n, term, count in tx.sql(
+            "DELETE FROM postings WHERE space = ? AND n >= ? RETURNING n, term, count", space, first
+        ):
+            found.setdefault(n, []).extend([term] * count)
+    add(tx, space, [(new, found.get(old, [])) for old, new in numbers.items()])
 
 
 def of(tx: Tx, space: int, term: str) -> str:

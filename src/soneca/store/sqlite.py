@@ -8,7 +8,7 @@ from sqlalchemy import URL, Connection, create_engine, event
 
 from soneca.host.files import private_folder
 from soneca.host.locale import tr
-from soneca.store.database import Database, busy, driver_of
+from soneca.store.database import IMPATIENCE, Database, busy, driver_of
 
 _PATIENCE = 120.0  # Seconds to wait for another writer.
 
@@ -31,8 +31,9 @@ class SQLite(Database):
         except OSError as error:
             raise self._failure(error, _check_the_disk()) from error
 
-    def _begin(self, connection: Connection, *, write: bool, durable: bool) -> None:
+    def _begin(self, connection: Connection, *, write: bool, durable: bool, patient: bool) -> None:
         driver = driver_of(connection)
+        driver.execute(f"PRAGMA busy_timeout={int(_PATIENCE * 1000) if patient else IMPATIENCE}")
         if write:
             driver.execute(f"PRAGMA synchronous={'FULL' if durable else 'NORMAL'}")
         # A writer takes the lock first. One that began as a reader could not wait for it later.

@@ -49,6 +49,7 @@ items = Table(
     Column("kind", Text, nullable=False),
     Column("status", Text, nullable=False),
     Column("archived", Boolean, nullable=False),
+    Column("pinned", Boolean, nullable=False),
     Column("session", Text),
     Column("valid_from", BigInteger, nullable=False),
     Column("touched_at", BigInteger, nullable=False),  # its last use, or else when it was recorded
@@ -64,6 +65,7 @@ items = Table(
     Index("items_by_session", "space", "session"),
     Index("items_by_touch", "space", "archived", "touched_at"),
     Index("items_by_expiry", "space", "expires_at"),
+    Index("items_by_pin", "space", "pinned"),
     Index("items_by_branched", "space", "branched"),
     Index("items_by_fingerprint", "space", "fingerprint"),
 )
