@@ -73,6 +73,7 @@ def _zstandard(path: Path) -> Iterator[IO[bytes]]:
 
 @contextmanager
 def _as_refusal(*others: type[Exception]) -> Iterator[None]:
+    damage: tuple[type[Exception], ...]
     damage = (BadZipFile, gzip.BadGzipFile, zlib.error, EOFError, NotImplementedError, *others)
     try:
         yield

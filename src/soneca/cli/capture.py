@@ -37,8 +37,8 @@ _user_option = click.option(
         "projeto nesta máquina. Formatos: conversas do Claude Code, Codex, Gemini CLI "
         "e OpenCode; "
         "exportações do ChatGPT e do claude.ai; mensagens {role, content} em JSON ou JSON Lines; notas em "
-        "Markdown e arquivos de memória do Claude Code; episódios {name, text, source}; exportações do Soneca. "
-        "Também em ZIP, gzip ou zstd.",
+        "Markdown e arquivos de memória do Claude Code; episódios {name, text, source}; "
+        "exportações do Soneca. Também em ZIP, gzip ou zstd.",
     ),
 )
 @click.argument("paths", nargs=-1, metavar="[PATH]...")

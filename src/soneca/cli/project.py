@@ -53,4 +53,7 @@ def status(call: Call) -> None:
         (tr("Turns", "Turnos"), now.turns),
         (tr("Items", "Itens"), f"{now.items} ({statuses})" if statuses else 0),
     ]
+    if llm := now.llm:
+        spent = f"{llm.tokens_today}/{llm.daily_tokens} " + tr("tokens today", "tokens hoje")
+        rows.append(("LLM", f"{llm.model}: {spent}. {llm.notice}"))
     call.show(now, lambda: output.table((), rows))

@@ -13,11 +13,12 @@ from soneca.memory.knowledge import Knowledge
 from soneca.memory.recall import Recall
 from soneca.memory.sleep import Sleep
 from soneca.memory.upkeep import Upkeep
+from soneca.memory.worksheet import Worksheets
 from soneca.store.access import Access
 from soneca.store.database import Database
 
 
-class Memory(Capture, Recall, Knowledge, Context, Sleep, Upkeep):
+class Memory(Capture, Recall, Knowledge, Context, Sleep, Worksheets, Upkeep):
     """One project's memory, as one agent or person sees it. Threads may share it."""
 
     @classmethod

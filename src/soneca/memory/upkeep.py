@@ -11,6 +11,8 @@ from soneca.store import health, items, log, turns
 
 class Upkeep(Base):
     def status(self) -> Overview:
+        from soneca.knowledge.worksheet import spending
+
         access = self._may(Right.READ)
         with access.read() as tx:
             sessions, said = turns.counts(tx)
@@ -25,6 +27,7 @@ class Upkeep(Base):
             statuses={
                 status.value: sum(n for (_, s), n in counts.items() if s is status) for _, status in counts
             },
+            llm=spending(access),
         )
 
     def doctor(self) -> list[Check]:

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from soneca.model.worksheet import Spending
+
 #: Told how much of a long task is done, and how much there is in all.
 Progress = Callable[[int, int], None]
 
@@ -47,3 +49,4 @@ class Overview:
     turns: int
     items: int  # of every status
     statuses: dict[str, int]
+    llm: Spending | None = None  # if one is configured

@@ -1,0 +1,11 @@
+"""Letting a model read what the rules may have missed: the user's own agent, or a configured LLM.
+
+Both get the same worksheet, and their answers pass the same checks.
+"""
+
+from soneca.knowledge.worksheet.consulting import consult
+from soneca.knowledge.worksheet.marking import hand_in
+from soneca.knowledge.worksheet.sheets import hand_out
+from soneca.knowledge.worksheet.spending import spending
+
+__all__ = ["consult", "hand_in", "hand_out", "spending"]
