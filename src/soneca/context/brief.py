@@ -1,6 +1,6 @@
 """The brief: the always-on layers in one pack, for the start of a session or after a compaction."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from itertools import chain
 
@@ -20,7 +20,7 @@ _SHARES = {"rules": 0.4, "loops": 0.2}
 _OPEN = (Status.VALIDATED, Status.PROPOSED)
 
 
-def brief(access: Access, session: str | None, budget: int) -> Pack:
+def brief(access: Access, session: str | None, budget: int, known: Collection[str]) -> Pack:
     """Standing here is not a use of an item, or nothing in the brief could ever be archived."""
     budget = min(budget, budgets.ALWAYS_ON)
     with access.read() as tx:
@@ -35,8 +35,8 @@ def brief(access: Access, session: str | None, budget: int) -> Pack:
             )
         )
     shares = {block: int(share * budget) for block, share in _SHARES.items()} | {"working": budgets.WORKING}
-    limits = Limits(tokens=budget, size=budgets.BRIEF_BYTES, block_tokens=shares, quotas=_QUOTAS)
-    fitted = fit(lines, _headings(), limits)
+    limits = Limits(tokens=budget, size=budgets.HOOK_BYTES, block_tokens=shares, quotas=_QUOTAS)
+    fitted = fit(lines, _headings(), limits, known)
     pack = Pack(
         text=fitted.text, tokens=count_tokens(fitted.text), sources=fitted.sources, left_out=fitted.left_out
     )

@@ -11,7 +11,7 @@ FOCUS = 400
 WORKING = 2000
 ALWAYS_ON = 2999
 #: Clients cut a hook's output at about 10,000 bytes, and the hook wraps the text in JSON.
-BRIEF_BYTES = 8400
+HOOK_BYTES = 8400
 
 
 def cost(fields: Mapping[str, str]) -> int:

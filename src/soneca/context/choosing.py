@@ -4,9 +4,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from soneca.context import episodes, lines, standing
+from soneca.context.desk import Desk
+from soneca.context.finder import Finder, Finds
 from soneca.context.found import Found
 from soneca.context.frame import Line
 from soneca.context.neighbours import Neighbours
+from soneca.context.signals import says
 from soneca.host.locale import tr
 from soneca.knowledge import stale
 from soneca.language.terms import terms
@@ -24,6 +27,7 @@ _PREFERRED = 1.3
 _WORTH = {Status.VALIDATED: 2.0, Status.DISPUTED: 1.5, Status.PROPOSED: 1.3, Status.DEPRECATED: 1.0}
 _SUMMARY_WORTH = 0.7
 _EVIDENCE_TOKENS = 70
+_TURNS_READ, _SESSIONS_TRIED = 60, 5
 
 
 @dataclass(frozen=True)
@@ -32,15 +36,21 @@ class Chooser:
     tx: Tx
     prompt: str
     plan: Plan
-    neighbours: Neighbours
+    finder: Finder
 
-    def lines(self, bearing: Sequence[Found]) -> Iterator[Line]:
-        drawn = [(entry, line) for entry in bearing if (line := self._with_company(entry))]
-        corrections = [line for _, line in drawn if line.block == Block.CORRECTIONS]
-        yield from sorted(corrections, key=lambda line: -line.order)
-        drawn.sort(key=lambda pair: -self._worth(pair[0]))
-        yield from (line for _, line in drawn if line.block != Block.CORRECTIONS)
-        yield from self._evidence([entry.item for entry, _ in drawn if entry.item][: self.plan.evidence])
+    def lines(self, finds: Finds, about: dict[str, list[str]]) -> Iterator[Line]:
+        """Corrections lead, newest first, so they are the last to go when the budget is short."""
+        ranked = sorted(finds.bearing, key=lambda entry: -self._worth(entry))
+        neighbours = Neighbours(self.tx, self.finder.with_newer(finds.pool, ranked))
+        drawn = [line for entry in ranked if (line := self._with_company(entry, neighbours))]
+        yield from sorted(
+            (line for line in drawn if line.block == Block.CORRECTIONS), key=lambda line: -line.order
+        )
+        yield from (line for line in drawn if line.block != Block.CORRECTIONS)
+        yield from self._evidence([entry.item for entry in ranked if entry.item][: self.plan.evidence])
+        for item in standing.nearby(self.tx, about, self.plan.hops):
+            if lines.may_be_served(item) and not item.conflicts and "corrects" not in item.details:
+                yield lines.item_line(item)
 
     def _worth(self, entry: Found) -> float:
         if entry.item is None:
@@ -48,10 +58,10 @@ class Chooser:
         worth = _SUMMARY_WORTH if entry.item.kind in EPISODIC else _WORTH[entry.item.status]
         return entry.hit.score * worth * (_PREFERRED if entry.item.kind in self.plan.prefer else 1)
 
-    def _with_company(self, entry: Found) -> Line | None:
-        line = self._line(entry)
-        company = (self._line(other) for other in self.neighbours.of(entry)) if line else ()
-        return replace(line, requires=(*line.requires, *filter(None, company))) if line else None
+    def _with_company(self, entry: Found, neighbours: Neighbours) -> Line | None:
+        if line := self._line(entry):
+            return replace(line, requires=tuple(filter(None, map(self._line, neighbours.of(entry)))))
+        return None
 
     def _line(self, entry: Found) -> Line | None:
         if entry.turn:
@@ -102,3 +112,28 @@ def principles(tx: Tx, most: int) -> Iterator[Line]:
         held = items.where(tx, kinds=kinds, statuses=[Status.VALIDATED], archived=False, limit=10 * most)
         settled = (item for item in held if lines.may_be_served(item) and not item.conflicts)
         yield from map(lines.item_line, sorted(settled, key=lambda item: -item.salience)[:most])
+
+
+def whereabouts(tx: Tx, prompt: str, session: str | None, plan: Plan, *, speaking: bool) -> Iterator[Line]:
+    """The goal and the last checkpoint. They place other lines, and stand alone only when asked for."""
+    if says("asks_where_we_stand", prompt):
+        yield from _where_we_stopped(tx, session)
+    elif speaking and session:
+        checkpoints = episodes.stored(tx, Kind.CHECKPOINT, session) if plan.checkpoint else []
+        yield from (episodes.episode_line(tx, item) for item in checkpoints[:1])
+        intent = Desk.of(tx, session, _TURNS_READ).intent() if plan.lines.get(Block.GOAL) else None
+        if intent and intent.text not in prompt:
+            yield lines.said_line(intent, Block.GOAL, Block.GOAL)
+
+
+def _where_we_stopped(tx: Tx, session: str | None) -> Iterator[Line]:
+    for other in turns.latest_sessions(tx, _SESSIONS_TRIED):
+        kind = Kind.CHECKPOINT if other.id == session else Kind.SESSION
+        if summaries := episodes.stored(tx, kind, other.id):
+            yield replace(episodes.episode_line(tx, summaries[0]), quota="")
+            break
+        if other.id != session and (intent := Desk.of(tx, other.id, _TURNS_READ).intent()):
+            yield lines.said_line(intent, Block.EPISODES)
+            break
+    tasks = items.where(tx, kinds=[Kind.TASK], statuses=[Status.VALIDATED], archived=False, limit=10)
+    yield from (lines.item_line(task) for task in tasks if lines.may_be_served(task))

@@ -7,8 +7,8 @@ from soneca.context.lines import may_be_served
 from soneca.model.item import Item, Span, Status
 from soneca.model.search import Hit
 from soneca.model.turn import Message
-from soneca.recall.related import successor
 from soneca.store import items, turns
+from soneca.store.items import successor
 from soneca.store.transaction import Tx
 
 #: An item says all that a passage does when it rests on this much of it.

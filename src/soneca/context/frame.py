@@ -65,16 +65,23 @@ def fit(
     """Admits whole lines in the order given, the most useful first. Blocks stand as in `headings`."""
     page = _Page(headings, limits)
     refused: dict[str, str] = {}
+    names = {}
     for line in lines:
+        names[line.id] = next(iter(line.sources), line.id)
         group = {each.id: each for each in (*line.requires, line) if each.id not in page.lines}
-        new = [each for each in group.values() if each.id not in known]
-        if line.id in known:
+        new = [each for each in group.values() if not _is_known(each, known)]
+        if _is_known(line, known):
             refused[line.id] = tr("the model already has it", "o modelo já tem")
         if new and (reason := page.add(new, line.quota)):
             refused.setdefault(line.id, reason)
     sources = tuple(dict.fromkeys(source for line in page.in_order() for source in line.sources))
-    left_out = tuple(LeftOut(id, reason) for id, reason in refused.items() if id not in page.lines)
+    left_out = tuple(LeftOut(names[id], reason) for id, reason in refused.items() if id not in page.lines)
     return Fitted(page.render(), sources, left_out)
+
+
+def _is_known(line: Line, known: Collection[str]) -> bool:
+    """A known excerpt is news again once it quotes the item that replaced its claim."""
+    return bool(line.sources) and all(source in known for source in line.sources)
 
 
 def _opening() -> str:

@@ -1,27 +1,23 @@
 """The pack for one prompt: read it, search, decide how deep to go, and fit what bears on it."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
-from soneca.context import choosing, controller, lines, relevance, served, standing
-from soneca.context.found import resolve
+from soneca.context import budgets, choosing, controller, lines, served, standing
+from soneca.context.finder import Finder
 from soneca.context.frame import Limits, fit
-from soneca.context.neighbours import Neighbours
 from soneca.context.plans import plan_for
 from soneca.context.settings import ContextSettings
 from soneca.context.signals import gist, read_grammar, read_signals
 from soneca.context.weights import Meaning
 from soneca.language.tokens import count_tokens
 from soneca.model.pack import Pack, Plan
-from soneca.model.search import Query
-from soneca.model.turn import Message
-from soneca.recall import embedding
-from soneca.recall.search import search
+from soneca.model.turn import Form, Message
+from soneca.recall import background, embedding
 from soneca.store import turns
 from soneca.store.access import Access
-from soneca.store.transaction import Tx
 
-_HITS = 12
 _RECENT_TURNS, _TURNS_READ = 16, 4
+_IN_SIGHT = 3000  # tokens of a session's last turns, which even a compressed window holds
 
 
 def pack_for(
@@ -30,23 +26,27 @@ def pack_for(
     asked = gist(prompt)
     if not asked:
         return Pack()
+    settings = access.settings.section(ContextSettings)
     meaning = None if keywords_only else _meaning(access, asked)
     with access.read() as tx:
-        recent = _recent(tx, session)
-        before = [turn for turn in recent if turn is not recent[-1] or turn.text.strip() != prompt.strip()]
+        recent = turns.of_session(tx, session, last=_RECENT_TURNS) if session else []
+        # A hook may have recorded the prompt already.
+        before = recent[:-1] if recent and recent[-1].text.strip() == prompt.strip() else recent
         signals = read_signals(asked, [(turn.role, turn.text) for turn in before[-_TURNS_READ:]])
         grammar = read_grammar(asked)
-        hits = search(access, Query(text=asked, limit=_HITS, history=True, keywords_only=keywords_only))
-        signals["helps"] = relevance.chance_of_helping(signals, hits, meaning)
-        pool = resolve(tx, hits) if signals["helps"] > 0.1 else []
-        bearing = [e for e in pool if e.hit.score > 0.2 * hits[0].score]
-        about = standing.items_by_entity(tx, asked)
-        signals |= standing.graph_signals(about) | standing.history_signals(asked, bearing)
+        finder = Finder(access, tx, _in_sight(recent), keywords_only)
+        finds = finder.for_prompt(asked, signals, meaning)
+        about = standing.items_by_entity(tx, asked) if finds.bearing else {}
+        signals |= {"helps": finds.chance} | standing.graph_signals(about)
+        signals |= standing.history_signals(asked, finds.bearing)
         reading = controller.decide(signals | grammar, meaning)
-        settings = access.settings.section(ContextSettings)
+        if reading.depth in (controller.CONCEPTUAL, controller.REPAIR) and before and not finds.bearing:
+            finds = finder.for_last_exchange(asked, before) or finds
         plan = plan_for(reading.depth, reading.intent, settings.plans, settings.profiles)
-        chooser = choosing.Chooser(access, tx, asked, plan, Neighbours(tx, pool))
-        offered = list(chooser.lines(bearing))
+        chooser = choosing.Chooser(access, tx, asked, plan, finder)
+        offered = list(chooser.lines(finds, about))
+        offered += choosing.principles(tx, plan.principles)
+        offered += choosing.whereabouts(tx, asked, session, plan, speaking=bool(offered))
     fitted = fit(offered, lines.headings(), _limits(plan, budget), known)
     pack = Pack(
         text=fitted.text,
@@ -58,9 +58,12 @@ def pack_for(
         update_request=controller.update_request(reading, signals),
         needs=reading.needs,
         signals={name: round(value, 2) for name, value in signals.items() if value},
-        left_out=fitted.left_out,
+        left_out=(*fitted.left_out, *(each for each in finds.left_out if each.id not in fitted.sources)),
     )
-    served.record(access, pack, prompt, session, [e.id for e in bearing if e.item and e.id in pack.sources])
+    used = [entry.id for entry in finds.bearing if entry.item and entry.id in pack.sources]
+    served.record(access, pack, prompt, session, used)
+    if not keywords_only:
+        background.catch_up(access)
     return pack
 
 
@@ -69,14 +72,22 @@ def _meaning(access: Access, asked: str) -> Meaning | None:
     return None if vector is None else Meaning(embedding.model_name(access), vector.tolist())
 
 
-def _recent(tx: Tx, session: str | None) -> list[Message]:
-    return turns.of_session(tx, session, last=_RECENT_TURNS) if session else []
+def _in_sight(recent: Sequence[Message]) -> set[str]:
+    """The keys of the turns that the model still has: the last few, since its client last compacted."""
+    keys, room = set(), _IN_SIGHT
+    for turn in reversed(recent):
+        keys.add(turn.key)
+        room -= len(turn.text) // 3
+        if room < 0 or turn.form is Form.SUMMARY:
+            break
+    return keys
 
 
 def _limits(plan: Plan, budget: int) -> Limits:
     quotas = {str(block): most for block, most in plan.lines.items()}
     return Limits(
         tokens=budget,
+        size=budgets.HOOK_BYTES,
         block_tokens={block: int(share * budget) for block, share in plan.shares.items()},
         quotas=quotas | {choosing.EXCERPTS: plan.excerpts, choosing.EVIDENCE: plan.evidence},
     )

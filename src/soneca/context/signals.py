@@ -76,6 +76,11 @@ def _cues() -> dict[str, _Cue]:
     }
 
 
+@cache
+def _routine_terms() -> frozenset[str]:
+    return frozenset(terms(files(__package__).joinpath("routine.txt").read_text("utf-8")))
+
+
 def _shape(prompt: str, words: Words, cues: Signals) -> Signals:
     length = len(prompt.split())
     asks = "?" in words.words or cues["asks"] or cues["asks_why"]
@@ -85,6 +90,7 @@ def _shape(prompt: str, words: Words, cues: Signals) -> Signals:
         "question": float(asks),
         "statement": float(not asks and not cues["orders"] and length > 2),
         "brings_material": float(bool(_QUOTED.search(prompt) or _CODE.search(prompt))),
+        "routine": float(bool(words.words) and set(terms(prompt)) <= _routine_terms()),
         "why_ours": cues["asks_why"] * max(cues["ours"], cues["mine"], cues["anaphora"], cues["recalls"]),
         "orders_new": cues["orders"] * cues["indefinite"] * (1 - cues["anaphora"]),
     }

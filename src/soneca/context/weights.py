@@ -23,17 +23,17 @@ class Meaning:
 def chances(question: str, signals: Signals, meaning: Meaning | None = None) -> list[float]:
     """The probability of each answer. Without the embedder that was fitted, the wording alone decides."""
     heads = _load(question)
-    vector = meaning.vector if meaning and meaning.model in heads else ()
-    head = heads[meaning.model if meaning and vector else "words"]
+    head = heads.get(meaning.model if meaning else "", heads["words"])
     scores = list(head["bias"])
     for name, value in signals.items():
         if value and name in head["signals"]:
             scores = [
                 score + value * weight for score, weight in zip(scores, head["signals"][name], strict=True)
             ]
-    if vector:
+    if meaning and "vector" in head:
         scores = [
-            score + sum(map(mul, vector, row)) for score, row in zip(scores, head["vector"], strict=True)
+            score + sum(map(mul, meaning.vector, row))
+            for score, row in zip(scores, head["vector"], strict=True)
         ]
     odds = [exp(score - max(scores)) for score in scores]
     return [each / sum(odds) for each in odds]

@@ -32,18 +32,19 @@ class Context(Base):
         """
         from soneca.context.packing import pack_for
 
-        had = frozenset([known] if isinstance(known, str) else map(str, known))
         access, budget = self._may(Right.READ), _count("budget", budget)
-        return pack_for(access, _text("prompt", prompt), _session(session), budget, had, keywords_only)
+        return pack_for(
+            access, _text("prompt", prompt), _session(session), budget, _ids(known), keywords_only
+        )
 
-    def brief(self, session: str | None = None, budget: int = 2400) -> Pack:
+    def brief(self, session: str | None = None, budget: int = 2400, *, known: Iterable[str] = ()) -> Pack:
         """The always-on layers: a handoff to this agent, identity, focus, rules and open loops.
 
         With `session`, also its working memory, as is wanted after a compaction.
         """
         from soneca.context.brief import brief
 
-        return brief(self._may(Right.READ), _session(session), _count("budget", budget))
+        return brief(self._may(Right.READ), _session(session), _count("budget", budget), _ids(known))
 
     def served(self, limit: int = 10, session: str | None = None) -> list[Served]:
         """The latest packs and briefs, newest first."""
@@ -172,6 +173,10 @@ class Context(Base):
 
 def _session(session: str | None) -> str | None:
     return None if session is None else name_of(session, "session")
+
+
+def _ids(known: Iterable[str]) -> frozenset[str]:
+    return frozenset([known] if isinstance(known, str) else map(str, known))
 
 
 def _given(**fields: str | None) -> dict[str, str]:

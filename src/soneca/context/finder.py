@@ -1,0 +1,109 @@
+"""The searches behind a pack, and the sifting of their hits."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from soneca.context import relevance
+from soneca.context.found import Found, resolve
+from soneca.context.neighbours import is_statement
+from soneca.context.signals import Signals, gist
+from soneca.context.weights import Meaning
+from soneca.host.locale import tr
+from soneca.language.terms import terms
+from soneca.model.item import Kind
+from soneca.model.pack import LeftOut
+from soneca.model.search import Hit, Query
+from soneca.model.turn import Message
+from soneca.recall.related import hit_of_item
+from soneca.recall.search import search
+from soneca.store import items
+from soneca.store.access import Access
+from soneca.store.transaction import Tx
+
+HITS = 12
+
+_SHARE_OF_BEST = 0.2
+_ELLIPTICAL = 3  # terms
+_CLEARLY_HELPS = 0.3
+_CORRECTIONS_TRIED = 10
+_NEWER_TRIED = 5
+_NAMED_IN_SILENCE = 3
+
+
+@dataclass(frozen=True)
+class Finds:
+    chance: float = 0.0  # that anything stored helps
+    bearing: Sequence[Found] = ()
+    pool: Sequence[Found] = ()  # also those that may only come as a neighbour
+    left_out: Sequence[LeftOut] = ()
+
+
+@dataclass(frozen=True)
+class Finder:
+    access: Access
+    tx: Tx
+    in_sight: Collection[str]  # keys of the turns that the model has
+    keywords_only: bool
+
+    def for_prompt(self, prompt: str, signals: Signals, meaning: Meaning | None) -> Finds:
+        if signals["routine"]:
+            return Finds()
+        hits = search(
+            self.access, Query(text=prompt, limit=HITS, history=True, keywords_only=self.keywords_only)
+        )
+        unseen = [hit for hit in hits if hit.key not in self.in_sight]
+        chance = relevance.chance_of_helping(prompt, signals, unseen, meaning)
+        if chance < relevance.bar(unseen):
+            reason = tr(f"unlikely to help ({chance:.0%})", f"dificilmente ajuda ({chance:.0%})")
+            return Finds(chance, left_out=[LeftOut(hit.id, reason) for hit in unseen[:_NAMED_IN_SILENCE]])
+        floor = _SHARE_OF_BEST * unseen[0].score
+        if len(hits) == HITS and hits[-1].score >= floor:
+            hits += self._corrections(prompt, hits)
+        return self._sift(chance, hits, floor)
+
+    def for_last_exchange(self, prompt: str, before: Sequence[Message]) -> Finds | None:
+        """A bare "why?" or "that is wrong" names no subject: it is in the turns before."""
+        if len(set(terms(prompt))) > _ELLIPTICAL:
+            return None
+        text = "\n".join([*(gist(turn.text)[:300] for turn in before[-2:]), prompt])
+        hits = search(self.access, Query(text=text, only="items", history=True, keywords_only=True))
+        return self._sift(hits[0].score, hits, _CLEARLY_HELPS) if hits else None
+
+    def with_newer(self, pool: Sequence[Found], ranked: Sequence[Found]) -> list[Found]:
+        """A change need not share a word with the prompt, so the best statement is searched for too."""
+        best = next((entry for entry in ranked[:1] if is_statement(entry)), None)
+        if best is None:
+            return list(pool)
+        since = best.item.valid_from if best.item else best.hit.at
+        skip = tuple(entry.id for entry in pool)
+        query = Query(text=best.text, limit=_NEWER_TRIED, since=since, skip=skip, keywords_only=True)
+        return [
+            *pool,
+            *(entry for entry in resolve(self.tx, search(self.access, query)) if entry.id not in skip),
+        ]
+
+    def _corrections(self, prompt: str, hits: Sequence[Hit]) -> list[Hit]:
+        """More is relevant than one search returns, and the newest corrections must not be among the rest."""
+        said = set(terms(prompt))
+        enough = max(1, min(len(said.intersection(terms(hit.text))) for hit in hits) - 1)
+        newest = items.where(self.tx, kinds=[Kind.CORRECTION], limit=_CORRECTIONS_TRIED)
+        fitting = (
+            item for item in newest if len(said.intersection(terms(item.text))) >= max(enough, len(said) / 3)
+        )
+        return [hit_of_item(item, hits[-1].score) for item in fitting]
+
+    def _sift(self, chance: float, hits: Sequence[Hit], floor: float) -> Finds:
+        pool, bearing, left_out = resolve(self.tx, hits), [], []
+        for entry in pool:
+            id = entry.item.id if entry.item else entry.hit.id
+            if entry.id in self.in_sight:
+                left_out.append(
+                    LeftOut(id, tr("it is among the recent turns", "está entre os turnos recentes"))
+                )
+            elif entry.hit.score < floor:
+                left_out.append(
+                    LeftOut(id, tr("far below the best match", "muito abaixo do melhor resultado"))
+                )
+            else:
+                bearing.append(entry)
+        return Finds(chance, bearing, pool, left_out)
