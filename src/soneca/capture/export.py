@@ -10,7 +10,7 @@ from soneca.host.locale import tr
 from soneca.model.errors import BadInput
 from soneca.model.event import PAYLOAD_VERSION, Event, ItemAdded, ItemChanged, type_of
 from soneca.model.turn import Message, ToolCall
-from soneca.store import events, log, spaces
+from soneca.store import events, log, reflective, spaces
 from soneca.store.access import Access
 from soneca.store.events import Logged
 from soneca.store.transaction import Tx
@@ -22,25 +22,29 @@ class Entry(msgspec.Struct, frozen=True, omit_defaults=True):
     event: Event
     user: str | None = None  # the end user, in an export of a whole project
     personal: bool = False  # it follows the person to every project
+    reflective: bool = False
 
 
-def lines(access: Access) -> Iterator[str]:
+def lines(access: Access, with_reflections: bool = False) -> Iterator[str]:
     """An end user's export holds only their own. The owner's holds every end user's too."""
     yield msgspec.json.encode({"soneca_export": _FORMAT}).decode()
-    for entry in entries(access):
+    for entry in entries(access, with_reflections):
         yield msgspec.json.encode(entry).decode()
 
 
-def entries(access: Access) -> Iterator[Entry]:
+def entries(access: Access, with_reflections: bool = False) -> Iterator[Entry]:
     with access.read() as tx:
-        reach = access.reach(tx)
-    for space in reach:
-        user, after = None if space.id == access.space else space.user or None, 0
+        reach = [(space, space) for space in access.reach(tx)]
+        if with_reflections:
+            reach += [(owner, inner) for owner, _ in reach if (inner := reflective.beside(tx, owner))]
+    for owner, space in reach:
+        user, after = None if owner.id == access.space else owner.user or None, 0
+        place = user, owner.project == spaces.PERSONAL, space != owner
         # A transaction for each page, since the caller may write, or stop, between two lines.
         while after < space.head:
             with access.read() as tx:
                 page = next(events.pages(tx, space.id, after), [])
-            yield from (Entry(logged.event, user, space.project == spaces.PERSONAL) for logged in page)
+            yield from (Entry(logged.event, *place) for logged in page)
             after = page[-1].seq if page else space.head
 
 
@@ -76,10 +80,13 @@ def read(source: Source) -> Iterator[Entry]:
 def replay(access: Access, batch: Sequence[Entry]) -> list[Logged]:
     """Append the entries, each to its own space. An end user's import cannot reach another's."""
     added = []
-    for (user, personal), group in groupby(batch, lambda entry: (entry.user, entry.personal)):
+    for (user, personal, is_reflective), group in groupby(
+        batch, lambda e: (e.user, e.personal, e.reflective)
+    ):
         if user and access.user and user != access.user:
             continue
-        with (access.for_user(user) if user else access).write() as tx:
+        owner = access.for_user(user) if user else access
+        with (reflective.entered(owner) if is_reflective else owner).write() as tx:
             offered = [entry.event for entry in group]
             added += _append(tx, tx.personal if personal else tx.space, offered)
     return added

@@ -1,5 +1,6 @@
 """Joining a checkout to another one's memory."""
 
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
@@ -22,11 +23,11 @@ def link(access: Access, other: str | Path | None) -> Access:
     key = key_to_join(access.database, access.project.root, other)
     joined = Access.to(access.database, access.project._replace(key=key), access.agent, None)
     if key != access.project.key:
-        entries = (entry for entry in export.entries(access.for_user(None)) if not entry.personal)
+        entries = (entry for entry in export.entries(access.for_user(None), True) if not entry.personal)
         while batch := list(islice(entries, _BATCH)):
             export.replay(joined, batch)
         projects.adopt(access.project.root, key)
-    return joined.for_user(access.user)
+    return replace(joined.for_user(access.user), reflective=access.reflective)
 
 
 def key_to_join(database: Database, here: Path, other: str | Path | None) -> str:

@@ -7,6 +7,7 @@ from itertools import chain
 from soneca.context import budgets, episodes, focus, handoffs, identity, served, working
 from soneca.context.frame import Limits, Line, fit
 from soneca.context.lines import item_line, may_be_served
+from soneca.context.reflections import reflection_headings, reflection_lines
 from soneca.host.locale import tr
 from soneca.language.tokens import count_tokens
 from soneca.model.item import Item, Kind, Status
@@ -36,7 +37,9 @@ def brief(access: Access, session: str | None, budget: int, known: Collection[st
         )
     shares = {block: int(share * budget) for block, share in _SHARES.items()} | {"working": budgets.WORKING}
     limits = Limits(tokens=budget, size=budgets.HOOK_BYTES, block_tokens=shares, quotas=_QUOTAS)
-    fitted = fit(lines, _headings(), limits, known)
+    fitted = fit(
+        reflection_lines(access, None, session) + lines, reflection_headings() | _headings(), limits, known
+    )
     pack = Pack(
         text=fitted.text, tokens=count_tokens(fitted.text), sources=fitted.sources, left_out=fitted.left_out
     )

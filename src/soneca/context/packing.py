@@ -6,6 +6,7 @@ from soneca.context import budgets, choosing, controller, lines, served, standin
 from soneca.context.finder import Finder
 from soneca.context.frame import Limits, fit
 from soneca.context.plans import plan_for
+from soneca.context.reflections import reflection_headings, reflection_lines
 from soneca.context.settings import ContextSettings
 from soneca.context.signals import gist, read_grammar, read_signals
 from soneca.context.weights import Meaning
@@ -47,7 +48,10 @@ def pack_for(
         offered = list(chooser.lines(finds, about))
         offered += choosing.principles(tx, plan.principles)
         offered += choosing.whereabouts(tx, asked, session, plan, speaking=bool(offered))
-    fitted = fit(offered, lines.headings(), _limits(plan, budget), known)
+    reflected = reflection_lines(access, asked, session, keywords_only)
+    fitted = fit(
+        [*reflected, *offered], reflection_headings() | lines.headings(), _limits(plan, budget), known
+    )
     pack = Pack(
         text=fitted.text,
         tokens=count_tokens(fitted.text),

@@ -1,16 +1,21 @@
 """The one facade. Each area's methods are in a module of their own; they check rights and delegate."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
 from soneca.capture.recording import name_of
 from soneca.host import project
 from soneca.host.caller import PERSON
+from soneca.memory.agents import Agents
 from soneca.memory.capture import Capture
 from soneca.memory.context import Context
+from soneca.memory.excerpts import Excerpts
 from soneca.memory.knowledge import Knowledge
+from soneca.memory.privacy import Privacy
 from soneca.memory.recall import Recall
+from soneca.memory.rights import require_no_coding_agent
 from soneca.memory.sleep import Sleep
 from soneca.memory.upkeep import Upkeep
 from soneca.memory.worksheet import Worksheets
@@ -18,22 +23,31 @@ from soneca.store.access import Access
 from soneca.store.database import Database
 
 
-class Memory(Capture, Recall, Knowledge, Context, Sleep, Worksheets, Upkeep):
+class Memory(Capture, Recall, Excerpts, Knowledge, Context, Sleep, Worksheets, Privacy, Agents, Upkeep):
     """One project's memory, as one agent or person sees it. Threads may share it."""
 
     @classmethod
     def open(
-        cls, project_dir: str | os.PathLike[str] = ".", agent: str = PERSON, *, user: str | None = None
+        cls,
+        project_dir: str | os.PathLike[str] = ".",
+        agent: str = PERSON,
+        *,
+        user: str | None = None,
+        reflective: bool = False,
     ) -> Self:
         """The memory of the project around a folder, which is set up if need be.
 
         `agent` is "user" for a person. `user` names an end user, whose memory is apart from all others.
+        `reflective` turns on `reflections`, and lets them into this memory's packs.
         """
         agent = name_of(agent, "agent").strip().lower()
         user = None if user is None else name_of(user, "user")
+        if reflective:
+            require_no_coding_agent(agent)
         database = Database.open()
         try:
-            return cls(Access.to(database, project.set_up(Path(project_dir).expanduser()), agent, user))
+            access = Access.to(database, project.set_up(Path(project_dir).expanduser()), agent, user)
+            return cls(replace(access, reflective=bool(reflective)))
         except BaseException:
             database.close()
             raise

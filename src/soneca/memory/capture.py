@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from soneca.capture import export, formats, importing, recording
+from soneca.host.caller import PERSON
 from soneca.knowledge import claims, learning
 from soneca.memory.base import Base
 from soneca.memory.rights import Right
@@ -21,6 +22,10 @@ class Capture(Base):
         """
         access = self._may(Right.PROPOSE)
         offered = [turns] if isinstance(turns, Turn) else list(turns)
+        if access.reflective:
+            from soneca.knowledge.reflective.replies import without_records
+
+            offered = without_records(offered)
         with access.write():
             added = recording.record(access, session, offered)
             learning.from_new_events(access, added)
@@ -36,8 +41,12 @@ class Capture(Base):
         return importing.ingest(access, chosen, learning.from_new_events, progress, claims.take)
 
     def export(self) -> Iterator[str]:
-        """The whole log as JSON Lines, without line ends. `ingest` reads it back."""
-        return export.lines(self._may(Right.READ))
+        """The whole log as JSON Lines, without line ends. `ingest` reads it back.
+
+        Reflective records are in it for a reflective memory, and when a person exports one end user.
+        """
+        access = self._may(Right.READ)
+        return export.lines(access, access.reflective or (access.agent == PERSON and access.user is not None))
 
     def sessions(self, limit: int = 50, offset: int = 0) -> list[Session]:
         """Newest first."""

@@ -49,7 +49,7 @@ class Recall(Base):
 
         access = self._may(Right.READ)
         _check(query, limit, only)
-        start, end = _period(since, until, on)
+        start, end = period_of(since, until, on)
         asked = Query(
             text=query,
             limit=min(limit, _MOST_HITS),
@@ -110,7 +110,7 @@ def _not_a_count(name: str, value: object) -> BadInput:
     )
 
 
-def _period(
+def period_of(
     since: When | None, until: When | None, on: When | None
 ) -> tuple[datetime | None, datetime | None]:
     if on and (since or until):

@@ -48,6 +48,20 @@ def right_of(access: Access) -> Right:
     return Right[granted.upper()] if granted else _DEFAULTS.get(access.agent, Right.PROPOSE)
 
 
+def require_no_coding_agent(agent: str) -> None:
+    if agent in _DEFAULTS:
+        raise NotAllowed(
+            cause=tr(
+                f"Reflective records are never open to the coding agent {agent!r}.",
+                f"Registros reflexivos nunca se abrem ao agente de código {agent!r}.",
+            ),
+            remedy=tr(
+                "Open the memory under your assistant's own name.",
+                "Abra a memória com o nome do seu assistente.",
+            ),
+        )
+
+
 def require(access: Access, right: Right) -> None:
     if right > Right.READ and right_of(access) < right:
         name, file = right.name.lower(), access.settings.user_file

@@ -29,6 +29,7 @@ class Access:
     agent: str
     origin: Origin
     batch: str | None = None
+    reflective: bool = False  # it may reach its owner's reflective records
 
     @classmethod
     def to(cls, database: Database, project: Project, agent: str, user: str | None) -> "Access":

@@ -1,0 +1,138 @@
+"""The facade: reflective records, for a well-being assistant."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Any, get_args
+
+from soneca.capture.recording import name_of
+from soneca.host.locale import tr
+from soneca.knowledge.reflective import keeping, modules, recalling, replies, validation
+from soneca.language.terms import fold
+from soneca.memory.recall import When, period_of
+from soneca.memory.rights import Right
+from soneca.model.errors import BadInput
+from soneca.model.reflection import Pattern, Reflection, Reply, Sections
+from soneca.model.reflection_record import Domain
+from soneca.store.access import Access
+from soneca.store.gate import storable
+
+
+class Reflections:
+    """One person's reflective records. They are validated, stored and recalled; nothing here diagnoses."""
+
+    def __init__(self, may: Callable[[Right], Access]) -> None:
+        self._may = may
+
+    def schema(self, *, strict: bool = False) -> dict[str, Any]:
+        """The record's JSON Schema. With `strict`, every field is required and may be null."""
+        return validation.schema(strict=strict)
+
+    def prompt(
+        self,
+        system: str,
+        *,
+        intensity: float,
+        openness: int,
+        flags: Iterable[str] = (),
+        modules_in: str | os.PathLike[str] | None = None,
+    ) -> str:
+        """The system prompt with the modules that this moment activates, once for each `dedupeKey`.
+
+        `modules_in` is a Markdown file with front matter, or a folder of them, to add to the built-in one.
+        """
+        if not (isinstance(intensity, int | float) and 0 <= intensity <= 10 and openness in (1, 2, 3)):
+            raise BadInput(
+                cause=tr(
+                    f"Intensity {intensity!r:.20} or openness {openness!r:.20} is out of range.",
+                    f"A intensidade {intensity!r:.20} ou a abertura {openness!r:.20} está fora da faixa.",
+                ),
+                remedy=tr("Use 0 to 10, and 1 to 3.", "Use de 0 a 10, e de 1 a 3."),
+            )
+        own = modules.load(Path(modules_in).expanduser()) if modules_in else []
+        raised = {flags} if isinstance(flags, str) else set(flags)
+        validation.flags_of(raised.difference(*(module.flags_any for module in own)))
+        return modules.inject(_text(system), own, intensity, openness, raised)
+
+    def add(
+        self,
+        record: Mapping[str, Any],
+        flags: Iterable[str] = (),
+        *,
+        session: str | None = None,
+        private: bool = False,
+    ) -> Reflection | None:
+        """Keep a record that passes the gate, or tells of a crisis. Otherwise return None.
+
+        An invalid record is refused with the path of each bad field. A `private` one is never quoted in a pack.
+        """
+        access = self._may(Right.PROPOSE)
+        session = None if session is None else name_of(session, "session")
+        return keeping.add(
+            access, validation.checked(record), validation.flags_of(flags), session, bool(private)
+        )
+
+    def take(
+        self, reply: str, flags: Iterable[str] = (), *, session: str | None = None, private: bool = False
+    ) -> Reply:
+        """Take the record out of a model's reply and `add` it. The text comes back even if it is invalid."""
+        text, record = replies.split(_text(reply))
+        if record is None:
+            return Reply(text)
+        try:
+            return Reply(text, self.add(validation.mended(record), flags, session=session, private=private))
+        except validation.InvalidRecord as error:
+            return Reply(text, None, error.problems)
+
+    def search(
+        self,
+        query: str = "",
+        limit: int = 10,
+        *,
+        theme: str | None = None,
+        emotion: str | None = None,
+        domain: str | None = None,
+        since: When | None = None,
+        until: When | None = None,
+    ) -> list[Sections]:
+        """The records that match, best first, or with no query newest first."""
+        domain = fold(_text(domain)).strip() if domain else None
+        if domain and domain not in get_args(Domain):
+            known = ", ".join(get_args(Domain))
+            raise BadInput(
+                cause=tr(
+                    f"Unknown life domain {domain!r:.40}.", f"Domínio de vida desconhecido: {domain!r:.40}."
+                ),
+                remedy=tr(f"Use one of: {known}.", f"Use um destes: {known}."),
+            )
+        start, end = period_of(since, until, None)
+        filters = recalling.Filters(theme=theme, emotion=emotion, domain=domain, since=start, until=end)
+        found = recalling.find(self._may(Right.READ), _text(query), filters)
+        return [reflection.record for reflection in found[: max(0, limit)]]
+
+    def all(self) -> list[Reflection]:
+        """Every record with its id and flags, and with facts apart from interpretations. Newest first."""
+        return recalling.everything(self._may(Right.READ))
+
+    def patterns(self, least_sessions: int = 2) -> list[Pattern]:
+        """The patterns that came up in several sessions, each with its course."""
+        return recalling.patterns(self.all(), least_sessions)
+
+    def follow_ups(self) -> list[Reflection]:
+        """The records that wait for a follow-up. They open every later session's packs until then."""
+        return [reflection for reflection in self.all() if reflection.follow_up]
+
+    def followed_up(self, id: str) -> None:
+        keeping.close_follow_up(self._may(Right.PROPOSE), _text(id))
+
+
+def _text(value: object) -> str:
+    if not isinstance(value, str):
+        raise BadInput(
+            cause=tr(
+                f"Expected text, not {type(value).__name__}.",
+                f"Esperava texto, e não {type(value).__name__}.",
+            ),
+            remedy=tr("Pass a string.", "Passe uma string."),
+        )
+    return storable(value)

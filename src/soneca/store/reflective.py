@@ -1,0 +1,39 @@
+"""Reflective records have a space of their own, beside their owner's.
+
+No transaction of an ordinary caller includes it, so no list, search, pack, folder or sync has to filter them out.
+"""
+
+from dataclasses import replace
+
+from soneca.language import terms
+from soneca.store import log, spaces
+from soneca.store.access import Access
+from soneca.store.transaction import Tx
+
+_PREFIX = "reflective:"
+
+
+def beside(tx: Tx, space: spaces.Space) -> spaces.Space | None:
+    return spaces.named(tx.connection, _PREFIX + space.project, space.user)
+
+
+def existing(access: Access) -> Access | None:
+    """The way into the caller's records, if there ever were any."""
+    with access.read() as tx:
+        space = beside(tx, spaces.get(tx, tx.personal))
+    if space is None:
+        return None
+    inner = replace(access, space=space.id, personal=space.id)
+    if space.terms_version != terms.VERSION:
+        with inner.write() as tx:
+            log.rebuild(tx, space.id)
+    return inner
+
+
+def entered(access: Access) -> Access:
+    if inner := existing(access):
+        return inner
+    with access.write() as tx:
+        owner = spaces.get(tx, tx.personal)
+        space = spaces.ensure(tx.connection, _PREFIX + owner.project, owner.user)
+    return replace(access, space=space.id, personal=space.id)
