@@ -163,7 +163,7 @@ def changed_after(tx: Tx, space: int, seq: int) -> list[Item]:
 
 
 def ending(tx: Tx, space: int, after: int) -> list[Item]:
-    """As stored, the items changed after a position that are retired, may become so, or quote a mistake or other items."""
+    """As stored, the items changed after a position whose excerpts may need a note."""
     return [_decode(body) for body in tx.connection.scalars(_ENDING, {"space": space, "after": after})]
 
 
