@@ -95,7 +95,7 @@ def fit(examples):
     weights = np.array([WEIGHT[example.source] for example in examples])
     warnings.simplefilter("ignore", ConvergenceWarning)
     members = [
-        MLPClassifier((UNITS,), solver="lbfgs", alpha=4, max_iter=80, random_state=seed).fit(
+        MLPClassifier((UNITS,), solver="lbfgs", alpha=7, max_iter=80, random_state=seed).fit(
             rows, labels, sample_weight=weights
         )
         for seed in range(MEMBERS)

@@ -1,7 +1,6 @@
 """Reconciling, through the facade: remember two statements, sleep, and see what became of the first."""
 
 import random
-import sys
 from collections import Counter
 from dataclasses import dataclass
 
@@ -79,13 +78,12 @@ def share(results, group, outcomes):
     return f"{count / len(among):.0%} ({count}/{len(among)})"
 
 
-def run(own=False):
+def run():
     fitted, held_out = shared_cases()
     columns = {"Held-out third": [alone(case) for case in held_out]}
     columns["All"] = columns["Held-out third"] + [alone(case) for case in fitted]
     columns["All, in one memory"], strays = together(fitted + held_out)
-    if own:
-        columns["Own cases (fitted on)"] = [alone(case) for case in jsonl(CASES / "updates.jsonl")]
+    columns["Own, never fitted on"] = [alone(case) for case in jsonl(CASES / "unseen_updates.jsonl")]
     table(
         ["Update cases", "Target", *columns],
         [
@@ -98,7 +96,7 @@ def run(own=False):
 
 
 def main():
-    run(own="--own" in sys.argv)
+    run()
 
 
 if __name__ == "__main__":

@@ -103,6 +103,8 @@ def test_a_changed_value_is_never_merged_away(memory, first, second):
         ("The office opens at 8", "Tomorrow the office opens at 10"),
         ("We use Postgres for storage and Redis for cache", "The cache moved from Redis to Memcached"),
         ("Released version 1.2.0", "Released version 1.3.0"),
+        ("The users table has a phone column", "Drop the fax column from the users table"),
+        ("A loja abre às 9h", "A loja passou a fechar às 20h"),
         ("Tenant 1 uses shard 7", "Tenant 2 uses shard 8"),
     ],
 )

@@ -24,6 +24,15 @@ _NUMBERS = {
     "trezentos": 300,
     "quinhentos": 500,
 }
+_SCALES = {
+    "hundred": 1e2,
+    "k": 1e3,
+    "mil": 1e3,
+    "thousand": 1e3,
+    "million": 1e6,
+    "milhao": 1e6,
+    "milhoes": 1e6,
+}
 _ARTICLES = (
     "a",
     "an",
@@ -78,6 +87,7 @@ _NAMED_WORDS = {
     ("time", 360 * _DAY): "yearly, annually, annual, anual, anualmente",
     ("clock", 720): "noon, midday, meio-dia, meio dia",
     ("clock", 0): "midnight, meia-noite, meia noite",
+    ("number", 1): "a single, basta um, basta uma, so um, so uma, apenas um, apenas uma, um so, uma so",
     ("share", 50): "half, metade",
 }
 _NAMED = {word: amount for amount, words in _NAMED_WORDS.items() for word in words.split(", ")}
@@ -100,7 +110,7 @@ _AMOUNT = re.compile(
     | (?P<named>{_either(_NAMED)})
     | (?P<version>v?\d+(?:[./-]\d+){{2,}}|v\d+(?:\.\d+)?|\d+/\d+)(?<!\.\d\d\d)
     | (?:(?P<currency>r\$|us\$|[$€£])\ ?)?(?P<number>\d+(?:[.,]\d+)*|{_either(_NUMBERS)})
-        (?P<thousands>k|\ mil|\ thousand)?(?:[ -]?(?P<unit>{_either(_UNITS)})(?<!\ o))?
+        (?![.,]\d)(?:\ ?(?P<scale>{_either(_SCALES)}))?(?:[ -]?(?P<unit>{_either(_UNITS)})(?<!\ o))?
     | (?:{_either(_ARTICLES)})\ (?P<bare>{_TIME_UNITS})
     )(?!\w)""",
     re.VERBOSE,
@@ -148,7 +158,7 @@ def _clock(found: re.Match[str]) -> Amount:
 
 
 def _quantity(found: re.Match[str]) -> Amount:
-    number = _number(found["number"]) * (1000 if found["thousands"] else 1)
+    number = _number(found["number"]) * _SCALES.get(found["scale"], 1)
     dimension, factor = _UNITS[found["currency"] or found["unit"] or "x"]
     if found["unit"] == "h" and _FIRST_CLOCK_HOUR <= number < 24:
         dimension, factor = "clock", 60

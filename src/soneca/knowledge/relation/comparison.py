@@ -11,6 +11,7 @@ from soneca.language.terms import fold
 
 _WEIGHTS = {Sort.FRAME: 0.35, Sort.VERB: 0.6}
 _SPELLINGS = {"ph": "f", "th": "t", "y": "i", "ct": "t", "ti": "ci", "ss": "s", "mm": "m", "ll": "l"}
+_SHORTEST_TYPO = 6
 _HALF_DAY = 720  # minutes
 _COGNATE_PREFIX, _COGNATE_ENDING = 5, 4
 
@@ -37,11 +38,12 @@ class Comparison:
             if not a.slots & b.slots and family(a) == family(b) and not has_value(self.denied)
         ]
         self.revived = [a for a, b in self.pairs if a.denied and not b.denied and not self._affirms(a)]
+        #: Each holds where the other does not: staging and production, opening and closing.
         self.scopes = [
             (a, b)
             for a in self.gone
             for b in self.fresh
-            if a.sort == b.sort == Sort.SCOPE and a.slots & b.slots and not b.dropped
+            if a.sort in (Sort.SCOPE, Sort.VERB) and a.slots & b.slots and not b.dropped
         ]
 
     def _unmatched(self, statement: Statement) -> list[Part]:
@@ -77,6 +79,16 @@ class Comparison:
         gone = all(part in self.contested or part.sort == Sort.FRAME for part in self.gone)
         fresh = all(p.sort == Sort.FRAME or (p.sort in VALUES and not p.subject) for p in self.fresh)
         return gone and fresh and bool(self.rivals or self.denied or self.revived)
+
+    @property
+    def drops_another(self) -> bool:
+        """To drop the fax column is not to drop the phone column, nor Slack huddles Slack."""
+        first = next((part for part in self.new.parts if part.dropped and part.sort != Sort.VERB), None)
+        named = (Sort.WORD, Sort.SCOPE, Sort.NAME, Sort.KNOWN)
+        return first is not None and any(
+            part.phrase == first.phrase and part.sort in named and (part.dropped or first.sort not in VALUES)
+            for part in self.fresh
+        )
 
     @property
     def differs_twice(self) -> bool:
@@ -140,7 +152,9 @@ def _alike(a: Part, b: Part) -> bool:
         return bool(a.figure) and a.figure == b.figure and "number" in a.slots | b.slots
     if a.sort in VALUES and b.sort in VALUES:
         return Sort.NAME in (a.sort, b.sort) and (a.key in b.key.split() or b.key in a.key.split())
-    return not (a.meaning and b.meaning) and _cognates(_sound(a.written), _sound(b.written))
+    if a.meaning and b.meaning:
+        return False
+    return _cognates(_sound(a.written), _sound(b.written)) or _is_typo(a.written.lower(), b.written.lower())
 
 
 def _is_afternoon_of(stated: Part, bare: Part) -> bool:
@@ -163,6 +177,16 @@ def _cognates(a: str, b: str) -> bool:
         return a == b
     shared = next((at for at, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), min(len(a), len(b)))
     return shared == min(len(a), len(b)) or shared >= max(len(a), len(b)) - _COGNATE_ENDING
+
+
+def _is_typo(a: str, b: str) -> bool:
+    """One letter dropped, or two exchanged, in a long word."""
+    if min(len(a), len(b)) < _SHORTEST_TYPO or a[0] != b[0] or abs(len(a) - len(b)) > 1:
+        return False
+    short, long = sorted((a, b), key=len)
+    if len(short) == len(long):
+        return any(a == b[:at] + b[at + 1] + b[at] + b[at + 2 :] for at in range(len(b) - 1))
+    return any(short == long[:at] + long[at + 1 :] for at in range(len(long)))
 
 
 def _implied(statement: Statement, other: Statement) -> set[Part]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from soneca.knowledge.relation.comparison import Comparison, family, has_value, mass
-from soneca.knowledge.relation.parts import VALUES, Part, Sort
+from soneca.knowledge.relation.parts import VALUES, Part, Sort, Statement
 from soneca.knowledge.relation.vocabulary import Role
 from soneca.knowledge.relation.wording import CHANGES, Cue
 
@@ -81,6 +81,7 @@ def _values(pair: Comparison) -> dict[str, float]:
     kept = [a for a, b in pair.pairs if a.sort in VALUES and not a.denied and not b.denied]
     gone = [p for p in pair.gone if p.sort in VALUES and not p.denied]
     fresh = [p for p in pair.fresh if p.sort in VALUES and not p.denied]
+    old_object, new_object = _object(pair.old), _object(pair.new)
     last = next((p for p in reversed(pair.old.parts) if not p.aside and not p.denied), None)
     return {
         "rival amounts": any(a.sort == Sort.AMOUNT for a, _ in pair.rivals),
@@ -105,6 +106,8 @@ def _values(pair: Comparison) -> dict[str, float]:
         "rival symbols": any(a.slots & {"symbol", "file"} for a, _ in rivals),
         "predicate lost": 1 - pair.coverage((p for p in pair.old.parts if not p.subject), 1.0),
         "old value is new subject": any(not a.subject and b.subject and a in kept for a, b in pair.pairs),
+        "objects swapped": bool(old_object and new_object) and not pair.coverage(old_object + new_object),
+        "objects agree": bool(old_object and new_object) and pair.coverage(old_object + new_object) == 1,
         "last word kept": last in pair.matched and last not in pair.denied,
     }
 
@@ -118,6 +121,7 @@ def _polarity(pair: Comparison) -> dict[str, float]:
         "old word denied": any(p.sort not in VALUES for p in pair.denied),
         "object denied": any(not p.subject and p.sort != Sort.VERB for p in pair.denied),
         "drops a value of the old": any(b.dropped and b.sort in VALUES for _, b in pair.pairs),
+        "drops another": pair.drops_another,
         "drops the old": pair.coverage(dropped),
         "drops something else": 1 - pair.coverage(dropped, 1.0),
         "negates the old": pair.coverage(negated) if pair.denied else 0,
@@ -138,6 +142,12 @@ def _wording(pair: Comparison) -> dict[str, float]:
         "says a change": pair.announces_a_change,
         "denies a change": pair.new.denies_change,
     }
+
+
+def _object(statement: Statement) -> list[Part]:
+    """The first phrase after the verb, which holds the value when no table knows it for one."""
+    after = [p for p in statement.parts if not (p.subject or p.aside or p.dropped or p.sort == Sort.VERB)]
+    return [part for part in after if part.phrase == after[0].phrase]
 
 
 def _has(parts: Iterable[Part], sort: Sort) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 
-from soneca.knowledge.relation.comparison import Comparison, mass
+from soneca.knowledge.relation.comparison import Comparison, has_value, mass
 from soneca.knowledge.relation.parts import VALUES, Part, Sort, Statement
 from soneca.knowledge.relation.small_words import CONTRASTS
 from soneca.knowledge.relation.vocabulary import Role
@@ -16,7 +16,7 @@ _SIGNS = re.compile(
 _REPORT = re.compile(r"(?:we |i |eu )?\w{3,}(?:ed|ei|ou) ", re.IGNORECASE)  # "Released 1.2" stays true.
 _PREFERRING = frozenset({"like", "prefer"})
 _SHORTEST_WORD = 3
-_MOST_LEFT_BEHIND = 4  # in words
+_MOST_LEFT_BEHIND, _MOST_NEW_MATTER = 4, 7  # in words
 
 
 def may_retire(pair: Comparison) -> bool:
@@ -27,6 +27,8 @@ def may_retire(pair: Comparison) -> bool:
         return False
     if _says_more(pair) or _misses_the_old(pair) or _is_about_another(pair):
         return False
+    if pair.drops_another or _both_forbid(pair):
+        return False
     if pair.denied:
         return True
     if Cue.ADDS in cues or _keeps_the_choice(pair):
@@ -36,7 +38,8 @@ def may_retire(pair: Comparison) -> bool:
 
 def _holds_one_value(pair: Comparison) -> bool:
     """Whether a second value, said with no word of change, can only stand in place of the first."""
-    if _REPORT.match(pair.old.text):
+    new_matter = any(part not in pair.contested and part.sort != Sort.FRAME for part in pair.fresh)
+    if new_matter or _REPORT.match(pair.old.text):
         return False
     # Numbered notes differ in their numbers and replace nothing: "step 1 of job 4", "step 2 of job 5".
     numbers = {old for old, _ in pair.rivals if old.sort == Sort.AMOUNT}
@@ -44,6 +47,22 @@ def _holds_one_value(pair: Comparison) -> bool:
         return False
     takes_many = any(a.meaning and a.meaning.role == Role.MANY and not a.subject for a, _ in pair.pairs)
     return not (takes_many or Cue.HAS in pair.new.cues)
+
+
+def _both_forbid(pair: Comparison) -> bool:
+    """Two wordings of one ban put their "not" in different places."""
+    both = all(any(map(_forbids, side.parts)) for side in (pair.old, pair.new))
+    return both and not (pair.announces_a_change or pair.rivals or has_value(pair.denied))
+
+
+def _forbids(part: Part) -> bool:
+    written = part.written.lower()
+    return (
+        part.negated
+        or part.key in ("forbidden", "disabled")
+        or written.startswith("no-")
+        or written.endswith("-free")
+    )
 
 
 def _keeps_the_choice(pair: Comparison) -> bool:
@@ -56,9 +75,11 @@ def _says_more(pair: Comparison) -> bool:
     """Whether the old statement also holds what the new one does not speak of, and would take it along."""
     rest = [part for part in pair.gone if part not in pair.contested and not part.denied]
     changed = {part.clause for part in (*pair.denied, *(old for old, _ in pair.rivals))}
-    other_claim = changed and any(p.sort in VALUES and p.clause not in changed for p in rest)
-    reasons = [part for part in pair.old.parts if part.aside and part not in pair.matched]
-    return bool(other_claim) or mass(rest) + mass(reasons) / 2 > _MOST_LEFT_BEHIND
+    apart = [part for part in rest if changed and part.clause not in changed]
+    # The "and Wednesday" of "on Monday and Wednesday" is no claim of its own.
+    other_claim = has_value(apart) and any(part.sort != Sort.CHOICE for part in apart)
+    reasons = [p for p in pair.old.parts if (p.aside or p.denied) and p not in pair.matched]
+    return other_claim or mass(rest) + mass(reasons) / 2 > _MOST_LEFT_BEHIND
 
 
 def _misses_the_old(pair: Comparison) -> bool:
@@ -69,6 +90,9 @@ def _misses_the_old(pair: Comparison) -> bool:
     subject = [p for p in pair.old.parts if p.subject and p.sort != Sort.FRAME and p not in pair.contested]
     if subject and all(part in pair.gone for part in subject):
         return not any(old.sort == Sort.KNOWN for old, _ in pair.rivals)
+    does_another_thing = any(p.sort == Sort.VERB and p.meaning for p in pair.fresh)
+    if does_another_thing and not (pair.contested or pair.denied or has_value(pair.gone)) and pair.gone:
+        return True
     # "Releases are signed with cosign", "the release moved to June".
     name_stands = any(part.sort in names and not part.subject for part in pair.gone)
     of_another_sort = any(part.sort in (Sort.AMOUNT, Sort.CHOICE) for part in pair.fresh)
@@ -77,11 +101,12 @@ def _misses_the_old(pair: Comparison) -> bool:
 
 def _is_about_another(pair: Comparison) -> bool:
     old_lost, new_lost = ([p for p in side if p not in pair.contested] for side in pair.lost_subjects)
-    if pair.differs_twice:
+    if pair.differs_twice or (mass(pair.fresh) > _MOST_NEW_MATTER and not has_value(pair.denied)):
         return True
     if pair.old.personal and any(part.sort in (Sort.NAME, Sort.SCOPE) for part in pair.lost_subjects[1]):
         return True
-    if pair.announces_a_change and pair.denied:
+    names_the_old = any(part.sort != Sort.CHOICE for part in pair.denied) or (pair.denied and not new_lost)
+    if pair.announces_a_change and names_the_old:
         return False
     narrower = any(part.sort == Sort.SCOPE for part in pair.fresh) or bool(new_lost)
     announces_a_value = pair.announces_a_change and (pair.contested or not new_lost)

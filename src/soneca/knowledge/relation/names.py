@@ -10,7 +10,7 @@ from soneca.language.cues import Words
 from soneca.language.entities import Entity, EntityType, entities_in
 from soneca.language.terms import Language, fold, language_of
 
-_VERSION = re.compile(r"[-@]?v?(\d+(?:\.\d+)*)")
+_VERSION = re.compile(r"[-@:]?v?(\d+(?:\.\d+)*)")
 _PORTUGUESE_NO = re.compile(r"\w no \w")
 
 

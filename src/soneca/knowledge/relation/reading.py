@@ -3,13 +3,14 @@
 import re
 from dataclasses import dataclass, field
 from functools import lru_cache
-from itertools import takewhile
+from itertools import pairwise, takewhile
 
 from soneca.knowledge.relation import small_words as small
+from soneca.knowledge.relation.marking import cues_in
 from soneca.knowledge.relation.names import language_in, named_parts
 from soneca.knowledge.relation.parts import VALUES, Part, Sort, Statement
 from soneca.knowledge.relation.vocabulary import LONGEST_PHRASE, VERBS, Meaning, Role, stem_of, vocabulary
-from soneca.knowledge.relation.wording import ACTS, CHANGES, CUES, MOVES_HOUSE, Cue
+from soneca.knowledge.relation.wording import ACTS, MOVES_HOUSE, Cue
 from soneca.language.cues import Words
 from soneca.language.glossary import glossary
 from soneca.language.terms import STOP_WORDS
@@ -22,13 +23,23 @@ _VERB_SHAPES = {
     "pt": re.compile(r"\w{3,}(?:amos|emos|imos|ou|ei|ando|endo|indo|am)"),
 }
 _DROPS = (Cue.SWAPS, Cue.QUITS, Cue.REJECTS)
-# The words of the other cues are content as well: "tomorrow", "worked".
-_SPENT = CHANGES | {Cue.REJECTS, Cue.CONTINUES, Cue.EXPLAINS}
 
 
 @lru_cache(maxsize=4096)
 def read(text: str) -> Statement:
     return _Reader(text[:_LONGEST_READ]).statement()
+
+
+def _drop_the_former(parts: list[Part], changed: set[int]) -> None:
+    """In "moved to Firefox, Chrome was slow", the rival outside the clause of change is what was left."""
+    values = [part for part in parts if part.sort in (Sort.KNOWN, Sort.AMOUNT) and not part.denied]
+    for first, second in pairwise(parts):  # "renamed master to main"
+        rivals = first.sort in VALUES and first.slots & second.slots and first.key != second.key
+        first.dropped |= bool(rivals) and first.subject and not second.subject and first.clause in changed
+    heirs = [part for part in values if part.clause in changed]
+    for part in values:
+        if part.clause not in changed and not part.setting:
+            part.dropped = any(part.slots & heir.slots and part.key != heir.key for heir in heirs)
 
 
 def _extends_a_name(word: str) -> bool:
@@ -60,18 +71,22 @@ class _Reader:
         self.parts: list[Part] = []
         self.clause = _Clause()
         self.phrase = self.clauses = 0
-        self.before_verb, self.personal, self.aside, self.denies_change = True, False, False, False
-        self.cues: set[Cue] = set()
-        self.cue_at: dict[int, tuple[Cue, int]] = {}
+        self.before_verb, self.personal, self.aside = True, False, False
+        self.changed_clauses: set[int] = set()
+        self.cues, self.cue_at, self.denies_change = cues_in(self.line)
 
     def statement(self) -> Statement:
-        self._find_cues()
         at = 0
         while at < len(self.words):
             at = self._step(at)
         if self.before_verb:  # With no verb, as in "beta cap 1k", the words are the subject of the values.
             for part in self.parts:
-                part.subject = part.subject and part.sort not in VALUES
+                leads = (
+                    part.sort == Sort.NAME and part.phrase == self.parts[0].phrase != self.parts[-1].phrase
+                )
+                part.subject = part.subject and (part.sort not in VALUES or leads)
+        if Cue.ADDS not in self.cues:
+            _drop_the_former(self.parts, self.changed_clauses)
         goes_to_a_place = any(part.slots & {"city", "country"} for part in self.parts)
         if MOVES_HOUSE.occurs(self.line) or (self.personal and goes_to_a_place and Cue.MOVES in self.cues):
             self.parts.insert(0, Part.of_meaning(self.vocabulary.words["live"], ""))
@@ -86,18 +101,6 @@ class _Reader:
             words=tuple(self.words),
             text=self.line.text,
         )
-
-    def _find_cues(self) -> None:
-        for cue, phrases in CUES.items():
-            for match in phrases.matches(self.line):
-                if cue in ACTS and (match.negated or self.words[match.first - 1] in ("nothing", "nada")):
-                    self.denies_change = True
-                    continue
-                if cue == Cue.HAS and (match.stop in self.cue_at or self.words[match.stop] in ("to", "que")):
-                    continue  # "has moved", "has to"
-                self.cues.add(cue)
-                if cue in _SPENT and match.stop >= self.cue_at.get(match.first, (cue, 0))[1]:
-                    self.cue_at[match.first] = cue, match.stop
 
     def _step(self, at: int) -> int:
         if at in self.cue_at:
@@ -125,6 +128,8 @@ class _Reader:
             self.clause = _Clause()
             self.aside |= cue == Cue.EXPLAINS
         self.clause.dropping |= cue in _DROPS
+        if cue in (Cue.MOVES, Cue.ADJUSTS, Cue.NOW):
+            self.changed_clauses.add(self.clauses)
         if cue == Cue.NOW and self._is_content(self.words[at]):  # "became", "passou a"
             self._pass_verb()
         if cue in ACTS:
@@ -216,8 +221,7 @@ class _Reader:
 
     def _end_drop(self) -> None:
         """In "removed jQuery from the shop", the shop stays."""
-        last = self.clause.parts[-1] if self.clause.parts else None
-        if last and last.dropped and last.sort not in (Sort.VERB, Sort.FRAME):
+        if any(part.dropped and part.sort != Sort.VERB for part in self.clause.parts):
             self.clause.dropping = False
 
     def _add_word(self, at: int) -> None:
@@ -264,6 +268,8 @@ class _Reader:
         if meaning.key == "hate":
             self.clause.negated = not self.clause.negated
             meaning = self.vocabulary.words["like"]
+        if meaning.key == "required":  # "requires" and "exige" are verbs, and values too
+            self._pass_verb()
         if meaning.role == Role.LINK:
             self._pass_verb()
         elif meaning.role != Role.FILLER:

@@ -12,9 +12,9 @@ from soneca.knowledge.relation.network import Odds
 from soneca.knowledge.relation.parts import Part, Sort
 
 # Retiring a true item is the worse error, and a link costs only a line in a pack.
-_SURE_TO_RETIRE = (0.95, 0.85, 0.7)  # by how many plain signs of a change there are
+_SURE_TO_RETIRE = (0.95, 0.8, 0.65)  # by how many plain signs of a change there are
 _SURE_TO_MERGE = 0.5
-_WORTH_A_LINK = 0.27
+_WORTH_A_LINK = 0.23
 _NEUTRAL_COSINE, _COSINE_WEIGHT = 0.8, 20.0  # of the default embedder
 
 
