@@ -1,4 +1,4 @@
-"""The compiler: precision and recall of its items, on real transcripts and on single statements, and its cost."""
+"""The compiler's precision and recall, on real transcripts and on single statements, and its cost."""
 
 import re
 import time

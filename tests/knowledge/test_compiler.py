@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime, timedelta
 from itertools import count
+from unicodedata import normalize
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -103,6 +104,7 @@ def test_a_statement_is_validated_as_soon_as_it_is_recorded(memory, kind, text):
         "ok",
         "thanks",
         "HEARTBEAT_OK",
+        "pode fazer, decidido",
         "Should we always pin versions?",
         "Talvez a gente devesse usar Redis",
         "Rename the helper and run the tests",
@@ -225,6 +227,19 @@ def test_a_correction_keeps_the_truth_and_the_mistake(memory, wrong, objection, 
     )
 
 
+def test_when_the_person_only_objects_the_agents_new_answer_is_a_proposed_correction(memory):
+    talk(
+        memory,
+        "O prazo de troca é de 30 dias.",
+        "está errado",
+        "Desculpe, o prazo de troca é de 7 dias.",
+        "ok",
+    )
+    [item] = slept(memory)
+    assert (item.kind, item.text, item.status) == ("correction", "O prazo de troca é de 7 dias.", "proposed")
+    assert item.details["wrong"] == "O prazo de troca é de 30 dias."
+
+
 def test_a_line_quoted_from_the_agent_is_not_the_persons_wish(memory):
     line = "The installer now uses the beta channel by default"
     talk(
@@ -239,6 +254,27 @@ def test_forget_that_retires_what_it_points_to(memory, words):
     talk(memory, "Sou vegano", "Certo.", "Moro em Recife", "Anotado.", words)
     assert [item.text for item in current(memory)] == ["Sou vegano."]
     assert [item.text for item in slept(memory)] == ["Sou vegano."]
+
+
+@pytest.mark.parametrize(("answer", "left"), [("Certo, começando.", 0), ("Quer que eu documente?", 1)])
+def test_deixa_quieto_calls_off_a_plan_unless_it_declines_an_offer(memory, answer, left):
+    talk(memory, "Vamos migrar a fila para o Kafka", answer, "deixa quieto")
+    assert len(slept(memory)) == left
+
+
+def test_a_decision_that_was_taken_back_before_sleep_is_not_current(memory):
+    turns = ["I suggest storing the invoices in S3 with versioning.", "go ahead", "Starting.", "forget that"]
+    memory.record("s1", [Turn(role=("assistant", "user")[n % 2], text=text) for n, text in enumerate(turns)])
+    assert slept(memory) == []
+    assert len(known(memory, "deprecated")) == 1
+
+
+def test_how_the_text_was_encoded_makes_no_difference(memory):
+    talk(memory, normalize("NFD", "\ufeffNão usamos mais o Jenkins.\r\nO prazo é 20 de março.\r\n"))
+    assert sorted(normalize("NFC", item.text) for item in known(memory)) == [
+        "Não usamos mais o Jenkins.",
+        "O prazo é 20 de março.",
+    ]
 
 
 def test_what_follows_forget_that_stands(memory):
@@ -270,7 +306,8 @@ def test_a_fix_is_validated_by_the_command_that_failed_and_then_passed(work):
     )
     assert (item.kind, item.status, item.authority) == ("troubleshoot", "validated", "outcome")
     assert item.text == (
-        "The problem is that `total()` rounds each line before summing. `total()` now rounds once, after summing."
+        "The problem is that `total()` rounds each line before summing. "
+        "`total()` now rounds once, after summing."
     )
     assert item.files == ("cart.py",)
 
@@ -371,7 +408,8 @@ def test_work_is_summed_up_with_what_is_now_true_and_where_it_lives(work):
         tool("Read", file_path="/srv/shop/app/uploads.py"),
         edit("app/scanner.py"),
         agent(
-            "Perfect! All tests pass.\n\nUploads are now scanned by ClamAV before they are stored, so that an "
+            "Perfect! All tests pass.\n\n"
+            "Uploads are now scanned by ClamAV before they are stored, so that an "
             "infected file never reaches the bucket.\n\nNew files:\n"
             "- `scanner.py` - ClamAV client over a local socket\n\n"
             "Still to do:\n- Scan the files that are already stored"

@@ -35,7 +35,7 @@ def agreement_in(
         agreed = described(chosen, offered)
     if not agreed and offered and _is_yes(answer, offered[-1]):
         agreed = _proposed(offered, options)
-    if not agreed or not terms_of(agreed[1]):
+    if not agreed or not terms_of(agreed[1]) or all(said.has(cues.ERRAND) for said in agreed[1]):
         return None
     text, evidence = agreed
     if len(set(terms(text))) <= _FEW_TERMS and (topic := _topic(asked, offered)):
@@ -90,8 +90,10 @@ def _proposed(offered: Sequence[Sentence], options: dict[str, Sentence]) -> _Agr
         if opener is None or (said.asks and said.has(cues.ALTERNATIVE)):
             continue
         what = bare(said.part(opener.end))
-        if steps := [step for step in offered if step.under is said and step.marker]:
-            return prose([listed(what.text or said.without(cues.PRESENTS).text, steps)]), [said, *steps]
+        steps = [step for step in offered if step.under is said and step.marker]
+        if steps := [step for step in steps if not (step.has(cues.ERRAND) or step.text.endswith(":"))]:
+            texts = [listed(what.text, steps)] if what.terms else [step.text for step in steps]
+            return prose(texts), [said, *steps]
         if recommended := picked(what, options, by_name=False):
             return described(recommended, offered)
         if what.has(cues.ERRAND) or len(what.terms) < 2 or said.is_heading:

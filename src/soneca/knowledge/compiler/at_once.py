@@ -20,7 +20,8 @@ def explicit(messages: Sequence[Message], first_new: int, expected: Collection[s
     found: list[Finding] = []
     for position in range(first_new, len(messages)):
         if is_prompt(messages[position]):
-            found += _said_in(messages[position], messages[max(0, position - 2) : position], expected)
+            earlier, later = messages[max(0, position - 2) : position], messages[position + 1 : position + 2]
+            found += _said_in(messages[position], earlier, next(filter(is_answer, later), None), expected)
             expected = ()
     return found
 
@@ -33,7 +34,9 @@ def is_answer(message: Message) -> bool:
     return message.role is Role.ASSISTANT and message.form is Form.SPEECH
 
 
-def _said_in(message: Message, earlier: Sequence[Message], expected: Collection[str]) -> list[Finding]:
+def _said_in(
+    message: Message, earlier: Sequence[Message], reply: Message | None, expected: Collection[str]
+) -> list[Finding]:
     if " → " in message.text and (chosen := form_answers_in(message)):
         return list(chosen)
     sentences = own_sentences(message)
@@ -52,6 +55,8 @@ def _said_in(message: Message, earlier: Sequence[Message], expected: Collection[
     elif correction := correction_in(sentences, answer, quoted, expected):
         found.append(correction)
         sentences = [said for said in sentences if said.span not in correction.spans]
+    elif answer and reply and (conceded := concession_in(sentences, answer, reply, expected)):
+        found.append(conceded)
     elif (
         Kind.DECISION in expected and answer and (agreed := agreement_in(sentences, answer, _asked(earlier)))
     ):

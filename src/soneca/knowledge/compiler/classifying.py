@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection
 
-from soneca.knowledge.compiler.cues import kinds, reports
+from soneca.knowledge.compiler.cues import kinds, replies, reports
 from soneca.knowledge.compiler.cues import statements as cues
 from soneca.knowledge.compiler.sentences import Sentence
 from soneca.knowledge.findings import LONGEST_ITEM
@@ -19,7 +19,9 @@ _VALUE = re.compile(r"\d|(?<=\w)[._@](?=\w)|\w/|(?<=[^,] )[A-Z]\w")
 _NAMED_SUBJECT = re.compile(
     r"(?:[OA] )?[A-Z][a-z]+ (?:owns|leads|manages|maintains|cuida|lidera)|\S+[./_]\S+ \w+"
 )
+_LABELLED_VALUE = re.compile(r" (?:on|in|at|under|em|n[oa]) (?:(?:porta?|vers\w+|dia) \d|[A-Z]|\w+/\w)")
 _CLAUSE_BREAK = re.compile(r"[,;] | [-–—] ")
+_SEEKS_ASSENT = re.compile(r"(?i), (?:ok|okay|t[aá]|t[aá] bom|beleza|blz|combinado|pode ser|got it)\?+$")
 _DEICTIC = frozenset(
     {"this", "that", "these", "it", "you", "your", "here", "line", "still", "i", "if", "when", "there"}
     | {"isso", "esse", "essa", "este", "voce", "aqui", "linha", "ainda", "eu", "se", "quando", "ele"}
@@ -33,15 +35,17 @@ def asserted(sentence: Sentence) -> Sentence | None:
     if sentence.is_heading or len(sentence.text) > 2 * LONGEST_ITEM:
         return None
     said = sentence.without(cues.FILLER)
+    if tag := _SEEKS_ASSENT.search(said.text):
+        said = said.part(0, tag.start())
     # "Can you always answer in Portuguese?" is an instruction.
     request = said.without(cues.POLITELY)
-    if request is not said and request.has(kinds.STANDING):
+    if request is not said and request.has(cues.EVERY_TIME) and request.has(kinds.STANDING):
         said = request.part(0, len(request.text.rstrip("?")))
     if said.has(cues.QUESTION):
         return None
     if said.asks:
         said = _before_the_question(said)
-    if not said.text or said.has(cues.UNSURE):
+    if not said.text or said.has(cues.UNSURE) or sentence.words.line.startswith(" e se "):
         return None
     return None if said.has(cues.PASSING) and _cued(said) is not Kind.DECISION else said
 
@@ -56,6 +60,9 @@ def _before_the_question(said: Sentence) -> Sentence:
 def kind_of(said: Sentence, expected: Collection[str] = ()) -> Kind | None:
     kind = _cued(said) or _hinted(said, expected) or _by_shape(said)
     if kind is None or said.has(kinds.IDIOMS):
+        return None
+    # "Pode fazer, decidido" seals a decision without saying which.
+    if kind is Kind.DECISION and len(said.terms) < _FEW_TERMS and said.has(replies.SEALS):
         return None
     if kind is Kind.MILESTONE:
         return kind
@@ -95,20 +102,27 @@ def _by_shape(said: Sentence) -> Kind | None:
     words = said.words.words
     if len(said.message.text) > _TURN_OF_ONE_FACT or len(words) > _LONGEST_FACT or said.marker:
         return None
-    if not _DEICTIC.isdisjoint(words) or said.has(cues.ORDER):
+    if said.has(cues.ORDER) or said.has(reports.STATUS):
+        return None
+    if said.has(kinds.AROUND_HERE) and len(said.terms) > _FEW_TERMS and not said.has(cues.TROUBLE):
+        return Kind.PATTERN
+    if not _DEICTIC.isdisjoint(words):
         return None
     norm = kinds.OBLIGES.find(said.words)
     # Without an article the subject is a whole class of things, and not the one at hand.
     if norm and 0 < norm.first < _FEW_TERMS and words[0] not in _ARTICLES and words[0] != "we":
         return Kind.PATTERN
+    return Kind.FACT if _gives_a_value(said) and not said.has(reports.WISH) else None
+
+
+def _gives_a_value(said: Sentence) -> bool:
+    """Whether it says of its subject a number, a path or a proper name."""
     verb = kinds.STATES.find(said.words)
-    if not verb or not 0 < verb.first <= _LONGEST_SUBJECT or not _has_value(said, verb.end):
-        return None
+    if not verb or not 0 < verb.first <= _LONGEST_SUBJECT:
+        return bool(_LABELLED_VALUE.search(said.text)) and said.words.words[0] in _ARTICLES
     # A bare "e" is "and", unless it follows a subject and its writer uses no accents.
-    is_and = said.text[verb.start : verb.end] == "e" and not (said.text.isascii() and words[0] in _ARTICLES)
-    return None if is_and or said.has(reports.WISH) or said.has(reports.STATUS) else Kind.FACT
-
-
-def _has_value(said: Sentence, verb_end: int) -> bool:
-    """Whether it names a number, a path or a proper name, after the verb or as the whole subject."""
-    return bool(_VALUE.search(said.text, verb_end - 1) or _NAMED_SUBJECT.fullmatch(said.text, 0, verb_end))
+    if said.text[verb.start : verb.end] == "e" and not (
+        said.text.isascii() and said.words.words[0] in _ARTICLES
+    ):
+        return False
+    return bool(_VALUE.search(said.text, verb.end - 1) or _NAMED_SUBJECT.fullmatch(said.text, 0, verb.end))

@@ -5,9 +5,9 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from soneca.knowledge.compiler.classifying import asserted, kind_of
-from soneca.knowledge.compiler.cues import kinds, statements
+from soneca.knowledge.compiler.cues import kinds, reports, statements
 from soneca.knowledge.compiler.cues import replies as cues
-from soneca.knowledge.compiler.drafting import authority_of, prose, shorten
+from soneca.knowledge.compiler.drafting import authority_of, draft, prose, shorten
 from soneca.knowledge.compiler.sentences import Sentence, sentences_of, terms_of
 from soneca.knowledge.compiler.statements import worded
 from soneca.knowledge.findings import Draft, Mistake, Retraction, Severity
@@ -33,10 +33,24 @@ def retraction_in(sentences: Sequence[Sentence], earlier: Sequence[Message]) -> 
             topic = said.part(named.end).text.split(",")[0].rstrip(".!")
             if terms(topic):
                 return Retraction(said=said.span, at=said.message.at, topic=topic)
-        if said.has(cues.FORGET_THAT) and not any(map(kind_of, sentences[:position])):
+        if (said.has(cues.FORGET_THAT) or _calls_off(said, earlier)) and not any(
+            map(kind_of, sentences[:position])
+        ):
             recent = sorted(earlier[::-1][:_TURNS_BACK], key=lambda turn: turn.role is not Role.USER)
             return Retraction(said=said.span, at=said.message.at, turns=tuple(turn.key for turn in recent))
     return None
+
+
+def _calls_off(said: Sentence, earlier: Sequence[Message]) -> bool:
+    """Whether "deixa quieto" drops the person's own plan, as opposed to declining the agent's offer."""
+    if len(earlier) < _TURNS_BACK or not said.has(cues.CALLS_OFF):
+        return False
+    plan, answer = earlier[-_TURNS_BACK:]
+    if plan.role is not Role.USER or "?" in answer.text:
+        return False
+    return any(
+        told.has(cues.INTENDS) and kind_of(told) in (Kind.DECISION, Kind.TASK) for told in sentences_of(plan)
+    )
 
 
 def is_quoted(said: Sentence, answer: Message) -> bool:
@@ -69,12 +83,34 @@ def correction_in(
         wrong = mistaken(terms_of(quoted) or claim.terms, offered, surely=is_outright or is_brief)
         text = _restated(claim, wrong)
         # "No, move it to the left" steers the work at hand, and "no, it still fails" reports on it.
-        is_steering = claim.has(statements.ORDER) and not claim.has(cues.CONTRAST)
+        is_steering = claim.has(statements.ORDER) and not (claim.has(cues.CONTRAST) or kind_of(claim))
         is_lasting = not (is_steering or claim.has(statements.TROUBLE) or claim.has(statements.FLEETING))
         if len(terms(text)) > 1 and ((is_outright and wrong) or (is_lasting and (is_outright or wrong))):
             return replace(
                 worded(Kind.CORRECTION, text, [claim]), mistake=mistake(wrong, sentence) if wrong else None
             )
+    return None
+
+
+def concession_in(
+    sentences: Sequence[Sentence], answer: Message, reply: Message, expected: Collection[str]
+) -> Draft | None:
+    """The agent's own correction, in `reply`, after the person said only that `answer` was wrong."""
+    if not sentences or len(sentences[0].message.text) > _LONGEST_MISTAKE:
+        return None
+    if Kind.CORRECTION not in expected and not sentences[0].has(cues.OBJECTS):
+        return None
+    told = sentences_of(reply)[: _OPENING + 1]
+    if not any(said.has(reports.ADMITS) or said.has(reports.APOLOGY) for said in told):
+        return None
+    for said in told:
+        claim = said.without(reports.APOLOGY)
+        if claim.asks or len(claim.terms) < 2 or claim.has(reports.NARRATES) or claim.text.endswith(":"):
+            continue
+        wrong = mistaken(claim.terms, sentences_of(answer))
+        if wrong and claim.terms - wrong.terms:
+            conceded = draft(Kind.CORRECTION, prose([claim.text]), [claim, sentences[0]])
+            return replace(conceded, mistake=mistake(wrong, sentences[0]))
     return None
 
 

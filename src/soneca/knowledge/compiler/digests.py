@@ -53,7 +53,10 @@ def _admitted(episode: Episode, about: frozenset[str]) -> Mistake | None:
     if not (objection and episode.previous):
         return None
     wrong = mistaken(objection.terms, episode.previous.report)
-    return mistake(wrong, objection) if wrong and len(wrong.terms & about & objection.terms) > 1 else None
+    if wrong is None or len(wrong.terms & about & objection.terms) <= 2:
+        return None
+    # Which sentence was wrong is only a guess here, too weak to retire what cites it.
+    return replace(mistake(wrong, objection), spans=())
 
 
 def _kind(episode: Episode, chosen: Sequence[Remark]) -> Kind:

@@ -77,7 +77,7 @@ def described(chosen: Sequence[Sentence], offered: Sequence[Sentence]) -> tuple[
     option = chosen[0]
     if len(chosen) > 1:
         topic = option.under.without(cues.PRESENTS) if option.under else None
-        if topic and len(topic.terms) > 2 and not topic.has(reports.COUNTS):
+        if topic and len(topic.terms) > 2 and not (topic.has(reports.COUNTS) or topic.has(cues.OFFERS)):
             return prose([listed(topic.text, chosen)]), list(chosen)
         return prose(said.text for said in chosen), list(chosen)
     details = []

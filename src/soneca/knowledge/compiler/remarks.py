@@ -17,7 +17,8 @@ CODE = re.compile(r"`[^`]+`|\b[A-Za-z]+[a-z][A-Z]\w+|\b\w+_\w+|(?<!\w)--\w[\w-]+
 _AFTER_PREAMBLE = re.compile(r" ?[,:!.–—-] ")
 _FOLDERS = re.compile(r"(?<![\w/.~:-])(?:[\w.-]+/){2,}(?=[\w-]+/[\w-]+\.\w+)")
 _LABEL = re.compile(r"^(?:[A-Z][a-z]+ )?(?:[Ii]nsight|[Pp]oint|[Dd]iscovery|[Bb]ehaviou?r|[Rr]ationale): ")
-_NO_SUBJECT = re.compile(r"[A-Z][a-z]+[^s\W]s (?:an?|the|that|it|to|all) ")
+_NO_SUBJECT = re.compile(r"[A-Z][a-z-]+[^s\W]s (?:an?|the|that|it|to|all) ")
+_LINE_NUMBER = re.compile(r"(?:\w+ ){0,2}(?:[Ll]ines?|[Ll]inhas?) \d")
 _FEWEST_TERMS = 4
 _LONGEST_TITLE = 60
 _LONGEST_LIST = 4
@@ -49,7 +50,11 @@ def remarks_in(episode: Episode) -> list[Remark]:
         found = _remarks(sentences, is_prompt(turn))
         # Until the work is done and reported, an imperative or a proposal is only an intention.
         is_done = is_prompt(turn) or (sentences is episode.report and episode.changed)
-        remarks += (remark for remark in found if is_done or not _is_intention(remark.said))
+        remarks += (
+            remark
+            for remark in found
+            if is_done or not _is_intention(remark.said, sentences is episode.report)
+        )
     return remarks
 
 
@@ -87,7 +92,11 @@ def _completed(said: Sentence, entries: Sequence[Sentence]) -> Sentence | None:
         return said
     text = listed(said.text, entries)
     is_short = len(entries) <= _LONGEST_LIST and entries[-1].text[:-1] in text
-    stands_alone = len(said.terms) > 2 and not said.has(reports.COUNTS) and all(map(_reported, entries))
+    stands_alone = (
+        len(said.terms) > 2
+        and not said.has(reports.COUNTS)
+        and all(_reported(entry) and not entry.is_heading for entry in entries)
+    )
     return replace(said, text=text) if is_short and stands_alone else None
 
 
@@ -131,8 +140,10 @@ def _title(entry: Sentence) -> str:
 def _is_prose(said: Sentence) -> bool:
     symbols = sum(map(said.text.count, '{}=<>|"→×'))
     is_clause = said.text.count(" ") >= _FEWEST_TERMS - 1 and len(said.terms) >= _FEWEST_TERMS - 1
-    return is_clause and symbols <= 2 + _MOST_SYMBOLS * len(said.text)
+    return is_clause and not _LINE_NUMBER.match(said.text) and symbols <= 2 + _MOST_SYMBOLS * len(said.text)
 
 
-def _is_intention(said: Sentence) -> bool:
-    return said.has(reports.TO_DO) or said.has(replies.PROPOSES)
+def _is_intention(said: Sentence, is_last_word: bool) -> bool:
+    # In the middle of the work, "Now the router:" leads into a tool call.
+    leads_on = said.words.words[0] in ("now", "agora")
+    return said.has(reports.TO_DO) or said.has(replies.PROPOSES) or (leads_on and not is_last_word)

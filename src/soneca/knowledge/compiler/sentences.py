@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from unicodedata import normalize
 
 from soneca.knowledge.compiler.cues.table import Table
 from soneca.language.cues import Words
@@ -22,19 +23,23 @@ _LINE = re.compile(
     r"(?:(?P<marker>[-*•+]|\d\d?[.)]|[A-Da-d]\)) +)?(?P<body>\S.*)",
     re.M,
 )
-_NOT_PROSE = re.compile(r"[|>$❯⎿│├└─{}]|//|[-=*_]{3}|\[[^\]]*\](?!\()|[A-Z]{4,}(?<!TODO)(?<!NOTE)[:!] .*\d")
+_NOT_PROSE = re.compile(
+    r"[|>$❯⎿│├└─{}]|//|[-=*_]{3}|\[[^\]]*\](?!\()|\[[^\]]*\]\(\S+\)$|[A-Z]{4,}(?<!TODO)(?<!NOTE)[:!] .*\d"
+)
 _BOLD_LINE = re.compile(r"(?:\*\*)?[^*]+\*\*:?(?: \([^)]*\):?)?")
 # Code and quotations are matched so that no stop inside them ends the sentence.
 _STOP = re.compile(
-    r"`[^`]*`|\"[^\"]{0,400}\"|“[^”]{0,400}”|\b(?:e\.g|i\.e|vs|ex|Dra?|Sra?|Mrs?)\.|([.!?]+\**)\s+"
+    r"`[^`]*`|\"[^\"]{0,400}\"|“[^”]{0,400}”|\b(?:e\.g|i\.e|vs|ex|Dra?|Sra?|Mrs?)\.|(?<![.!?])([.!?]++\**)\s+"
 )
-_QUOTATION = re.compile(r"[\"“](?:[^\s\"”]+ +){3,}[^\"”]*[\"”]")
+_QUOTATION = re.compile(r"[\"“](?:[^\s\"“”]++ ++){3}[^\"“”]*+[\"”]")
 _LINK = re.compile(r"\[([^\[\]]+)\]\([^()\s]+\)")
 _LINE_NUMBERS = re.compile(
     r"(?:(?<=\.[a-z]{2})|(?<=\.[a-z]{3})|(?<=`)):\d+(?:-\d+)?\b"
     r"| \((?:~?lines?|linhas?) ~?\d[^()]*\)| (?:at|on|na) (?:lines?|linhas?) \d+(?:-\d+)?"
 )
-_DECORATION = re.compile("\\*\\*|[\u2600-\u27bf\ufe0f\U0001f300-\U0001faff\x00-\x08\x0e-\x1f]")
+_DECORATION = re.compile(
+    "(`[^`]*`)|\\*\\*|[\u2600-\u27bf\ufe0f\ufeff\u200b\U0001f300-\U0001faff\x00-\x08\x0e-\x1f]"
+)
 _MARKS = " ,;:.!-–—"
 
 
@@ -148,4 +153,7 @@ def _cuts(body: str) -> Iterator[tuple[int, int]]:
 
 
 def _plain(markdown: str) -> str:
-    return " ".join(_LINE_NUMBERS.sub("", _DECORATION.sub("", _LINK.sub(r"\1", markdown))).split())
+    if markdown.startswith("👍") and markdown.count(" ") == 0:
+        return "ok"
+    bare = _DECORATION.sub(lambda found: found[1] or "", _LINK.sub(r"\1", normalize("NFC", markdown)))
+    return " ".join(_LINE_NUMBERS.sub("", bare).split())

@@ -17,7 +17,7 @@ from soneca.knowledge.compiler.scoring import Weights, score
 from soneca.knowledge.compiler.sentences import Sentence
 from soneca.knowledge.findings import Draft, Finding
 from soneca.language.terms import terms
-from soneca.model.item import Authority, Kind
+from soneca.model.item import Authority, Kind, Span
 from soneca.model.turn import Action, Form, Message
 
 _MOST_DOCUMENTS = 5
@@ -50,13 +50,14 @@ def findings_of(
         drafts = [made for made in kept[episode] if made not in stated] + work.code_index_in(episode)
         found += (_grounded(made, episode, known) for made in drafts)
         found += work.completions_in(episode)
-    return sorted((finding for finding in found if _involves(finding, new)), key=lambda finding: finding.at)
+    # Turns that were recorded together share one time, so their order settles it.
+    places = {message.key: place for place, message in enumerate(messages)}
+    found = [finding for finding in found if any(span.turn in new for span in _spans(finding))]
+    return sorted(found, key=lambda finding: (finding.at, places[_spans(finding)[0].turn]))
 
 
-def _involves(finding: Finding, keys: set[str]) -> bool:
-    return any(
-        span.turn in keys for span in (finding.spans if isinstance(finding, Draft) else [finding.said])
-    )
+def _spans(finding: Finding) -> Sequence[Span]:
+    return finding.spans if isinstance(finding, Draft) else [finding.said]
 
 
 def _by_rule(episode: Episode, recoveries: Sequence[Recovery], *, at_work: bool) -> Iterator[Draft]:

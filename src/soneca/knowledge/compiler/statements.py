@@ -46,7 +46,7 @@ def statements_in(sentences: Sequence[Sentence], expected: Collection[str] = ())
         if sentence.start in used or not (said := asserted(sentence)):
             continue
         following = sentences[position + 1 :]
-        statement = _procedure(said, following, expected) or _solved(said, following)
+        statement = _procedure(said, following, expected) or _solved(said, sentences[:position], following)
         statement = statement or _statement(said, following, expected)
         if statement:
             found.append(statement)
@@ -60,11 +60,12 @@ def statements_in(sentences: Sequence[Sentence], expected: Collection[str] = ())
 
 
 def form_answers_in(message: Message) -> list[Draft]:
-    """Choices made in a client's form, which arrive as "question → answer"."""
-    return [
-        draft(Kind.DECISION, prose([line[0]]), [Sentence(message, *line.span(), line[0])])
-        for line in _FORM_ANSWER.finditer(message.text)
-    ]
+    """Choices made in a client's form, which arrive as lines of "question → answer" and nothing else."""
+    lines = list(_FORM_ANSWER.finditer(message.text))
+    if message.pasted or len(lines) != len(message.text.strip().splitlines()):
+        return []
+    answers = (Sentence(message, *line.span(), line[0].strip()) for line in lines)
+    return [draft(Kind.DECISION, prose([answer.text]), [answer]) for answer in answers]
 
 
 def _statement(said: Sentence, following: Sequence[Sentence], expected: Collection[str]) -> Draft | None:
@@ -119,7 +120,8 @@ def _procedure(said: Sentence, following: Sequence[Sentence], expected: Collecti
     steps = [step for step in following if step.marker and step.under and step.under.start == said.start]
     if len(steps) > 1:
         return worded(Kind.PROCEDURE, listed(said.text, steps), [said, *steps])
-    is_sequence = said.has(kinds.HOW_TO) and said.text.count(",") > 1
+    commas = said.text.count(",")
+    is_sequence = (said.has(kinds.HOW_TO) and commas > 1) or (": " in said.text and commas > 0)
     if not (is_sequence or said.has(kinds.IN_STEPS) or "`" in said.text) or len(said.terms) < 3:
         return None
     if said.has(reports.WISH) or len(said.message.text) > _TURN_OF_ONE_PROCEDURE:
@@ -131,18 +133,21 @@ def _procedure(said: Sentence, following: Sequence[Sentence], expected: Collecti
     return worded(Kind.PROCEDURE, prose(step.text for step in evidence), evidence)
 
 
-def _solved(said: Sentence, following: Sequence[Sentence]) -> Draft | None:
+def _solved(said: Sentence, before: Sequence[Sentence], following: Sequence[Sentence]) -> Draft | None:
     """A problem that the person solved themselves, told with its cause."""
-    if not said.has(reports.CAUSE):
+    if not (said.has(reports.CAUSE) or said.has(reports.BECAUSE)):
         return None
-    fixes = (
+    fixes = (told for told in (said, *following[:2]) if told.affirms(reports.FIX) and len(told.terms) > 1)
+    if (fix := next(fixes, None)) is None or not asserted(fix):
+        return None
+    # "Root cause: ..." leaves the symptom to the sentence before.
+    cause = reports.CAUSE.find(said.words)
+    symptom = [
         told
-        for told in (said, *following[:2])
-        if told.affirms(reports.FIX) and len(told.terms) > 1 and not told.asks
-    )
-    if (fix := next(fixes, None)) is None:
-        return None
-    evidence = list(dict.fromkeys([said, fix]))
+        for told in before[-1:]
+        if cause and cause.first == 0 and told.line == said.line and asserted(told)
+    ]
+    evidence = list(dict.fromkeys([*symptom, said, fix]))
     return worded(Kind.TROUBLESHOOT, prose(told.text for told in evidence), evidence)
 
 

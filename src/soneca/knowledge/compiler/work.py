@@ -92,24 +92,21 @@ def full_paths(names: Sequence[str], known: Sequence[str]) -> tuple[str, ...]:
 
 
 def _description(said: Sentence, name: str, path: str) -> str:
-    if said.asks or any(
-        map(said.has, (reports.NARRATES, reports.CAUSE, statements.LEANS_BACK, reports.LIMIT))
-    ):
+    unfit = (reports.NARRATES, reports.CAUSE, reports.LIMIT, reports.TESTS, statements.LEANS_BACK)
+    is_foreign = "node_modules" in path or path.startswith("/")
+    if said.asks or is_foreign or any(map(said.has, unfit)):
         return ""
     described = _DESCRIBED.fullmatch(said.text)
     if described and described[1] == name:
         role = said.part(described.start(2))
-        is_new = described.start(1) > 1 or bool(said.under and said.under.has(reports.NEW_FILES))
-        if (
-            len(role.terms) >= _FEWEST_TERMS
-            and not role.text.endswith(":")
-            and not role.has(reports.CHANGED)
-            and (is_new or role.has(reports.HOUSES))
-        ):
-            return f"`{path}`: {role.text}"
-        return ""
-    is_whole = len(said.terms) > _FEWEST_TERMS and not said.text.endswith(":") and not said.is_heading
-    return said.text if is_whole and said.affirms(reports.HOUSES) and not said.has(reports.CHANGED) else ""
+        is_new = described.start(1) > 1 or said.is_under(reports.NEW_FILES)
+        is_fit = _is_whole(role) and (is_new or role.has(reports.HOUSES))
+        return f"`{path}`: {role.text}" if is_fit else ""
+    return said.text if _is_whole(said) and said.affirms(reports.HOUSES) and not said.is_heading else ""
+
+
+def _is_whole(said: Sentence) -> bool:
+    return len(said.terms) >= _FEWEST_TERMS and not said.text.endswith(":") and not said.has(reports.CHANGED)
 
 
 def reports_work(episode: Episode) -> bool:

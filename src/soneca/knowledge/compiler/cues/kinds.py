@@ -37,7 +37,8 @@ ABOUT_THE_PERSON = Table(
 )
 _TASK = Table(
     en="""
-        ^ todo|to-do|pending|reminder|follow-up : / remind me to / i|we still need|have to / owes me|us
+        ^ todo|to-do|reminder ... : / ^ todo|to-do|pending|reminder|follow-up : / remind me to
+        i|we still need|have to / owes me|us
         i|we need|have|must|got to ... by|before|tomorrow|later|next|until / ^ do not forget to
         ^ remember to / add ... to the|my backlog|todo|list : / ^ action item / still pending|outstanding
         is due / ^ still to do / promised|agreed to send|deliver|review|call / leave|park ... for later|next
@@ -45,7 +46,8 @@ _TASK = Table(
         i have a|an ... appointment|meeting|interview|exam|flight on|tomorrow|next|at
     """,
     pt="""
-        ^ pendencia|pendente|lembrete|tarefa : / como pendencia / me lembra|lembre de / ficou|fiquei de
+        ^ pendencia|lembrete ... : / ^ pendencia|pendente|lembrete|tarefa : / como pendencia
+        me lembra|lembre de / ficou|fiquei de mandar|enviar|fazer|ver|revisar|entregar|ligar|pagar|trazer
         ainda falta|preciso|precisamos / ainda temos|tenho que / ficou|esta faltando|pendente / ^ falta
         preciso|precisamos|tenho|temos ... ate|amanha|depois|semana|antes
         nao [posso] esquece|esqueca|esquecer de / fica para depois / fica para a|o proxima|proximo
@@ -59,13 +61,16 @@ _DEFINITION = Table(
         ^ _ [*] [*] means|refers a|an|the|any|to / , for us , / , in our _ , is|means / counts as
     """,
     pt="""
-        chamamos|chamo de|isso / gente chama de|isso / ^ _ [*] [*] significa / ^ _ [*] [*] quer dizer
-        e o apelido|codinome / e o nome do|da|que|interno / quando [eu] falo|digo|falamos / e como chamamos
-        para nos|gente [,] e|significa / entendemos|definimos por|como / conta como / e a sigla|abreviacao
+        quando [eu] falar|disser ... falando|dizer|refiro / chamamos|chamo de|isso / gente chama de|isso
+        ^ _ [*] [*] significa / ^ _ [*] [*] quer dizer / e o apelido|codinome / e o nome do|da|que|interno
+        quando [eu] falo|digo|falamos / e como chamamos / para nos|gente [,] e|significa
+        entendemos|definimos por|como / conta como / e a sigla|abreviacao
     """,
 )
 _DECISION = Table(
     en="""
+        we are not going to / ^ ditching|dropping|switching|migrating / ^ _ [*] it is for|,|.
+        ^ go with _ for
         we|i|team [have|has] [just|finally|all] decided|chose|chosen|picked|settled|opted|agreed|voted
         ^ decided|decision|settled / we|i [are|am|will] going|go|went|sticking|stick|staying with
         final answer / ^ going|sticking with / let us [just] go|stick with
@@ -79,6 +84,7 @@ _DECISION = Table(
         we are using ... now|instead / we are done with / we should ... any|all|every
     """,
     pt="""
+        ficou combinado|decidido|acertado|resolvido / ^ fica _ [*] mesmo
         decidi|decidimos|decidiu|decidido|optei|optamos|escolhi|escolhemos|escolheu|adotamos|definimos
         ^ decisao / fechamos|fechei|fechou|ficamos em|com|que / bati|batemos o martelo
         combinamos|combinado que / ^ [entao] vamos|vou|bora de / , vamos|bora de
@@ -90,8 +96,9 @@ _DECISION = Table(
 )
 STANDING = Table(
     en="""
-        from now on / going forward / ^ always|never / ^ you should|must always|never / ^ do not ever
-        please always|never / in the future , / ^ make sure to|you always / ^ as a rule / , always|never
+        my rule of thumb / ^ when in doubt / as a general rule / i am [more] a fan of / from now on
+        going forward / ^ always|never / ^ you should|must always|never / ^ do not ever / please always|never
+        in the future , / ^ make sure to|you always / ^ as a rule / , always|never
         i [really|much|strongly|generally|usually] prefer / my preference|rule|principle is|: / ^ prefer
         ^ rule : / i|we do not like|want ... ever|any|anymore / not a fan of / ^ stop ... every|all|always
         ^ call me / i always|never want|use|like|take|fly|book|work
@@ -99,39 +106,42 @@ STANDING = Table(
         ^ answer|reply|respond [me] in|briefly / ^ do not ... without
     """,
     pt="""
-        de agora|hoje em diante / daqui para frente / daqui em diante / a partir de agora|hoje
-        ^ jamais|nunca / ^ sempre / ^ voce deve sempre|nunca / prefiro|preferimos / minha preferencia|regra
-        ^ regra / meu principio / quero|queremos ... sempre|nunca / nao gosto|curto|suporto de|que|quando
-        nao curto / ^ pare|para de / eu sempre|nunca uso|quero|vou|peco|viajo / , sempre|nunca / em dia nenhum
-        ^ evite|evita / nunca mais / ^ responda|responde|fale|fala [comigo] sempre|em
-        ^ use|usa|escreva|faca|rode|roda sempre / me chama|chame de
-        ^ nao faca|faz|de|suba|mexa|altere|apague|rode ... sem
+        ^ quando [estiver] em duvida / ^ na duvida , / sou [muito] [mais] fa de / de agora|hoje em diante
+        daqui para frente / daqui em diante / a partir de agora|hoje / ^ jamais|nunca / ^ sempre
+        ^ voce deve sempre|nunca / prefiro|preferimos / minha preferencia|regra / ^ regra / meu principio
+        quero|queremos ... sempre|nunca / nao gosto|curto|suporto de|que|quando / nao curto / ^ pare|para de
+        eu sempre|nunca uso|quero|vou|peco|viajo / , sempre|nunca / em dia nenhum / ^ evite|evita / nunca mais
+        ^ responda|responde|fale|fala [comigo] sempre|em / ^ use|usa|escreva|faca|rode|roda sempre
+        me chama|chame de / ^ nao faca|faz|de|suba|mexa|altere|apague|rode ... sem
     """,
 )
 #: Opens a standing instruction, or the tale of a symptom.
 WHENEVER = Table(en="^ whenever|anytime / ^ every|each time", pt="^ sempre que / ^ toda vez")
 _PATTERN = Table(
     en="""
-        ^ convention|pattern|style|standard : / our|the|house|team convention|rule|policy|standard is|:
-        we follow / we always|never
+        is the|our convention / ^ convention|pattern|style|standard :
+        our|the|house|team convention|rule|policy|standard is|: / we follow / we always|never
         in this|our repo|project|codebase|team|company|code [,] we|all|every|always / ^ our ... always|never
         ^ every|all|each ... must|should|has|have be|to|have|go|use|include|live / by convention
         must|should always|never / are named|prefixed / ^ our ... they always|never
     """,
     pt="""
-        ^ convencao|padrao : / ^ [o|a] nosso|nossa|o|a padrao|convencao|politica ... e / seguimos o|a
-        gente|nos sempre|nunca / no|neste|nesse [nosso] codigo|projeto|repo|time ... sempre|nunca|todo|usamos
+        e a|nossa convencao / sao nomeados|nomeadas / ^ convencao|padrao :
+        ^ [o|a] nosso|nossa|o|a padrao|convencao|politica ... e / seguimos o|a / gente|nos sempre|nunca
+        no|neste|nesse [nosso] codigo|projeto|repo|time ... sempre|nunca|todo|usamos
         ^ todo|toda|todos|todas ... deve|devem|precisa|precisam|levam|leva / por convencao / ^ aqui as|os
         deve|devem|ficam sempre / nunca deve|devem|pode|podem
     """,
 )
 _MILESTONE = Table(
     en="""
+        we [have] [just|finally] finished|completed|closed the|our
         we|i [have] [just|finally] shipped|launched|released|published|signed|graduated|hit|reached|won
         ^ shipped|launched|released|passed|signed / went live / is [now] live / finished|completed my|our
         got promoted|married|hired|accepted|certified / we|i passed the|my|our / is [now] in production
     """,
     pt="""
+        terminamos|concluimos|finalizamos a|o
         lancamos|lancei|publicamos|entregamos|assinamos|batemos|atingimos|inauguramos|defendi
         entrou|subiu|foi em|para|ao producao|ar / fui aprovado|aprovada|promovido|promovida
         contrato ... assinado / passei no|na / terminei|conclui meu|minha / foi lancado|lancada
@@ -164,14 +174,15 @@ KINDS = (
 #: They hold a cue, and are not what it signals.
 IDIOMS = Table(
     en="""
-        never mind|seen|heard|thought|knew|know / never say never / as always / ^ i am a bit|little|huge|big
-        call me back|later|when|crazy / this|that|it|which means|counts / ^ never been|had|tried
+        love|like it when / must be a|an|so|nice|great / never know / never mind|seen|heard|thought|knew|know
+        never say never / as always / ^ i am a bit|little|huge|big / call me back|later|when|crazy
+        this|that|it|which means|counts / ^ never been|had|tried
         love|like how|that|when|your|all|to|the|seeing / picked|signed up / chose|picked it|them|this
         keep going|up / look forward
     """,
     pt="""
-        nunca vi|ouvi|pensei|imaginei|entendi|sei / como sempre / sempre acontece|foi / do que nunca
-        isso|que significa|quer / vamos de novo
+        nunca se sabe / nunca vi|ouvi|pensei|imaginei|entendi|sei / como sempre / sempre acontece|foi
+        do que nunca / isso|que significa|quer / vamos de novo
     """,
 )
 #: Enough in a short turn, or when that kind of statement is awaited.
@@ -193,7 +204,7 @@ HINTS = (
     (
         Kind.DECISION,
         Table(
-            en="^ use|switch ... instead|not / ^ use ... for all|every / ^ let us keep",
+            en="^ use|switch ... instead|not / ^ use ... for all|every / ^ let us keep using|the|our",
             pt="^ use|usa ... vez|inves|nao / ^ use|usa ... para todo|toda|todos|todas|tudo",
         ),
     ),
@@ -221,7 +232,7 @@ STATES = Table(
 OBLIGES = Table(en="should|must / have|need to", pt="devem / tem|precisam que|ser")
 HOW_TO = Table(
     en="""
-        ^ [the] way we / ^ [this] [is] how we / goes|works like this / ^ when you need to
+        ^ i|we _ _ [*] by / ^ [the] way we / ^ [this] [is] how we / goes|works like this / ^ when you need to
         ^ before|after every|each / ^ [the|our] [*] process|procedure|steps|routine|checklist is|are|for|to|:
         ^ we deploy|release|publish by|with
         get|gets|is|are updated|deployed|released|built|generated|done with|by|via
@@ -248,4 +259,8 @@ DONE = Table(
         esta|estao|foi|ficou feito|feita|pronto|pronta|concluido|concluida|resolvido|resolvida|pago
         ^ feito :
     """,
+)
+AROUND_HERE = Table(
+    en="in this|our repo|repository|project|codebase|team",
+    pt="neste|nesse|nosso projeto|repo|repositorio|time",
 )

@@ -59,6 +59,7 @@ PROPOSES = Table(
 #: Agreeing to this settles nothing.
 ERRAND = Table(
     en="""
+        ^ print|paste|display|send|test
         ^ show|read|look|check|run|rerun|explain|start|begin|continue|proceed|commit|push|open|list|search
         ^ consider|calculate|clarify|analyze|discuss|explore|provide / ^ move on / ^ break it|this|down
         ^ investigate|walk|summarize|dig|go|help|give|see|try|fix|verify|review|elaborate|draft
@@ -66,6 +67,7 @@ ERRAND = Table(
         ^ update|write ... readme|docs|document|documentation
     """,
     pt="""
+        ^ imprima|cole|exiba|teste|testar
         ^ mostre|mostrar|leia|ler|olhe|olhar|verifique|verificar|rode|rodar|explique|explicar|comecar|comece
         ^ seguir|siga|continuar|continue|prosseguir|commitar
         ^ abra|abrir|liste|investigue|ajudar|detalhar|corrija
@@ -136,9 +138,10 @@ FORGET_TOPIC = Table(
 )
 CONFIRMS = Table(
     en="""
-        ^ confirmed|works|fixed / that|it worked|works|fixed|did / works|working|passes|green now / all green
+        works here|for / ^ confirmed|works|fixed / that|it worked|works|fixed|did
+        works|working|passes|green now / all green
     """,
-    pt="funcionou|resolveu|confirmado|passou / deu certo / agora foi|funciona",
+    pt="aqui foi|passou / funcionou|resolveu|confirmado|passou / deu certo / agora foi|funciona",
 )
 UNDO = Table(
     en="revert|reverted|reverting|undo|undid|undoing / roll|rolled|rolling [it|that] back",
@@ -178,4 +181,11 @@ REPROACHES = Table(
 ASKS_WHICH = Table(
     en="which [one|option] [do|would] you / which one|option / ^ ok|thoughts / sound good",
     pt="qual [delas|deles] [voce] prefere|quer|escolhe / o que acha / ^ faco",
+)
+OFFERS = Table(en="me to / shall|should i", pt="quer que / posso")
+CALLS_OFF = Table(en="^ never mind ,|.|!", pt="^ deixa quieto ,|.|! / ^ deixa para la / ^ esquece ,|.|!")
+INTENDS = Table(en="let us / we will / need to / remind me", pt="vamos|bora|preciso|precisamos / me lembra")
+SEALS = Table(
+    en="decided|settled|agreed .|! / go ahead / final answer .|!",
+    pt="decidido|definido|fechado .|! / pode fazer / manda ver / o martelo .|!",
 )

@@ -5,6 +5,7 @@ from soneca.knowledge.compiler.cues.table import Table
 #: Leads into a sentence, when a mark of punctuation follows it.
 PREAMBLE = Table(
     en="""
+        ^ diagnosed|identified the _ / ^ the catch
         ^ perfect|great|good|done|excellent|exactly|yes|no|ok|right|fixed|ah|interesting|however|so|note|also
         ^ unfortunately|actually|basically|important|result|summary|behavior|now|verdict|impact|why|finally
         ^ good|great question|catch|point|news / ^ you are [absolutely] right|correct / ^ all tests pass
@@ -18,12 +19,14 @@ PREAMBLE = Table(
 )
 NARRATES = Table(
     en="""
-        let me|us / i will|need|should|am|can|want|believe|think|see|understand|notice|have|apologize
-        i also need|should / ^ now i|let|update|add / ^ first|next , / here is|are / would you / want me
+        ^ still have|need / ^ i looked|checked|searched|read|reviewed / let me|us
+        i will|need|should|am|can|want|believe|think|see|understand|notice|have|apologize / i also need|should
+        ^ now i|let|update|add / ^ first|next , / here is|are / would you / want me
         you can|could|will|may|might|should|need|want / feel free / if you / your question
         ^ checking|running|looking|reading|trying / ^ should i
     """,
     pt="""
+        ^ [agora] roda|rode|teste|tente de|novamente
         vou|vamos|deixa|deixe-me|preciso|posso|vejo|entendo|tenho|estou / aqui esta|estao|vai / quer que
         voce pode|quer|precisa|prefere / se [voce] quiser / pode testar / agora entendi
     """,
@@ -61,8 +64,9 @@ FIX = Table(
         did the trick
     """,
     pt="""
-        a correcao|solucao e|foi|era / ^ correcao|solucao : / corrigi|corrigido|resolvi|resolveu|resolvido
-        agora passa|passam|funciona / sumiu|sumiram / parou de / bastou
+        e parou / a correcao|solucao e|foi|era / ^ correcao|solucao :
+        corrigi|corrigido|resolvi|resolveu|resolvido / agora passa|passam|funciona / sumiu|sumiram / parou de
+        bastou
     """,
 )
 CHANGED = Table(
@@ -162,7 +166,8 @@ NEW_FILES = Table(
 MENDED = Table(
     en="^ fixed / i [have] fixed|changed|set|replaced|switched / that|this fixed",
     pt="""
-        ^ corrigido|resolvido / corrigi|resolvi|troquei|ajustei / a correcao|solucao foi / agora passa|passam
+        adicionei|instalei ... passou / ^ corrigido|resolvido / corrigi|resolvi|troquei|ajustei
+        a correcao|solucao foi / agora passa|passam
     """,
 )
 
@@ -171,7 +176,8 @@ CONNECTIVE = Table(
     pt="^ e|mas|entao|tambem|porem / ^ alem disso",
 )
 CONTINUES = Table(
-    en="^ the same|other|latter|rest / ^ all|each of", pt="^ o mesmo|resto|outro / ^ assim / ^ com isso"
+    en="each one / ^ [*] [:] adds|uses|sets|reads it|them / ^ the same|other|latter|rest / ^ all|each of",
+    pt="^ o mesmo|resto|outro / ^ assim / ^ com isso",
 )
 #: Cannot end a sentence, so the code that followed was part of it.
 TRAILS_OFF = Table(
@@ -217,17 +223,22 @@ COUNTS = Table(
 )
 BOOKKEEPING = Table(
     en="""
+        section|sections / back to the original
         ^ before|after|current|old|commit|pros|cons|status|usage|example|files|file :
         ^ the plan|document|doc|summary / ^ the test :|creates|verifies|will / ^ the new test|tests
         been|were|was committed|pushed / most impactful / ^ when to _ : / much cleaner|simpler
     """,
-    pt="^ antes|depois|commit|exemplo|uso : / ^ o plano|documento|teste / foram|foi commitados|commitado",
+    pt="""
+        secao|secoes / ^ antes|depois|commit|exemplo|uso : / ^ o plano|documento|teste
+        foram|foi commitados|commitado
+    """,
 )
 FIXES_A_LIST = Table(
     en="^ fix|address ... issues|comments|feedback|findings", pt="^ corrigir ... problemas|comentarios|erros"
 )
 TO_DO = Table(
     en="""
+        ^ override / ^ delete|override|push|navigate|open|run
         ^ [now] add|remove|update|pass|set|change|use|create|move|fix|replace|make|keep|check|rewrite|extract
         need|needs to
     """,
@@ -247,4 +258,9 @@ LOGS_AN_EDIT = Table(
 REPAIRS = Table(
     en="fix|fixed|fixes|bug|correctly|properly|incorrectly|inconsistent",
     pt="correcao|corrigi|corrigido|solucao|corretamente",
+)
+BECAUSE = Table(en="because", pt="porque")
+APOLOGY = Table(
+    en="^ [i] [am] sorry / ^ [my] apologies / ^ my mistake|bad / ^ you are [absolutely] right|correct",
+    pt="^ [me] desculpe|desculpa|perdao / ^ [voce] tem [toda] razao / ^ erro meu / ^ me enganei",
 )

@@ -49,19 +49,21 @@ UNSURE = Table(
     pt="""
         talvez|suponha|supondo|imagina|imagine|hipoteticamente|chute|fosse|seria|poderia|poderiamos|parece
         ^ e se / quem sabe / nao sei / nao tenho certeza / pode ser que|o|a / pensando em / na duvida
-        em duvida / nao decidi|decidimos / li|ouvi|dizem|disseram [dizer] que / digamos / quem dera
+        estou|to em duvida / nao decidi|decidimos / li|ouvi|dizem|disseram [dizer] que / digamos / quem dera
         vou pensar / kkk|kkkk|kkkkk|kkkkkk|rs|rsrs|brincadeira|zoeira|genial / em tese / cogitando
     """,
 )
 OPINION = Table(en="i think|feel|believe / imo", pt="acho|acredito|creio que")
 PASSING = Table(
     en="""
-        for now / this once|time / right now / just for / for a second|moment|minute|sec / hang on
-        in this file|function|reply|answer|message|slide|case|one / at the moment / for today / temporarily
+        do not ... yet / for now / this once|time / right now / just for / for a second|moment|minute|sec
+        hang on / in this file|function|reply|answer|message|slide|case|one / at the moment / for today
+        temporarily
     """,
     pt="""
-        por enquanto|ora / so dessa|desta|essa|esta vez / dessa|desta vez / so hoje|agora / agora nao
-        nesse|neste|nessa|nesta arquivo|funcao|resposta|slide|caso|momento / rapidinho|pera|peraí / ja volto
+        nao ... ainda|agora / por enquanto|ora / so dessa|desta|essa|esta vez / dessa|desta vez
+        so hoje|agora / agora nao / nesse|neste|nessa|nesta arquivo|funcao|resposta|slide|caso|momento
+        rapidinho|pera|peraí / ja volto
     """,
 )
 #: What follows is someone else's text.
@@ -154,3 +156,6 @@ POLITELY = Table(
     pt="^ [voce] pode|poderia|consegue",
 )
 TO_THE_AGENT = Table(en="you|your / i ask|say|request", pt="voce / [eu] pedir|falar|disser|perguntar")
+EVERY_TIME = Table(
+    en="always|never / from now on / going forward", pt="sempre|nunca / em diante / para frente"
+)
