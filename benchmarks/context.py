@@ -1,6 +1,6 @@
 """How well `context` chooses: depth, evidence, silence, changes of mind, tokens and time.
 
-`--keywords` runs it with no embedder, and `--own` on the model-labelled cases that the weights were fitted on.
+`--keywords` runs it with no embedder; `--own` on the model-labelled cases that the weights were fitted on.
 """
 
 import random

@@ -12,7 +12,7 @@ from soneca.host.locale import tr
 from soneca.language.tokens import count_tokens
 from soneca.model.item import Item, Kind, Status
 from soneca.model.pack import Pack
-from soneca.store import items, layers
+from soneca.store import items
 from soneca.store.access import Access
 from soneca.store.transaction import Tx
 
@@ -49,7 +49,7 @@ def brief(access: Access, session: str | None, budget: int, known: Collection[st
 
 def _rules(tx: Tx) -> list[Item]:
     rules = items.where(tx, kinds=[Kind.RULE], statuses=[Status.VALIDATED], archived=False)
-    pinned = [item for item in layers.pinned(tx) if item.status is not Status.DEPRECATED]
+    pinned = [item for item in items.where(tx, pinned=True) if item.status is not Status.DEPRECATED]
     return sorted(rules + pinned, key=lambda item: (not item.pinned, -item.salience))
 
 

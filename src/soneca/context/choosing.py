@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
-from soneca.context import episodes, lines, standing
+from soneca.context import episodes, lines, neighbours, standing
 from soneca.context.desk import Desk
-from soneca.context.finder import Finder, Finds
 from soneca.context.found import Found
 from soneca.context.frame import Line
-from soneca.context.neighbours import Neighbours
 from soneca.context.signals import says
+from soneca.context.weights import Meaning
 from soneca.host.locale import tr
 from soneca.knowledge import stale
 from soneca.language.terms import terms
@@ -36,20 +36,29 @@ class Chooser:
     tx: Tx
     prompt: str
     plan: Plan
-    finder: Finder
+    meaning: Meaning | None
 
-    def lines(self, finds: Finds, about: dict[str, list[str]]) -> Iterator[Line]:
+    def lines(self, bearing: Sequence[Found], about: dict[str, list[str]]) -> Iterator[Line]:
         """Corrections lead, newest first, so they are the last to go when the budget is short."""
-        ranked = sorted(finds.bearing, key=lambda entry: -self._worth(entry))
-        neighbours = Neighbours(self.tx, self.finder.with_newer(finds.pool, ranked))
-        drawn = [line for entry in ranked if (line := self._with_company(entry, neighbours))]
+        ranked = sorted(bearing, key=lambda entry: -self._worth(entry))
+        together = neighbours.company(self.access, self.tx, ranked, self.meaning) if ranked else {}
+        everything = {entry.id: entry for entry in (*chain(*together.values()), *ranked)}
+        alone = self._excerpts([entry for entry in everything.values() if entry.turn])
+        alone |= {id: line for id, e in everything.items() if e.item and (line := self._item(e, e.item))}
+        drawn = [
+            replace(alone[id], requires=tuple(alone[e.id] for e in together.get(id, ()) if e.id in alone))
+            for id in (entry.id for entry in ranked)
+            if id in alone
+        ]
         yield from sorted(
             (line for line in drawn if line.block == Block.CORRECTIONS), key=lambda line: -line.order
         )
         yield from (line for line in drawn if line.block != Block.CORRECTIONS)
-        yield from self._evidence([entry.item for entry in ranked if entry.item][: self.plan.evidence])
-        for item in standing.nearby(self.tx, about, self.plan.hops):
-            if lines.may_be_served(item) and not item.conflicts and "corrects" not in item.details:
+        if self.plan.evidence:
+            yield from self._evidence([entry.item for entry in ranked if entry.item][: self.plan.evidence])
+        for item in standing.nearby(self.tx, about, self.plan.hops) if about else ():
+            is_plain = not (item.conflicts or item.id in everything or "corrects" in item.details)
+            if is_plain and lines.may_be_served(item):
                 yield lines.item_line(item)
 
     def _worth(self, entry: Found) -> float:
@@ -58,35 +67,33 @@ class Chooser:
         worth = _SUMMARY_WORTH if entry.item.kind in EPISODIC else _WORTH[entry.item.status]
         return entry.hit.score * worth * (_PREFERRED if entry.item.kind in self.plan.prefer else 1)
 
-    def _with_company(self, entry: Found, neighbours: Neighbours) -> Line | None:
-        if line := self._line(entry):
-            return replace(line, requires=tuple(filter(None, map(self._line, neighbours.of(entry)))))
-        return None
-
-    def _line(self, entry: Found) -> Line | None:
-        if entry.turn:
-            return self._excerpt(entry)
-        item = entry.item
-        assert item, "what is found is an item or a turn"
-        old = standing.touched(set(terms(self.prompt)), entry) if entry.retired else None
+    def _item(self, entry: Found, item: Item) -> Line | None:
         if item.status is Status.DEPRECATED:
-            is_news = self.plan.retired or item.details.get("done")
+            is_news = entry.retired and (self.plan.retired or item.details.get("done"))
             return lines.ended_line(item) if is_news and item.kind not in EPISODIC else None
         if item.kind in EPISODIC:
             return episodes.episode_line(self.tx, item)
+        if not (self.plan.retired and entry.retired):
+            return lines.item_line(item)
         return lines.item_line(
-            item, replaced=old or next(iter(entry.retired), None) if self.plan.retired else None
+            item, replaced=standing.touched(set(terms(self.prompt)), entry) or entry.retired[0]
         )
 
-    def _excerpt(self, entry: Found) -> Line | None:
-        """What replaced its claim is quoted in the same line, so that neither can be cut from the other."""
-        assert entry.turn
-        (hit,) = stale.annotate(self.access, [entry.hit])
-        successors = items.by_ids(self.tx, hit.replaced_by).values()
-        if not all(map(lines.may_be_served, successors)):
-            return None
-        line = lines.turn_line(entry.turn, hit.text, Block.EPISODES, quota=EXCERPTS)
-        return replace(line, sources=(*line.sources, *hit.replaced_by))
+    def _excerpts(self, entries: Sequence[Found]) -> dict[str, Line]:
+        """What replaced a claim is quoted in the same line, so that neither can be cut from the other."""
+        hits = stale.annotate(self.access, [entry.hit for entry in entries]) if entries else []
+        quoted = [id for hit in hits for id in hit.replaced_by]
+        barred = (
+            {id for id, item in items.by_ids(self.tx, quoted).items() if not lines.may_be_served(item)}
+            if quoted
+            else set()
+        )
+        made = {}
+        for entry, hit in zip(entries, hits, strict=True):
+            if entry.turn and barred.isdisjoint(hit.replaced_by):
+                line = lines.turn_line(entry.turn, hit.text, Block.EPISODES, quota=EXCERPTS)
+                made[entry.id] = replace(line, sources=(*line.sources, *hit.replaced_by))
+        return made
 
     def _evidence(self, best: Sequence[Item]) -> Iterator[Line]:
         """The words that an item rests on, where they say more than it does."""

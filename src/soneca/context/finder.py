@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from soneca.context import relevance
 from soneca.context.found import Found, resolve
-from soneca.context.neighbours import is_statement
 from soneca.context.signals import Signals, gist
 from soneca.context.weights import Meaning
 from soneca.host.locale import tr
@@ -26,7 +25,6 @@ _SHARE_OF_BEST = 0.2
 _ELLIPTICAL = 3  # terms
 _CLEARLY_HELPS = 0.3
 _CORRECTIONS_TRIED = 10
-_NEWER_TRIED = 5
 _NAMED_IN_SILENCE = 3
 
 
@@ -34,7 +32,6 @@ _NAMED_IN_SILENCE = 3
 class Finds:
     chance: float = 0.0  # that anything stored helps
     bearing: Sequence[Found] = ()
-    pool: Sequence[Found] = ()  # also those that may only come as a neighbour
     left_out: Sequence[LeftOut] = ()
 
 
@@ -69,19 +66,6 @@ class Finder:
         hits = search(self.access, Query(text=text, only="items", history=True, keywords_only=True))
         return self._sift(hits[0].score, hits, _CLEARLY_HELPS) if hits else None
 
-    def with_newer(self, pool: Sequence[Found], ranked: Sequence[Found]) -> list[Found]:
-        """A change need not share a word with the prompt, so the best statement is searched for too."""
-        best = next((entry for entry in ranked[:1] if is_statement(entry)), None)
-        if best is None:
-            return list(pool)
-        since = best.item.valid_from if best.item else best.hit.at
-        skip = tuple(entry.id for entry in pool)
-        query = Query(text=best.text, limit=_NEWER_TRIED, since=since, skip=skip, keywords_only=True)
-        return [
-            *pool,
-            *(entry for entry in resolve(self.tx, search(self.access, query)) if entry.id not in skip),
-        ]
-
     def _corrections(self, prompt: str, hits: Sequence[Hit]) -> list[Hit]:
         """More is relevant than one search returns, and the newest corrections must not be among the rest."""
         said = set(terms(prompt))
@@ -93,17 +77,12 @@ class Finder:
         return [hit_of_item(item, hits[-1].score) for item in fitting]
 
     def _sift(self, chance: float, hits: Sequence[Hit], floor: float) -> Finds:
-        pool, bearing, left_out = resolve(self.tx, hits), [], []
-        for entry in pool:
-            id = entry.item.id if entry.item else entry.hit.id
-            if entry.id in self.in_sight:
-                left_out.append(
-                    LeftOut(id, tr("it is among the recent turns", "está entre os turnos recentes"))
-                )
-            elif entry.hit.score < floor:
-                left_out.append(
-                    LeftOut(id, tr("far below the best match", "muito abaixo do melhor resultado"))
-                )
-            else:
-                bearing.append(entry)
-        return Finds(chance, bearing, pool, left_out)
+        left_out = [
+            LeftOut(hit.id, tr("it is among the recent turns", "está entre os turnos recentes"))
+            if hit.key in self.in_sight
+            else LeftOut(hit.id, tr("far below the best match", "muito abaixo do melhor resultado"))
+            for hit in hits
+            if hit.key in self.in_sight or hit.score < floor
+        ]
+        bearing = [hit for hit in hits if hit.key not in self.in_sight and hit.score >= floor]
+        return Finds(chance, resolve(self.tx, bearing), left_out)

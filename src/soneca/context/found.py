@@ -22,6 +22,7 @@ class Found:
     hit: Hit
     item: Item | None = None
     turn: Message | None = None
+    matched: list[str] = field(default_factory=list)  # the ids or keys of the hits that led to it
     retired: list[Item] = field(default_factory=list)  # those that matched, and that `item` replaced
 
     @property
@@ -39,10 +40,10 @@ class Found:
 
 def resolve(tx: Tx, hits: Sequence[Hit]) -> list[Found]:
     """Best first. What is retired gives way to its successor, and a passage to the item that says it all."""
-    keys = [hit.key for hit in hits if hit.key]
-    stored, said = items.by_ids(tx, (hit.id for hit in hits if hit.kind)), turns.by_keys(tx, keys)
+    keys, ids = [hit.key for hit in hits if hit.key], [hit.id for hit in hits if hit.kind]
+    stored, said = items.by_ids(tx, ids) if ids else {}, turns.by_keys(tx, keys)
     citing: dict[str, list[Item]] = {}
-    for item in items.citing(tx, keys):
+    for item in items.citing(tx, keys) if keys else ():
         for key in {span.turn for span in item.spans}:
             citing.setdefault(key, []).append(item)
     found: dict[str, Found] = {}
@@ -54,7 +55,7 @@ def resolve(tx: Tx, hits: Sequence[Hit]) -> list[Found]:
             for item in standing_for:
                 _add(tx, found, hit, item)
         elif hit.key in said:
-            found[hit.key] = Found(hit, turn=said[hit.key])
+            found[hit.key] = Found(hit, turn=said[hit.key], matched=[hit.key])
     return list(found.values())
 
 
@@ -74,5 +75,13 @@ def _add(tx: Tx, found: dict[str, Found], hit: Hit, item: Item) -> None:
     current = (successor(tx, item) if item.status is Status.DEPRECATED else None) or item
     if may_be_served(current):
         entry = found.setdefault(current.id, Found(hit, item=current))
-        if item.status is Status.DEPRECATED and may_be_served(item) and item not in entry.retired:
+        entry.matched.append(hit.key or hit.id)
+        # What was undone or forgotten was taken out, not found wrong.
+        was_held = not (item.details.get("undone") or item.details.get("forgotten"))
+        if (
+            item.status is Status.DEPRECATED
+            and was_held
+            and may_be_served(item)
+            and item not in entry.retired
+        ):
             entry.retired.append(item)

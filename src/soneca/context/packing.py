@@ -13,7 +13,7 @@ from soneca.context.weights import Meaning
 from soneca.language.tokens import count_tokens
 from soneca.model.pack import Pack, Plan
 from soneca.model.turn import Form, Message
-from soneca.recall import background, embedding
+from soneca.recall import embedding
 from soneca.store import turns
 from soneca.store.access import Access
 
@@ -44,8 +44,8 @@ def pack_for(
         if reading.depth in (controller.CONCEPTUAL, controller.REPAIR) and before and not finds.bearing:
             finds = finder.for_last_exchange(asked, before) or finds
         plan = plan_for(reading.depth, reading.intent, settings.plans, settings.profiles)
-        chooser = choosing.Chooser(access, tx, asked, plan, finder)
-        offered = list(chooser.lines(finds, about))
+        chooser = choosing.Chooser(access, tx, asked, plan, meaning)
+        offered = list(chooser.lines(finds.bearing, about))
         offered += choosing.principles(tx, plan.principles)
         offered += choosing.whereabouts(tx, asked, session, plan, speaking=bool(offered))
     reflected = reflection_lines(access, asked, session, keywords_only)
@@ -66,8 +66,6 @@ def pack_for(
     )
     used = [entry.id for entry in finds.bearing if entry.item and entry.id in pack.sources]
     served.record(access, pack, prompt, session, used)
-    if not keywords_only:
-        background.catch_up(access)
     return pack
 
 

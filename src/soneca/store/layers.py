@@ -1,18 +1,12 @@
-"""What the always-on layers and the record of served packs read."""
+"""The end of a long run of notes, such as the record of served packs."""
 
 from typing import Any
 
 import msgspec
 from sqlalchemy import select
 
-from soneca.model.item import Item
-from soneca.store import items
 from soneca.store.schema import state
 from soneca.store.transaction import Tx
-
-
-def pinned(tx: Tx) -> list[Item]:
-    return items.where(tx, pinned=True)
 
 
 def last_notes(tx: Tx, prefix: str, limit: int) -> list[Any]:
