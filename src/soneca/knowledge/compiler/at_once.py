@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from soneca.knowledge.compiler.agreements import agreement_in
-from soneca.knowledge.compiler.corrections import correction_in, is_quoted, retraction_in
+from soneca.knowledge.compiler.corrections import concession_in, correction_in, is_quoted, retraction_in
 from soneca.knowledge.compiler.cues.replies import FORGET_THAT
 from soneca.knowledge.compiler.sentences import Sentence
 from soneca.knowledge.compiler.statements import form_answers_in, own_sentences, statements_in
