@@ -117,7 +117,7 @@ def run():
     total = [sum(column) for column in list(zip(*counted, strict=True))[1:]]
     rows = [row(*counts) for counts in [*counted, ("both projects", *total), ("statements", *statements())]]
     table(["Compiled", "Items", "Labels", "Precision", "Recall"], rows)
-    print("The scorers were fitted on these transcripts: `fit_compiler` gives the figures for unseen ones.\n")
+    print("Scorers and cues were fitted on these cases. `fit_compiler` scores sessions left out.\n")
 
 
 def main():

@@ -388,6 +388,13 @@ def test_a_headless_prompt_has_no_persons_authority(work):
     assert (item.status, item.origin) == ("proposed", "headless")
 
 
+def test_a_headless_prompt_cannot_take_back_what_a_person_said(memory, work):
+    memory.record("s0", [Turn(role="user", text="Always use pnpm.", at=MARCH - timedelta(days=1))])
+    assert [item.text for item in work(person("Forget about pnpm"), promptSource="sdk")] == [
+        "Always use pnpm."
+    ]
+
+
 def test_a_subagents_prompt_yields_nothing(work):
     assert work(person("Always deploy with --force."), isSidechain=True) == []
 
