@@ -5,15 +5,15 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
+from common import CASES, jsonl
 from sklearn.linear_model import LogisticRegression
 
 import soneca.context
 from soneca.context.signals import read_grammar, read_signals
 from soneca.language.models import DEFAULT_EMBEDDER, load_embedder
 
-CASES = Path(__file__).parent / "cases"
 WEIGHTS = Path(soneca.context.__file__).parent
-BLOCK = 130  # A case and its translation lie in one block, so folds are whole blocks.
+BLOCK, FOLDS = 130, 5  # A case and its translation lie in one block, so folds are whole blocks.
 FEWEST_CASES = 4
 # A smaller scale is a stronger penalty: single words and the vector's many numbers overfit before cues do.
 WORD_SCALE, VECTOR_SCALE = 0.5, 3.0
@@ -57,13 +57,18 @@ def write(question, heads):
 
 
 def main():
-    cases = [json.loads(line) for line in (CASES / "depth.jsonl").read_text("utf-8").splitlines()]
+    cases = jsonl(CASES / "depth.jsonl")
+    # "Why do we no longer...?" has the words of a complaint, and the depth cases have too few like it.
+    questions = jsonl(CASES / "coding_questions.jsonl")
+    whys = [{"prompt": q["text"], "history": [], "depth": 2} for q in questions if q["category"] == "why"]
+    folds = np.r_[np.arange(len(cases)) // BLOCK, np.arange(len(whys)) % FOLDS]
+    cases += whys
     rows = [
         read_signals(case["prompt"], [(turn["role"], turn["text"]) for turn in case["history"]])
         | read_grammar(case["prompt"])
         for case in cases
     ]
-    labels, folds = np.array([case["depth"] for case in cases]), np.arange(len(cases)) // BLOCK
+    labels = np.array([case["depth"] for case in cases])
     vectors = load_embedder().embed([case["prompt"] for case in cases], query=True)
     heads = {}
     for name, given in (("words", None), (DEFAULT_EMBEDDER, vectors)):

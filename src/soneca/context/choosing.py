@@ -71,6 +71,8 @@ class Chooser:
         if item.status is Status.DEPRECATED:
             is_news = entry.retired and (self.plan.retired or item.details.get("done"))
             return lines.ended_line(item) if is_news and item.kind not in EPISODIC else None
+        if item.status is Status.PROPOSED and not self.plan.unconfirmed:
+            return None
         if item.kind in EPISODIC:
             return episodes.episode_line(self.tx, item)
         if not (self.plan.retired and entry.retired):

@@ -18,7 +18,9 @@ from soneca.store.transaction import Tx
 LAST_CALLS = 5
 
 _SENTENCE = re.compile(r"\S.*?(?:[.!?]+(?=\s|$)|$)", re.MULTILINE)
+_TITLE = re.compile(r"^#+ +(?:Plan[o]?: *)?(\S.{8,})", re.MULTILINE)
 _SENTENCE_TOKENS = 60
+_TURNS_TRIED, _LATER, _PLAN_TITLE = 3, 5, 16.0
 _READ_OF_A_TURN = 3000  # characters
 _FEWEST_TERMS, _ENOUGH_TERMS = 3, 8
 _TOPICS = 5
@@ -94,14 +96,26 @@ class Desk:
         return [item for item in held if not (item.sensitive or item.details.get("suggested"))]
 
     def intent(self) -> Said | None:
-        """The request that set the work going: the most telling sentence of the first turn that has one."""
+        """The request that set the work going: the most telling sentence of the first turns that have one."""
+        best: list[tuple[float, Said]] = []
         for turn in self.turns:
-            if turn.role is Role.USER and turn.form is not Form.SUMMARY:
-                rated = [(_telling(said.text), said) for said in self.sentences(turn)]
-                rating, best = max(rated, key=lambda pair: pair[0], default=(0, None))
-                if rating >= _FEWEST_TERMS:
-                    return best
-        return None
+            if turn.form is Form.PLAN and (title := _TITLE.search(turn.text, 0, _READ_OF_A_TURN)):
+                rated = [
+                    (
+                        _PLAN_TITLE,
+                        Said(clip(title[1], _SENTENCE_TOKENS), turn, Span(turn.key, *title.span(1))),
+                    )
+                ]
+            elif turn.role is Role.USER and turn.form is Form.SPEECH:
+                rated = [(rating, said) for said in self.sentences(turn) if (rating := _telling(said.text))]
+            else:
+                continue
+            if rated:
+                rating, said = max(rated, key=lambda pair: pair[0])
+                best.append((rating - _LATER * len(best), said))
+            if len(best) == _TURNS_TRIED:
+                break
+        return max(best, key=lambda pair: pair[0])[1] if best else None
 
     def sentences(self, turn: Message) -> Iterator[Said]:
         """Those that may be repeated elsewhere: not pasted, private, retired, or a standing preference."""
@@ -110,7 +124,8 @@ class Desk:
             spans = [(span.start, span.end) for span in item.spans if span.turn == turn.key]
             if spans and item.sensitive:
                 return
-            if item.status is Status.DEPRECATED or item.archived or item.kind in (Kind.PREFERENCE, Kind.RULE):
+            is_retired = item.status is Status.DEPRECATED and not item.details.get("done")
+            if is_retired or item.archived or item.kind in (Kind.PREFERENCE, Kind.RULE):
                 barred += spans
         for found in _SENTENCE.finditer(turn.text, 0, _READ_OF_A_TURN):
             if not any(start < found.end() and found.start() < end for start, end in barred):
@@ -134,15 +149,15 @@ class Desk:
 
     def topics(self) -> list[str]:
         """The things that the person named most often."""
-        named = Counter(
-            entity.name
+        entities = [
+            entity
             for turn in self.turns
             if turn.role is Role.USER and turn.form is Form.SPEECH
             for said in self.sentences(turn)
             for entity in entities_in(said.text)
-            if entity.type is not EntityType.FILE
-        )
-        return [name for name, _ in named.most_common(_TOPICS)]
+            if entity.type not in (EntityType.FILE, EntityType.NAME) and "://" not in entity.name
+        ]
+        return [name for name, _ in Counter(entity.name for entity in entities).most_common(_TOPICS)]
 
 
 def describe(action: Action) -> str:

@@ -1,7 +1,7 @@
 """Items that tell what happened: a session, a chapter of one, a handoff or a milestone."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import astuple, replace
 from datetime import datetime
 from typing import Any
 
@@ -13,7 +13,7 @@ from soneca.host.caller import SYSTEM
 from soneca.host.locale import tr
 from soneca.knowledge import changes
 from soneca.model.event import ItemAdded
-from soneca.model.item import Authority, Item, Kind, Status
+from soneca.model.item import Authority, Item, Kind, Span, Status
 from soneca.model.pack import Block
 from soneca.model.turn import Origin
 from soneca.store import items, log
@@ -53,6 +53,7 @@ def summarise(tx: Tx, kind: Kind, desk: Desk, left: Sequence[str], **details: An
     if not (intent or files or named or left):
         return None
     parts = {"intent": intent.text if intent else "", "topics": desk.topics(), "left": list(left)}
+    details |= {"intent_at": astuple(intent.span)} if intent else {}
     details |= parts | {"items": [item.id for item in named]}
     item = new_item(tx, kind, _text(details, named, files), desk.session, details)
     ended: datetime = desk.turns[-1].at if desk.turns else tx.now
@@ -88,15 +89,23 @@ def stored(tx: Tx, kind: Kind, session: str) -> list[Item]:
     ]
 
 
-def as_of_now(tx: Tx, item: Item) -> str:
+def as_of_now(tx: Tx, item: Item, *, settled_only: bool = False) -> str:
     """A summary written again from those of its items that still hold, since its own text cannot change."""
     if "items" not in item.details:
         return item.text
-    found = items.by_ids(tx, item.details["items"])
-    named = [
-        found[id] for id in item.details["items"] if id in found and found[id].status is not Status.DEPRECATED
-    ]
-    return _text(item.details, [each for each in named if not each.sensitive], item.files)
+    details, found = dict(item.details), items.by_ids(tx, item.details["items"])
+    if "intent_at" in details:
+        said = Span(*details["intent_at"])
+        resting = (each for each in items.citing(tx, [said.turn]) if any(map(said.overlaps, each.spans)))
+        if not all(_holds(each) or each.details.get("done") for each in resting):
+            details |= {"intent": "", "topics": []}
+    named = [found[id] for id in details["items"] if id in found and _holds(found[id])]
+    named = [each for each in named if each.status is Status.VALIDATED or not settled_only]
+    return _text(details, named, item.files)
+
+
+def _holds(item: Item) -> bool:
+    return item.status is not Status.DEPRECATED and not item.sensitive
 
 
 def episode_line(tx: Tx, item: Item, block: str = Block.EPISODES) -> Line:
@@ -107,7 +116,7 @@ def episode_line(tx: Tx, item: Item, block: str = Block.EPISODES) -> Line:
         label = tr("summary", "resumo")
     else:
         return item_line(item, block)
-    said = quoted(as_of_now(tx, item).replace("\n", " | "))
+    said = quoted(as_of_now(tx, item, settled_only=True).replace("\n", " | "))
     return replace(item_line(item, block), text=f"{stamp(item.id, item.valid_from)} {label}: {said}")
 
 

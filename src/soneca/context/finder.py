@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 from soneca.context import relevance
 from soneca.context.found import Found, resolve
-from soneca.context.signals import Signals, gist
+from soneca.context.signals import Signals, gist, says
 from soneca.context.weights import Meaning
 from soneca.host.locale import tr
+from soneca.language.dates import find_dates
 from soneca.language.terms import terms
 from soneca.model.item import Kind
 from soneca.model.pack import LeftOut
@@ -23,7 +24,7 @@ HITS = 12
 
 _SHARE_OF_BEST = 0.2
 _ELLIPTICAL = 3  # terms
-_CLEARLY_HELPS = 0.3
+_CLEARLY_HELPS, _OF_THAT_TIME = 0.3, 0.15
 _CORRECTIONS_TRIED = 10
 _NAMED_IN_SILENCE = 3
 
@@ -45,6 +46,10 @@ class Finder:
     def for_prompt(self, prompt: str, signals: Signals, meaning: Meaning | None) -> Finds:
         if signals["routine"]:
             return Finds()
+        if signals["recalls"] and (then := self._at_the_time(prompt)):
+            return then
+        if says("asks_where_we_stand", prompt) and len(set(terms(prompt))) <= _ELLIPTICAL:
+            return Finds()
         hits = search(
             self.access, Query(text=prompt, limit=HITS, history=True, keywords_only=self.keywords_only)
         )
@@ -65,6 +70,18 @@ class Finder:
         text = "\n".join([*(gist(turn.text)[:300] for turn in before[-2:]), prompt])
         hits = search(self.access, Query(text=text, only="items", history=True, keywords_only=True))
         return self._sift(hits[0].score, hits, _CLEARLY_HELPS) if hits else None
+
+    def _at_the_time(self, prompt: str) -> Finds | None:
+        """Whoever asks about a day wants what was said on it, however few words that shares with them."""
+        periods = [date for date in find_dates(prompt, self.tx.now, past=True) if date.bound is None]
+        if not periods:
+            return None
+        since, until = periods[0].since, periods[0].until
+        query = Query(
+            text=prompt, limit=HITS, since=since, until=until, history=True, keywords_only=self.keywords_only
+        )
+        hits = [hit for hit in search(self.access, query) if hit.key not in self.in_sight]
+        return self._sift(hits[0].score, hits, 0.0) if hits and hits[0].score >= _OF_THAT_TIME else None
 
     def _corrections(self, prompt: str, hits: Sequence[Hit]) -> list[Hit]:
         """More is relevant than one search returns, and the newest corrections must not be among the rest."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from soneca.context.lines import may_be_served
 from soneca.model.item import Item, Span, Status
 from soneca.model.search import Hit
-from soneca.model.turn import Message
+from soneca.model.turn import Message, Role
 from soneca.store import items, turns
 from soneca.store.items import successor
 from soneca.store.transaction import Tx
@@ -54,7 +54,7 @@ def resolve(tx: Tx, hits: Sequence[Hit]) -> list[Found]:
         if standing_for := _covering(hit, about) if hit.key else [stored[hit.id]] if hit.id in stored else []:
             for item in standing_for:
                 _add(tx, found, hit, item)
-        elif hit.key in said:
+        elif hit.key in said and said[hit.key].role is not Role.SYSTEM:
             found[hit.key] = Found(hit, turn=said[hit.key], matched=[hit.key])
     return list(found.values())
 

@@ -30,7 +30,7 @@ from soneca.store import index, items
 from soneca.store.access import Access
 from soneca.store.transaction import Tx
 
-_LONGEST_STATEMENT = 320  # characters
+_LONGEST_STATEMENT = 240  # characters
 _STATEMENTS, _TERMS, _TRIED = 8, 12, 6
 # Nearness is in standard deviations of the cosine, plus the share of the statement's words that recur.
 _WORDS_WITH_VECTORS, _WORDS_ALONE = 2.0, 11.0
@@ -64,10 +64,7 @@ def is_statement(entry: Found) -> bool:
         return entry.item.kind not in EPISODIC and entry.item.status is not Status.DEPRECATED
     turn = entry.turn
     return bool(
-        turn
-        and turn.role is Role.USER
-        and len(turn.text) <= _LONGEST_STATEMENT
-        and not turn.text.endswith("?")
+        turn and turn.role is Role.USER and len(turn.text) <= _LONGEST_STATEMENT and "?" not in turn.text
     )
 
 
@@ -121,7 +118,7 @@ def _nearest(
 
 def _statements(catalog: Catalog) -> Mask:
     entries = catalog.entries
-    stated = entries.traits & (Trait.BY_USER | Trait.ENDS_ASKING | Trait.SECOND_HAND) == Trait.BY_USER
+    stated = entries.traits & (Trait.BY_USER | Trait.ASKS | Trait.SECOND_HAND) == Trait.BY_USER
     claims = ~np.isin(entries.kind, [KINDS[kind] for kind in EPISODIC])
     eligible: Mask = np.where(
         entries.is_item, claims, stated & (entries.size <= np.log1p(_LONGEST_STATEMENT))

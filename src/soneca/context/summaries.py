@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from soneca.context.frame import plain
 from soneca.context.lines import claim
 from soneca.host.locale import tr
+from soneca.language.tokens import clip
 from soneca.model.item import Item, Kind, Status
 from soneca.model.layers import Summary
 
 _FILES_NAMED = 6
-_OTHERS_NAMED = 3
+_OTHERS_NAMED = 2
+_OTHER_TOKENS = 40
 
 _SECTIONS = {
     "facts": (Kind.FACT, Kind.PATTERN, Kind.PROCEDURE, Kind.CODEINDEX),
@@ -57,6 +59,10 @@ def named_in_digest(current: Sequence[Item]) -> list[Item]:
     return [item for item in reversed(current) if item.kind is Kind.DECISION] + mended + tasks
 
 
+def _said(item: Item) -> str:
+    return (item.text if item.kind is Kind.DECISION else clip(item.text, _OTHER_TOKENS)).rstrip(".")
+
+
 def digest(
     *, intent: str, topics: Sequence[str], named: Sequence[Item], files: Sequence[str], left: Sequence[str]
 ) -> str:
@@ -65,7 +71,7 @@ def digest(
     def texts(*kinds: Kind) -> list[str]:
         doubt = tr(" (unconfirmed)", " (não confirmado)")
         chosen = [item for item in named if item.kind in kinds]
-        return [item.text.rstrip(".") + ("" if item.status is Status.VALIDATED else doubt) for item in chosen]
+        return [_said(item) + ("" if item.status is Status.VALIDATED else doubt) for item in chosen]
 
     more = [f"+{len(files) - _FILES_NAMED}"] if len(files) > _FILES_NAMED else []
     lines = (

@@ -49,9 +49,9 @@ def messages(desk: Desk, budget: int) -> list[ChatMessage]:
     recent = _verbatim(desk.turns[start:], int(room * (1 - _SUMMARY)))
     room -= _total(recent) + _OVERHEAD
     lines = list(_summary_lines(desk, start))
-    # Decisions may take all the room that is left; the rest must leave the window under the trigger.
+    # Intent, decisions and calls may take all the room left; the rest must keep it under the trigger.
     usual = min(room, int(budget * _SUMMARY))
-    vital = [line for line in lines if line.block in ("goal", "decisions")]
+    vital = [line for line in lines if line.block in ("goal", "decisions", "calls")]
     needed = count_tokens(fit(vital, _headings(), Limits(tokens=room)).text)
     summary = fit(lines, _headings(), Limits(tokens=max(usual, needed))).text
     return [*opening, *([{"role": "system", "content": summary}] if summary else []), *recent]

@@ -48,6 +48,7 @@ class Plan:
     prefer: tuple[Kind, ...] = ()
     excerpts: int = 0  # passages of past turns
     hops: int = 0  # how far to follow the graph from the entities that the prompt names
+    unconfirmed: bool = True  # also what only an agent has claimed
     retired: bool = False  # also what the served items replaced
     evidence: int = 0  # the words that the best items rest on
     checkpoint: bool = False  # where the session, or else the last one, stood
