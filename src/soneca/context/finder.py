@@ -91,7 +91,7 @@ class Finder:
         fitting = (
             item for item in newest if len(said.intersection(terms(item.text))) >= max(enough, len(said) / 3)
         )
-        return [hit_of_item(item, hits[-1].score) for item in fitting]
+        return [hit_of_item(item, hits[-1].score, hits[-1].signals) for item in fitting]
 
     def _sift(self, chance: float, hits: Sequence[Hit], floor: float) -> Finds:
         left_out = [

@@ -16,7 +16,7 @@ from soneca.context.lines import may_be_served
 from soneca.language.passages import Trait
 from soneca.language.terms import terms
 from soneca.model.item import EPISODIC, Item, Status
-from soneca.model.search import Hit
+from soneca.model.search import Hit, Signals
 from soneca.model.turn import Role
 from soneca.recall import embedding
 from soneca.recall.arrays import Floats, Ints, Mask, best, unit
@@ -161,7 +161,7 @@ def _nearness(
 def _hit(passage: Passage, score: float) -> Hit:
     source, start, end = passage
     if isinstance(source, Item):
-        return hit_of_item(source, score)
+        return hit_of_item(source, score, Signals())
     return Hit(
         id=source.id,
         session=source.session,
