@@ -181,12 +181,14 @@ def test_old_history_that_arrives_late_does_not_retire_what_is_newer(memory):
     assert "Valkey" in held
 
 
-def test_an_excerpt_carries_what_replaced_its_claim(memory):
+def test_an_excerpt_carries_what_replaced_its_claim(memory, cli):
     say(memory, "what is in use?", "Deploys happen on Fridays, after lunch.")
     old = memory.remember(FRIDAYS)
     middle = memory.remember("Deploys happen on Mondays", supersedes=old.id)
     memory.remember("We ship on Tuesdays", supersedes=middle.id)
-    assert "We ship on Tuesdays" in memory.search("after lunch", only="turns")[0].text
+    hit = memory.search("after lunch", only="turns")[0]
+    assert "We ship on Tuesdays" in hit.text
+    assert "We ship on Tuesdays" in cli("show", hit.id).out
     assert all("Tuesdays" in hit.text for hit in memory.search("Fridays") if "Fridays" in hit.text)
 
 
@@ -240,8 +242,8 @@ def test_an_agent_cannot_unpin_a_persons_item(memory, agent):
 
 
 def test_a_task_closes_when_the_person_says_it_is_done(memory):
-    task = memory.remember("Migrate the billing tables", kind="task")
-    say(memory, "I finished migrating the billing tables.")
+    task = memory.remember("I still need to file the taxes by Friday (2027-01-08)", kind="task")
+    say(memory, "I already filed the taxes.")
     memory.sleep()
     assert memory.get(task.id).details["done"]
 

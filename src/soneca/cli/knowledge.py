@@ -1,6 +1,7 @@
 """Commands that state, list and explain items."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -9,6 +10,7 @@ from soneca.cli import output
 from soneca.cli.app import Call, command
 from soneca.host.clock import day, now
 from soneca.host.locale import tr
+from soneca.model.errors import NotAllowed, NotFound
 
 if TYPE_CHECKING:
     from soneca.memory import Memory
@@ -82,10 +84,17 @@ def list_(call: Call, kind: str | None, status: str | None, everything: bool, as
 @command("show", tr("Show an item, or a whole turn.", "Mostra um item, ou um turno inteiro."))
 @click.argument("id")
 def show(call: Call, id: str) -> None:
+    from msgspec.structs import replace
+
     from soneca.model.item import Item
 
     with call.memory() as memory:
         found = memory.show(id)
+        if not isinstance(found, Item):
+            with suppress(
+                NotAllowed, NotFound
+            ):  # A sensitive turn has no excerpt, but its owner may read it.
+                found = replace(found, text=memory.excerpt(found.key, 0, len(found.text)).text)
     if isinstance(found, Item):
         call.show(as_json(found), lambda: _print_item(found))
     else:

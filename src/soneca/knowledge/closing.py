@@ -1,8 +1,12 @@
 """Items that end with no successor: a person takes one back, or a task is done."""
 
+from datetime import datetime
+from functools import lru_cache
+
 from soneca.host.locale import tr
 from soneca.knowledge import changes, provenance, review
 from soneca.knowledge.findings import Completion, Retraction
+from soneca.language.dates import find_dates
 from soneca.language.terms import terms
 from soneca.model.item import EPISODIC, Authority, Item, Kind, Status
 from soneca.model.turn import Origin
@@ -15,6 +19,7 @@ _SHARE_OF_TASK = 0.6
 _MOST_RETRACTED = 3
 _OPEN = (Status.PROPOSED, Status.VALIDATED, Status.DISPUTED)
 _NEWEST_TASKS = 200
+_OBLIGATION = "need must still later todo remind preciso falta pendente lembrar"
 
 
 def retract(tx: Tx, retraction: Retraction) -> None:
@@ -35,8 +40,8 @@ def complete(tx: Tx, completion: Completion) -> None:
         for task in items.where(tx, kinds=[Kind.TASK], statuses=_OPEN, limit=_NEWEST_TASKS)
         if task.valid_from <= completion.at and all(span.turn != completion.said.turn for span in task.spans)
     ]
-    task = max(tasks, key=lambda task: _share(task.text, said), default=None)
-    if task is None or _share(task.text, said) < _SHARE_OF_TASK:
+    task = max(tasks, key=lambda task: _share(_work_in(task), said), default=None)
+    if task is None or _share(_work_in(task), said) < _SHARE_OF_TASK:
         return
     if completion.authority is Authority.AGENT and task.authority is Authority.PERSON:
         review.flag(tx, task.id, tr("an agent reports it done", "um agente diz que está feito"))
@@ -50,7 +55,7 @@ def _named(tx: Tx, retraction: Retraction) -> list[Item]:
     topic = terms(retraction.topic)
     found = [item for item in items.sharing_terms(tx, topic, _CANDIDATES) if _can_retract(item, retraction)]
     shares = {
-        item.id: _share(retraction.topic, set(terms(" ".join((item.text, *item.keys))))) for item in found
+        item.id: _share(frozenset(topic), set(terms(" ".join((item.text, *item.keys))))) for item in found
     }
     best = max(shares.values(), default=0)
     fitting = [item for item in found if best >= _SHARE_OF_TOPIC and shares[item.id] == best]
@@ -71,6 +76,16 @@ def _can_retract(item: Item, retraction: Retraction) -> bool:
     return item.kind not in EPISODIC and item.valid_from <= retraction.at and not said_since
 
 
-def _share(text: str, among: set[str]) -> float:
-    own = set(terms(text))
+def _work_in(task: Item) -> frozenset[str]:
+    return _without_deadline(task.text, task.valid_from)
+
+
+@lru_cache(2 * _NEWEST_TASKS)
+def _without_deadline(text: str, said_at: datetime) -> frozenset[str]:
+    """A report that something is done does not repeat when it was due, nor that it was needed."""
+    dates = (text[date.start : date.end] for date in find_dates(text, said_at))
+    return frozenset(terms(text)).difference(terms(" ".join((*dates, _OBLIGATION))))
+
+
+def _share(own: frozenset[str], among: set[str]) -> float:
     return len(own & among) / len(own) if own else 0.0
