@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import wraps
 from importlib import import_module
 from pathlib import Path
@@ -43,6 +43,8 @@ class Call:
         from soneca.memory import Memory
 
         with Memory.open(Path.cwd(), self.agent, user=user) as memory:
+            with suppress(SonecaError):  # What the hooks could not store stays in the outbox.
+                memory.catch_up()
             yield memory
 
     def show(self, value: object, readable: Callable[[], None] | str) -> None:

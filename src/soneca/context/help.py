@@ -1,0 +1,120 @@
+"""Help at the moment of need: the fix for an error solved before, and what is settled about a file."""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+
+from soneca.context import lines, served
+from soneca.context.frame import Limits, Line, fit
+from soneca.knowledge.compiler.outcomes import recoveries_in
+from soneca.language.faults import fault_lines
+from soneca.language.terms import terms
+from soneca.language.tokens import count_tokens
+from soneca.model.item import Item, Kind, Status
+from soneca.model.pack import Intent, Pack
+from soneca.model.turn import Role
+from soneca.store import items, spaces, turns
+from soneca.store.access import Access
+from soneca.store.transaction import Tx
+
+Signature = frozenset[str]
+
+_CURRENT = (Status.VALIDATED, Status.PROPOSED, Status.DISPUTED)
+_BINDING = (Kind.CORRECTION, Kind.DECISION, Kind.RULE)
+_LIMITS = Limits(tokens=500, quotas={"fix": 2, "file": 3})
+_FIXES_READ = 300
+_SESSIONS_READ = 40  # Each costs a few milliseconds, once in a process.
+#: The share of an error's terms that a fix must quote, and that two errors must share to be the same.
+_QUOTED, _SAME = 0.6, 0.8
+_FEWEST_TERMS = 2
+#: What changes from one run to the next: folders, positions, addresses and times.
+_INCIDENTAL = re.compile(
+    r"(?<![\w@.])(?:[A-Za-z]:|~)?[/\\][^\s:'\"]*[/\\]"
+    r"|[:(]\d+[:,]\d+\)?|\b0x\w+|\bline \d+|\b\d{1,2}\b"
+)
+_GENERIC = frozenset(
+    terms(
+        "error errors err erro exception fatal fail failed failure falha falhou cannot unable could npm bash"
+    )
+)
+
+
+def help_for(access: Access, failure: str, files: Sequence[str], known: Collection[str]) -> Pack:
+    with access.read() as tx:
+        fixes = _fixes(access, tx, failure)
+        offered = [*_lines(tx, fixes, "fix"), *_lines(tx, _settled_about(access, tx, files), "file")]
+    fitted = fit(offered, lines.headings(), _LIMITS, known)
+    pack = Pack(
+        text=fitted.text, tokens=count_tokens(fitted.text), sources=fitted.sources, intent=Intent.EXECUTION
+    )
+    if pack.text:
+        served.record(access, pack, failure or " ".join(files), None, list(pack.sources))
+    return pack
+
+
+def _lines(tx: Tx, chosen: Sequence[Item], quota: str) -> Iterator[Line]:
+    rivals = items.by_ids(tx, (id for item in chosen for id in item.conflicts))
+    for item in filter(lines.may_be_served, chosen):
+        others = (rivals[id] for id in item.conflicts if id in rivals and lines.may_be_served(rivals[id]))
+        yield replace(lines.item_line(item), quota=quota, requires=tuple(map(lines.item_line, others)))
+
+
+def _settled_about(access: Access, tx: Tx, files: Sequence[str]) -> list[Item]:
+    """People name a file by the end of its path as often as by all of it."""
+    endings = {file.split("/", skipped)[-1] for file in files for skipped in range(file.count("/") + 1)}
+    # A name that is itself a file of the project means that one, and not its namesake in a folder.
+    names = [name for name in endings if name in files or not (access.project.root / name).exists()]
+    settled = [
+        item
+        for item in (items.about_files(tx, names) if names else ())
+        if item.status in _CURRENT
+        and (item.kind in _BINDING or "wrong" in item.details)
+        and "corrects" not in item.details  # It repeats what the corrected item says of itself.
+    ]
+    return sorted(
+        settled, key=lambda item: (item.status is not Status.VALIDATED, "wrong" not in item.details)
+    )
+
+
+def _fixes(access: Access, tx: Tx, failure: str) -> list[Item]:
+    now = _signatures(failure)
+    if not now:
+        return []
+    fixes = items.where(tx, kinds=[Kind.TROUBLESHOOT], statuses=_CURRENT, limit=_FIXES_READ)
+    recent = list(dict.fromkeys(fix.session for fix in fixes if fix.session))[:_SESSIONS_READ]
+    cache = access.database.caches.setdefault((__name__, tx.space, spaces.get(tx, tx.space).generation), {})
+    scored = []
+    for fix in fixes:
+        said = frozenset(terms(f"{fix.text} {fix.details.get('error', '')}"))
+        if fix.id not in cache and fix.session in recent:
+            cache[fix.id] = _errors_behind(tx, fix, said)
+        same = [len(error & old) / len(error | old) for error in now for old in cache.get(fix.id, ())]
+        quoted = [len(error & said) / len(error) for error in now if len(error & said) >= _FEWEST_TERMS]
+        score = max(max(same, default=0) / _SAME, max(quoted, default=0) / _QUOTED)
+        if score >= 1:
+            scored.append((score, fix))
+    return [fix for _, fix in sorted(scored, key=lambda pair: -pair[0])]
+
+
+def _errors_behind(tx: Tx, fix: Item, said: Signature) -> list[Signature]:
+    """A fix seldom quotes its error, but the exchange that it was learned from holds it."""
+    cited = turns.by_keys(tx, (span.turn for span in fix.spans)).values()
+    told = max((turn.at for turn in cited if turn.role is Role.ASSISTANT), default=None)
+    if not (told and fix.session):
+        return []
+    asked = [turn for turn in turns.of_session(tx, fix.session) if turn.role is Role.USER and turn.at < told]
+    if not asked:
+        return []
+    actions = [action for action in turns.actions(tx, fix.session) if asked[-1].at <= action.call.at <= told]
+    mended = [recovery.failed for recovery in recoveries_in(actions)][-1:]
+    errors = [error for action in mended if action.result for error in _signatures(action.result.error)]
+    # Of what else failed meanwhile, or was pasted, only what the fix speaks of.
+    others = [asked[-1].text, *(action.result.error for action in actions if action.result)]
+    return errors + [
+        error for text in others for error in _signatures(text) if len(error & said) >= _FEWEST_TERMS
+    ]
+
+
+def _signatures(output: str) -> list[Signature]:
+    found = (frozenset(terms(_INCIDENTAL.sub(" ", line))) - _GENERIC for line in fault_lines(output))
+    return [signature for signature in found if len(signature) >= _FEWEST_TERMS]

@@ -1,0 +1,45 @@
+"""The facade: what a coding agent's hooks need beyond packs."""
+
+from collections.abc import Iterable
+from datetime import datetime
+
+from soneca.knowledge import learning
+from soneca.memory.base import Base
+from soneca.memory.rights import Right, right_of
+from soneca.model.agents import Recent
+from soneca.model.pack import Pack
+from soneca.store.gate import storable
+
+
+class Agents(Base):
+    def help(self, failure: str = "", files: Iterable[str] = (), *, known: Iterable[str] = ()) -> Pack:
+        """The known fix for a command's `failure` (its output), and what was settled about some `files`.
+
+        Paths are relative to the project and use `/`. As in `context`, what is `known` is left out.
+        """
+        from soneca.context.help import help_for
+
+        paths = [storable(str(file)) for file in ([files] if isinstance(files, str) else files)]
+        return help_for(self._may(Right.READ), storable(str(failure)), paths, frozenset(known))
+
+    def held(self, session: str | None, since: datetime | None = None, instructions: str = "") -> list[str]:
+        """What to pass as `known`: all that a session said `since` a time, and the items in a text."""
+        from soneca.context.held import held
+
+        return sorted(held(self._may(Right.READ), session, since, instructions))
+
+    def catch_up(self, *, keep: bool = False) -> list[str]:
+        """Store the turns that hooks left in the outbox, and return their sessions."""
+        from soneca.capture import pending
+
+        # The right that counts is that of the client that left each entry.
+        access = self._may(Right.READ)
+        return pending.catch_up(
+            access, learning.from_new_events, lambda client: right_of(client) >= Right.PROPOSE, keep
+        )
+
+    def last(self, days: int = 1) -> Recent:
+        """What was served to agents and what was learned, today or over some days."""
+        from soneca.context.recent import recent
+
+        return recent(self._may(Right.READ), max(1, int(days)))
