@@ -5,15 +5,12 @@ Only numeric features are fitted on, never any text. `recall.py` scores the same
 
 import argparse
 import json
-import os
 from collections import Counter
 from dataclasses import asdict, replace
-from pathlib import Path
 
 import numpy as np
 import recall_data
 import recall_examples
-from common import scratch
 from sklearn.linear_model import LogisticRegression
 
 from soneca.model.search import Query
@@ -23,7 +20,7 @@ NETWORKS, WIDTH = 4, 16  # Averaged into one, since any single small network is 
 EPOCHS, BATCH, RATE, DECAY = 12, 32, 5e-3, 2e-2
 IMPORTANCE = {"coding": 1.3, "pira": 0.4, "lookups": 0.4, "items": 0.5, "mixed": 0.4, "small": 0.4}
 CALIBRATED = 20  # The hits that anyone looks at.
-DEEP_EVERY = 4  # The cross-encoder is slow, and its blend has five weights.
+DEEP_EVERY = 4  # The cross-encoder is slow, and its blend has few weights.
 
 
 def fit(examples, fold=None):
@@ -59,7 +56,7 @@ def fit(examples, fold=None):
         scores = fitted.scores(example.features)
         top = np.argsort(-scores)[:CALIBRATED]
         given = ranker.calibration_inputs(scores, example.features)
-        rows.append(({name: values[top] for name, values in given.items()}, example.helps[top]))
+        rows.append((given | {"score": scores[top]}, example.helps[top]))
     return replace(fitted, calibration=_regress(rows))
 
 
@@ -99,7 +96,9 @@ def _train(inputs, wanted, unwanted, seed):
 
 def _regress(rows):
     names = list(rows[0][0])
-    table = np.concatenate([np.array([given[name] for name in names]).T for given, _ in rows]).astype(float)
+    table = np.concatenate([np.array(np.broadcast_arrays(*given.values())).T for given, _ in rows]).astype(
+        float
+    )
     model = LogisticRegression(fit_intercept=False, solver="newton-cholesky")
     model.fit(table, np.concatenate([helps for _, helps in rows]))
     return {name: round(float(weight), 4) for name, weight in zip(names, model.coef_[0], strict=True)}
@@ -138,15 +137,10 @@ def _as_json(fitted):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "--keep", type=Path, help="keep the embedded corpora in this folder, for the next run"
-    )
+    recall_data.add_keep_option(parser)
     parser.add_argument("--keep-deep", action="store_true", help="do not fit the cross-encoder's blend again")
     options = parser.parse_args()
-    with scratch() as folder:
-        if options.keep:
-            folder = options.keep.absolute()
-            os.environ["SONECA_HOME"] = str(folder / "home")
+    with recall_data.workplace(options.keep) as folder:
         corpora = recall_data.corpora()
         memories = {corpus.name: recall_data.load(corpus, folder) for corpus in corpora}
         examples = recall_examples.collect(corpora, memories, folder)

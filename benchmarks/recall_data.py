@@ -1,12 +1,15 @@
 """The labelled corpora, each loaded into a memory of its own, and plain BM25 to compare with."""
 
 import json
+import os
 import re
 import sqlite3
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
+from pathlib import Path
 
-from common import CASES, data, jsonl
+from common import CASES, data, jsonl, scratch
 
 from soneca import Memory, Turn
 from soneca.language.terms import STOP_WORDS, fold
@@ -47,6 +50,20 @@ def corpora():
             part = FOLDS - 1 if family == "pira" else number % FOLDS
             found.append(Corpus(file.stem, family, part, corpus["turns"], questions))
     return found
+
+
+def add_keep_option(parser):
+    parser.add_argument(
+        "--keep", type=Path, help="keep the embedded corpora in this folder, for the next run"
+    )
+
+
+@contextmanager
+def workplace(keep):
+    with scratch() as folder:
+        if keep:
+            os.environ["SONECA_HOME"] = str(keep.absolute() / "home")
+        yield keep.absolute() if keep else folder
 
 
 def opened(folder, name):
@@ -93,8 +110,9 @@ class PlainBm25:
 
     def __init__(self, turns, path=":memory:"):
         self._connection = sqlite3.connect(path)
+        tokenizer = "porter unicode61 remove_diacritics 2"
         self._connection.execute(
-            "CREATE VIRTUAL TABLE turns USING fts5(id UNINDEXED, text, tokenize='porter unicode61 remove_diacritics 2')"
+            f"CREATE VIRTUAL TABLE turns USING fts5(id UNINDEXED, text, tokenize='{tokenizer}')"
         )
         rows = ((id, f"{speaker}: {text}" if speaker else text) for id, speaker, text in turns)
         with self._connection:

@@ -16,6 +16,7 @@ from soneca.language.terms import terms
 from soneca.model.search import Query
 from soneca.recall import catalog as catalogs
 from soneca.recall.candidates import allowed
+from soneca.recall.embedding import embedder_of
 from soneca.recall.features import features_of
 from soneca.recall.search import candidates
 from soneca.recall.texts import passages_at
@@ -61,9 +62,10 @@ def collect(corpora, memories, folder):
 
 
 def _example(memory, text, only, evidence, *, keywords_only):
-    access, query = memory._access, Query(text=text, only=only, keywords_only=keywords_only)
+    access, query = memory._access, Query(text=text, only=only)
+    embedder = None if keywords_only else embedder_of(access)
     with catalogs.opened(access) as (tx, catalog):
-        found = candidates(access, tx, catalog, query, allowed(tx, catalog, query))
+        found = candidates(access, tx, catalog, query, allowed(tx, catalog, query), embedder)
         if not len(found.entries):
             return None
         helps = [

@@ -1,6 +1,6 @@
-"""Runs one peer on one corpus, inside the peer's own environment: `recall_peer.py NAME CORPUS MODEL`.
+"""Runs one system on one corpus, inside its own environment: `recall_peer.py NAME CORPUS MODEL`.
 
-It prints one line of JSON. MODEL is a folder with all-MiniLM-L6-v2 as ONNX, both peers' usual local embedder.
+It prints one line of JSON. MODEL is a folder with all-MiniLM-L6-v2 as ONNX, for the peers.
 """
 
 import json
@@ -65,26 +65,53 @@ def mempalace(model):
     return add, search
 
 
+def soneca(_):
+    from recall_data import embed, record
+
+    from soneca import Memory
+
+    memory = Memory.open(".")
+
+    def add(turns):
+        for turn in turns:  # One call for each, as the peers get them.
+            record(memory, [turn])
+        embed(memory)
+
+    return add, lambda text, limit: [hit.id for hit in memory.search(text, limit, only="turns")]
+
+
 def said(turn):
     return f"{turn['speaker']}: {turn['text']}"
 
 
+def timed(work, *arguments):
+    started = time.process_time()
+    return work(*arguments), time.process_time() - started
+
+
+def peak_megabytes():
+    # On Linux, `ru_maxrss` starts from that of the parent process.
+    if (status := Path("/proc/self/status")).exists():
+        return int(status.read_text().partition("VmHWM:")[2].split()[0]) / 2**10
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+
+
 def main(name, corpus_file, model):
     corpus = json.loads(Path(corpus_file).read_bytes())
-    add, search = {"mem0": mem0, "mempalace": mempalace}[name](Path(model))
-    first, *rest = corpus["turns"]
-    add([first])  # Loads the model.
-    started = time.process_time()
-    add(rest)
-    rate = len(rest) / (time.process_time() - started)
-    found, seconds = [], []
-    for question in corpus["questions"]:
-        started = time.process_time()
-        ten = search(question["text"], 10)
-        seconds.append(time.process_time() - started)
-        found.append({10: ten, 20: search(question["text"], 20)})
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-    print(json.dumps({"found": found, "seconds": seconds, "rate": rate, "megabytes": peak}))
+    turns, questions = corpus["turns"], [question["text"] for question in corpus["questions"]]
+    add, search = {"mem0": mem0, "mempalace": mempalace, "soneca": soneca}[name](Path(model))
+    rate = 0
+    if turns:
+        add(turns[:1])  # Loads the model.
+        rate = (len(turns) - 1) / timed(add, turns[1:])[1]
+    first = timed(search, "What happened first?", 10)[1]
+    tens, seconds = zip(*(timed(search, text, 10) for text in questions), strict=True)
+    found = [{10: ten, 20: search(text, 20)} for text, ten in zip(questions, tens, strict=True)]
+    print(
+        json.dumps(
+            {"found": found, "seconds": seconds, "first": first, "rate": rate, "megabytes": peak_megabytes()}
+        )
+    )
 
 
 if __name__ == "__main__":

@@ -3,6 +3,8 @@
 import re
 from enum import IntEnum
 
+from soneca.language.terms import terms
+
 #: About 150 tokens: one idea, and cheap to embed, since attention costs the square of the length.
 LONGEST_PASSAGE = 600
 _SHORTEST_PASSAGE = 200
@@ -33,21 +35,33 @@ class Trait(IntEnum):
     LEADS_ON = 32  # it ends in a colon, as an agent's words before a tool call do
     NUMBERS = 64
     NAMES = 128
+    MARKDOWN = 256  # headings, lists or bold, as a finished answer has
+    CODE = 512
+    WISHES = 1024
+    EXPLAINS = 2048
 
 
 _DIGIT = re.compile(r"\d")
 _NAME = re.compile(r"[a-z] [A-Z\"“][a-zA-Z]")
+_MARKDOWN = re.compile(r"\*\*|^(?:#|- |\d\. )", re.MULTILINE)
+_WISHES = frozenset(terms("want prefer rather think never always must quero prefiro acho nunca sempre deve"))
+_EXPLAINS = frozenset(terms("cause reason problem issue bug instead causa motivo problema invés"))
 
 
 def traits_of(text: str) -> int:
-    """The traits that the text alone shows."""
+    """The traits that the text alone shows, mostly in its opening."""
     opening, last = text[:LONGEST_PASSAGE], text.rstrip()[-1:]
+    said = terms(opening)
     return (
         Trait.ASKS * ("?" in text)
         | Trait.ENDS_ASKING * (last == "?")
         | Trait.LEADS_ON * (last == ":")
         | Trait.NUMBERS * bool(_DIGIT.search(opening))
         | Trait.NAMES * bool(_NAME.search(opening))
+        | Trait.MARKDOWN * bool(_MARKDOWN.search(opening))
+        | Trait.CODE * ("`" in text)
+        | Trait.WISHES * (not _WISHES.isdisjoint(said))
+        | Trait.EXPLAINS * (not _EXPLAINS.isdisjoint(said))
     )
 
 

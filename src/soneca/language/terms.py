@@ -13,8 +13,8 @@ from typing import Literal
 
 import Stemmer
 
-#: Raised whenever `terms` or `passages` change, so that stores re-index.
-VERSION = 2
+#: Raised whenever terms, passages or their traits change, so that stores re-index.
+VERSION = 3
 
 Language = Literal["pt", "en"]
 

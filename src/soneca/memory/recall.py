@@ -44,7 +44,6 @@ class Recall(Base):
         An item that no longer holds gives way to its successor, unless `history`, `until` or `on` is set.
         `deep` adds a cross-encoder, which is fetched on first use and takes some tenths of a second.
         """
-        from soneca.recall import background
         from soneca.recall.search import search
 
         access = self._may(Right.READ)
@@ -63,10 +62,8 @@ class Recall(Base):
             history=history or end is not None,
             keywords_only=keywords_only,
         )
-        hits = stale.annotate(access, search(access, asked))
-        if not keywords_only:
-            background.catch_up(access)
-        return hits
+        with access.read():  # One snapshot for both.
+            return stale.annotate(access, search(access, asked))
 
     def index(self, most: int | None = None, progress: Progress | None = None) -> IndexReport:
         """Embed what is pending, or only the newest `most` passages, fetching the model if need be.

@@ -6,7 +6,7 @@ import threading
 from dataclasses import replace
 
 from soneca.model.errors import SonecaError
-from soneca.recall import embedding, indexing
+from soneca.recall import indexing
 from soneca.store.access import Access
 from soneca.store.database import Database
 
@@ -19,9 +19,9 @@ _working = threading.Lock()
 
 def catch_up(access: Access) -> None:
     """Start on the newest of what is pending, unless a thread is at it already. Nothing is downloaded."""
-    if os.environ.get("SONECA_AUTO") == "0" or os.environ.get("SONECA_NOW") or _working.locked():
+    if os.environ.get("SONECA_AUTO") == "0" or os.environ.get("SONECA_NOW"):
         return
-    if embedding.embedder_of(access) and indexing.pending(access) and _working.acquire(blocking=False):
+    if _working.acquire(blocking=False):
         try:
             own = replace(
                 access, database=Database.open(access.database.location)

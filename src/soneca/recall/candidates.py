@@ -34,7 +34,6 @@ class Candidates:
     meaning: Meaning | None
     entries: Ints
     passages: Ints  # the best of each
-    promise: Floats  # a rough score
 
 
 def allowed(tx: Tx, catalog: Catalog, query: Query) -> Mask:
@@ -93,7 +92,7 @@ def gather(
         if meaning:
             scores = scores + _MEANING * meaning.standard(meaning.of_passages[own])
         passages[place] += scores.argmax()
-    return Candidates(catalog, question, keywords, meaning, chosen, passages, promise[chosen])
+    return Candidates(catalog, question, keywords, meaning, chosen, passages)
 
 
 def nearness(dates: tuple[DateMention, ...], moments: Ints) -> Floats:

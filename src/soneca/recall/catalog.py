@@ -26,6 +26,7 @@ KINDS = {kind: code for code, kind in enumerate(Kind)}
 
 _KEPT_CATALOGS = 256
 _KEPT_PASSAGES = 400_000  # About 250 MB with their vectors. The catalog in use is kept whatever its size.
+_BY_USER = Trait.BY_USER.value
 _registry = threading.Lock()
 
 
@@ -72,6 +73,8 @@ class Entries(Columns):
     position: Ints  # in its session
     previous: Ints
     following: Ints
+    opener: Ints  # the person's turn that began its exchange
+    closer: Ints  # for an opener, the last turn of its exchange
     is_item: Mask
     kind: Ints
     sensitive: Mask
@@ -97,7 +100,7 @@ class Catalog:
         self.items: dict[int, Item] = {}  # by entry
         self.item_entries: dict[str, int] = {}
         self.spaces: dict[int, _Progress] = {}
-        self._last_turns: dict[int, tuple[int, int]] = {}  # of each session: entry and position
+        self._last_turns: dict[int, tuple[int, int, int]] = {}  # by session: entry, position, opener
         self._vectors: Vectors | None = None
         self._sum_up()
 
@@ -138,9 +141,9 @@ class Catalog:
         """A row for each entry: the turns before it, itself and the turns after it, or `NOBODY`."""
         rows = np.empty((2 * reach + 1, len(entries)), np.int64)
         rows[reach] = entries
-        for step, links in ((-1, self.entries.previous), (1, self.entries.following)):
-            for place in range(reach, reach + step * reach, step):
-                rows[place + step] = np.where(rows[place] == NOBODY, NOBODY, links[rows[place]])
+        for step in range(reach):
+            rows[reach - step - 1] = self._previous[rows[reach - step]]
+            rows[reach + step + 1] = self._following[rows[reach + step]]
         return rows.T
 
     def best_of_passages(self, scores: Floats) -> Floats:
@@ -181,6 +184,8 @@ class Catalog:
             is_item=traits[firsts] & Trait.ITEM,
             previous=NOBODY,
             following=NOBODY,
+            opener=np.arange(len(firsts)) + first_entry,
+            closer=np.arange(len(firsts)) + first_entry,
             kind=NOBODY,
         )
         progress = self.spaces[space]
@@ -193,14 +198,17 @@ class Catalog:
     def _chain(self, turns: Ints) -> None:
         """Link each new turn to the one before it in its session, whatever was recorded between them."""
         entries, links = self.entries, []
-        for turn, session in zip(turns.tolist(), entries.session[turns].tolist(), strict=True):
-            previous, position = self._last_turns.get(session, (NOBODY, -1))
-            self._last_turns[session] = turn, position + 1
-            links.append((previous, position + 1))
+        sessions, traits = entries.session[turns].tolist(), entries.traits[turns].tolist()
+        for turn, session, trait in zip(turns.tolist(), sessions, traits, strict=True):
+            previous, position, opener = self._last_turns.get(session, (NOBODY, -1, turn))
+            opener = turn if trait & _BY_USER else opener
+            self._last_turns[session] = turn, position + 1, opener
+            links.append((previous, position + 1, opener))
         if links:
-            entries.previous[turns], entries.position[turns] = np.array(links).T
+            entries.previous[turns], entries.position[turns], entries.opener[turns] = np.array(links).T
             later = turns[entries.previous[turns] != NOBODY]
             entries.following[entries.previous[later]] = later
+            np.maximum.at(entries.closer, entries.opener[turns], turns)
 
     def _update_items(self, space: int, changed: dict[int, Item]) -> None:
         for seq, item in changed.items():
@@ -212,8 +220,12 @@ class Catalog:
 
     def _sum_up(self) -> None:
         entries, turns = self.entries, ~self.entries.is_item
+        # The last place is the one that `NOBODY` points to.
+        self._previous, self._following = (
+            np.append(entries.previous, NOBODY),
+            np.append(entries.following, NOBODY),
+        )
         self._later_passages = np.flatnonzero(np.diff(self.passages.entry, prepend=-1) == 0)
-        self.session_terms = np.bincount(entries.session, entries.terms * turns, len(self.sessions))
         self.usual_passage_terms = max(1.0, float(self.passages.terms.mean())) if len(self) else 1.0
         self.usual_terms = max(1.0, float(entries.terms.mean())) if len(self) else 1.0
         self.usual_size = float(entries.size[turns].mean()) if turns.any() else 0.0

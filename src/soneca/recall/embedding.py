@@ -66,7 +66,7 @@ def query_vector(access: Access, text: str) -> Floats | None:
     """The unit vector of a query, or None without an embedder. A recent one is not computed again."""
     embedder = embedder_of(access)
     try:
-        return _query_vector(embedder, shorten(text)) if embedder else None
+        return embed_query(embedder, shorten(text)) if embedder else None
     except ModelUnavailable as error:
         say_keywords_only(error)
         return None
@@ -88,7 +88,7 @@ def say_once(notice: str) -> None:
 
 
 @lru_cache(32)
-def _query_vector(embedder: Embedder, text: str) -> Floats:
+def embed_query(embedder: Embedder, text: str) -> Floats:
     vector: Floats = embedder.embed([text], query=True)[0]
     vector.flags.writeable = False
     return vector

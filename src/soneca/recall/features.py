@@ -18,15 +18,8 @@ _NEIGHBOURS = {"second_previous": -2, "previous": -1, "next": 1, "second_next": 
 # How much each turn from six before to six after counts. An answer leans on the question before it.
 _NEAR = np.array([0, 0, 0, 0, 0.5, 1, 1, 0.5, 0, 0, 0, 0, 0], np.float32)
 _WIDE = 1 - np.abs(np.arange(-_REACH, _REACH + 1, dtype=np.float32)) / (_REACH + 1)
-_SHOWN_TRAITS = (
-    Trait.ITEM,
-    Trait.BY_USER,
-    Trait.ASKS,
-    Trait.ENDS_ASKING,
-    Trait.LEADS_ON,
-    Trait.NUMBERS,
-    Trait.NAMES,
-)
+_TRAITS = [trait for trait in Trait if trait is not Trait.SECOND_HAND]
+_TRAIT_NAMES, _TRAIT_BITS = [trait.name.lower() for trait in _TRAITS], np.array(_TRAITS)[:, None]
 
 
 def features_of(found: Candidates) -> Features:
@@ -43,7 +36,8 @@ def _shape(found: Candidates, around: Ints) -> Features:
     catalog, entries = found.catalog, found.catalog.entries
     traits, sizes = _at(entries.traits, around), _at(entries.size, around)
     is_turn = ~entries.is_item[found.entries]
-    features = {trait.name.lower(): traits[:, _REACH] & trait > 0 for trait in _SHOWN_TRAITS}
+    features = dict(zip(_TRAIT_NAMES, traits[:, _REACH] & _TRAIT_BITS > 0, strict=True))
+    opener, closer = _exchange(found)
     return _floats(
         **features,
         # A short turn is often chatter. A short item is a good item.
@@ -51,6 +45,8 @@ def _shape(found: Candidates, around: Ints) -> Features:
         relative_size=(sizes[:, _REACH] - catalog.usual_size) * is_turn,
         usual_size=np.where(is_turn, catalog.usual_size, 5.5),
         position=np.log1p(np.minimum(entries.position[found.entries], 100)),
+        concludes=(closer == found.entries) & (opener != closer),
+        exchange_size=np.log1p(entries.position[closer] - entries.position[opener]),
         previous_size=sizes[:, _REACH - 1],
         next_size=sizes[:, _REACH + 1],
         previous_asks=traits[:, _REACH - 1] & Trait.ASKS > 0,
@@ -61,14 +57,14 @@ def _shape(found: Candidates, around: Ints) -> Features:
 
 def _keywords(found: Candidates, around: Ints) -> Features:
     keywords, entries = found.keywords, found.catalog.entries
-    counts, freshness = keywords.counts(around)
-    own, before = counts[..., _REACH], counts[..., _REACH - 1]
-    lengths = _at(entries.terms, around) / found.catalog.usual_terms
+    counts = keywords.counts(around)
+    own = counts[..., _REACH]
+    lengths: Floats = _at(entries.terms, around) / np.float32(found.catalog.usual_terms)
     scores = _at(keywords.of_entries, around)
     score = scores[:, _REACH]
     top = score.max() + TINY
+    opener, closer = _exchange(found)
     near, wide = counts @ _NEAR, counts @ _WIDE
-    session = keywords.of_sessions()[entries.session[found.entries]]
     return _floats(
         passage=score / top,
         passage_absolute=score / keywords.whole,
@@ -78,19 +74,18 @@ def _keywords(found: Candidates, around: Ints) -> Features:
             f"passage_{name}": np.minimum(scores[:, _REACH + step] / top, 1)
             for name, step in _NEIGHBOURS.items()
         },
-        turn=_relative(keywords.bm25(own, lengths[:, _REACH])),
+        passage_opener=np.minimum(keywords.of_entries[opener] / top, 1),
+        passage_closer=np.minimum(keywords.of_entries[closer] / top, 1),
         near=_relative(keywords.bm25(near, lengths @ _NEAR / _NEAR.sum())),
         wide=_relative(keywords.bm25(wide, lengths @ _WIDE / _WIDE.sum())),
-        session=np.where(entries.is_item[found.entries], score / top, _relative(session)),
         session_best=_best_in_session(found, score) / top,
         coverage=keywords.coverage(own),
         near_coverage=keywords.coverage(np.ceil(near)),
         wide_coverage=keywords.coverage(np.ceil(wide)),
-        previous_adds=keywords.coverage(before * (own == 0)),
-        brings_up=keywords.coverage(own * (before + counts[..., _REACH - 2] == 0)),
-        first_to_say=keywords.coverage(freshness[..., _REACH]),
         query_known=np.full(len(score), keywords.known / keywords.whole),
         query_matched=np.full(len(score), top / keywords.whole),
+        query_hits=np.full(len(score), np.minimum(own, 1).sum(axis=0).max() ** 0.5),
+        memory_size=np.full(len(score), np.log(min(len(found.catalog), 300))),
         query_terms=np.full(len(score), np.log1p(min(len(own), 24))),
     )
 
@@ -114,24 +109,34 @@ def _asked(found: Candidates) -> Features:
 def _meaning(found: Candidates, meaning: Meaning, around: Ints) -> Features:
     scores = _at(meaning.of_entries, around)
     score = scores[:, _REACH]
+    opener, closer = _exchange(found)
     return _floats(
         meaning=score,
+        meaning_opener=meaning.of_entries[opener],
+        meaning_closer=meaning.of_entries[closer],
         meaning_best=np.full(len(score), score.max()),
         meaning_gap=score - score.max(),
         meaning_rank=_rank(score),
         meaning_wide=scores @ _WIDE / _WIDE.sum(),
         meaning_session_best=_best_in_session(found, score) - score.max(),
         **{f"meaning_{name}": scores[:, _REACH + step] for name, step in _NEIGHBOURS.items()},
-        **meaning.signals(found.entries, found.passages, found.promise),
+        meaning_absolute=meaning.absolute(found.passages),
+        meaning_opening=meaning.standard(meaning.of_passages[found.catalog.entries.first[found.entries]]),
     )
 
 
+def _exchange(found: Candidates) -> tuple[Ints, Ints]:
+    """What the person asked and how the reply ended, which an agent's many turns can set far apart."""
+    opener = found.catalog.entries.opener[found.entries]
+    return opener, found.catalog.entries.closer[opener]
+
+
 def _at(values: NDArray[Any], entries: Ints) -> NDArray[Any]:
-    return values[entries] * (entries != NOBODY)
+    return np.where(entries == NOBODY, 0, values[entries])
 
 
 def _relative(scores: Floats) -> Floats:
-    return scores / (scores.max() + np.float32(TINY))
+    return scores / float(scores.max() + TINY)
 
 
 def _rank(scores: Floats) -> Floats:

@@ -13,7 +13,7 @@ class Meaning:
     """`background` holds the vectors of unrelated sentences, which steady the scale of a small memory."""
 
     def __init__(self, catalog: Catalog, vectors: Vectors, query: Floats, background: Floats) -> None:
-        self._catalog, self._vectors, self._query = catalog, vectors, query
+        self._vectors, self._query = vectors, query
         by_row = vectors.cosines(query)
         # The last place is the one that `MISSING` points to.
         self.of_passages = np.append(by_row, np.float32(-1))[vectors.rows]
@@ -25,28 +25,12 @@ class Meaning:
         #: In standard deviations above the usual; 0 for an entry that has no vector yet.
         self.of_entries = self.standard(self.cosines)
         self._origin = background.mean(axis=0)
-        self._centre = (vectors.total + background.sum(axis=0)) / (vectors.count + len(background))
 
     def standard(self, cosines: Floats) -> Floats:
-        return (cosines - self._mean) / self._spread * (cosines > -1)
+        return np.asarray((cosines - self._mean) / self._spread * (cosines > -1), np.float32)
 
-    def signals(self, entries: Ints, passages: Ints, promise: Floats) -> dict[str, Floats]:
-        """Of the candidates, given the best passage of each and how promising it looked at first."""
+    def absolute(self, passages: Ints) -> Floats:
+        """The cosine once what all texts share is taken out: near 0 if unrelated, whatever else is stored."""
         rows = self._vectors.rows[passages]
-        vectors = np.where((rows == MISSING)[:, None], self._centre, self._vectors.at(rows))
-        # Every text shares much of its vector with every other. What is left tells them apart.
-        centred = unit(vectors - self._centre)
-        leaders = np.argsort(-promise, kind="stable")[:5]
-        agreement = centred @ unit(np.exp(2 * (promise[leaders] - promise.max())) @ centred[leaders])
-        return {
-            "meaning_absolute": unit(vectors - self._origin) @ unit(self._query - self._origin),
-            "meaning_centred": _standard(centred @ unit(self._query - self._centre)),
-            "meaning_agreement": _standard(agreement),
-            "meaning_typical": _standard(vectors @ self._centre),
-            "meaning_opening": self.standard(self.of_passages[self._catalog.entries.first[entries]]),
-        }
-
-
-def _standard(values: Floats) -> Floats:
-    standard: Floats = (values - values.mean()) / (values.std() + 0.01)
-    return standard
+        cosines: Floats = unit(self._vectors.at(rows) - self._origin) @ unit(self._query - self._origin)
+        return cosines * (rows != MISSING)

@@ -4,25 +4,24 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cache, lru_cache
+from functools import lru_cache
 
 from soneca.language.dates import DateMention, find_dates
-from soneca.language.glossary import glossary
+from soneca.language.stand_ins import with_stand_ins
 from soneca.language.terms import STOP_WORDS, fold, terms
 
 _HEAD, _TAIL = 1200, 400  # Characters. What is asked about a long paste stands before it or after it.
 _MOST_TERMS = 64
 _SHORTEST_NICKNAME = 3
-_ALIAS, _EXAMPLE = 0.9, 0.5  # What "PostgreSQL" counts for "postgres", and for "database".
 _WORD = re.compile(r"([^\W\d_]+)(?:['’]s\b)?")
 _WHOLE_WORD = re.compile(rf"(?<![\w./@-]){_WORD.pattern}(?![\w/@-]|\.\w)")
 _ROLES = frozenset({"user", "usuario", "assistant", "assistente", "agent", "agente", "system", "bot", "code"})
 
 _GENERAL = frozenset(
     terms(
-        """happen work talk discuss say do done make decide change thing stuff summary summarise summarize recap
-        conversation session tell remind aconteceu trabalhamos trabalhei falamos conversamos discutimos fizemos
-        decidimos mudou coisa gente resumo resume conversa sessão rolou lembra"""
+        """happen work talk discuss say do done make decide change thing stuff summary summarise summarize
+        recap conversation session tell remind aconteceu trabalhamos trabalhei falamos conversamos
+        discutimos fizemos decidimos mudou coisa gente resumo resume conversa sessão rolou lembra"""
     )
 )
 
@@ -63,7 +62,7 @@ def read(text: str, speakers: Mapping[str, int], now: datetime, latest: datetime
     distinct = list(dict.fromkeys(wanted))
     if len(distinct) > _MOST_TERMS:
         distinct = distinct[: _MOST_TERMS // 2] + distinct[-_MOST_TERMS // 2 :]
-    return Question(subject or text, _with_stand_ins(distinct), named, tuple(dates))
+    return Question(subject or text, with_stand_ins(distinct), named, tuple(dates))
 
 
 def _without(text: str, spans: Iterable[tuple[int, int]]) -> str:
@@ -97,30 +96,3 @@ def _parts_of(name: str) -> tuple[str, ...]:
     words = [fold(word) for word in _WORD.findall(name)]
     particles = STOP_WORDS if len(words) > 1 else ()
     return tuple(word for word in words if len(word) > 1 and word not in _ROLES and word not in particles)
-
-
-def _with_stand_ins(wanted: list[str]) -> dict[str, dict[str, float]]:
-    counted = {term: {term: 1.0} for term in wanted}
-    for position in range(len(wanted)):
-        for length in (1, 2, 3):
-            phrase = tuple(wanted[position : position + length])
-            for stand_in, weight in _stand_ins().get(phrase, {}).items():
-                for term in phrase:
-                    counted[term].setdefault(stand_in, weight)
-    return counted
-
-
-@cache
-def _stand_ins() -> dict[tuple[str, ...], dict[str, float]]:
-    """From the glossary: for a name its aliases, and for a kind of thing the names of that kind."""
-    known, found = glossary(), dict[tuple[str, ...], dict[str, float]]()
-    everyday = known.english_words | known.common_words
-    for spelling, entry in known.entries.items():
-        if spelling in everyday or " " in spelling or not (own := terms(spelling)):
-            continue
-        for label in (label for category in entry.categories for label in category):
-            found.setdefault(tuple(terms(label)), {})[own[-1]] = _EXAMPLE
-        for alias in entry.spellings:
-            if fold(alias) != spelling and fold(alias) not in everyday:
-                found.setdefault(tuple(terms(alias)), {})[own[-1]] = _ALIAS
-    return found

@@ -4,6 +4,7 @@ Both are data, in `weights.json`, which `benchmarks/fit_recall.py` writes.
 """
 
 import json
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
@@ -17,10 +18,12 @@ from soneca.recall.features import Features
 
 WEIGHTS = Path(__file__).with_name("weights.json")
 
+Inputs = dict[str, float | Floats]  # one number for the whole search, or one for each candidate
+
 _FURTHEST = 5  # Standard deviations. A memory unlike those it was fitted on must not throw the network.
 _LEADERS = 5
 _ABSOLUTE = ("coverage", "passage_absolute", "meaning_absolute", "meaning")
-_OF_THE_QUERY = ("query_known", "query_terms", "query_matched")
+_OF_THE_QUERY = ("query_known", "query_terms", "query_matched", "query_hits", "memory_size")
 
 
 @dataclass(frozen=True)
@@ -69,39 +72,39 @@ def shipped() -> Weights:
     return Weights(Ranker.from_json(data["keywords"]), Ranker.from_json(data["hybrid"]), data["deep"])
 
 
-def calibration_inputs(scores: Floats, features: Features) -> Features:
+def calibration_inputs(scores: Floats, features: Features) -> Inputs:
     """Only the score differs between candidates, so calibrating keeps their order.
 
     The rest says whether the memory holds anything on the query at all: some candidate always comes first.
     """
-    shares = np.exp(scores - scores.max())
     leaders = np.argsort(-scores)[:_LEADERS]
+    top = float(scores[leaders[0]])
     of_all = {
-        "one": 1.0,
-        "best_score": scores.max(),
-        "rivals": np.log(shares.sum()),
-        **{name: features[name][0] for name in _OF_THE_QUERY},
-        **{f"best_{name}": features[name][leaders].max() for name in _ABSOLUTE if name in features},
+        "best_score": top,
+        "rivals": math.log(np.exp(scores - top).sum()),
+        **{name: float(features[name][0]) for name in _OF_THE_QUERY},
+        **{f"best_{name}": float(features[name][leaders].max()) for name in _ABSOLUTE if name in features},
     }
-    return {"score": scores} | {name: np.full_like(scores, value) for name, value in of_all.items()}
+    # In a small memory the best of a few stands out whatever is asked, so the same signs count otherwise.
+    smallness = math.exp(-of_all["memory_size"] / 3)
+    return {"one": 1.0, **of_all, **{f"small_{n}": v * smallness for n, v in of_all.items()}, "score": scores}
 
 
-def deep_inputs(chances: Floats, cross_scores: Floats) -> Features:
+def deep_inputs(chances: Floats, cross_scores: Floats) -> Inputs:
     first = np.log(chances + TINY) - np.log(1 - chances + TINY)
-    of_all = {
+    return {
         "one": 1.0,
-        "best_first": first.max(),
-        "best_cross": cross_scores.max(),
-        "usual_cross": cross_scores.mean(),
-    }
-    return {"first": first, "cross": cross_scores} | {
-        name: np.full_like(first, v) for name, v in of_all.items()
+        "best_first": float(first.max()),
+        "best_cross": float(cross_scores.max()),
+        "usual_cross": float(cross_scores.mean()),
+        "first": first,
+        "cross": cross_scores,
     }
 
 
-def weighed(weights: Mapping[str, float], inputs: Features) -> Floats:
+def weighed(weights: Mapping[str, float], inputs: Inputs) -> Floats:
     return np.asarray(sum(weight * inputs[name] for name, weight in weights.items()), np.float32)
 
 
 def chance(log_odds: Floats) -> Floats:
-    return 1 / (1 + np.exp(-np.clip(log_odds, -30, 30)))
+    return np.reciprocal(1 + np.exp(-np.clip(log_odds, -30, 30)))

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from soneca.model.item import EPISODIC, Item, Span, Status
-from soneca.model.search import Hit
+from soneca.model.search import Hit, Signals
 from soneca.recall.arrays import Mask
 from soneca.recall.catalog import Catalog
 from soneca.store import items
@@ -13,7 +13,7 @@ from soneca.store.transaction import Tx
 _TO_CITING_ITEM, _TO_RIVAL = 0.5, 0.8
 
 
-def hit_of_item(item: Item, score: float) -> Hit:
+def hit_of_item(item: Item, score: float, signals: Signals) -> Hit:
     return Hit(
         id=item.id,
         session=item.session,
@@ -23,6 +23,7 @@ def hit_of_item(item: Item, score: float) -> Hit:
         author=item.author,
         kind=item.kind,
         status=item.status,
+        signals=signals,
     )
 
 
@@ -49,7 +50,7 @@ def with_related(tx: Tx, catalog: Catalog, hits: list[Hit], mask: Mask, *, histo
             links += ((rival, hit, _TO_RIVAL) for rival in items.by_ids(tx, item.conflicts).values())
     for linked, hit, share in links:
         if linked and linked.id in catalog.item_entries and mask[catalog.item_entries[linked.id]]:
-            known = merged.get(linked.id) or replace(hit_of_item(linked, 0), signals=hit.signals)
+            known = merged.get(linked.id) or hit_of_item(linked, 0, hit.signals)
             merged[linked.id] = replace(known, score=max(known.score, hit.score * share))
     return sorted(merged.values(), key=lambda hit: (-hit.score, hit.status is Status.DEPRECATED))
 

@@ -7,10 +7,10 @@ from datetime import UTC, datetime
 import numpy as np
 
 from soneca.host.locale import tr
-from soneca.language.models import ModelUnavailable, load_reranker
+from soneca.language.models import Embedder, ModelUnavailable, load_reranker
 from soneca.model.item import Item
 from soneca.model.search import Hit, Query, Signals
-from soneca.recall import embedding, question, ranker, standing
+from soneca.recall import background, embedding, question, ranker, standing
 from soneca.recall.arrays import Floats, Ints, Mask, best
 from soneca.recall.candidates import Candidates, allowed, gather, within
 from soneca.recall.catalog import Catalog, opened
@@ -27,38 +27,40 @@ RERANKED = 24
 
 _SPARE = 5  # For the stale items that are dropped.
 _READ_LITERALLY = 500
+_FROM_THAT_TIME = -1.0  # The least log-odds of anything from yesterday, for "what did we do yesterday?"
 _LISTED = 0.5  # The score of what only the filters chose.
-_NOTICEABLE = 0.1  # The share of passages without a vector from which it is worth a word.
 
 
 def search(access: Access, query: Query, weights: ranker.Weights | None = None) -> list[Hit]:
-    """The best turns and items, best first. With no words, the newest that pass the filters, if any is set."""
+    """The best turns and items, best first. With no words but a filter, the newest that pass it."""
     weights = weights or ranker.shipped()
     is_worded = bool(query.text.strip())
     is_deep = query.deep and is_worded and not query.keywords_only
     wanted = max(query.limit, RERANKED if is_deep else 0)
-    if is_worded and not query.keywords_only:
-        embedding.embedder_of(access)  # The first load is slow, and must not hold up other threads.
+    # Before the catalog is locked, since the first load is slow.
+    embedder = embedding.embedder_of(access) if is_worded and not query.keywords_only else None
     with opened(access) as (tx, catalog):
         mask = allowed(tx, catalog, query)
         if not mask.any():
             return []
         if is_worded:
-            found = candidates(access, tx, catalog, query, mask)
-            hits = _ranked(tx, found, weights, wanted + _SPARE * bool(catalog.items))
+            found = candidates(access, tx, catalog, query, mask, embedder)
+            hits = _ranked(tx, found, weights, wanted + _SPARE * (query.only != "turns"))
         else:
             hits = _listed(tx, catalog, query, mask)
         hits = with_related(tx, catalog, hits, mask, history=query.history)[:wanted]
     return (_reranked(access, query.text, hits, weights) if is_deep and hits else hits)[: query.limit]
 
 
-def candidates(access: Access, tx: Tx, catalog: Catalog, query: Query, mask: Mask) -> Candidates:
+def candidates(
+    access: Access, tx: Tx, catalog: Catalog, query: Query, mask: Mask, embedder: Embedder | None
+) -> Candidates:
     latest = datetime.fromtimestamp(max(0, min(catalog.latest, tx.now.timestamp())), UTC)
     asked = question.read(query.text, catalog.speakers, tx.now, latest.astimezone(tx.now.tzinfo))
     postings = [postings_of(tx, catalog, counted) for counted in asked.terms.values()]
     if not postings and not asked.dates:
         postings = [_literally(tx, catalog, asked.text, mask)]
-    meaning = None if query.keywords_only else _meaning(access, tx, catalog, asked.text)
+    meaning = _meaning(access, tx, catalog, asked.text, embedder) if embedder else None
     return gather(catalog, asked, Keywords(catalog, postings), meaning, mask, query.limit)
 
 
@@ -71,22 +73,21 @@ def cross_scores(access: Access, text: str, hits: Sequence[Hit]) -> Floats:
     )
 
 
-def _meaning(access: Access, tx: Tx, catalog: Catalog, text: str) -> Meaning | None:
-    embedder = embedding.embedder_of(access)
-    if embedder is None:
-        return None
+def _meaning(access: Access, tx: Tx, catalog: Catalog, text: str, embedder: Embedder) -> Meaning | None:
     vectors = catalog.vectors(tx, embedding.model_name(access))
-    if vectors.waiting > _NOTICEABLE * len(vectors.rows):
+    if vectors.waiting:
+        background.catch_up(access)
+    if vectors.waiting > vectors.count:
         embedding.say_once(
             tr(
-                "Part of this memory is not embedded yet, and is searched by keywords. `soneca index` finishes it now.",
-                "Parte desta memória ainda não tem vetores e é buscada por palavras-chave. `soneca index` termina agora.",
+                "What is not embedded yet is searched by keywords. `soneca index` embeds it now.",
+                "O que ainda não tem vetor é buscado por palavras-chave. `soneca index` gera os vetores.",
             )
         )
-    vector = embedding.query_vector(access, text) if vectors.count else None
-    if vector is None:
+    if not vectors.count:
         return None
     try:
+        vector = embedding.embed_query(embedder, text)
         vectors.check(vector)
         return Meaning(catalog, vectors, vector, embedding.background(embedder))
     except ModelUnavailable as error:
@@ -112,11 +113,11 @@ def _ranked(tx: Tx, found: Candidates, weights: ranker.Weights, limit: int) -> l
     log_odds = _log_odds(found, features, weights) + standing.adjustments(found, tx.now)
     if found.question.is_only_about_time:
         inside = within(found.question.dates, found.catalog.entries.at[found.entries])
-        log_odds = np.where(inside, np.logaddexp(log_odds, -1), log_odds)
+        log_odds = np.where(inside, np.logaddexp(log_odds, _FROM_THAT_TIME), log_odds)
     places = best(log_odds, limit)
     passages, chances = passages_at(tx, found.catalog, found.passages[places]), ranker.chance(log_odds)
     return [
-        replace(_hit(passage, float(chances[place])), signals=_signals(found, features, place))
+        _hit(passage, float(chances[place]), _signals(found, features, place))
         for place in places.tolist()
         if (passage := passages.get(int(found.passages[place])))
     ]
@@ -146,14 +147,15 @@ def _listed(tx: Tx, catalog: Catalog, query: Query, mask: Mask) -> list[Hit]:
     entries: Ints = np.flatnonzero(mask)
     newest = entries[np.argsort(catalog.entries.at[entries], kind="stable")[::-1][: query.limit + _SPARE]]
     return [
-        _hit(passage, _LISTED) for passage in passages_at(tx, catalog, catalog.entries.first[newest]).values()
+        _hit(passage, _LISTED, Signals())
+        for passage in passages_at(tx, catalog, catalog.entries.first[newest]).values()
     ]
 
 
-def _hit(passage: Passage, score: float) -> Hit:
+def _hit(passage: Passage, score: float, signals: Signals) -> Hit:
     source, start, end = passage
     if isinstance(source, Item):
-        return hit_of_item(source, score)
+        return hit_of_item(source, score, signals)
     return Hit(
         id=source.id,
         session=source.session,
@@ -164,6 +166,7 @@ def _hit(passage: Passage, score: float) -> Hit:
         key=source.key,
         start=start,
         end=end,
+        signals=signals,
     )
 
 

@@ -25,7 +25,6 @@ class Vectors:
         self.model = model
         self.count = 0
         self.rows: Ints = np.zeros(0, np.int64)  # of each passage, or `MISSING`
-        self.total: Floats = np.zeros(0, np.float32)  # the sum of the unit vectors
         self._matrix = np.zeros((0, 0), np.int8)
         self._scales: Floats = np.zeros(0, np.float32)
         self._row_of: dict[int, int] = {}  # by digest
@@ -91,7 +90,6 @@ class Vectors:
         floats = new.astype(np.float32)
         scales = 1 / np.sqrt(np.einsum("ij,ij->i", floats, floats))
         self._scales = np.append(self._scales, scales)
-        self.total = scales @ floats + (self.total if self.count else 0)
         for row, digest in enumerate(digests, self.count):
             self._row_of[digest] = row
             if digest in self._waiting:

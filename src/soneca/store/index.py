@@ -68,14 +68,13 @@ def remove(tx: Tx, space: int, seqs: Collection[int]) -> None:
     """Remove the passages of some events. Numbers are dense, so those after the first gap move down."""
     table, gone = schema.passages, set(seqs)
     later = table.c.space == space, table.c.seq >= min(gone, default=0)
-    rows = tx.connection.execute(select(table).where(*later).order_by(table.c.n)).all() if gone else []
-    if not rows:
-        return
-    kept = list(enumerate((row for row in rows if row.seq not in gone), rows[0].n))
-    tx.connection.execute(delete(table).where(*later))
-    tx.insert(table, [(space, n, *row[2:]) for n, row in kept])
-    postings.renumber(tx, space, rows[0].n, {row.n: n for n, row in kept})
-    prune(tx, space)
+    if gone and (rows := tx.connection.execute(select(table).where(*later).order_by(table.c.n)).all()):
+        kept = list(enumerate((row for row in rows if row.seq not in gone), rows[0].n))
+        posted = postings.take_from(tx, space, rows[0].n)
+        tx.connection.execute(delete(table).where(*later))
+        tx.insert(table, [(space, n, *row[2:]) for n, row in kept])
+        postings.add(tx, space, [(n, posted.get(row.n, [])) for n, row in kept])
+        prune(tx, space)
 
 
 def prune(tx: Tx, space: int) -> None:

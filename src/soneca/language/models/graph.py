@@ -4,13 +4,13 @@ The graph reads one unpadded text, so it needs no attention mask and a vector ne
 texts were embedded beside it.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import onnx  # Also teaches numpy bfloat16, which safetensors needs.
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 from onnx import TensorProto, helper, numpy_helper
 from safetensors import safe_open
 
@@ -18,14 +18,15 @@ BUILDABLE_TYPES = ("bert", "roberta", "xlm-roberta")
 
 _RUNTIME = "com.microsoft"
 _TABLE_ROWS_AT_ONCE = 8192
+_ALIGNMENT = 4096
 
 Config = Mapping[str, Any]
 
 
 def build_graph(config: Config, weights: Path, target: Path) -> None:
     """Write the model to `target`. It returns hidden states, or one logit if it is a classifier."""
-    with safe_open(weights, framework="np") as tensors:
-        graph = _Graph(tensors)
+    with Path(f"{target}.data").open("wb") as data:
+        graph = _Graph(weights, data)
         output = _bert(graph, config)
         if any(name.endswith("ForSequenceClassification") for name in config.get("architectures", ())):
             output = _classifier(graph, output)
@@ -33,9 +34,12 @@ def build_graph(config: Config, weights: Path, target: Path) -> None:
 
 
 class _Graph:
-    def __init__(self, tensors: Any) -> None:
-        self._tensors = tensors
-        names = tensors.keys()
+    """Large weights go straight to `data`. The runtime maps that file, so unseen words take no memory."""
+
+    def __init__(self, weights: Path, data: BinaryIO) -> None:
+        self._weights, self._data = weights, data
+        with safe_open(weights, framework="np") as tensors:
+            names = tensors.keys()
         self._names = {name.removeprefix("roberta.").removeprefix("bert."): name for name in names}
         self._nodes: list[onnx.NodeProto] = []
         self._constants: list[TensorProto] = []
@@ -45,13 +49,32 @@ class _Graph:
     def has(self, name: str) -> bool:
         return name in self._names
 
-    def weight(self, name: str) -> NDArray[np.float32]:
-        return np.asarray(self._tensors.get_tensor(self._names[name]), dtype=np.float32)
+    def weight(self, name: str, rows: slice = slice(None)) -> NDArray[np.float32]:
+        # Opened each time, since every page that was read counts as memory until the file is closed.
+        with safe_open(self._weights, framework="np") as tensors:
+            return np.array(tensors.get_slice(self._names[name])[rows], dtype=np.float32)
 
     def constant(self, value: Any) -> str:
-        name = f"c{len(self._constants)}"
-        self._constants.append(numpy_helper.from_array(np.asarray(value), name))
-        return name
+        name, array = f"c{len(self._constants)}", np.asarray(value)
+        if array.nbytes < _ALIGNMENT:
+            self._constants.append(numpy_helper.from_array(array, name))
+            return name
+        return self._stored(array.shape, array.dtype, [array])
+
+    def _stored(self, shape: Sequence[int], kind: DTypeLike, parts: Iterable[NDArray[Any]]) -> str:
+        self._data.write(bytes(-self._data.tell() % _ALIGNMENT))
+        place = {"location": Path(self._data.name).name, "offset": self._data.tell()}
+        place["length"] = sum(self._data.write(part.tobytes()) for part in parts)
+        tensor = TensorProto(
+            name=f"c{len(self._constants)}",
+            dims=shape,
+            data_type=helper.np_dtype_to_tensor_dtype(np.dtype(kind)),
+            data_location=TensorProto.EXTERNAL,
+        )
+        for key, value in place.items():
+            tensor.external_data.add(key=key, value=str(value))
+        self._constants.append(tensor)
+        return tensor.name
 
     def op(self, kind: str, *inputs: str, **attributes: Any) -> str:
         name = f"n{len(self._nodes)}"
@@ -64,13 +87,17 @@ class _Graph:
 
     def word_vectors(self, name: str) -> str:
         """The vocabulary is most of the model, so it is read and quantised a slice at a time."""
-        source = self._tensors.get_slice(self._names[name])
-        count, width = source.get_shape()
-        table, scales = np.empty((count, width), np.int8), np.empty((count, 1), np.float32)
-        for start in range(0, count, _TABLE_ROWS_AT_ONCE):
-            rows = slice(start, min(count, start + _TABLE_ROWS_AT_ONCE))
-            table[rows], scales[rows] = _quantise(source[rows].astype(np.float32))
-        rows_of_text = self.op("Gather", self.constant(table), "input_ids")
+        with safe_open(self._weights, framework="np") as tensors:
+            count, width = tensors.get_slice(self._names[name]).get_shape()
+        scales = np.empty((count, 1), np.float32)
+
+        def slices() -> Iterator[NDArray[np.int8]]:
+            for start in range(0, count, _TABLE_ROWS_AT_ONCE):
+                rows = slice(start, min(count, start + _TABLE_ROWS_AT_ONCE))
+                values, scales[rows] = _quantise(self.weight(name, rows))
+                yield values
+
+        rows_of_text = self.op("Gather", self._stored((count, width), np.int8, slices()), "input_ids")
         scales_of_text = self.op("Gather", self.constant(scales), "input_ids")
         return self.op("Mul", self.op("Cast", rows_of_text, to=TensorProto.FLOAT), scales_of_text)
 
@@ -100,14 +127,11 @@ class _Graph:
         ]
         outputs = [helper.make_tensor_value_info(output, TensorProto.FLOAT, None)]
         model = helper.make_model(
-            helper.make_graph(self._nodes, "encoder", inputs, outputs),
+            helper.make_graph(self._nodes, "encoder", inputs, outputs, self._constants),
             opset_imports=[helper.make_opsetid("", 17), helper.make_opsetid(_RUNTIME, 1)],
             ir_version=9,
         )
-        while self._constants:
-            model.graph.initializer.append(self._constants.pop())
-        # Weights kept apart are mapped, not read: the words that are never seen take no memory.
-        onnx.save(model, target, save_as_external_data=True, location=f"{target.name}.data")
+        target.write_bytes(model.SerializeToString())
 
 
 def _quantise(values: NDArray[np.float32]) -> tuple[NDArray[np.int8], NDArray[np.float32]]:

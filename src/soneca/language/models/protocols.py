@@ -1,6 +1,6 @@
 """What the rest of Soneca needs from a model."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Protocol
 
 import numpy as np
@@ -12,7 +12,7 @@ from soneca.model.errors import Unavailable
 MOST_TOKENS = 256
 
 
-class Embedder(Protocol):
+class Embedder(Hashable, Protocol):
     def embed(self, texts: Sequence[str], *, query: bool = False) -> NDArray[np.float32]:
         """One row of unit length for each text. `query` marks a question, as opposed to stored text."""
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import time
 from collections.abc import Sequence
 from http.client import HTTPException
 from urllib.request import Request, urlopen
@@ -11,41 +12,51 @@ from numpy.typing import NDArray
 
 from soneca.host.locale import tr
 from soneca.language.models.protocols import ModelUnavailable
+from soneca.language.secrets import redact
 
 KEY_VARIABLE = "SONECA_EMBEDDER_KEY"
 
 _QUERY_SECONDS = 5  # Someone is waiting, and keywords can answer instead.
 _BATCH_SECONDS = 120
 _MOST_CHARACTERS = 2000
+_REST_SECONDS = 30  # After a failure, so that not every search waits for an endpoint that hangs.
 
 
 class RemoteEmbedder:
     def __init__(self, name: str, url: str) -> None:
         self._name = name
         self._url = url.rstrip("/").removesuffix("/embeddings") + "/embeddings"
+        self._failure, self._resting_until = "", 0.0
 
     def embed(self, texts: Sequence[str], *, query: bool = False) -> NDArray[np.float32]:
+        if query and time.monotonic() < self._resting_until:
+            raise self._unavailable()
         try:
             rows = self._post(texts, _QUERY_SECONDS if query else _BATCH_SECONDS)
             lengths = np.linalg.norm(rows, axis=1, keepdims=True)
             if len(rows) != len(texts) or not (np.isfinite(lengths).all() and lengths.all()):
                 raise ValueError(tr("not one vector for each text", "não veio um vetor para cada texto"))
         except (OSError, HTTPException, ValueError, KeyError, TypeError) as error:
-            raise ModelUnavailable(
-                cause=tr(
-                    f"The embeddings endpoint {self._url} failed: {error}",
-                    f"O endpoint de embeddings {self._url} falhou: {error}",
-                ),
-                remedy=tr(
-                    f"Check that it is up and serves {self._name}, and the key in {KEY_VARIABLE}.",
-                    f"Confira se ele está no ar e serve {self._name}, e a chave em {KEY_VARIABLE}.",
-                ),
-            ) from error
+            self._failure, self._resting_until = str(error), time.monotonic() + _REST_SECONDS
+            raise self._unavailable() from error
+        self._resting_until = 0.0
         unit: NDArray[np.float32] = rows / lengths
         return unit
 
+    def _unavailable(self) -> ModelUnavailable:
+        return ModelUnavailable(
+            cause=tr(
+                f"The embeddings endpoint {self._url} failed: {self._failure}.",
+                f"O endpoint de embeddings {self._url} falhou: {self._failure}.",
+            ),
+            remedy=tr(
+                f"Check that it is up and serves {self._name}, and the key in {KEY_VARIABLE}.",
+                f"Confira se ele está no ar e serve {self._name}, e a chave em {KEY_VARIABLE}.",
+            ),
+        )
+
     def _post(self, texts: Sequence[str], seconds: float) -> NDArray[np.float32]:
-        body = {"model": self._name, "input": [text[:_MOST_CHARACTERS] for text in texts]}
+        body = {"model": self._name, "input": [redact(text)[:_MOST_CHARACTERS] for text in texts]}
         request = Request(self._url, json.dumps(body).encode(), {"Content-Type": "application/json"})
         if key := os.environ.get(KEY_VARIABLE):
             request.add_unredirected_header("Authorization", f"Bearer {key}")

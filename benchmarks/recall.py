@@ -1,0 +1,128 @@
+"""How well and how fast search finds the evidence, beside plain BM25, embeddings alone, mem0 and MemPalace.
+
+Parts: quality (5 minutes of CPU), deep (10), peers (15, and it installs them), scale (10).
+"""
+
+import argparse
+import time
+from collections import defaultdict
+from statistics import mean, median
+
+import fit_recall
+import numpy as np
+import recall_data
+import recall_examples
+import recall_speed
+from common import table
+
+from soneca.model.search import Query
+from soneca.recall import catalog as catalogs
+from soneca.recall import embedding
+from soneca.recall.search import search
+from soneca.recall.texts import passages_at
+
+PARTS = ("quality", "deep", "peers", "scale")
+DEPTHS = (5, 10, 20)
+CHANCES = (0, 0.05, 0.1, 0.2, 0.4, 0.6, 1)
+
+
+def quality(folder, *, deep):
+    corpora = recall_data.corpora()
+    memories = {corpus.name: recall_data.load(corpus, folder) for corpus in corpora}
+    by_fold = fit_recall.held_out(recall_examples.collect(corpora, memories, folder))
+    shares, seconds, scored = defaultdict(list), defaultdict(list), []
+    for corpus in corpora:
+        memory, weights = memories[corpus.name], by_fold[corpus.fold]
+        for method, find in _methods(memory, weights, deep).items():
+            for question in (question for question in corpus.questions if question["evidence"]):
+                started = time.process_time()
+                ids = find(question["text"])
+                seconds[question["set"], method].append(time.process_time() - started)
+                shares[question["set"], method].append(
+                    [recall_data.share_found(question, ids[:n]) for n in DEPTHS]
+                )
+        for question in corpus.questions:
+            hits = search(memory._access, Query(text=question["text"], only="turns"), weights)
+            scored += ((hit.score, hit.id in question["evidence"]) for hit in hits)
+
+    rows = []
+    for name, method in sorted(shares, key=lambda key: key[0]):
+        found, plain = np.mean(shares[name, method], axis=0), np.mean(shares[name, "plain BM25"], axis=0)
+        figures = *(f"{share:.3f}" for share in found), f"{found[1] - plain[1]:+.3f}"
+        rows.append(
+            (
+                f"{name} ({len(shares[name, method])})",
+                method,
+                *figures,
+                f"{median(seconds[name, method]) * 1000:.1f}",
+            )
+        )
+    table(("Set (questions)", "Method", *(f"Recall@{n}" for n in DEPTHS), "Over BM25 at 10", "CPU ms"), rows)
+    bands = {
+        f"{low} to {high}": [pair for pair in scored if low <= pair[0] < high]
+        for low, high in zip(CHANCES, CHANCES[1:], strict=False)
+    }
+    table(
+        ("Score", "Hits", "Mean score", "Share that is evidence"),
+        [
+            (band, len(pairs), *(float(mean(column)) for column in zip(*pairs, strict=True)))
+            for band, pairs in bands.items()
+        ],
+    )
+
+
+def _methods(memory, weights, deep):
+    """Soneca's rankers are fitted on other corpora than this one, except for the row that says otherwise."""
+    limit = max(DEPTHS)
+    plain = recall_data.PlainBm25((t.id, t.speaker, t.text) for t in recall_data.stored_turns(memory))
+
+    def held_out(**options):
+        return lambda text: [
+            hit.id
+            for hit in search(memory._access, Query(text=text, limit=limit, only="turns", **options), weights)
+        ]
+
+    return {
+        "plain BM25": lambda text: plain.search(text, limit),
+        "embeddings alone": lambda text: _nearest(memory._access, text, limit),
+        "Soneca, keywords only": held_out(keywords_only=True),
+        "Soneca": held_out(),
+        **({"Soneca, deep": held_out(deep=True)} if deep else {}),
+        "Soneca as shipped (fitted on this set too)": lambda text: [
+            hit.id for hit in memory.search(text, limit, only="turns")
+        ],
+    }
+
+
+def _nearest(access, text, limit):
+    with catalogs.opened(access) as (tx, catalog):
+        vectors = catalog.vectors(tx, embedding.model_name(access))
+        cosines = catalog.best_of_passages(
+            vectors.cosines(embedding.query_vector(access, text))[vectors.rows]
+        )
+        nearest = np.argsort(-np.where(catalog.entries.is_item, -1, cosines))[:limit]
+        return [
+            passage.source.id for passage in passages_at(tx, catalog, catalog.entries.first[nearest]).values()
+        ]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help="any of the parts; by default all")
+    recall_data.add_keep_option(parser)
+    options = parser.parse_args()
+    parts = set(options.parts or PARTS)
+    if not parts <= set(PARTS):
+        parser.error(f"the parts are {', '.join(PARTS)}")
+    if parts & {"quality", "deep"}:
+        with recall_data.workplace(options.keep) as folder:
+            quality(folder, deep="deep" in parts)
+    if "peers" in parts:
+        recall_speed.beside_peers()
+    if "scale" in parts:
+        with recall_data.workplace(options.keep and options.keep / "scale") as folder:
+            recall_speed.at_scale(folder)
+
+
+if __name__ == "__main__":
+    main()
