@@ -118,12 +118,6 @@ def test_the_reason_names_both_values_in_the_users_language(monkeypatch):
     assert relate("Usamos Redis", "Não usamos mais Redis").reason == "não vale mais “Redis”"
 
 
-def test_a_high_cosine_may_link_but_never_retires_or_merges():
-    pair = "My son plays goalkeeper", "Meu filho joga de goleiro"
-    assert relate(*pair, similarity=0.3).relation is Relation.INDEPENDENT
-    assert relate(*pair, similarity=0.99).relation is Relation.CONFLICTS
-
-
 @given(st.integers(0, 10**6), st.integers(1, 10**6), st.sampled_from(["", " ms", "MB", "%", " dias"]))
 def test_two_numbers_are_never_the_same(number, step, unit):
     verdict = relate(f"O limite é {number}{unit}", f"O limite é {number + step}{unit}")

@@ -1,6 +1,5 @@
 """From the classifier's odds to a verdict, through the checks that no odds may overrule."""
 
-import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
@@ -15,7 +14,6 @@ from soneca.knowledge.relation.parts import Part, Sort
 _SURE_TO_RETIRE = (0.95, 0.8, 0.65)  # by how many plain signs of a change there are
 _SURE_TO_MERGE = 0.5
 _WORTH_A_LINK = 0.23
-_NEUTRAL_COSINE, _COSINE_WEIGHT = 0.8, 20.0  # of the default embedder
 
 
 class Relation(StrEnum):
@@ -38,12 +36,12 @@ def unrelated(confidence: float) -> Verdict:
     )
 
 
-def judge(pair: Comparison, odds: Odds, similarity: float | None = None) -> Verdict:
+def judge(pair: Comparison, odds: Odds) -> Verdict:
     if odds.replaces >= _bar_to_retire(pair) and may_retire(pair):
         return Verdict(Relation.REPLACES, odds.replaces, _difference(pair))
     if odds.same >= _SURE_TO_MERGE and may_merge(pair):
         return Verdict(Relation.SAME, odds.same, tr("the same in other words", "o mesmo em outras palavras"))
-    related = _related(odds, similarity)
+    related = odds.replaces + odds.same
     if related < _WORTH_A_LINK:
         return unrelated(1 - related)
     if odds.same > odds.replaces and not (pair.rivals or pair.denied or pair.revived):
@@ -58,13 +56,6 @@ def _bar_to_retire(pair: Comparison) -> float:
     # A second name may stand beside the first, but a second number hardly does.
     shown = pair.only_the_value_differs and (said or all(old.sort == Sort.AMOUNT for old, _ in pair.rivals))
     return _SURE_TO_RETIRE[said + shown]
-
-
-def _related(odds: Odds, similarity: float | None) -> float:
-    """The cosine sees paraphrases that the vocabulary lacks. It cannot see a change, so it only links."""
-    lift = 1.0 if similarity is None else math.exp(_COSINE_WEIGHT * (similarity - _NEUTRAL_COSINE))
-    related = lift * (odds.replaces + odds.same)
-    return related / (related + odds.independent)
 
 
 def _difference(pair: Comparison) -> str:
