@@ -29,9 +29,7 @@ _LONGEST_AGENT = 60
 
 
 def recognises(source: Source) -> bool:
-    return any(
-        _is_episode(record) and (first_of(record, "source") or len(record) == 2) for record in source.sample
-    )
+    return any(_is_episode(record) and text_of(first_of(record, "source")) for record in source.sample)
 
 
 def read(source: Source) -> Iterator[Claim | Message]:

@@ -33,6 +33,7 @@ _CLIENT_TEXT = (
 )
 _SLASH_COMMAND = re.compile(r"/[a-z][\w:-]*(?: \S+){0,2}")
 _FAILED = re.compile(r"^(?:Exit Code: -?[1-9]\d*|Signal: [^(\s]\S*)$", re.MULTILINE)
+_WRAPPING = re.compile(r"</?untrusted_context>|^Output: |^Process Group PGID: .*", re.MULTILINE)
 #: The copies that follow a compression are written at once, so a later message is new in any case.
 _COPYING = timedelta(seconds=1)
 
@@ -130,7 +131,7 @@ class _Chat:
             said = (table_of(answer.get("response")) for answer in answers)
             output = "\n".join(text_of(each.get("error") or each.get("output")) for each in said)
             failed = call["status"] == "error" or (tool == "run_shell_command" and _FAILED.search(output))
-            yield result_of(key, not failed, output)
+            yield result_of(key, not failed, _WRAPPING.sub("", output))
 
 
 def _is_header(record: Record) -> bool:

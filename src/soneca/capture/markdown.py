@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from datetime import date, datetime
+from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -40,6 +41,7 @@ _CODE_LINE = re.compile(
     re.VERBOSE,
 )
 _MARKS = frozenset({"bullet_list_open", "ordered_list_open", "fence", "table_open", "blockquote_open"})
+_UNFENCED = ("inline", "code_block")
 _LEAST_PROSE = 0.6  # of the words outside code
 _MOST_CODE = 0.25  # of the lines outside code
 
@@ -53,30 +55,19 @@ def recognises(source: Source) -> bool:
     if _kind_of_memory(front):
         return True
     tokens = _parse(body)
-    headings = [token for token in tokens if token.type == "heading_open"]
-    inline = [token for token in tokens if token.type == "inline"]
-    words = [
-        w
-        for token in inline
-        for child in token.children or ()
-        if child.type == "text"
-        for w in child.content.split()
-    ]
-    plain = [word for word in words if _PLAIN_WORD.fullmatch(word)]
-    is_prose = len(plain) >= len(words) * _LEAST_PROSE and any(fold(w) in STOP_WORDS for w in plain)
+    has_title = bool(front) or any(token.type == "heading_open" for token in tokens)
     has_marks = any(token.type in _MARKS for token in tokens)
+    blocks = [token for before, token in pairwise(tokens) if before.type != "heading_open"]
+    texts = (child.content for block in blocks for child in block.children or () if child.type == "text")
+    words = " ".join(texts).split()
+    plain = [word for word in words if _PLAIN_WORD.fullmatch(word)]
+    is_words = bool(plain) and len(plain) >= len(words) * _LEAST_PROSE
+    is_prose = is_words and (body.rstrip().endswith(".") or any(fold(word) in STOP_WORDS for word in plain))
     if source.name.lower().endswith(_SUFFIXES):
-        return bool(plain) and bool(
-            front or headings or has_marks or (is_prose and body.rstrip()[-1] in ".!?`*)")
-        )
-    lines = [
-        line
-        for token in tokens
-        if token.type in ("inline", "code_block")
-        for line in token.content.splitlines()
-    ]
-    is_code = sum(bool(_CODE_LINE.match(line)) for line in lines) > (len(lines) - len(headings)) * _MOST_CODE
-    return bool(front or headings) and len(inline) > len(headings) and is_prose and not is_code
+        return has_title or has_marks or is_prose
+    lines = [line for block in blocks if block.type in _UNFENCED for line in block.content.splitlines()]
+    is_code = sum(bool(_CODE_LINE.match(line)) for line in lines) > len(lines) * _MOST_CODE
+    return has_title and (is_prose or (is_words and has_marks)) and not is_code
 
 
 def history_of(roots: Sequence[Path]) -> list[Path]:

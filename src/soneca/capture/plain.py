@@ -19,7 +19,7 @@ _ROLES = ROLES | {
     "usuário": Role.USER,
     "assistente": Role.ASSISTANT,
 }
-_ROLE = ("role", "from", "sender", "type")
+_ROLE = ("role", "from", "sender")
 _CONTENT = ("content", "text", "value", "parts", "message", "data")
 _MESSAGES = ("messages", "conversations", "conversation", "contents", "turns", "history")
 _SESSION = ("session", "session_id", "sessionId", "conversation_id", "thread_id")
@@ -30,7 +30,7 @@ _DEEPEST = 3
 
 def recognises(source: Source) -> bool:
     return any(
-        _role_of(message) and _text_in(message)
+        _role_of(message) in (Role.USER, Role.ASSISTANT) and _text_in(message)
         for record in source.sample
         for message in _messages_in(record) or [record]
     )
@@ -89,7 +89,9 @@ def _messages_in(record: Record) -> list[Record]:
 
 
 def _role_of(record: Record) -> Role | None:
-    return _ROLES.get(text_of(first_of(record, *_ROLE)).strip().lower())
+    """LangChain has it as the `type`, but so has many a log that is no chat."""
+    named = first_of(record, *_ROLE) or (record["type"] if record.get("type") in ("human", "ai") else "")
+    return _ROLES.get(text_of(named).strip().lower())
 
 
 def _text_in(value: Any, depth: int = 0) -> str:

@@ -96,7 +96,7 @@ class _Marking:
         if ruling.verdict == "replaces":
             self.settled += self._replace(older, newer, reason)
         elif ruling.verdict == "same":
-            # The newer wording is kept where it can be, so that a changed value is not lost to a wrong verdict.
+            # The newer wording stays if it can, so that a changed value is not lost to a wrong verdict.
             gone, kept = (older, newer) if newer.authority.rank >= older.authority.rank else (newer, older)
             if self._replace(gone, kept, reason):
                 self.settled += 1
