@@ -12,7 +12,7 @@ from soneca.store.transaction import Tx
 PERSONAL = ""  # The project of what follows a person everywhere.
 OWNER = ""  # The user when no end user is named.
 
-_BY_ID = select(spaces).where(spaces.c.id == bindparam("id"))
+_BY_ID = 'SELECT id, project, "user", head, generation, terms_version FROM spaces WHERE id = ?'
 _ADVANCE = (
     update(spaces)
     .where(spaces.c.id == bindparam("space"))
@@ -31,7 +31,7 @@ class Space(NamedTuple):
 
 
 def get(tx: Tx, space: int) -> Space:
-    return Space(*tx.connection.execute(_BY_ID, {"id": space}).one())
+    return Space(*tx.sql(_BY_ID, space).fetchone())
 
 
 def named(connection: Connection, project: str, user: str) -> Space | None:
