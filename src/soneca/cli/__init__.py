@@ -3,8 +3,15 @@
 Every module here is imported to list the commands, so each imports what is slow inside its functions.
 """
 
+import sys
+
 
 def main() -> None:
+    # Before any parser: it is slow to load, and its usage error is exit 2, which discards the user's prompt.
+    if sys.argv[1:2] == ["hook"] and not {"-h", "--help"}.intersection(sys.argv):
+        from soneca.agents.hook import Hook
+
+        Hook(sys.argv[2:]).run()
     from soneca.cli.app import run
 
     run()

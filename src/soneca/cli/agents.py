@@ -1,6 +1,6 @@
-"""Commands that set a project up and check it."""
+"""Commands on what passes between the memory and the coding agents."""
 
-import sys
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -8,39 +8,63 @@ from soneca.cli import output
 from soneca.cli.app import Call, command
 from soneca.host.locale import tr
 
+if TYPE_CHECKING:
+    from soneca.model.agents import Recent
 
-@command("init", tr("Give this project a memory.", "Dá uma memória a este projeto."))
-def init(call: Call) -> None:
-    with call.memory(create=True) as memory:
-        overview = memory.status()
-    call.show(
-        overview,
-        tr(
-            f"{overview.project} has a memory, kept in {overview.database}.\nNext: `soneca import`.",
-            f"{overview.project} tem uma memória, guardada em {overview.database}.\nAgora: `soneca import`.",
-        ),
-    )
+_SHOWN = 160  # Characters of each memory.
 
 
 @command(
-    "doctor", tr("Check the memory, and say how to mend it.", "Examina a memória e diz como consertá-la.")
+    "hook",
+    tr("Answer a client's hook.", "Responde ao hook de um cliente."),
+    more=tr(
+        "The payload comes on standard input. It exits 0 within two seconds, whatever happens; "
+        "`soneca doctor` shows any failure.",
+        "O payload vem pela entrada padrão. Termina com 0 em até dois segundos, haja o que houver; "
+        "`soneca doctor` mostra qualquer falha.",
+    ),
+)
+@click.argument("client", required=False)
+@click.argument("event", required=False)
+def hook(call: Call, client: str | None, event: str | None) -> None:
+    """Reached only with an option in front of the command's name."""
+    from soneca.agents.hook import Hook
+
+    Hook([client or "", event or ""]).run()
+
+
+@command(
+    "last", tr("Show what was injected and learned today.", "Mostra o que foi injetado e aprendido hoje.")
 )
 @click.option(
-    "--rebuild",
-    is_flag=True,
-    help=tr("First compile the state again from the log.", "Antes, recompila o estado a partir do log."),
+    "--days",
+    type=click.IntRange(1, 36500),
+    default=1,
+    metavar="N",
+    help=tr("Go back this many days, today included.", "Volta este número de dias, contando hoje."),
 )
-def doctor(call: Call, rebuild: bool) -> None:
+def last(call: Call, days: int) -> None:
+    from soneca.cli.knowledge import as_json
+
     with call.memory() as memory:
-        with output.progress(tr("Checking", "Examinando")):
-            replayed = memory.rebuild() if rebuild else None
-            checks = memory.doctor()
-        if rebuild and not call.json:
-            output.say(
-                tr(f"Rebuilt from {replayed} events.", f"Reconstruído a partir de {replayed} eventos.")
-            )
-    rows = [("ok" if c.ok else tr("FAIL", "FALHA"), c.name, f"{c.detail} {c.remedy}") for c in checks]
-    healthy = all(check.ok for check in checks)
-    call.show({"ok": healthy, "checks": checks, "replayed": replayed}, lambda: output.table((), rows))
-    if not healthy:
-        sys.exit(1)
+        recent = memory.last(days)
+    shown: dict[str, Any] = {
+        "injected": recent.injected,
+        "learned": [as_json(item) for item in recent.learned],
+    }
+    call.show(shown, lambda: _print(recent, "%H:%M" if days == 1 else "%Y-%m-%d %H:%M"))
+
+
+def _print(recent: "Recent", stamp: str) -> None:
+    from soneca.cli.knowledge import print_items
+    from soneca.host.clock import local
+
+    output.say(tr("Injected", "Injetado") + ("" if recent.injected else tr(": nothing.", ": nada.")))
+    for injection in recent.injected:
+        what = tr("brief", "resumo inicial") if injection.is_brief else tr("pack", "pacote")
+        output.say(f"{local(injection.at):{stamp}}  {injection.agent}  {what}, {injection.tokens} tokens")
+        for id, text in injection.quoted.items():
+            line = " ".join(text.split())
+            output.say(f"    {id[:8]:8}  {line[:_SHOWN]}{'…' if len(line) > _SHOWN else ''}")
+    output.say(tr("\nLearned", "\nAprendido") + ("" if recent.learned else tr(": nothing.", ": nada.")))
+    print_items(recent.learned, headed=False)

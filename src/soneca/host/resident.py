@@ -113,8 +113,12 @@ def may_start() -> bool:
 
 def start() -> None:
     """Start it in the background, unless that is forbidden or under way. It replaces an old or hung one."""
-    if not (may_start() and _claim_the_start()):
-        return
+    if may_start() and _claim_the_start():
+        spawn(["serve", "--on-demand"], data_folder())
+
+
+def spawn(arguments: list[str], folder: str) -> None:
+    """Run a command of Soneca's, and let it outlive this process."""
     import subprocess
 
     command, variables, flags = launch(sys.platform)
@@ -122,11 +126,11 @@ def start() -> None:
         try:
             # With a pipe of the hook's held open, the client would wait for it and drop the context.
             subprocess.Popen(
-                command,
+                [*command, *arguments],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
-                cwd=data_folder(),
+                cwd=folder,
                 env={**os.environ, **variables, "SONECA_HOME": data_folder()},
                 start_new_session=True,
                 creationflags=creationflags,
@@ -142,7 +146,7 @@ def launch(platform: str) -> tuple[list[str], dict[str, str], tuple[int, ...]]:
     Windows cannot replace a running program, so neither `soneca.exe` nor the environment's own
     `python.exe` may stay open: the base interpreter is run, and told which environment it is in.
     """
-    arguments = ["-P", "-m", "soneca", "serve", "--on-demand"]
+    arguments = ["-P", "-m", "soneca"]
     if platform != "win32":
         return [sys.executable, *arguments], {}, (0,)
     base = getattr(sys, "_base_executable", sys.executable)

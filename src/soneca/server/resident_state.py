@@ -34,7 +34,8 @@ class Residence:
             with self._opening:
                 if key not in self._open:
                     self._open[key] = Memory.open(project.root, agent, user=user)
-                    self._database = self._database or paths.database_path().stat().st_ino
+                    with suppress(OSError):  # On PostgreSQL there is no such file.
+                        self._database = self._database or paths.database_path().stat().st_ino
         return self._open[key]
 
     def has_served_its_time(self) -> bool:

@@ -4,24 +4,33 @@ import os
 import sys
 import threading
 import time
-from collections.abc import Callable
 from contextlib import suppress
+from importlib import import_module
+from pathlib import Path
 
-from soneca.host import hooklog
+from soneca.agents import afterwards, failures
+from soneca.host import outbox
+from soneca.host import project as projects
 from soneca.host.caller import SYSTEM
 from soneca.host.project import Project
-from soneca.memory import Memory
+from soneca.host.settings import Settings
+from soneca.model.errors import SonecaError
 
 _QUIET = 2.0  # Seconds after the last request for a project. A client may still be writing its transcript.
 _STEP = 64  # Passages embedded before looking for other work.
 _NICE = 10
+_RETRY = 600.0  # Seconds before a model that could not be fetched is tried again.
 
 
 class Worker:
-    def __init__(self, memory_of: Callable[[Project, str], Memory]) -> None:
+    def __init__(self, memory_of: afterwards.Opener) -> None:
+        #: Until the embedder is loaded, hooks answer from keywords and do not wait for it.
+        self.is_warm = False
+        self._searched: set[Project] = set()
+        self._embed_from = 0.0
         self._memory_of = memory_of
         self._due: dict[Project, float] = {}
-        self._busy = False
+        self._busy = True
         self._stopping = False
         self._changed = threading.Condition()
         self._thread = threading.Thread(target=self._run, name="soneca-worker", daemon=True)
@@ -34,7 +43,7 @@ class Worker:
         self._thread.start()
 
     def tend(self, project: Project, after: float = _QUIET) -> None:
-        """Soon, embed what is new in a project and let it sleep if that is due."""
+        """Soon, empty a project's outbox, embed what is new, and let it sleep if that is due."""
         with self._changed:
             self._due.setdefault(project, time.monotonic() + after)
             self._changed.notify()
@@ -49,14 +58,35 @@ class Worker:
         return not self._thread.is_alive()
 
     def _run(self) -> None:
+        for root in {entry.root for _, entry, _ in outbox.waiting()}:
+            if left := projects.find(Path(root)):
+                self.tend(left, 0)
+        # Before the priority falls, since threads that the model starts inherit it and also serve hooks.
+        _load_what_hooks_need()
+        self.is_warm = True
         _lower_priority()
         while project := self._next():
             try:
-                report = self._memory_of(project, SYSTEM).index(_STEP)
-                if report.embedded and report.pending:
-                    self.tend(project, 0)
+                self._tend(project)
             except Exception as error:
-                hooklog.failed(project.key, "serve", type(error).__name__)
+                failures.report(project.key, "serve", error)
+
+    def _tend(self, project: Project) -> None:
+        if projects.find(project.root) != project:  # It was moved, deleted or linked to another.
+            return
+        afterwards.wrap_up(project, self._memory_of)
+        if agent := afterwards.sleeper(project, self._memory_of):
+            afterwards.sleep(project, self._memory_of, agent)
+        memory = self._memory_of(project, SYSTEM)
+        if project not in self._searched:  # The first search loads the index.
+            self._searched.add(project)
+            memory.search(project.name)
+        if time.monotonic() >= self._embed_from:
+            report = memory.index(_STEP)
+            if report.notice:
+                self._embed_from = time.monotonic() + _RETRY
+            elif report.embedded and report.pending:
+                self.tend(project, 0)
 
     def _next(self) -> Project | None:
         with self._changed:
@@ -70,6 +100,18 @@ class Worker:
                     return project
                 self._changed.wait(wait)
         return None
+
+
+def _load_what_hooks_need() -> None:
+    from soneca.language.models import load_embedder
+    from soneca.recall.settings import SearchSettings
+
+    for module in ("packing", "brief", "held", "help"):
+        import_module(f"soneca.context.{module}")
+    with suppress(SonecaError):  # Search says why, and goes on by keywords.
+        chosen = Settings().section(SearchSettings)
+        if chosen.uses_vectors:
+            load_embedder(chosen.embedder, chosen.embedder_url, fetch=False)
 
 
 def _lower_priority() -> None:

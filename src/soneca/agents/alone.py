@@ -1,0 +1,76 @@
+"""A hook with no resident process: it answers from keywords, and leaves the rest in the outbox."""
+
+import gc
+import math
+import os
+from functools import cache
+from typing import TYPE_CHECKING
+
+from soneca.agents import answering, failures
+from soneca.agents.moment import Event
+from soneca.host import hooklog, outbox, resident
+from soneca.host.locale import tr
+
+if TYPE_CHECKING:
+    from soneca.agents.hook import Hook
+    from soneca.host.project import Project
+    from soneca.memory import Memory
+
+
+def answer(hook: "Hook", request: resident.Request | None, trouble: OSError | None) -> None:
+    """`request` is one that the resident process has not answered yet."""
+    gc.disable()  # It is a fifth of the imports' time, in a process that ends within two seconds.
+    occasion = answering.occasion_of(hook.call)
+    if occasion is None:
+        return
+    project, moment = occasion.project, occasion.moment
+    hook.project, hook.start_resident = project.key, resident.may_start()
+    needs_memory = answering.prepare(occasion)
+    if hook.start_resident and moment.event is Event.START:
+        outbox.put(project.key, outbox.Entry("tend", str(project.root), moment.agent))
+    # A session's end is cut off after a second, and its work is safe in the outbox.
+    if not needs_memory or (hook.start_resident and moment.event is Event.END):
+        return
+    failures.log_warnings(project.key, moment.agent)
+    memory = _open(project, moment.agent)
+    if request and isinstance(trouble, TimeoutError):
+        try:
+            reply = request.answer(0)
+        except OSError:
+            request.close()
+        else:
+            assert isinstance(reply, dict)
+            hook.start_resident = False
+            hook.say(reply)
+            return
+    if trouble and not isinstance(trouble, ConnectionRefusedError):
+        cause = tr(
+            "The resident process did not answer, so the hook worked alone. See `soneca serve --stop`.",
+            "O processo residente não respondeu, e o hook trabalhou sozinho. Veja `soneca serve --stop`.",
+        )
+        hooklog.failed(project.key, moment.agent, cause)
+    hook.say(answering.reply(occasion, memory, keywords_only=True))
+    if not (hook.start_resident or request):
+        _do_the_rest(hook, occasion)
+
+
+def _do_the_rest(hook: "Hook", occasion: answering.Occasion) -> None:
+    """Nobody else will. A sleep must not be cut off, so it gets a process or all the time that it needs."""
+    from soneca.agents import afterwards
+
+    project = occasion.project
+    if occasion.moment.event in (Event.STOP, Event.END):
+        afterwards.wrap_up(project, _open)
+    if agent := afterwards.sleeper(project, _open):
+        if os.environ.get("SONECA_NOW"):
+            hook.until = math.inf
+            afterwards.sleep(project, _open, agent)
+        else:
+            resident.spawn(["sleep", "--agent", agent], str(project.root))
+
+
+@cache
+def _open(project: "Project", agent: str) -> "Memory":
+    from soneca.memory import Memory
+
+    return Memory.open(project.root, agent)

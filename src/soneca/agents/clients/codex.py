@@ -1,0 +1,102 @@
+"""Codex CLI."""
+
+import re
+import tomllib
+from dataclasses import replace
+from pathlib import Path
+from typing import ClassVar
+
+from soneca.agents import instructions
+from soneca.agents.clients.base import TIMEOUT, Client, Payload, first, folder_from, server_entry, setting
+from soneca.agents.moment import Event, Moment
+from soneca.agents.setup.edits import Edit, Hooks, TomlServer
+from soneca.agents.setup.program import Program
+from soneca.capture.fields import table_of
+from soneca.host.files import read_text
+from soneca.host.locale import tr
+
+# An MCP server gets little more than HOME, PATH and LANG unless they are named.
+_PASSED_ON = ["SONECA_HOME", "SONECA_CACHE", "SONECA_LANG", "SONECA_AUTO", "XDG_DATA_HOME", "XDG_CACHE_HOME"]
+#: Its hook is not told the exit code, and an error in what these print is only text in a file.
+_SHOWS_FILES = re.compile(
+    r"\s*(?:cat|sed|nl|head|tail|rg|grep|type|Get-Content|git (?:log|diff|show|grep))\b"
+)
+
+
+class Codex(Client):
+    name = "codex"
+    title = "Codex"
+    programs = ("codex",)
+    events: ClassVar = {
+        "SessionStart": Event.START,
+        "UserPromptSubmit": Event.PROMPT,
+        "PostToolUse": Event.TOOL,
+        "Stop": Event.STOP,
+        "SessionEnd": Event.END,
+    }
+
+    @property
+    def home(self) -> Path:
+        return folder_from("CODEX_HOME", ".codex")
+
+    @property
+    def hooks_file(self) -> Path:
+        return self.home / "hooks.json"
+
+    def edits(self, program: Program) -> list[Edit]:
+        hook = {"type": "command", "command": program.line("hook", self.name)}
+        entries = {event: {"hooks": [hook | {"timeout": TIMEOUT}]} for event in self.events}
+        tools = {"matcher": "Bash|apply_patch", **entries["PostToolUse"]}
+        return [
+            Hooks(self.hooks_file, {**entries, "PostToolUse": tools, "SessionEnd": {"hooks": [hook]}}),
+            TomlServer(self.home / "config.toml", "mcp_servers", server_entry(program, env_vars=_PASSED_ON)),
+        ]
+
+    def instruction_files(self, root: Path) -> list[Path]:
+        return [self.block_file(root), self.block_file(self.home)]
+
+    def block(self, root: Path) -> instructions.Block:
+        file = self.block_file(root)
+        return super().block(root) if file.name == "AGENTS.md" else instructions.Block(file)
+
+    @staticmethod
+    def block_file(folder: Path) -> Path:
+        override = folder / "AGENTS.override.md"
+        return override if override.is_file() else folder / "AGENTS.md"
+
+    def left_to_do(self) -> str:
+        return (
+            tr(
+                "Start `codex` and accept the hooks (/hooks). Until then `codex exec` silently skips them.",
+                "Abra o `codex` e aceite os hooks (/hooks). Até lá, `codex exec` os ignora sem avisar.",
+            )
+            if self.awaits_consent()
+            else ""
+        )
+
+    def awaits_consent(self) -> bool:
+        """Consent is kept by file, event and position."""
+        try:
+            settings = tomllib.loads(read_text(self.home / "config.toml"))
+        except (OSError, ValueError):
+            return True
+        states = table_of(table_of(settings.get("hooks")).get("state"))
+        groups = setting(self.hooks_file, "hooks", "UserPromptSubmit")
+        ours = [
+            n
+            for n, group in enumerate(groups if isinstance(groups, list) else ())
+            if "hook codex" in str(group)
+        ]
+        endings = tuple(f"{self.hooks_file}:user_prompt_submit:{n}:0" for n in ours)
+        return not any(
+            key.endswith(endings) and table_of(state).get("trusted_hash") for key, state in states.items()
+        )
+
+    def refine(self, moment: Moment, call: Payload) -> Moment:
+        is_command = first(call["payload"], "tool_name") == "Bash"
+        may_fail = is_command and not _SHOWS_FILES.match(moment.command)
+        return replace(
+            moment,
+            command=moment.command if is_command else "",
+            failure=first(call["payload"], "tool_response") if may_fail else "",
+        )

@@ -1,0 +1,74 @@
+"""GitHub Copilot, in the terminal and in VS Code. It only reads, so it has no hook at a turn's end."""
+
+import json
+import os
+import sys
+from dataclasses import replace
+from pathlib import Path
+from typing import ClassVar
+
+from soneca.agents.clients.base import IN_THE_WORKSPACE, TIMEOUT, Client, Payload, folder_from, server_entry
+from soneca.agents.moment import Event, Moment
+from soneca.agents.setup.edits import Edit, Hooks, JsonServer
+from soneca.agents.setup.program import Program
+
+_IN_THE_TERMINAL = {"sessionStart": Event.START, "userPromptSubmitted": Event.PROMPT}
+
+
+class Copilot(Client):
+    name = "copilot"
+    title = "GitHub Copilot"
+    programs = ("copilot",)
+    events: ClassVar = {**_IN_THE_TERMINAL, "SessionStart": Event.START, "UserPromptSubmit": Event.PROMPT}
+
+    @property
+    def home(self) -> Path:
+        return folder_from("COPILOT_HOME", ".copilot")
+
+    @property
+    def hooks_file(self) -> Path:
+        return self.home / "hooks/soneca.json"
+
+    def is_installed(self) -> bool:
+        return super().is_installed() or any(Path.home().glob(".vscode/extensions/github.copilot*"))
+
+    def edits(self, program: Program) -> list[Edit]:
+        shell = "powershell" if program.windows else "bash"
+        # The terminal's payloads do not name their event.
+        entries = {
+            event: {"type": "command", shell: program.line("hook", self.name, event), "timeoutSec": TIMEOUT}
+            for event in _IN_THE_TERMINAL
+        }
+        edits: list[Edit] = [
+            Hooks(self.hooks_file, entries, version=1),
+            JsonServer(
+                self.home / "mcp-config.json", "mcpServers", server_entry(program, type="local", tools=["*"])
+            ),
+        ]
+        if (editor := _editor_settings()).is_dir():
+            edits.append(
+                JsonServer(
+                    editor / "mcp.json", "servers", server_entry(program, *IN_THE_WORKSPACE, type="stdio")
+                )
+            )
+        return edits
+
+    def instruction_files(self, root: Path) -> list[Path]:
+        return [root / "AGENTS.md", root / ".github/copilot-instructions.md"]
+
+    def refine(self, moment: Moment, call: Payload) -> Moment:
+        return replace(moment, transcript="")
+
+    def write(self, moment: Moment, context: str, notice: str) -> str:
+        """The terminal reads the first key and the editor the second."""
+        specific = {"hookEventName": moment.name, "additionalContext": context}
+        more = {} if moment.name in _IN_THE_TERMINAL else {"hookSpecificOutput": specific}
+        return json.dumps({"additionalContext": context, **more}) if context else ""
+
+
+def _editor_settings() -> Path:
+    if sys.platform == "win32":
+        return Path(os.environ.get("APPDATA") or Path.home() / "AppData/Roaming", "Code/User")
+    if sys.platform == "darwin":
+        return Path.home() / "Library/Application Support/Code/User"
+    return folder_from("XDG_CONFIG_HOME", ".config") / "Code/User"

@@ -1,0 +1,54 @@
+"""Putting a hook's failure where `doctor` finds it."""
+
+import traceback
+from pathlib import Path
+from typing import Any
+
+from soneca.host import hooklog, project
+from soneca.host.locale import tr
+from soneca.model.errors import SonecaError
+
+
+def report(key: str, client: str, error: BaseException) -> None:
+    """Outside a project nothing is created, not even this."""
+    if key:
+        hooklog.failed(key, client, _cause(error))
+
+
+def log_warnings(key: str, client: str) -> None:
+    """A pack that could not be recorded is only a warning. Gemini CLI would show it, on standard error."""
+    import logging
+
+    class Handler(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            if record.name == "soneca.context":
+                hooklog.failed(key, client, record.getMessage())
+
+    logging.getLogger("soneca").addHandler(Handler())
+
+
+def project_of(call: dict[str, Any]) -> str:
+    """For a hook that failed before it knew."""
+    named = call.get("payload", {}).get("cwd")
+    try:
+        found = project.find(Path(named if named and isinstance(named, str) else call.get("cwd", ".")))
+    except (OSError, ValueError):
+        return ""
+    return found.key if found else ""
+
+
+def _cause(error: BaseException) -> str:
+    if isinstance(error, SonecaError):
+        return str(error)
+    if isinstance(error, TimeoutError):
+        return tr(
+            f"Its time ran out while it waited for {error}.", f"O tempo acabou enquanto esperava {error}."
+        )
+    if isinstance(error, OSError):
+        remedy = tr("Check the disk and the permissions.", "Confira o disco e as permissões.")
+        return f"{error.filename or ''} {error.strerror or type(error).__name__}. {remedy}"
+    # Any other message might quote the prompt, so only the place is kept.
+    places = [
+        f"{Path(frame.filename).name}:{frame.lineno}" for frame in traceback.extract_tb(error.__traceback__)
+    ]
+    return f"{type(error).__name__} ({' < '.join(places[:-4:-1])})."

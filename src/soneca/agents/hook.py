@@ -1,0 +1,150 @@
+"""`soneca hook CLIENT`: print one JSON object or nothing, and exit 0 in time, whatever happens.
+
+With the resident process up, nothing but the standard library is imported, and little of that.
+"""
+# ruff: noqa: PTH109, PTH123
+
+import _thread
+import json
+import os
+import sys
+import time
+
+from soneca.host import resident
+from soneca.host.locale import language, tr
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, NoReturn
+
+DEADLINE = 1.75  # Seconds from here. Starting Python and ending it take the rest of two.
+SERVER_PATIENCE = 0.6  # Then the hook gets ready to answer by itself.
+_LARGEST_PAYLOAD = 24 << 20
+_VARIABLES = ("CLAUDE_CODE_ENTRYPOINT",)
+
+
+class Hook:
+    """One run. `project` is a key, set once the hook is known to be in a project."""
+
+    def __init__(self, arguments: list[str]) -> None:
+        names = [word for word in arguments if not word.startswith("-")]
+        self.client, self.event = [*names, "", ""][:2]
+        self.call: dict[str, Any] = {}
+        self.project = ""
+        self.start_resident = False
+        self.until = time.monotonic() + DEADLINE
+        self._speaking = _thread.allocate_lock()
+        self._main = _thread.get_ident()
+
+    def run(self) -> "NoReturn":
+        try:
+            _thread.start_new_thread(self._watch, ())
+            self._answer()
+        except BaseException as error:
+            self._finish(error)
+        self._finish(None)
+
+    def say(self, reply: "dict[str, Any]") -> None:
+        """Only what was really printed is noted as given, so a late answer is not missed for ever."""
+        with self._speaking:
+            sys.stdout.buffer.write(reply["output"].encode())
+            sys.stdout.buffer.flush()
+            if reply["receipt"]:
+                with open(reply["receipts"], "a", encoding="utf-8") as stream:
+                    stream.write(reply["receipt"])
+
+    def _answer(self) -> None:
+        self.call = {
+            "client": self.client,
+            "event": self.event,
+            "payload": _payload(),
+            "cwd": _folder(),
+            "language": language(),
+            "variables": {name: os.environ[name] for name in _VARIABLES if name in os.environ},
+        }
+        running = None if os.environ.get("SONECA_NOW") else resident.find()
+        request, trouble = None, None
+        if running and not (running.is_outdated and resident.may_start()):
+            try:
+                request = resident.Request(running, "/resident/hook", self.call, SERVER_PATIENCE)
+                reply = request.answer(SERVER_PATIENCE)
+            except OSError as error:
+                trouble = error
+            else:
+                assert isinstance(reply, dict)
+                self.say(reply)
+                return
+        from soneca.agents import alone
+
+        alone.answer(self, request, trouble)
+
+    def _watch(self) -> None:
+        while (left := self.until - time.monotonic()) > 0:
+            time.sleep(min(left, DEADLINE))
+        self._finish(TimeoutError(_waiting_for(sys._current_frames()[self._main])))
+
+    def _finish(self, error: BaseException | None) -> "NoReturn":
+        """Whichever thread comes first ends the process. What it cuts off is in a transaction."""
+        self._speaking.acquire(timeout=0.1)
+        try:
+            if error:
+                from soneca.agents import failures
+
+                failures.report(self.project or failures.project_of(self.call), self.client, error)
+            if self.start_resident:
+                resident.start()
+        finally:
+            os._exit(0)
+
+
+def _payload() -> "dict[str, Any]":
+    """Bytes, since Windows would decode a pipe as cp1252. Cursor sends one or two byte order marks."""
+    data = b"" if sys.stdin is None or sys.stdin.isatty() else sys.stdin.buffer.read(_LARGEST_PAYLOAD)
+    if len(data) == _LARGEST_PAYLOAD:
+        while sys.stdin.buffer.read(1 << 20):  # A client takes a closed pipe for a failure.
+            pass
+        raise _unusable(tr("is over 24 MB", "tem mais de 24 MB"))
+    try:
+        text = data.decode()
+    except UnicodeDecodeError:
+        text = "\0"
+    if "\0" in text[:8]:
+        from soneca.host.files import decode
+
+        text = decode(data)
+    if not (text := text.lstrip("\ufeff").strip()):
+        raise _unusable(tr("is empty", "está vazio"))
+    try:
+        payload = json.loads(text, strict=False)
+    except (ValueError, RecursionError):
+        payload = None
+    if not isinstance(payload, dict):
+        raise _unusable(tr("is not a JSON object", "não é um objeto JSON"))
+    return payload
+
+
+def _unusable(reason: str) -> Exception:
+    from soneca.model.errors import BadInput
+
+    return BadInput(
+        cause=tr(f"The hook's payload {reason}.", f"O payload do hook {reason}."),
+        remedy=tr("If it goes on, upgrade Soneca.", "Se continuar, atualize o Soneca."),
+    )
+
+
+def _folder() -> str:
+    try:
+        return os.getcwd()
+    except OSError:  # It was deleted. The payload may still name one.
+        return ""
+
+
+def _waiting_for(frame: "Any") -> str:
+    module, function = frame.f_globals.get("__name__", ""), frame.f_code.co_name
+    if module in ("soneca.store.database", "soneca.store.sqlite") or (
+        module.startswith("sqlalchemy") and function == "do_execute"
+    ):
+        return tr("the database, which is locked or slow", "o banco de dados, que está bloqueado ou lento")
+    if function == "_payload":
+        return tr("its payload", "o payload")
+    return f"{module}.{function}"

@@ -1,0 +1,1 @@
+"""Connecting clients to Soneca, checking that they are, and undoing it."""

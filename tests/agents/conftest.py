@@ -1,0 +1,63 @@
+"""Hooks run as the clients run them: as processes, with the payload on standard input."""
+
+import json
+import os
+import subprocess
+import sys
+from contextlib import suppress
+
+import psutil
+import pytest
+from agents.hooking import PATIENT, Answer
+
+
+@pytest.fixture
+def processes(home):
+    """Lists Soneca's processes that run in this test's home. None of them outlives the test."""
+
+    def running(*words):
+        found = []
+        for process in psutil.process_iter():
+            with suppress(psutil.Error):
+                line = process.cmdline()
+                if {"-m", "soneca", *words} <= set(line) and process.environ().get("HOME") == str(home):
+                    found.append(process)
+        return found
+
+    yield running
+    left = running()
+    for process in left:
+        with suppress(psutil.Error):
+            process.kill()
+    psutil.wait_procs(left, timeout=10)
+
+
+@pytest.fixture
+def hook(project, processes):
+    """Call it with a client and an event. Only with `timed` does the real deadline apply."""
+
+    def run(client, event, *, session="s1", timed=False, raw=None, arguments=(), variables=None, **fields):
+        payload = {"hook_event_name": event, "session_id": session, "cwd": str(project), **fields}
+        done = subprocess.run(
+            [sys.executable, *(("-m", "soneca", "hook") if timed else ("-c", PATIENT)), client, *arguments],
+            input=json.dumps(payload, ensure_ascii=False, default=str).encode() if raw is None else raw,
+            cwd=project,
+            env=os.environ | (variables or {}),
+            capture_output=True,
+            timeout=100,
+        )
+        assert (done.returncode, done.stderr) == (0, b"")
+        return Answer(json.loads(done.stdout.decode("ascii")) if done.stdout else {})
+
+    return run
+
+
+@pytest.fixture
+def server(memory, configure, processes):
+    """A resident process with no model, which makes each hook twenty times as quick."""
+    configure('[search]\nembedder = "none"\n')
+    command = [sys.executable, "-m", "soneca", "serve", "--json"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        assert process.stdout.readline(), "the server ended"
+        yield process
+        process.kill()

@@ -1,0 +1,114 @@
+"""The real clients, from npm into the checkout's cache, run in a scratch home against the mock model."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from filelock import FileLock
+from support import ROOT
+
+PINNED = {
+    "@anthropic-ai/claude-code": "2.1.358",
+    "@google/gemini-cli": "0.72.0",
+    "@openai/codex": "0.177.3",
+    "opencode-ai": "1.19.5",
+}
+FOLDER = ROOT / ".cache/clients"
+
+
+def install():
+    """Call it before the home is replaced, since npm needs the machine's own way to its registry."""
+    FOLDER.mkdir(parents=True, exist_ok=True)
+    stamp, wanted = FOLDER / "installed", json.dumps({"private": True, "dependencies": PINNED})
+    with FileLock(FOLDER / "lock"):
+        if not stamp.is_file() or stamp.read_text() != wanted:
+            (FOLDER / "package.json").write_text(wanted)
+            command = [shutil.which("npm"), "install", "--no-audit", "--no-fund"]
+            done = subprocess.run(command, cwd=FOLDER, capture_output=True, text=True, timeout=900)
+            assert done.returncode == 0, done.stderr
+            stamp.write_text(wanted)
+
+
+class Clients:
+    """Each method is one headless run, and returns the text of each request that the model got."""
+
+    def __init__(self, home, project, model):
+        self.home, self.project, self.model = home, project, model
+        tools = (Path(shutil.which(name)).parent for name in ("node", "git", "sh"))
+        own = {name: value for name, value in os.environ.items() if name.startswith("SONECA_")}
+        self.environment = own | {
+            "PATH": os.pathsep.join(map(str, (Path(sys.executable).parent, *tools))),
+            "HOME": str(home),
+            "LANG": "C.UTF-8",
+            "OMP_NUM_THREADS": "1",
+            "ANTHROPIC_BASE_URL": model.url,
+            "ANTHROPIC_API_KEY": "dummy",
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            "DISABLE_AUTOUPDATER": "1",
+            "DISABLE_TELEMETRY": "1",
+            "MOCK_KEY": "dummy",
+            "GOOGLE_GEMINI_BASE_URL": model.url,
+            "GEMINI_API_KEY": "dummy",
+            "GEMINI_CLI_TRUST_WORKSPACE": "true",
+            "GEMINI_CLI_NO_RELAUNCH": "true",
+            "npm_config_offline": "true",
+            **{
+                f"OPENCODE_DISABLE_{name}": "1"
+                for name in ("AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD")
+            },
+        }
+        self._write(".claude/settings.json", {"permissions": {"allow": ["Bash"]}})
+        self._write(
+            ".codex/config.toml",
+            'model = "mock"\nmodel_provider = "mock"\ncheck_for_update_on_startup = false\n'
+            'analytics.enabled = false\nfeatures.plugins = false\n\n[model_providers.mock]\nname = "mock"\n'
+            f'base_url = "{model.url}/v1"\nenv_key = "MOCK_KEY"\nwire_api = "responses"\n',
+        )
+        self._write(
+            ".gemini/settings.json",
+            {
+                "security": {"auth": {"selectedType": "gemini-api-key"}},
+                "privacy": {"usageStatisticsEnabled": False},
+                "general": {"enableAutoUpdate": False},
+                "tools": {"allowed": ["run_shell_command"]},
+            },
+        )
+        provider = {
+            "npm": "@ai-sdk/openai-compatible",
+            "options": {"baseURL": f"{model.url}/v1", "apiKey": "dummy"},
+            "models": {"m": {"limit": {"context": 200_000, "output": 4000}}},
+        }
+        self._write(".config/opencode/opencode.json", {"model": "mock/m", "provider": {"mock": provider}})
+
+    def claude(self, prompt, *options):
+        return self._run("claude", "-p", prompt, *options)
+
+    def codex(self, prompt, *options):
+        # Only a person can accept hooks, and only interactively.
+        return self._run("codex", "exec", "--dangerously-bypass-hook-trust", *options, prompt)
+
+    def gemini(self, prompt, *options):
+        return self._run("gemini", "-m", "gemini-2.5-flash", "-p", prompt, *options)
+
+    def opencode(self, prompt, *options):
+        return self._run("opencode", "run", *options, prompt)
+
+    def _run(self, program, *arguments):
+        self.last = subprocess.run(
+            [FOLDER / "node_modules/.bin" / program, *arguments],
+            cwd=self.project,
+            env=self.environment | {"PWD": str(self.project)},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=150,
+        )
+        assert self.last.returncode == 0, self.last.stdout + self.last.stderr
+        return self.model.heard()
+
+    def _write(self, name, content):
+        (self.home / name).parent.mkdir(parents=True, exist_ok=True)
+        (self.home / name).write_text(content if isinstance(content, str) else json.dumps(content, indent=2))
