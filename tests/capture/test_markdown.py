@@ -43,6 +43,12 @@ def test_a_note_is_a_dated_turn_for_each_section(memory, tmp_path, name, encodin
     assert {(item.status, item.origin) for item in memory.items()} == {("proposed", "file")}
 
 
+def test_a_note_that_quotes_a_chat_is_still_a_note(memory, tmp_path):
+    (tmp_path / "n.md").write_text('# Format\n\n```json\n{"role": "user", "content": "Use tabs"}\n```\n')
+    memory.ingest(tmp_path / "n.md")
+    assert texts(memory)[0].startswith("# Format")
+
+
 def test_an_edited_note_adds_only_the_section_that_changed(memory, tmp_path):
     for text in (NOTE, NOTE.replace("Postgres", "MySQL")):
         (tmp_path / "n.md").write_text(text, encoding="utf-8")

@@ -34,6 +34,8 @@ SHAPES = {
     "dotnet": json.dumps([{"Role": m["role"].title(), "Content": m["content"]} for m in CHAT]).encode(),
     "powershell": json.dumps(CHAT, indent=4, ensure_ascii=False).replace("\n", "\r\n").encode("utf-16"),
     "cp1252": json.dumps(CHAT, ensure_ascii=False).encode("cp1252"),
+    "pasted": f"```json\n{json.dumps({'messages': CHAT}, indent=2)}\n```\n".encode(),
+    "typed": json.dumps(CHAT, indent=2).replace('."\n', '.", // a note\n').encode(),
     "gzip": gzip.compress(LINES.encode(), mtime=0),
 }
 

@@ -111,10 +111,10 @@ def test_chatgpt_gets_the_fields_that_deep_research_needs(call, memory):
 
 
 def test_remember_shows_the_neighbours_and_can_then_replace_one(call, memory):
-    old = call("remember", text="The cache server is Redis", kind="fact")
-    new = call("remember", text="The cache server is Memcached", kind="fact")
+    old = call("remember", text="Invoices are archived in the cold bucket", kind="fact")
+    new = call("remember", text="Invoices are also mailed to the accountant", kind="fact")
     assert [near["id"] for near in new["near"]] == [old["id"]]
-    call("remember", text="The cache server is Memcached", kind="fact", supersedes=old["id"])
+    call("remember", text="Invoices are also mailed to the accountant", kind="fact", supersedes=old["id"])
     assert memory.get(old["id"]).superseded_by == new["id"]
 
 

@@ -1,6 +1,7 @@
 """Episodes that waited in `knowledge-fallback.jsonl` for a knowledge server: a name, a text and a source."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 
 from soneca.capture.claims import Claim
@@ -68,6 +69,7 @@ def _is_episode(record: Record) -> bool:
 
 
 def _labelled(text: str) -> tuple[Kind | None, str]:
+    text = unicodedata.normalize("NFC", text)
     label = _LABEL.match(text)
     if label and (kind := _KINDS.get(fold(label[1] or label[2]))):
         return kind, text[label.end() :].strip()

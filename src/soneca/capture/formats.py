@@ -4,7 +4,17 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Protocol
 
-from soneca.capture import chat_exports, claude_code, codex, episodes, gemini_cli, markdown, opencode, plain
+from soneca.capture import (
+    chat_exports,
+    claude_code,
+    codex,
+    episodes,
+    export,
+    gemini_cli,
+    markdown,
+    opencode,
+    plain,
+)
 from soneca.capture.claims import Claim
 from soneca.capture.places import roots_of
 from soneca.capture.source import Source
@@ -15,12 +25,14 @@ from soneca.model.turn import Message, ToolCall, ToolResult
 class Reader(Protocol):
     def recognises(self, source: Source) -> bool: ...
 
-    def read(self, source: Source) -> Iterator[Claim | Message | ToolCall | ToolResult]:
+    def read(self, source: Source) -> Iterator[Claim | Message | ToolCall | ToolResult | export.Entry]:
         """What the file holds, in order. Reading something twice is harmless, since keys are stable."""
 
 
-#: The particular before the general.
+#: Markdown first, since a note may quote lines of any other format. Then the particular before the general.
 READERS: tuple[Reader, ...] = (
+    markdown,
+    export,
     opencode,
     codex,
     gemini_cli,
@@ -28,7 +40,6 @@ READERS: tuple[Reader, ...] = (
     chat_exports,
     plain,
     episodes,
-    markdown,
 )
 
 

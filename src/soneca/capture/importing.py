@@ -100,12 +100,11 @@ class _Run:
                     self._store(Source(file, packed=member), cursors.Cursor())
 
     def _store(self, source: Source, start: cursors.Cursor) -> None:
-        is_export = export.recognises(source)
-        reader = None if is_export else formats.reader_for(source)
-        if not (is_export or reader):
+        reader = formats.reader_for(source)
+        if reader is None:
             raise _unknown(source)
-        size = _size_of(source.path)
-        captured: Iterable[Any] = reader.read(source) if reader else export.read(source)
+        is_export, size = reader is export, _size_of(source.path)
+        captured: Iterable[Any] = reader.read(source)
         for batch in _batches(captured, source):
             cursor = source.cursor()
             if not batch and cursor == start:
@@ -141,8 +140,7 @@ def _worth_reading(file: Path, members: list[Packed]) -> list[Packed]:
         return members
     known, chats = [], []
     for member in members:
-        source = Source(file, packed=member)
-        reader = export if export.recognises(source) else formats.reader_for(source)
+        reader = formats.reader_for(Source(file, packed=member))
         known += [member] if reader else []
         chats += [member] if reader is chat_exports else []
     if not known:

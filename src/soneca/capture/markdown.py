@@ -27,6 +27,7 @@ _LONGEST_TURN = 2000
 _SUFFIXES = (".md", ".markdown", ".mdx", ".mdc")
 _MEMORY_KINDS = {"user": Kind.FACT, "feedback": Kind.PREFERENCE, "project": Kind.FACT, "reference": Kind.FACT}
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(\w[\w-]*:.*?\n)(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL)
+_NOT_A_NOTE = re.compile(r"\s*(?:\{|\[\s*[{\]]|#!|PK\x03|SQLite format)")
 _FIELD = re.compile(r"^\s*(\w+):[ \t]+(.+)$", re.MULTILINE)
 #: What Soneca itself wrote into an instruction file.
 _OWN_BLOCK = re.compile(
@@ -43,13 +44,14 @@ _CODE_LINE = re.compile(
 _MARKS = frozenset({"bullet_list_open", "ordered_list_open", "fence", "table_open", "blockquote_open"})
 _UNFENCED = ("inline", "code_block")
 _LEAST_PROSE = 0.6  # of the words outside code
+_MOST_DAMAGE = 0.002  # of the characters
 _MOST_CODE = 0.25  # of the lines outside code
 
 
 def recognises(source: Source) -> bool:
     """Scripts and YAML have `#` lines too, so it takes headings and prose. A `.md` file needs only one."""
-    head = re.sub(r"\r\n?", "\n", source.head_text)[:_SNIFFED]
-    if "\0" in head or "\ufffd" in head[:-1] or head.lstrip().startswith(("{", "[{", "#!")):
+    head = re.sub(r"\r\n?", "\n", source.head_text[:_SNIFFED])
+    if _NOT_A_NOTE.match(head) or head.count("\0") + head.count("\ufffd") > 1 + len(head) * _MOST_DAMAGE:
         return False
     front, body = _split(head)
     if _kind_of_memory(front):
@@ -156,6 +158,7 @@ def _split(text: str) -> tuple[dict[str, Any], str]:
     """The front matter's fields, and the rest."""
     import yaml
 
+    text = text.replace("\xa0", " ")  # Word and Notion put it after bullets and `#`, which breaks them.
     front = _FRONT_MATTER.match(text)
     if not front:
         return {}, text

@@ -57,6 +57,8 @@ class _Chat:
         if role is None:
             self._source.skip(tr("the message has no known role", "a mensagem não tem um papel conhecido"))
             return None
+        if not text and record.keys().isdisjoint((*_CONTENT, "Content", "tool_calls")):
+            self._source.skip(tr("the message has no content", "a mensagem não tem content"))
         self._session = self._session or self._made_up_name()
         session = _name(first_of(record, *_SESSION)) or self._session
         self._at = time_of(first_of(record, *_TIME)) or self._at

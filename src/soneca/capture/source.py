@@ -2,6 +2,7 @@
 
 import codecs
 import json
+import math
 import re
 import zlib
 from collections.abc import Callable, Iterator
@@ -31,10 +32,19 @@ _MOST_SKIPS_LISTED = 100
 _MOST_SALVAGE_TRIES = 500
 _MARKED_BYTES = 1024
 _CHUNK = 1 << 20
-_ARRAY = re.compile(r"\s*\[\s*\{")
-_LAID_OUT = re.compile(r"\s*\{[ \t]*[\r\n]")
-_BETWEEN_RECORDS = re.compile(r"[\s\0\ufeff,\[\]]*")
-_parse_next = json.JSONDecoder(strict=False).raw_decode
+_ASIDE = r"(?:```\w*|//[^\r\n]*)"  # What is left around JSON that was pasted from a chat, or typed.
+_ARRAY = re.compile(rf"(?:\s|{_ASIDE})*+\[\s*\{{")
+_LAID_OUT = re.compile(rf"(?:\s|{_ASIDE})*+\{{[ \t]*[\r\n]")
+_BETWEEN_RECORDS = re.compile(rf"(?:[\s\0\ufeff,\[\]]+|{_ASIDE})*+")
+_SLIPS = re.compile(r'("(?:[^"\\]++|\\.)*+"?)|,(?=(?:\s|//[^\r\n]*)*+[}\]])|//[^\r\n]*', re.DOTALL)
+
+
+def _finite(number: str) -> float | None:
+    """Python reads NaN and 1e999 as numbers, but they would be stored as null, and never be read again."""
+    return float(number) if math.isfinite(float(number)) else None
+
+
+_parse_next = json.JSONDecoder(strict=False, parse_float=_finite, parse_constant=_finite).raw_decode
 
 
 class Packed(NamedTuple):
@@ -207,6 +217,8 @@ class Source:
                 record, end = _parse_next(text, position)
             except (ValueError, RecursionError):
                 record, end = None, position
+                if not torn and (mended := _mended(text, position)):
+                    text, record, end = mended
             # Inside a torn record there are whole objects too, but a comma or a bracket follows them.
             if isinstance(record, dict) and not (torn and text[end : end + 1] in {",", "}", "]"}):
                 yield record
@@ -215,6 +227,15 @@ class Source:
             if not torn:
                 self.skip(tr("not JSON, or only half written", "não é JSON, ou foi gravada pela metade"))
             position, tries, torn = text.find('{"', max(end, position + 1)), tries + 1, True
+
+
+def _mended(text: str, position: int) -> tuple[str, Any, int] | None:
+    """The text without trailing commas and comments, if the record at `position` can then be read."""
+    text = text[:position] + _SLIPS.sub(lambda found: found[1] or "", text[position:])
+    try:
+        return text, *_parse_next(text, position)
+    except (ValueError, RecursionError):
+        return None
 
 
 def first_of(record: Record, *names: str) -> Any:

@@ -1,0 +1,39 @@
+"""Reading records, however their file was written."""
+
+import json
+import re
+
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from soneca import Memory
+from soneca.capture import source
+
+RECORDS = st.lists(st.dictionaries(st.text(max_size=5), st.text() | st.integers(), min_size=1), min_size=1)
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(
+    RECORDS, st.sampled_from([None, 2]), st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]), st.integers(1, 40)
+)
+def test_an_array_gives_its_records_wherever_the_chunks_end(
+    tmp_path, monkeypatch, records, indent, encoding, chunk
+):
+    monkeypatch.setattr(source, "_CHUNK", chunk)
+    (tmp_path / "a").write_text(json.dumps(records, indent=indent, ensure_ascii=False), encoding=encoding)
+    opened = source.Source(tmp_path / "a")
+    assert (list(opened.records()), opened.skipped) == (records, [])
+
+
+def test_an_export_with_a_number_that_is_none_skips_that_line_and_leaves_the_memory_readable(
+    memory, tmp_path
+):
+    memory.remember("Invoices are stored in cents")
+    memory.remember("Deploy on Tuesdays")
+    (tmp_path / "e.jsonl").write_text(
+        re.sub(r'"salience":[\d.]+', '"salience":NaN', "\n".join(memory.export()), count=1)
+    )
+    (tmp_path / "other").mkdir()
+    with Memory.open(tmp_path / "other") as other:
+        assert other.ingest(tmp_path / "e.jsonl").skipped_lines == 1
+        assert [item.text for item in other.items()] == ["Deploy on Tuesdays"]
