@@ -65,6 +65,13 @@ def admit(
     return Admitted(replace(items.get(tx, id), neighbours=others), created=not known)
 
 
+def insert(tx: Tx, draft: Draft, reason: str, **fields: Any) -> None:
+    """Add an item that another memory has already reconciled, such as a teammate's."""
+    new = replace(_item_of(tx, draft), **fields)
+    if log.append(tx, ItemAdded(new, reason)):
+        provenance.record(tx, new, draft)
+
+
 def _item_of(tx: Tx, draft: Draft) -> Item:
     checkout = tx.checkout if tx.space != tx.personal and draft.scope is Scope.PROJECT else None
     work = (
@@ -164,6 +171,7 @@ def _add_evidence(tx: Tx, known: Item, draft: Draft, near: list[Match]) -> None:
         return
     authority = max(known.authority, draft.authority, key=lambda each: each.rank)
     fields: dict[str, Any] = {"authority": authority, "archived": False, "details": {"suggested": None}}
+    fields["last_used_at"] = tx.now  # Or the next sleep would archive it again.
     if draft.authority is authority:
         fields |= {"status": Status.VALIDATED, "origin": draft.origin}
     changes.nudge(tx, known, _REPEAT_BONUS, tr("said again", "dito de novo"), **fields)

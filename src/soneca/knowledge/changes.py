@@ -11,7 +11,7 @@ import msgspec
 from soneca.host.locale import tr
 from soneca.model.event import ItemChanged, Linked, Unlinked
 from soneca.model.graph import Edge, Link
-from soneca.model.item import Item, Kind, Scope, Status
+from soneca.model.item import Authority, Item, Kind, Scope, Status
 from soneca.store import graph, items, log
 from soneca.store.transaction import Tx
 
@@ -51,6 +51,14 @@ def retire(tx: Tx, old: Item, reason: str, *, at: datetime | None = None, **deta
                 tr("what disputed it was retired", "o que o contestava saiu"),
                 status=Status.PROPOSED,
             )
+
+
+def revive(tx: Tx, item: Item, reason: str) -> None:
+    """Bring back an item that ended with no successor."""
+    status = Status.PROPOSED if item.authority is Authority.AGENT else Status.VALIDATED
+    details = dict.fromkeys(("retracted", "forgotten", "undone"))
+    fields = {"valid_until": None, "expires_at": None, "archived": False, "last_used_at": tx.now}
+    change(tx, item.id, reason, status=status, details=details, **fields)
 
 
 def supersede(tx: Tx, old: Item, new: Item, reason: str) -> None:

@@ -60,7 +60,11 @@ def read_session(access: Access, session: str) -> tuple[list[Finding], int]:
 
 def compile_session(access: Access, session: str) -> list[Item]:
     """Compile what is new in a session, and return the new items. Doing it twice adds nothing."""
-    findings, read = read_session(access, session)
+    return keep(access, session, *read_session(access, session))
+
+
+def keep(access: Access, session: str, findings: Iterable[Finding], read: int) -> list[Item]:
+    """Admit what was chosen of a session's findings, and mark so many of its turns as compiled."""
     with access.write() as tx:
         found = turns.session(tx, session)
         created = take(access, findings, found.agent if found else access.agent)

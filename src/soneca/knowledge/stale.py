@@ -99,7 +99,7 @@ def _annotated(tx: Tx, hit: Hit, suspects: list[Item]) -> Hit:
 
 
 def _note(tx: Tx, hit: Hit, item: Item) -> tuple[str, Item | None, str] | None:
-    if item.details.get("undone") or item.details.get("forgotten"):  # Taken out, but not found wrong.
+    if item.details.keys() & {"undone", "forgotten", "merged_into"}:  # Taken out, but not found wrong.
         return None
     here = Span(hit.key, hit.start, hit.end)
     if any(span.overlaps(here) for span in _mistaken_spans(item)):

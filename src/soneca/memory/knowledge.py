@@ -9,6 +9,7 @@ from soneca.host.locale import tr
 from soneca.knowledge import history, review, statements, uses
 from soneca.memory.base import Base, one_of
 from soneca.memory.rights import Right
+from soneca.memory.sleep import after_review
 from soneca.model.errors import BadInput, NotFound
 from soneca.model.item import Item, Kind, Scope, Status
 from soneca.model.knowledge import Graph, Question, Why
@@ -99,7 +100,9 @@ class Knowledge(Base):
         self, id: str, text: str, *, reason: str = "", severity: Literal["low", "medium", "high"] = "medium"
     ) -> Item:
         """Replace an item that was wrong, and keep the mistake as an item of the kind correction."""
-        return statements.correct(self._may(Right.WRITE), id, text, reason, severity)
+        item = statements.correct(self._may(Right.WRITE), id, text, reason, severity)
+        after_review(self._access)
+        return item
 
     def feedback(self, id: str, good: bool, *, reason: str = "", check: str = "") -> Item:
         """Thumbs up or down. `check` names the test or command whose result this is."""
@@ -128,4 +131,5 @@ class Knowledge(Base):
         with self._may(Right.ADMINISTER).write() as tx:
             item = items.get(tx, id)
             _VERDICTS[verdict](tx, item)
-            return items.get(tx, item.id)
+        after_review(self._access)
+        return self.get(item.id)

@@ -27,3 +27,7 @@ class NotAllowed(SonecaError):
 
 class Unavailable(SonecaError):
     """The store, a model or a service cannot be used as it is now."""
+
+
+class Locked(Unavailable):
+    """Another agent holds the memory's lock."""

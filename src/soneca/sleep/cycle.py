@@ -1,17 +1,211 @@
-"""One sleep, from the lock to the report."""
+"""One sleep, in four phases. Each step is short and can be repeated, so a kill loses nothing."""
 
+import time
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from typing import Any, TypeVar
 
+from msgspec.structs import replace as amended
+
+from soneca.folder import backups, cycle, reading, rendering, sessions
+from soneca.folder.layout import Folder
 from soneca.host.caller import SYSTEM
-from soneca.knowledge import learning, upkeep
-from soneca.store import turns
+from soneca.knowledge import upkeep
+from soneca.model.item import Kind
+from soneca.model.reports import Progress
+from soneca.model.sleep import Effect, Scored, SleepReport
+from soneca.model.turn import Origin
+from soneca.sleep import consolidation, decay, forgetting, lease, promotion, records, rem, reports, waking
+from soneca.sleep.consolidation import Reading
+from soneca.sleep.settings import SleepSettings
+from soneca.store import cold, cursors, items, ledger, rehearsal, spaces, surveys
 from soneca.store.access import Access
 
+_T = TypeVar("_T")
+#: Each phase's share of the progress bar.
+_PHASES = {"hipnagogia": 5, "ondas_lentas": 50, "rem": 30, "despertar": 15}
+_MIRRORED_EVERY = 1.0  # Seconds between two writes of the phase to ESTADO.json.
+_DREAMT = "sleep/rem/"
 
-def sleep(access: Access) -> None:
-    system = replace(access, agent=SYSTEM)
-    with access.read() as tx:
-        sessions = turns.sessions_after(tx, 0)
-    for session in sessions:
-        learning.compile_session(system, session.id)
-    upkeep.run(system)
+
+def sleep(
+    access: Access, folder: Folder | None, *, by_person: bool, progress: Progress | None
+) -> SleepReport:
+    with lease.held(access, folder) as renew:
+        return _Sleep(access, folder, by_person, progress, renew).run()
+
+
+def preview(access: Access, folder: Folder | None, *, progress: Progress | None) -> SleepReport:
+    """The same work on a copy of the store, with a folder that is only read."""
+    with rehearsal.copy_of(access) as copy:
+        unwritten = Folder(copy, folder.may_write, read_only=True) if folder else None
+        report = _Sleep(copy, unwritten, False, progress, lambda: None).run()
+    return replace(report, dry_run=True)
+
+
+class _Sleep:
+    def __init__(
+        self,
+        access: Access,
+        folder: Folder | None,
+        by_person: bool,
+        progress: Progress | None,
+        renew: Callable[[], None],
+    ) -> None:
+        self._started = self._mirrored = time.monotonic()
+        self._by_person, self._progress, self._renew = by_person, progress, renew
+        with access.write(durable=False) as tx:
+            self._record = records.begin(tx, access.agent)
+        self._plain = replace(access, agent=SYSTEM, origin=Origin.AGENT)
+        self._access = replace(self._plain, batch=self._record.batch)
+        self._folder = folder.under(replace(self._plain, batch=self._record.reading)) if folder else None
+        self._written = self._folder if folder and not folder.read_only else None
+        self._settings = access.settings.section(SleepSettings)
+        self._scored: list[Scored] = []
+
+    def run(self) -> SleepReport:
+        ending: dict[str, Any] = {}
+        try:
+            readings = self._hypnagogia()
+            self._slow_waves(readings)
+            self._rem()
+            report = self._waking()
+            ending = self._close_the_books()
+        finally:
+            if self._written:
+                awake = {
+                    "estado_atual": "vigilia",
+                    "em_consolidacao": False,
+                    "fase_atual": None,
+                    "progresso_fase": 0,
+                }
+                cycle.write_lock(self._written, None, awake | ending)
+        return report
+
+    def _hypnagogia(self) -> list[Reading]:
+        """Read the folder back, then list and score the sessions."""
+        if self._folder:
+            reading.recognise(self._folder)
+            rendering.lay_out(self._folder)
+            cycle.check(self._folder)
+        self._mirror("hipnagogia", 0)
+        if self._folder:
+            reading.read_back(self._folder)
+        with self._access.read() as tx:
+            pending = list(ledger.pending(tx))
+        found = (consolidation.read(self._access, id) for id in self._through("hipnagogia", pending))
+        return [each for each in found if each]
+
+    def _slow_waves(self, readings: list[Reading]) -> None:
+        """In order of time, whatever the score, since a later session may answer an earlier one."""
+        for each in self._through("ondas_lentas", readings):
+            self._scored.append(consolidation.consolidate(self._access, self._folder, each))
+        upkeep.run(self._access)
+
+    def _rem(self) -> None:
+        with self._access.read() as tx:
+            heads = {space: spaces.get(tx, space).head for space in tx.spaces}
+            seen = {space: cursors.get(tx, f"{_DREAMT}{space}").offset for space in tx.spaces}
+            changed = [item for space in tx.spaces for item in items.changed_after(tx, space, seen[space])]
+            new = {
+                id: batch
+                for space in tx.spaces
+                for id, batch in surveys.added_after(tx, space, seen[space]).items()
+            }
+        for item in self._through("rem", changed[::-1]):
+            if item.id in new:
+                rem.connect(self._access, item.id, compare=new[item.id] != self._record.batch)
+            if item.kind is Kind.TROUBLESHOOT and not item.archived:
+                rem.notice_recurrence(self._access, item.id)
+            if item.kind in promotion.KINDS and not item.archived:
+                promotion.consider(self._access, item.id)
+        promotion.follow_reviews(self._access)
+        with self._access.write(durable=False) as tx:
+            # A note shows which of its items no longer hold.
+            ended = (item for space in tx.spaces for item in items.ending(tx, space, seen[space]))
+            ledger.touch(tx, {item.session for item in ended if item.session})
+            for space, head in heads.items():
+                cursors.put(tx, f"{_DREAMT}{space}", cursors.Cursor(offset=head))
+
+    def _waking(self) -> SleepReport:
+        """Decay, forget, draw the folder and back it up."""
+        self._tick("despertar", 0, 2)
+        access, folder = self._access, self._folder
+        steps = decay.age_notes(access)
+        forgetting.forget_items(access, shared=bool(folder and folder.shared))
+        decay.archive_idle(access)
+        deleted, expired = forgetting.delete_expired(self._plain, self._settings.retention_days)
+        found = {
+            "steps": tuple(steps),
+            "deleted": tuple(deleted),
+            "expired": expired,
+            "compressed": self._freeze(),
+        }
+        self._record = amended(self._record, sessions=tuple(self._scored), **found)
+        self._tick("despertar", 1, 2)
+        if self._written:
+            waking.draw(self._written)
+            if self._by_person:
+                waking.write_rules(self._written)
+        with access.read() as tx:
+            report = reports.report(tx, self._record)
+        actions = [change.action for change in report.changes]
+        self._record = record = amended(
+            self._record,
+            added=actions.count(Effect.ADDED) + actions.count(Effect.READ),
+            forgotten=actions.count(Effect.FORGOTTEN),
+            backup=self._back_up(self._written) if self._written else None,
+            problems=folder.problems if folder else (),
+            seconds=round(time.monotonic() - self._started, 2),
+        )
+        with self._plain.write() as tx:
+            records.save(tx, record)
+        self._tick("despertar", 2, 2)
+        return replace(report, backup=record.backup, problems=record.problems, seconds=record.seconds)
+
+    def _freeze(self) -> int:
+        total = 0
+        while True:
+            with self._plain.write(durable=False) as tx:
+                count = cold.compress(tx, tx.now - decay.COLD_AFTER)
+            if count is None:
+                return total
+            total += count
+            self._renew()
+
+    def _back_up(self, folder: Folder) -> str | None:
+        with self._access.read() as tx:
+            notes = filter(None, (ledger.of_session(tx, scored.session) for scored in self._scored))
+            paths = [sessions.path_of(note) for note in notes]
+        return backups.take(folder, paths, self._settings.backups)
+
+    def _close_the_books(self) -> dict[str, Any]:
+        if (folder := self._written) is None:
+            return {}
+        cycles = cycle.write_history(folder, lambda: waking.past(folder), [waking.in_history(self._record)])
+        return waking.triggers_of(folder) | {"ciclos_completos": cycles or self._record.number}
+
+    def _through(self, phase: str, work: Sequence[_T]) -> Iterator[_T]:
+        self._tick(phase, 0, 1)
+        for done, each in enumerate(work, 1):
+            yield each
+            self._tick(phase, done, len(work))
+
+    def _tick(self, phase: str, done: int, total: int) -> None:
+        self._renew()
+        if time.monotonic() - self._mirrored >= _MIRRORED_EVERY:
+            self._mirror(phase, 100 * done // total)
+        if self._progress:
+            before = sum(list(_PHASES.values())[: list(_PHASES).index(phase)])
+            self._progress(before + _PHASES[phase] * done // total, 100)
+
+    def _mirror(self, phase: str, percent: int) -> None:
+        self._mirrored = time.monotonic()
+        if self._written:
+            asleep = {
+                "estado_atual": "sono",
+                "em_consolidacao": True,
+                "fase_atual": phase,
+                "progresso_fase": percent,
+            }
+            cycle.write_lock(self._written, self._record.agent, asleep)

@@ -8,21 +8,25 @@ from sqlalchemy import Row, bindparam, select
 
 from soneca.model.event import Event, Payload
 from soneca.model.turn import Origin
+from soneca.store import frozen
 from soneca.store.schema import moment
 from soneca.store.schema.log import events
 from soneca.store.transaction import Tx, chunks
 
 _PAGE = 1000
 _IN_SPACE = events.c.space == bindparam("space")
-_BY_SEQ = select(events.c.seq, events.c.payload).where(
-    _IN_SPACE, events.c.seq.in_(bindparam("values", expanding=True))
-)
+_BY_SEQ = "SELECT seq, payload FROM events WHERE space = ? AND payload IS NOT NULL AND seq IN ({})"
 _BY_ID = select(events.c.id, events.c.payload).where(
     _IN_SPACE, events.c.id.in_(bindparam("values", expanding=True))
 )
 _KNOWN = _BY_ID.with_only_columns(events.c.id)
 
-decode_payload = msgspec.json.Decoder(Payload).decode
+_decode = msgspec.json.Decoder(Payload).decode
+
+
+def decode_payload(stored: bytes) -> Payload:
+    payload: Payload = _decode(frozen.unpack(stored))
+    return payload
 
 
 class Logged(NamedTuple):
@@ -55,7 +59,8 @@ def in_batch(tx: Tx, batch: str) -> list[Logged]:
 
 def at_positions(tx: Tx, space: int, seqs: Iterable[int]) -> dict[int, Payload]:
     """Payloads by `seq`. Erased ones are left out."""
-    return _payloads(tx, _BY_SEQ, space, seqs)
+    pages = (tx.sql(_BY_SEQ.format(",".join("?" * len(chunk))), space, *chunk) for chunk in chunks(seqs))
+    return {seq: decode_payload(payload) for page in pages for seq, payload in page}
 
 
 def with_ids(tx: Tx, ids: Iterable[str]) -> dict[str, Payload]:

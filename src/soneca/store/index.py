@@ -5,7 +5,7 @@ from hashlib import blake2b
 from typing import Any
 
 import msgspec
-from sqlalchemy import bindparam, delete, func, select
+from sqlalchemy import Integer, bindparam, delete, func, select
 
 from soneca.language.passages import Trait, passages, traits_of
 from soneca.language.terms import terms
@@ -20,7 +20,7 @@ from soneca.store.transaction import Tx, chunks
 
 _PAGE = 8192
 
-_SPACE = bindparam("space")
+_SPACE = bindparam("space", type_=Integer)
 _NEXT_PASSAGE = select(func.coalesce(func.max(schema.passages.c.n) + 1, 0)).filter_by(space=_SPACE)
 _CHANGED_ITEMS = select(items.c.seq, items.c.body).where(
     items.c.space == _SPACE, items.c.changed_seq > bindparam("after")
@@ -70,10 +70,9 @@ def remove(tx: Tx, space: int, seqs: Collection[int]) -> None:
     later = table.c.space == space, table.c.seq >= min(gone, default=0)
     if gone and (rows := tx.connection.execute(select(table).where(*later).order_by(table.c.n)).all()):
         kept = list(enumerate((row for row in rows if row.seq not in gone), rows[0].n))
-        posted = postings.take_from(tx, space, rows[0].n)
         tx.connection.execute(delete(table).where(*later))
         tx.insert(table, [(space, n, *row[2:]) for n, row in kept])
-        postings.add(tx, space, [(n, posted.get(row.n, [])) for n, row in kept])
+        postings.renumber(tx, space, rows[0].n, {row.n: n for n, row in kept})
         prune(tx, space)
 
 

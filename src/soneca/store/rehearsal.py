@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from dataclasses import replace
 
 from sqlalchemy import StaticPool, create_engine
@@ -18,17 +18,16 @@ class _Copy(SQLite):
         Database.__init__(self, original.location, original.name, engine)
 
 
-class _TakenBack(Exception):
-    pass
-
-
 @contextmanager
 def copy_of(access: Access) -> Iterator[Access]:
-    """SQLite has one writer, so it is copied. On PostgreSQL, one transaction is rolled back."""
-    if access.database.path is None:
-        with suppress(_TakenBack), access.write():
-            yield access
-            raise _TakenBack
+    if access.database.path is None:  # A server's database cannot be copied, so the work is rolled back.
+        with access.write() as tx:
+            savepoint = tx.connection.begin_nested()
+            try:
+                yield access
+            finally:
+                savepoint.rollback()
+                access.database.caches.clear()
         return
     # With no name, SQLite spills to a file that it has already unlinked, so a kill leaves no copy behind.
     with closing(sqlite3.connect("", isolation_level=None)) as driver:

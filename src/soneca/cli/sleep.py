@@ -1,0 +1,177 @@
+"""Commands for sleep, and for bringing back what it put away."""
+
+from collections.abc import Sequence
+from itertools import groupby
+from typing import TYPE_CHECKING
+
+import click
+
+from soneca.cli import output
+from soneca.cli.app import Call, command
+from soneca.host.locale import tr
+
+if TYPE_CHECKING:
+    from soneca.model.sleep import Change, SleepReport
+
+_SHOWN = 15  # of each sort of change, but for those that take something away
+_LONGEST_TEXT = 110
+_MOST_EVIDENCE = 3
+_HISTORY = 20
+
+
+@command(
+    "sleep",
+    tr("Consolidate the memory, and report what changed.", "Consolida a memória e relata o que mudou."),
+    more=tr(
+        "Reads .memoria/ back, learns from new sessions, merges, links, promotes, decays and backs up.",
+        "Lê .memoria/, aprende com as sessões novas, une e liga, promove regras, esquece e faz backup.",
+    ),
+)
+@click.option("--dry-run", is_flag=True, help=tr("Report, and change nothing.", "Relata, e não muda nada."))
+@click.option("--undo", is_flag=True, help=tr("Take the last sleep back.", "Desfaz o último sono."))
+@click.option("--history", is_flag=True, help=tr("List the last sleeps.", "Lista os últimos sonos."))
+@click.option("--all", "whole", is_flag=True, help=tr("Show every change.", "Mostra todas as mudanças."))
+def sleep(call: Call, dry_run: bool, undo: bool, history: bool, whole: bool) -> None:
+    if dry_run + undo + history > 1:
+        raise click.UsageError(
+            tr(
+                "Give only one of --dry-run, --undo and --history.",
+                "Use só um entre --dry-run, --undo e --history.",
+            )
+        )
+    with call.memory() as memory:
+        if history:
+            past = memory.sleeps(_HISTORY)
+            call.show(past, lambda: _show_history(past, whole))
+            return
+        with output.progress(tr("Sleeping", "Dormindo")) as progress:
+            report = memory.undo_sleep() if undo else memory.sleep(dry_run=dry_run, progress=progress)
+    call.show(report, lambda: _show(report, whole))
+    for problem in report.problems:
+        output.warn(
+            f"soneca: {problem.file}: {problem.reason}. " + tr("It was left as it is.", "Ficou como estava.")
+        )
+
+
+@command(
+    "restore",
+    tr("Bring back what was forgotten, or a backup.", "Traz de volta o que foi esquecido, ou um backup."),
+    more=tr(
+        "NAME is an item's id, a note's file name or a backup's. Without it, lists what can be restored.",
+        "NAME é o id de um item, o nome de uma nota ou o de um backup. Sem ele, lista o que pode voltar.",
+    ),
+)
+@click.argument("name", required=False)
+def restore(call: Call, name: str | None) -> None:
+    with call.memory() as memory:
+        if name is not None:
+            changes = memory.restore(name)
+            call.show(
+                changes,
+                (lambda: _show_changes(changes, True))
+                if changes
+                else tr("Nothing was missing.", "Nada faltava."),
+            )
+            return
+        found = memory.restorable()
+    headings = tr("Name", "Nome"), tr("What", "O quê"), tr("Until", "Até"), ""
+    rows = [
+        (each.name, each.what, f"{each.until:%Y-%m-%d}" if each.until else "", each.text) for each in found
+    ]
+    call.show(
+        found,
+        (lambda: output.table(headings, rows)) if rows else tr("Nothing to restore.", "Nada a restaurar."),
+    )
+
+
+def _show(report: "SleepReport", whole: bool) -> None:
+    output.say(_headline(report))
+    _show_changes(report.changes, whole)
+    passed_over = sum(session.passed_over for session in report.sessions)
+    remarks = (
+        (
+            passed_over,
+            tr("Claims passed over for their session's score", "Afirmações deixadas pelo score da sessão"),
+        ),
+        (report.compressed, tr("Events moved to cold storage", "Eventos levados ao arquivo frio")),
+        (report.expired, tr("Turns past the retention", "Turnos além da retenção")),
+        (report.backup and f".memoria/{report.backup}", "Backup"),
+    )
+    lines = [f"{label}: {value}" for value, label in remarks if value]
+    if report.dry_run:
+        lines.append(tr("Nothing was changed: this was a dry run.", "Nada foi alterado: foi só um ensaio."))
+    elif report.changes and not report.undone:
+        lines.append(tr("`soneca sleep --undo` takes it back.", "`soneca sleep --undo` desfaz."))
+    if lines:
+        output.say("\n".join(["", *lines]))
+
+
+def _headline(report: "SleepReport") -> str:
+    number, sessions, changes = report.number, len(report.sessions), len(report.changes)
+    if report.undone:
+        return tr(f"Sleep {number} was undone.", f"O sono {number} foi desfeito.")
+    if not (sessions or changes):
+        return tr(f"Sleep {number}: nothing new.", f"Sono {number}: nada de novo.")
+    return tr(
+        f"Sleep {number}. Sessions: {sessions}. Changes: {changes}.",
+        f"Sono {number}. Sessões: {sessions}. Mudanças: {changes}.",
+    )
+
+
+def _show_history(past: Sequence["SleepReport"], whole: bool) -> None:
+    for report in past:
+        output.say(f"{report.at:%Y-%m-%d %H:%M}  {report.agent}  {_headline(report)}")
+        if whole:
+            _show_changes(report.changes, whole)
+    if not past:
+        output.say(tr("There has been no sleep yet.", "Ainda não houve nenhum sono."))
+
+
+def _show_changes(changes: Sequence["Change"], whole: bool) -> None:
+    labels = _labels()
+    for action, group in groupby(
+        sorted(changes, key=lambda c: list(labels).index(c.action)), lambda c: c.action
+    ):
+        found = list(group)
+        shown = found if whole or action in ("merged", "retired", "forgotten") else found[:_SHOWN]
+        output.say(f"\n{labels[action]} ({len(found)})")
+        for change in shown if whole or action != "summarised" else ():
+            text = " ".join(change.text.split())
+            text = text if len(text) <= _LONGEST_TEXT else text[: _LONGEST_TEXT - 1] + "…"
+            evidence = ", ".join(id[:8] for id in change.evidence[:_MOST_EVIDENCE])
+            output.say(
+                f"  {change.id}  {text}\n      {change.reason}" if text else f"  {change.id}  {change.reason}"
+            )
+            if evidence:
+                output.say(f"      {tr('evidence', 'evidência')}: {evidence}")
+        if len(shown) < len(found) and action != "summarised":
+            output.say(
+                tr(
+                    f"  and {len(found) - _SHOWN} more: `soneca sleep --history --all`",
+                    f"  e mais {len(found) - _SHOWN}: `soneca sleep --history --all`",
+                )
+            )
+
+
+def _labels() -> dict[str, str]:
+    return {
+        "read": tr("Read from the folder", "Lido da pasta"),
+        "added": tr("Added", "Acrescentado"),
+        "reinforced": tr("Reinforced", "Reforçado"),
+        "merged": tr("Merged", "Unido"),
+        "retired": tr("Retired", "Retirado"),
+        "conflict": tr("In conflict", "Em conflito"),
+        "recurring": tr("Recurring problems", "Problemas recorrentes"),
+        "linked": tr("Linked", "Ligado"),
+        "promoted": tr("Promoted to a rule", "Promovido a regra"),
+        "flagged": tr("Sent to review", "Enviado à revisão"),
+        "summarised": tr("Summaries of sessions", "Resumos de sessões"),
+        "shortened": tr("Notes shortened", "Notas encurtadas"),
+        "archived": tr("Archived", "Arquivado"),
+        "forgotten": tr(
+            "Forgotten; `soneca restore` brings it back", "Esquecido; `soneca restore` traz de volta"
+        ),
+        "deleted": tr("Deleted", "Apagado"),
+        "restored": tr("Restored", "Restaurado"),
+        "withdrawn": tr("Withdrawn", "Desfeito"),
+    }

@@ -1,0 +1,105 @@
+"""Zip snapshots of the folder, rotated, and the way back from one."""
+
+import io
+import re
+import zipfile
+import zlib
+from collections.abc import Sequence
+from dataclasses import replace
+
+from soneca.folder import entries, intake, merging, sessions
+from soneca.folder.entries import Entry
+from soneca.folder.layout import BACKUPS, HISTORY, INDEX, METRICS, PROTOCOL, SESSIONS, Folder, text_of
+from soneca.folder.wording import FILES
+from soneca.host import clock
+from soneca.host.locale import tr
+from soneca.knowledge import changes
+from soneca.language.secrets import redact
+from soneca.model.errors import BadInput
+from soneca.model.item import Status
+from soneca.model.turn import Origin
+from soneca.store import items, ledger
+from soneca.store.transaction import Tx
+
+_NAME = re.compile(r"(\d{4}-\d\d-\d\d_\d{4})(?:_(\d+))?\.zip")
+_LARGEST_MEMBER = 64 << 20
+
+
+def listed(folder: Folder) -> list[str]:
+    """File names, oldest first."""
+    found = filter(None, map(_NAME.fullmatch, folder.files_in(BACKUPS)))
+    return [name[0] for name in sorted(found, key=lambda name: (name[1], int(name[2] or 0)))]
+
+
+def take(folder: Folder, notes: Sequence[str], keep: int) -> str | None:
+    """The consolidated memory whole, and of the notes only those just slept on, so its cost stays flat."""
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as zipped:
+        for name in (INDEX, PROTOCOL, *FILES, METRICS, HISTORY):
+            if (data := folder.read(name)) is not None:
+                zipped.writestr(name, data)
+        for name in notes:
+            if (data := folder.read(name)) is not None:
+                zipped.writestr(name, redact(text_of(data)))
+    older, stem = listed(folder), f"{clock.now():%Y-%m-%d_%H%M}"
+    # Idle sleeps must not push the snapshots that differ out of the rotation.
+    if (
+        older
+        and not notes
+        and _checksums(folder.read(f"{BACKUPS}/{older[-1]}")) == _checksums(archive.getvalue())
+    ):
+        return f"{BACKUPS}/{older[-1]}"
+    numbers = [int(found[2] or 1) for name in older if (found := _NAME.fullmatch(name)) and found[1] == stem]
+    name = f"{BACKUPS}/{stem}_{max(numbers) + 1}.zip" if numbers else f"{BACKUPS}/{stem}.zip"
+    if not folder.write(name, archive.getvalue(), None):
+        return None
+    for old in older[: max(0, len(older) + 1 - keep)]:
+        folder.remove(f"{BACKUPS}/{old}")
+    return name
+
+
+def restore(folder: Folder, file: str) -> None:
+    """Bring back what the backup has and the memory lost. What was replaced since stays replaced."""
+    access, name = replace(folder.access, origin=Origin.FILE), f"{BACKUPS}/{file}"
+    for member, text in _members(folder, name).items():
+        place, _, note = member.partition("/")
+        if member in FILES:
+            for entry in merging.entries_of(member, entries.parse(text)):
+                with access.write() as tx:
+                    _bring_back(tx, entry, name)
+        elif place == SESSIONS and re.fullmatch(r"\w[\w. -]*", note) and not sessions.found_at(folder, note):
+            with access.write() as tx:
+                known = ledger.of_file(tx, note)
+                if known and not known.typed:
+                    ledger.put(tx, known)
+                else:
+                    folder.write(member, text, None)
+
+
+def _bring_back(tx: Tx, entry: Entry, name: str) -> None:
+    item = items.by_ids(tx, [entry.id]).get(entry.id) if entry.id else None
+    if item is None and not intake.is_known(tx, entry):
+        if not intake.recover(tx, entry, name) and not entry.id:
+            intake.add(tx, entry, name)
+    elif item and item.status is Status.DEPRECATED and not (item.superseded_by or item.details.get("done")):
+        changes.revive(tx, item, tr(f"restored from {name}", f"restaurado de {name}"))
+
+
+def _checksums(data: bytes | None) -> dict[str, int]:
+    try:
+        with zipfile.ZipFile(io.BytesIO(data or b"")) as zipped:
+            return {member.filename: member.CRC for member in zipped.infolist() if member.filename in FILES}
+    except zipfile.BadZipFile:
+        return {}
+
+
+def _members(folder: Folder, name: str) -> dict[str, str]:
+    try:
+        with zipfile.ZipFile(io.BytesIO(folder.read(name) or b"")) as zipped:
+            small = (member for member in zipped.infolist() if member.file_size <= _LARGEST_MEMBER)
+            return {member.filename: text_of(zipped.read(member)) for member in small}
+    except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError) as error:
+        raise BadInput(
+            cause=tr(f"{name} is damaged: {error}.", f"{name} está danificado: {error}."),
+            remedy=tr("Run `soneca restore` to see the others.", "Rode `soneca restore` para ver os outros."),
+        ) from error

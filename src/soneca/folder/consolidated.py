@@ -1,0 +1,113 @@
+"""The four consolidated files, drawn from the items: stable order, stable ids and no counters."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+
+from soneca.folder.entries import CONFLICT, PREAMBLE, RECURRING, STATUSES
+from soneca.folder.markdown import escaped, one_line
+from soneca.folder.wording import FILES, KINDS
+from soneca.host import clock
+from soneca.model.graph import Edge
+from soneca.model.item import Authority, Item, Kind, Scope, Status
+from soneca.model.turn import Origin
+from soneca.store import surveys
+from soneca.store.transaction import Tx
+
+_PREAMBLE = (
+    f"{PREAMBLE} Acrescente, edite ou apague linhas à vontade: o próximo sono lê o que mudou.\n"
+    "> O comentário no fim de cada linha liga a linha à sua memória."
+)
+_MOST_REPLACED = 8
+
+
+class Shelf:
+    """What the consolidated files should hold at one moment."""
+
+    def __init__(self, tx: Tx, *, shared: bool) -> None:
+        self.shared = shared
+        self.items = {item.id: item for item in surveys.held(tx, KINDS) if is_shown(item, shared=shared)}
+        self._replaced: dict[str, list[str]] = defaultdict(list)
+        self._rivals: dict[str, set[str]] = defaultdict(set)
+        for link in surveys.links(tx, (Edge.SUPERSEDES, Edge.CONTRADICTS)):
+            if link.edge is Edge.SUPERSEDES:
+                self._replaced[link.source].append(link.target)
+            elif link.source in self.items and link.target in self.items:
+                self._rivals[link.source].add(link.target)
+                self._rivals[link.target].add(link.source)
+        self._bodies: dict[str, str] = {}
+
+    @cached_property
+    def _by_kind(self) -> dict[Kind, list[tuple[str, str, str]]]:
+        """Section, day and id, in that order."""
+        found = defaultdict(list)
+        for item in self.items.values():
+            kind = Kind.RULE if item.details.get("offered_as_rule") else item.kind
+            found[kind].append((item.details.get("section", ""), clock.day(item.valid_from), item.id))
+        return defaultdict(list, {kind: sorted(entries) for kind, entries in found.items()})
+
+    def ids(self, name: str) -> tuple[str, ...]:
+        return tuple(id for kind in FILES[name][1] for *_, id in self._by_kind[kind])
+
+    def newest(self, kinds: Iterable[Kind], most: int) -> list[Item]:
+        dated = sorted((entry[1:] for kind in kinds for entry in self._by_kind[kind]), reverse=True)
+        validated = (self.items[id] for _, id in dated if self.items[id].status is Status.VALIDATED)
+        return [item for item, _ in zip(validated, range(most), strict=False)]
+
+    def body(self, name: str) -> str:
+        """The file's sections."""
+        if name not in self._bodies:
+            self._bodies[name] = "\n".join(self._lines(name)).strip() + "\n"
+        return self._bodies[name]
+
+    def page(self, name: str, asides: Sequence[str]) -> str:
+        front = [aside for aside in asides[:1] if aside.startswith("---\n")]
+        return "\n\n".join([*front, f"# {FILES[name][0]}", _PREAMBLE, *asides[len(front) :], self.body(name)])
+
+    def replaced_by(self, item: Item) -> list[str]:
+        """Its earlier versions, so that a teammate who has any of them can retire it."""
+        found = [item.id]
+        for id in found:
+            found += [old for old in sorted(self._replaced.get(id, ())) if old not in found]
+        return sorted({*found[1 : _MOST_REPLACED + 1], *item.details.get("replaces", ())})
+
+    def _lines(self, name: str) -> Iterator[str]:
+        sections = FILES[name][1]
+        for kind, heading in sections.items():
+            if self._by_kind[kind] or kind is list(sections)[-1]:
+                yield f"\n## {heading}"
+            current = None
+            for section, day, id in self._by_kind[kind]:
+                if section != current:
+                    yield f"\n### {one_line(section)}\n" if section else ""
+                    current = section
+                yield self._line(self.items[id], day)
+
+    def _line(self, item: Item, day: str) -> str:
+        remarks = [STATUSES[item.status]] if item.status in STATUSES else []
+        if item.authority is Authority.AGENT and item.author.replace("-", "").isalnum():
+            remarks.append(f"por {item.author}")
+        if item.id in self._rivals:
+            remarks.append(f"{CONFLICT} {', '.join(sorted(self._rivals[item.id]))}")
+        if item.details.get("recurs"):
+            remarks.append(RECURRING)
+        has_past = item.id in self._replaced or "replaces" in item.details
+        past = f" substitui:{','.join(self.replaced_by(item))}" if has_past else ""
+        first, newline, rest = escaped(item.text).partition("\n")
+        said = f" *({'; '.join(remarks)})*" if remarks else ""
+        return f"- [{day}] {first}{said} <!-- id:{item.id}{past} -->{newline}{rest}"
+
+
+def may_be_written(item: Item) -> bool:
+    """What follows the person to every project, or is sensitive, reaches no file."""
+    return item.scope is not Scope.USER and not item.sensitive and item.kind is not Kind.REFLECTION
+
+
+def is_shown(item: Item, *, shared: bool) -> bool:
+    from_file = item.origin in (Origin.FILE, Origin.GIT)
+    if not may_be_written(item) or item.kind not in KINDS or item.details.get("suggested"):
+        return False
+    if item.details.get("removed_in_git") and not item.details.get("reviewed"):
+        return False
+    # What an agent merely said in a chat is not for the whole team.
+    return not shared or from_file or item.authority is not Authority.AGENT or not item.spans

@@ -1,0 +1,111 @@
+"""The block of promoted rules in CLAUDE.md and AGENTS.md. Every byte outside it stays as it is."""
+
+import os
+from pathlib import Path
+
+from soneca.folder.consolidated import may_be_written
+from soneca.folder.layout import Folder, encoding_of
+from soneca.folder.markdown import ID, one_line
+from soneca.host.files import decode, write_atomic
+from soneca.host.locale import tr
+from soneca.language.tokens import count_tokens
+from soneca.model.item import Item, Kind, Status
+from soneca.model.turn import Origin
+from soneca.store import items, surveys, tombstones
+from soneca.store.transaction import Tx
+
+START, END = "<!-- soneca:regras -->", "<!-- /soneca:regras -->"
+_HEADING = "## Regras aprendidas (Soneca)"
+# Some clients read one file only when the other is missing, so a new file has to point to the old one.
+FILES = {"CLAUDE.md": "@AGENTS.md\n", "AGENTS.md": "Leia também CLAUDE.md.\n"}
+
+
+def update(folder: Folder, budget: int) -> None:
+    root, checkout = folder.access.project.root, folder.access.project.checkout
+    if folder.read_only or (checkout and checkout.is_merging()):
+        return
+    with folder.access.read() as tx:
+        rules = sorted(
+            filter(_is_vouched_for, surveys.held(tx, [Kind.RULE])), key=lambda r: (-r.salience, -r.uses, r.id)
+        )
+    present = [name for name in FILES if os.path.lexists(root / name)]
+    for name in FILES if rules else present:
+        path = Path(os.path.realpath(root / name))
+        if not (
+            path.is_relative_to(root)
+            and path.suffix.lower() == ".md"
+            and (path.is_file() or name not in present)
+        ):
+            folder.complain(
+                f"../{name}",
+                tr(
+                    "it leads out of the project, or is no file",
+                    "leva para fora do projeto, ou não é um arquivo",
+                ),
+            )
+            continue
+        try:
+            old = path.read_bytes() if name in present else None
+            new = _with_block(
+                folder, name, FILES[name].encode() * bool(present) if old is None else old, rules, budget
+            )
+            if new is not None and new != old:
+                write_atomic(path, new)
+        except OSError as error:
+            folder.complain(f"../{name}", error.strerror or str(error))
+
+
+def _is_vouched_for(rule: Item) -> bool:
+    by_person = rule.origin is Origin.TYPED or bool(rule.details.get("reviewed"))
+    return may_be_written(rule) and rule.status is Status.VALIDATED and by_person and not rule.archived
+
+
+def _with_block(folder: Folder, name: str, data: bytes, rules: list[Item], budget: int) -> bytes | None:
+    mark, encoding = encoding_of(data)
+    newline = "\r\n" if "\r\n" in decode(data) else "\n"
+    opening, closing, gap = (text.encode(encoding) for text in (START, END, newline))
+    before, opened, rest = data.partition(opening)
+    inside, closed, after = rest.partition(closing)
+    if (opened and not closed) or opening in rest:
+        folder.complain(
+            f"../{name}", tr("the block's markers do not pair", "os marcadores do bloco não formam par")
+        )
+        return None
+    if folder.is_conflicted(f"../{name}", decode(data)):
+        return None
+    with folder.access.read() as tx:
+        lines = _lines(tx, inside.decode(encoding, "replace").splitlines(), rules, budget)
+    if not lines:  # The line breaks that came with the block go with it.
+        return (
+            before.removesuffix(gap) + after.removeprefix(gap)
+            if opened and after in (gap, b"")
+            else before + after
+        )
+    block = newline.join([START, _HEADING, *lines, END]).encode(encoding, "replace")
+    return before + block + after if opened else data + (gap if data != mark else b"") + block + gap
+
+
+def _lines(tx: Tx, old: list[str], rules: list[Item], budget: int) -> list[str]:
+    """Lines that a person or a teammate's memory put in the block stay, unless their rule was retired."""
+    wanted = {rule.id: f"- {one_line(rule.text)} <!-- id:{rule.id} -->" for rule in rules}
+    ids = {line: found[1] for line in old if (found := ID.search(line))}
+    known = items.by_ids(tx, ids.values())
+
+    def stays(line: str) -> bool:
+        if line not in ids:
+            return bool(line.strip()) and line != _HEADING
+        if item := known.get(ids[line]):
+            return (
+                item.status is Status.VALIDATED
+                and item.id not in wanted
+                and bool(item.details.get("offered_as_rule"))
+            )
+        return not tombstones.buried(tx, ID.sub("", line).strip("- "), ids[line])
+
+    lines = list(filter(stays, old))
+    room = budget - count_tokens("\n".join([START, _HEADING, *lines, END]))
+    for line in wanted.values():
+        if (cost := count_tokens(line) + 1) <= room:
+            lines.append(line)
+            room -= cost
+    return sorted(lines, key=lambda line: found[1] if (found := ID.search(line)) else "")

@@ -1,0 +1,146 @@
+"""Markdown as people type it, cut into blocks; and stored text made safe to stand in it.
+
+CommonMark parsers lose what is needed here: the raw lines, "•" as a bullet, and a line that is typed
+straight under a list item as a block of its own.
+"""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Literal
+
+from soneca.folder import wording
+
+_HEADING = re.compile(r" {0,3}(#{1,6})(?:\s+|(?=[^\W\d]))(.*)")
+_BOLD_HEADING = re.compile(r"\*\*([^*:?]{1,60}):?\*\*:?\s*$|([^\W\d][\w ]{1,40}):\s*$")
+_BULLET = re.compile(r"(\s*)(?:[-*+–—]|\d{1,3}[.)]|[•·▪◦‣●]\s?(?=\S)|[•·▪◦‣●])(?:\s+|$|(?<=[•·▪◦‣● ]))")
+_RULE = re.compile(r"\s*(?:(?:[-*_]\s*){3,}|=+\s*)$")
+_FENCE = re.compile(r"\s*(```|~~~)")
+_FRONT_MATTER = re.compile(r"\A---\n(?:[\w-]+:.*\n(?:[ \t-]+\w.*\n)*)+---\n")
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ufeff]")
+# What would open a tag, load an image, or pass for one of the folder's own marks.
+_ACTIVE = r"(?<!\\)(\\*)(<[A-Za-z/!?]|!\[|\*\(|\[(?i:agente?)\s*:|~~)"
+_ESCAPABLE = re.compile(r"`(?:(?!<!--)[^`\n])+`|" + _ACTIVE)
+
+ID = re.compile(r"(?<!\\)<!--\s*id:\s*([a-z0-9]{8})\b([^<>]{0,400})-->", re.IGNORECASE)
+FIELD = re.compile(r"[*_]{2}([^*\n]{1,40}?)(?:[:?][*_]{2}|[*_]{2}[:?])[ \t]*")
+SIGNATURE = re.compile(r"(?<!\\)\[\s*agente?\s*:\s*([\w.@-]{1,60})\s*\]", re.IGNORECASE)
+
+
+@dataclass
+class Block:
+    kind: Literal["heading", "bullet", "paragraph", "row", "aside"]
+    lines: list[str]  # without the bullet and its indentation
+    raw: list[str] = field(default_factory=list)
+    level: int = 0  # of a heading; a bullet's indentation
+    adjoins: bool = False  # no blank line stands before it
+
+    @property
+    def text(self) -> str:
+        return "\n".join(self.lines).strip()
+
+
+def blocks_in(text: str) -> list[Block]:
+    front = _FRONT_MATTER.match(text)
+    blocks = [Block("aside", [], front[0].splitlines())] if front else []
+    closer, blanks = "", 1
+    for line in text[front.end() if front else 0 :].split("\n"):
+        last = blocks[-1] if blocks else None
+        if last and closer:
+            _extend(last, line, 0)
+            closer = "" if closer in line else closer
+        elif not line.strip():
+            blanks += 1
+        elif last and _continues(last, line, blanks):
+            _extend(last, line, blanks)
+            # Inside a bullet the indentation holds a fence, and stored text may never close its own.
+            fence = _FENCE.match(line) if not line[0].isspace() else None
+            closer, blanks = (fence[1] if fence and line.count(fence[1]) == 1 else ""), 0
+        elif _RULE.match(line):
+            if last and not blanks and last.kind == "paragraph" and _is_underlined(last, line):
+                last.kind, last.level = "heading", 1 if "=" in line else 2
+            blanks = 1
+        else:
+            blocks.append(_opened_by(line))
+            blocks[-1].adjoins, blanks = not blanks, 0
+            closer = _closer_of(line)
+    return blocks
+
+
+def escaped(text: str) -> str:
+    """Stored text that cannot leave its list item: lines after the first are indented."""
+    text = _CONTROLS.sub(" ", text.replace("\r\n", "\n").replace("\r", "\n")).strip()
+    text = _ESCAPABLE.sub(lambda found: f"{found[1] * 2}\\{found[2]}" if found[2] else found[0], text)
+    return "\n".join(f"  {line}".rstrip() for line in text.split("\n"))[2:]
+
+
+def unescaped(text: str) -> str:
+    return _ESCAPABLE.sub(
+        lambda found: "\\" * (len(found[1]) // 2) + found[2] if found[2] else found[0], text
+    )
+
+
+def one_line(text: str) -> str:
+    return escaped(" ".join(text.split()))
+
+
+def squashed(text: str) -> str:
+    """What is left of a text whatever editor saved it."""
+    return " ".join(_CONTROLS.sub(" ", unicodedata.normalize("NFC", text)).split())
+
+
+def rows_of(header: Block, row: Block) -> Iterator[str]:
+    """A table's row as "heading: value" pairs."""
+    for name, value in zip(*(block.text.strip("|").split("|") for block in (header, row)), strict=False):
+        if value.strip():
+            yield f"{name.strip()}: {value.strip()}"
+
+
+def _opened_by(line: str) -> Block:
+    bare = line.strip()
+    if heading := _HEADING.match(line):
+        return Block("heading", [heading[2].rstrip("# \t").strip("* ")], [line], len(heading[1]))
+    if bullet := _BULLET.match(line):
+        return Block("bullet", [line[bullet.end() :]], [line], len(bullet[1].expandtabs(4)))
+    if (bold := _BOLD_HEADING.match(bare)) and wording.is_section(name := bold[1] or bold[2]):
+        return Block("heading", [name], [line], 3)
+    if bare.startswith((">", "<!--")):
+        return Block("aside", [bare], [line])
+    return Block("row" if bare.startswith("|") else "paragraph", [bare], [line])
+
+
+def _closer_of(line: str) -> str:
+    if line.lstrip().startswith("<!--") and "-->" not in line:
+        return "-->"
+    fence = _FENCE.match(line)
+    return fence[1] if fence and line.count(fence[1]) == 1 else ""
+
+
+def _continues(last: Block, line: str, blanks: int) -> bool:
+    if last.kind == "aside":
+        return not blanks and line.lstrip().startswith(">") and last.raw[0].lstrip().startswith(">")
+    if last.kind not in ("bullet", "paragraph"):
+        return False
+    indent = len(wide := line.expandtabs(4)) - len(wide.lstrip())
+    if last.kind == "bullet" and indent > last.level and not ID.search(line):
+        return True
+    if ID.search(last.lines[0]) or SIGNATURE.match(line.lstrip()):
+        return False
+    if _FENCE.match(line) or (last.kind == "paragraph" and last.text.endswith(":") and _BULLET.match(line)):
+        return True
+    if blanks or _RULE.match(line) or FIELD.match(line.lstrip()) or _opened_by(line).kind != "paragraph":
+        return False
+    return last.kind == "paragraph" or line.lstrip()[0].islower()
+
+
+def _extend(block: Block, line: str, blanks: int) -> None:
+    margin = block.level + 2 if block.kind == "bullet" else 0
+    cut = min(margin, len(line) - len(line.lstrip(" ")))
+    block.lines += [*[""] * blanks, line[cut:].rstrip()]
+    block.raw += [*[""] * blanks, line]
+
+
+def _is_underlined(block: Block, line: str) -> bool:
+    """People also put "---" straight under a sentence, to part it from the next."""
+    return len(block.lines) == 1 and ("=" in line or wording.is_section(block.text))

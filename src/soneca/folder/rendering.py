@@ -1,0 +1,95 @@
+"""Laying the folder out, and drawing its files from the store."""
+
+from importlib.resources import files
+
+from soneca.folder import entries, index, merging, sessions
+from soneca.folder.consolidated import Shelf
+from soneca.folder.layout import BACKUPS, FORGOTTEN, IGNORE, PROTOCOL, SESSIONS, Folder, digest, text_of
+from soneca.folder.markdown import escaped
+from soneca.folder.wording import FILES
+from soneca.host.locale import tr
+from soneca.store import ledger, renderings
+from soneca.store.renderings import Base
+
+_SHARED = """\
+# Shared through git: the settings, the index, the protocol and the consolidated files. The rest is private.
+*
+!/.gitignore
+!/config.toml
+!/INDEX.md
+!/PROTOCOLO.md
+!/consolidado/
+!/consolidado/*.md
+"""
+_ATTEMPTS = 3
+
+
+def lay_out(folder: Folder, *, share: bool = False) -> None:
+    """Whatever is already there stays."""
+    ignore = folder.read(IGNORE)
+    if share and _SHARED not in text_of(ignore):
+        own = [line for line in text_of(ignore).splitlines() if line.strip() not in ("", "*")]
+        folder.write(IGNORE, "".join(f"{line}\n" for line in own) + _SHARED, ignore)
+    elif ignore is None:
+        folder.write(IGNORE, "*\n", None)
+    for name in (SESSIONS, BACKUPS, FORGOTTEN):
+        if not folder.exists(name):
+            folder.make(name)
+    if not folder.exists(PROTOCOL) and not folder.is_merging:
+        folder.write(PROTOCOL, files(__package__).joinpath(PROTOCOL).read_bytes(), None)
+
+
+def render(folder: Folder) -> Shelf:
+    """The notes, the consolidated files and the index. An edit that lands meanwhile is read in first."""
+    with folder.access.read() as tx:
+        behind = ledger.undrawn(tx, renderings.checkout_of(tx))
+    sessions.draw(folder, behind)
+    written = False
+    for _ in range(_ATTEMPTS):
+        merging.read_back(folder)
+        with folder.access.read() as tx:
+            shelf = Shelf(tx, shared=folder.shared)
+        if folder.is_merging:
+            folder.complain("consolidado", tr("git is merging or rebasing", "o git está em merge ou rebase"))
+            return shelf
+        results = [_consolidated(folder, name, shelf) for name in FILES]
+        written |= any(results)
+        if None not in results:
+            break
+    index.write(folder, shelf, has_news=written)
+    return shelf
+
+
+def _consolidated(folder: Folder, name: str, shelf: Shelf) -> bool | None:
+    """Whether it was written. None if it changed under our hands."""
+    data = folder.read(name)
+    with folder.access.read() as tx:
+        base = renderings.get(tx, name)
+    if folder.has_problem(name):
+        return False
+    wanted, asides = digest(shelf.body(name)), []
+    if data is not None:
+        if base is None or base.stamp != digest(data):
+            return None
+        if base.wanted == wanted:
+            return False
+        asides = _asides(folder, text_of(data)) if base.has_asides else []
+    page = shelf.page(name, asides).encode(errors="replace")
+    # Git on Windows checks files out with CRLF, which is no reason to write them again.
+    page = data if data is not None and text_of(data) == page.decode() else page
+    if not folder.write(name, page, data):
+        return None
+    checkout = folder.access.project.checkout
+    commit = checkout.commit() if checkout else None
+    with folder.access.write() as tx:
+        now = Base(
+            stamp=digest(page), parts=shelf.ids(name), wanted=wanted, commit=commit, has_asides=bool(asides)
+        )
+        renderings.put(tx, name, now)
+    return page != data
+
+
+def _asides(folder: Folder, text: str) -> list[str]:
+    document = entries.parse(text)
+    refused = (e for e in document.entries if e.agent and not e.id and not folder.may_write(e.agent))
+    return [*document.asides, *(f"- [AGENTE:{entry.agent}] {escaped(entry.text)}" for entry in refused)]

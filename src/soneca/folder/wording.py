@@ -1,0 +1,118 @@
+"""The words of the folder: its sections, the other names that people give them, and what is no memory."""
+
+import re
+from functools import lru_cache
+
+from soneca.folder.layout import CONSOLIDATED
+from soneca.language.terms import fold
+from soneca.model.item import Kind
+
+#: Each file's title and sections. The last is its main one, so that a line added at the end lands there.
+FILES: dict[str, tuple[str, dict[Kind, str]]] = {
+    f"{CONSOLIDATED}/DECISOES.md": ("Decisões", {Kind.DECISION: "Decisões em vigor"}),
+    f"{CONSOLIDATED}/PADROES.md": (
+        "Padrões",
+        {
+            Kind.RULE: "Regras",
+            Kind.PREFERENCE: "Preferências",
+            Kind.PROCEDURE: "Procedimentos",
+            Kind.PATTERN: "Convenções",
+        },
+    ),
+    f"{CONSOLIDATED}/PROBLEMAS.md": (
+        "Problemas",
+        {Kind.CORRECTION: "Erros corrigidos", Kind.TROUBLESHOOT: "Soluções"},
+    ),
+    f"{CONSOLIDATED}/CONTEXTO.md": (
+        "Contexto",
+        {
+            Kind.TASK: "Pendências",
+            Kind.MILESTONE: "Marcos",
+            Kind.DEFINITION: "Glossário",
+            Kind.CODEINDEX: "Mapa do código",
+            Kind.FACT: "Visão do projeto",
+        },
+    ),
+}
+KINDS = tuple(kind for _, sections in FILES.values() for kind in sections)
+
+#: The checklists of a session's note.
+CHECKLISTS = {
+    "Decisões Tomadas": (Kind.DECISION,),
+    "Problemas Resolvidos": (Kind.TROUBLESHOOT, Kind.CORRECTION),
+    "Padrões Identificados": (Kind.PATTERN, Kind.PREFERENCE, Kind.PROCEDURE, Kind.RULE),
+    "Contexto Aprendido": (Kind.FACT, Kind.DEFINITION, Kind.CODEINDEX, Kind.TASK, Kind.MILESTONE),
+}
+
+# Folded. A heading names a kind if it starts with one of these.
+_HEADINGS = {
+    Kind.DECISION: ("decisoes", "decisao", "decisions", "adrs"),
+    Kind.RULE: ("regras", "rules"),
+    Kind.PREFERENCE: ("preferencias", "preferences"),
+    Kind.PROCEDURE: ("procedimentos", "procedures", "comandos"),
+    Kind.CORRECTION: ("erros corrigidos", "correcoes", "corrections"),
+    Kind.TROUBLESHOOT: ("problemas", "solucoes", "erros", "bugs", "problems", "solutions", "troubleshooting"),
+    Kind.PATTERN: ("padroes", "convencoes", "boas praticas", "patterns", "conventions"),
+    Kind.TASK: ("pendencias", "proximos passos", "tarefas", "tasks", "next steps", "todo", "a fazer"),
+    Kind.MILESTONE: ("marcos", "milestones"),
+    Kind.DEFINITION: ("glossario", "glossary"),
+    Kind.CODEINDEX: ("mapa do codigo",),
+    Kind.FACT: ("contexto", "visao", "aprendizados", "fatos", "context", "learnings", "facts"),
+}
+_NOTE_SECTIONS = ("metadados", "resumo", "interacoes principais", "para consolidacao", "notas")
+_OWN = frozenset(fold(name) for title, sections in FILES.values() for name in (title, *sections.values()))
+_SECTIONS = _OWN.union(_NOTE_SECTIONS, map(fold, CHECKLISTS), *_HEADINGS.values())
+
+#: Fields that describe a file or a note, and say nothing of the project.
+METADATA = frozenset(
+    ("id", "agente", "agent", "inicio", "fim", "score calculado", "score", "tags", "consolidada")
+) | {"ultima atualizacao", "atualizado em", "criado em", "last updated", "problema resolvido"}
+
+_PLACEHOLDER = re.compile(
+    r"(?<![\w\]])\[[^\[\]\n]*\](?![(\[])|\{\{?[^{}\n]*\}\}?|<[^<>\n]*>|\b(?:YYYY|AAAA)\S*|\bDD/MM\S*"
+)
+_LABEL = re.compile(r"(?:^|(?<=[→|;>?]))[\s*_]*[^\W\d][\w /()-]{0,40}[*_]*[:?][*_]*", re.MULTILINE)
+_NOTHING = re.compile(
+    "|".join(
+        (
+            r"(?:nenhum\w*|nada|none|nothing|no \w+|sem \w+)(?: \w+){0,3} (?:ainda|yet|registrad\w+|momento)",
+            r"ainda (?:nao ha|sem|vazio)(?: \w+){0,3}",
+            r"nenhum\w?|nada|none|vazi[oa]|empty|todo|tbd|n a|x+|(?:adr|dec)? ?(?:\d*|[nx]+)",
+            r"(?:a |sera |a ser )?(?:preench|defin|descrev|adicion)\w+(?: aqui| automaticamente| depois)?",
+            r"(?:descreva|liste|adicione|preencha|escreva|describe|add|list|conteudo) .* (?:aqui|here)",
+        )
+    )
+)
+_ABOUT_THE_FILE = re.compile(
+    r"(?:este|esse|neste) (?:arquivo|documento)\b|this (?:file|document)\b|gerado por\b"
+)
+
+
+def plain(text: str) -> str:
+    """Folded, with no marks or emoji."""
+    return " ".join(re.findall(r"[^\W_]+", fold(text)))
+
+
+def is_section(heading: str) -> bool:
+    return plain(heading) in _SECTIONS
+
+
+@lru_cache(maxsize=256)
+def kind_under(heading: str) -> Kind | None:
+    name = plain(heading).lstrip("0123456789 ") + " "
+    return next(
+        (kind for kind, starts in _HEADINGS.items() if name.startswith(tuple(f"{s} " for s in starts))), None
+    )
+
+
+def is_unfilled(text: str) -> bool:
+    """Whether a template's placeholders and labels are all that it holds."""
+    bare, placeholders = _PLACEHOLDER.subn("", text)
+    if placeholders or not text.rstrip().endswith("?"):
+        bare = _LABEL.sub("", bare)
+    return _NOTHING.fullmatch(plain(bare)) is not None
+
+
+def is_about_the_file(text: str) -> bool:
+    name, colon, _ = text.replace("?", ":").partition(":")
+    return bool(colon and plain(name) in METADATA) or _ABOUT_THE_FILE.match(plain(text)) is not None

@@ -1,0 +1,85 @@
+"""From sessions to items: each is read and scored, and its score decides what is kept of it."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+
+from soneca.context import working
+from soneca.context.desk import Desk
+from soneca.context.sessions import close_session
+from soneca.folder import notes
+from soneca.folder.layout import Folder
+from soneca.folder.sessions import found_at
+from soneca.knowledge import learning
+from soneca.knowledge.findings import Draft, Finding
+from soneca.language.entities import entities_in
+from soneca.model.item import Authority
+from soneca.model.sleep import Scored, Stage
+from soneca.model.turn import Session
+from soneca.sleep import decay, scoring
+from soneca.store import ledger, turns
+from soneca.store.access import Access
+from soneca.store.ledger import Note
+from soneca.store.transaction import Tx
+
+_STILL_OPEN = timedelta(minutes=30)
+
+
+@dataclass(frozen=True)
+class Reading:
+    session: Session
+    score: float
+    findings: list[Finding]
+    turns: int
+
+
+def read(access: Access, id: str) -> Reading | None:
+    """Nothing is written, so capture does not wait for it."""
+    with access.read() as tx:
+        session = turns.session(tx, id)
+        if session is None:
+            return None
+        findings, count = learning.read_session(access, id)
+        drafts = [finding for finding in findings if isinstance(finding, Draft)]
+        # From when it was recorded, so that imported history is consolidated and not at once forgotten.
+        return Reading(
+            session, scoring.Scorer(tx).session(Desk.of(tx, id), session.recorded_at, drafts), findings, count
+        )
+
+
+def consolidate(access: Access, folder: Folder | None, reading: Reading) -> Scored:
+    session = reading.session
+    kept = [finding for finding in reading.findings if _is_kept(finding, reading.score)]
+    learning.keep(access, session.id, kept, reading.turns)
+    with access.read() as tx:
+        is_at_work = tx.now - session.ended < _STILL_OPEN and working.scratch_of(access, tx, session.id)
+    if not is_at_work:  # Closing would clear its scratch.
+        close_session(access, session.id)
+    with access.read() as tx:
+        tags = scoring.tags_of(Desk.of(tx, session.id))
+    with access.write(durable=False) as tx:
+        since = session.recorded_at
+        slept = {"seq": session.last_seq, "slept": tx.now, "since": since, "due": since + decay.FIRST_STEP}
+        ledger.put(
+            tx, note_of(tx, folder, session), stage=Stage.WHOLE, score=reading.score, tags=tags, **slept
+        )
+    return Scored(session.id, reading.score, len(reading.findings) - len(kept))
+
+
+def note_of(tx: Tx, folder: Folder | None, session: Session) -> Note:
+    def is_taken(file: str) -> bool:
+        return bool(folder and found_at(folder, file))
+
+    return ledger.of_session(tx, session.id) or Note(
+        session.id, notes.free_name(tx, session.started, is_taken)
+    )
+
+
+def _is_kept(finding: Finding, score: float) -> bool:
+    """What a person said or a check proved is always kept. Under review, a claim must be about something."""
+    if (
+        not isinstance(finding, Draft)
+        or finding.authority is not Authority.AGENT
+        or score >= scoring.CONSOLIDATE
+    ):
+        return True
+    return score >= scoring.REVIEW and bool(finding.files or finding.documents or entities_in(finding.text))

@@ -1,0 +1,87 @@
+"""The record of each sleep. It names items by id only, so an erasure leaves none of their words in it."""
+
+import os
+from datetime import datetime, timedelta
+
+import msgspec
+
+from soneca.model.event import Noted
+from soneca.model.sleep import Problem, Scored, Stage
+from soneca.store import cursors, log, notes, surveys
+from soneca.store.transaction import Tx
+
+SPARED_FOR = timedelta(days=30)
+
+_RECORD, _SPARED, _OPEN = "sleep/record/", "sleep/spared", "sleep/open"
+
+
+class Step(msgspec.Struct, frozen=True):
+    """A note's move from one stage to another."""
+
+    file: str
+    before: Stage
+    after: Stage
+    reason: str
+
+
+class Record(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    number: int
+    name: str  # of its batches
+    at: datetime
+    agent: str
+    seconds: float = 0.0
+    sessions: tuple[Scored, ...] = ()
+    steps: tuple[Step, ...] = ()
+    deleted: tuple[str, ...] = ()
+    problems: tuple[Problem, ...] = ()
+    added: int = 0
+    forgotten: int = 0
+    compressed: int = 0
+    expired: int = 0
+    backup: str | None = None
+    undone: bool = False
+
+    @property
+    def batch(self) -> str:
+        return f"sleep-{self.name}"
+
+    @property
+    def reading(self) -> str:
+        """The batch of what people wrote in the folder, which an undo keeps."""
+        return f"read-{self.name}"
+
+
+def begin(tx: Tx, agent: str) -> Record:
+    """A sleep that was killed goes on under the same name, so that its report and its undo are whole."""
+    last, name = newest(tx, 1), unfinished(tx) or os.urandom(4).hex()
+    cursors.put(tx, _OPEN, cursors.Cursor(mark=name))
+    return Record(number=last[0].number + 1 if last else 1, name=name, at=tx.now, agent=agent)
+
+
+def unfinished(tx: Tx) -> str:
+    return cursors.get(tx, _OPEN).mark
+
+
+def save(tx: Tx, record: Record) -> None:
+    log.append(tx, Noted(f"{_RECORD}{record.number:08}", msgspec.to_builtins(record)))
+    cursors.put(tx, _OPEN, cursors.Cursor())
+
+
+def newest(tx: Tx, limit: int | None, offset: int = 0) -> list[Record]:
+    return [
+        msgspec.json.decode(body, type=Record) for body in surveys.newest_notes(tx, _RECORD, limit, offset)
+    ]
+
+
+def spare(tx: Tx, ids: list[str]) -> None:
+    """Keep these from being archived or forgotten again for a while."""
+    if ids:
+        log.append(tx, Noted(_SPARED, spared(tx) | dict.fromkeys(ids, (tx.now + SPARED_FOR).isoformat())))
+
+
+def spared(tx: Tx) -> dict[str, str]:
+    return {
+        id: until
+        for id, until in (notes.get(tx, _SPARED) or {}).items()
+        if datetime.fromisoformat(until) > tx.now
+    }

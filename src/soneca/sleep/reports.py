@@ -1,0 +1,122 @@
+"""What a sleep changed and why, read from the events that it logged, so that nothing can be left out."""
+
+from collections.abc import Iterator
+
+from soneca.host.locale import tr
+from soneca.model.event import Cited, Event, ItemAdded, ItemChanged, Linked, Noted
+from soneca.model.graph import Edge
+from soneca.model.item import Item, Kind, Status
+from soneca.model.sleep import Change, Effect, SleepReport, Stage
+from soneca.sleep import forgetting
+from soneca.sleep.records import Record
+from soneca.store import events, items
+from soneca.store.transaction import Tx
+
+_OF_NOTES = {
+    Stage.ARCHIVED: Effect.ARCHIVED,
+    Stage.FORGOTTEN: Effect.FORGOTTEN,
+    Stage.DELETED: Effect.DELETED,
+}
+_OF_LINKS = {Edge.CONTRADICTS: Effect.CONFLICT, Edge.MENTIONS: Effect.LINKED}
+FLAGGED = "review/"
+_ORDER = {effect: position for position, effect in enumerate(Effect)}
+
+_Found = tuple[Effect, str, str, tuple[str, ...]]  # with the item, the reason, and the other items concerned
+
+
+def report(tx: Tx, record: Record) -> SleepReport:
+    changes = [
+        *changes_in(tx, record.reading, typed=True),
+        *changes_in(tx, record.batch),
+        *(
+            Change(_OF_NOTES.get(step.after, Effect.SHORTENED), step.file, "", step.reason)
+            for step in record.steps
+        ),
+        *(Change(Effect.DELETED, id, "", forgetting.why_deleted()) for id in record.deleted),
+    ]
+    return SleepReport(
+        number=record.number,
+        at=record.at,
+        agent=record.agent,
+        seconds=record.seconds,
+        sessions=record.sessions,
+        changes=tuple(sorted(changes, key=lambda change: _ORDER[change.action])),
+        problems=record.problems,
+        compressed=record.compressed,
+        expired=record.expired,
+        backup=record.backup,
+        undone=record.undone,
+    )
+
+
+def changes_in(tx: Tx, batch: str, *, typed: bool = False) -> list[Change]:
+    found = [each for entry in events.in_batch(tx, batch) for each in _effects(entry.event)]
+    loaded = items.by_ids(tx, (id for _, id, _, _ in found))
+    changes: dict[tuple[object, ...], Change] = {}
+    for effect, id, reason, others in found:
+        item = loaded.get(id)
+        if item is None or item.sensitive:
+            continue
+        if effect is Effect.RETIRED and "merged_into" in item.details:
+            effect = Effect.MERGED
+        if effect in (Effect.RETIRED, Effect.MERGED):
+            others = tuple(filter(None, [item.superseded_by]))
+        if effect is Effect.ADDED and typed:
+            effect = Effect.READ
+        if item.kind in forgetting.SUMMARIES and effect is Effect.ADDED:
+            effect = Effect.SUMMARISED
+        evidence = others if effect in _OF_LINKS.values() else (*others, *item.sources)
+        change = Change(effect, id, item.text, reason or _why_kept(item), evidence)
+        changes.setdefault((effect, id, others), change)
+    return list(changes.values())
+
+
+def _effects(event: Event) -> Iterator[_Found]:
+    id = event.subject or ""
+    match event.payload:
+        case ItemAdded(item=item, reason=reason):
+            yield Effect.PROMOTED if "observed" in item.details else Effect.ADDED, id, reason, ()
+        case ItemChanged() as change:
+            if effect := _effect_of(change):
+                recurs = change.after["details"]["recurs"]["items"] if effect is Effect.RECURRING else ()
+                yield effect, id, change.reason, tuple(recurs)
+        case Cited():
+            yield Effect.REINFORCED, id, tr("more evidence", "mais evidência"), ()
+        case Linked(links=links, nodes=(), reason=reason):
+            yield from (
+                (_OF_LINKS[k.edge], k.source, reason, (k.target,)) for k in links if k.edge in _OF_LINKS
+            )
+        case Noted(name=name, value={"reason": reason, "at": str()}) if name.startswith(FLAGGED):
+            yield Effect.FLAGGED, name.removeprefix(FLAGGED), reason, ()
+
+
+def _effect_of(change: ItemChanged) -> Effect | None:
+    after, before = change.after, change.before
+    details = {k for k, value in after.get("details", {}).items() if before["details"].get(k) != value}
+    if after.get("status") == Status.DEPRECATED:
+        return (
+            Effect.FORGOTTEN
+            if "forgotten" in details
+            else Effect.WITHDRAWN
+            if "undone" in details
+            else Effect.RETIRED
+        )
+    if before.get("status") == Status.DEPRECATED or (before.get("archived") and set(after) <= {"archived"}):
+        return Effect.RESTORED
+    if after.get("kind") == Kind.RULE:
+        return Effect.PROMOTED
+    if after.get("archived"):
+        return Effect.ARCHIVED
+    if after.get("status") == Status.VALIDATED or "salience" in after:
+        return Effect.REINFORCED
+    return Effect.RECURRING if "recurs" in details else None
+
+
+def _why_kept(item: Item) -> str:
+    if item.kind in forgetting.SUMMARIES:
+        return tr(f"session {item.session}", f"sessão {item.session}")
+    if item.status is Status.PROPOSED:
+        return tr(f"{item.kind}, claimed by {item.author}", f"{item.kind}, afirmado por {item.author}")
+    return tr(
+        f"{item.kind}, vouched for by: {item.authority}", f"{item.kind}, garantido por: {item.authority}"
+    )

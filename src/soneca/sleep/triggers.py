@@ -1,0 +1,49 @@
+"""When a sleep is due."""
+
+from datetime import datetime, timedelta
+
+from soneca.folder.layout import SESSIONS, Folder
+from soneca.model.sleep import Trigger
+from soneca.model.turn import Origin, Role
+from soneca.sleep import records
+from soneca.sleep.asking import asks_for_sleep
+from soneca.sleep.settings import SleepSettings
+from soneca.store import ledger, renderings, turns
+from soneca.store.access import Access
+from soneca.store.transaction import Tx
+
+_ORDER_STANDS = timedelta(hours=1)
+_RECENT_SESSIONS, _RECENT_TURNS = 3, 8
+
+
+def due(access: Access, folder: Folder | None, prompt: str) -> Trigger | None:
+    if asks_for_sleep(prompt) or was_asked(access):
+        return Trigger.ASKED
+    settings = access.settings.section(SleepSettings)
+    with access.read() as tx:
+        unread = folder.files_in(SESSIONS).keys() - renderings.stamps(tx).keys() if folder else ()
+        if len(ledger.pending(tx)) + sum(file.endswith(".md") for file in unread) >= settings.sessions:
+            return Trigger.SESSIONS
+        return Trigger.HOURS if tx.now >= next_check(tx, settings) else None
+
+
+def next_check(tx: Tx, settings: SleepSettings) -> datetime:
+    """Before the first sleep, the hours count from the oldest session."""
+    last = records.newest(tx, 1)
+    since = last[0].at if last else min(ledger.pending(tx).values(), default=tx.now)
+    return since + timedelta(hours=settings.hours)
+
+
+def was_asked(access: Access) -> bool:
+    """Whether a person has just typed the order, in a turn that no sleep has seen."""
+    with access.read() as tx:
+        for session in turns.latest_sessions(tx, _RECENT_SESSIONS):
+            seq = note.seq if (note := ledger.of_session(tx, session.id)) else 0
+            if session.last_seq <= seq or tx.now - session.ended > _ORDER_STANDS:
+                continue
+            seen = {turn.key for turn in turns.of_session(tx, session.id, last=_RECENT_TURNS, before=seq + 1)}
+            for turn in turns.of_session(tx, session.id, last=_RECENT_TURNS):
+                is_typed = turn.role is Role.USER and turn.origin is Origin.TYPED and not turn.pasted
+                if is_typed and turn.key not in seen and asks_for_sleep(turn.text):
+                    return True
+    return False

@@ -1,0 +1,110 @@
+"""Keeping the folder up to date outside the work of a sleep: at `init`, at a turn's end, after an erasure."""
+
+from dataclasses import replace
+
+from soneca.context.desk import Desk
+from soneca.folder import cycle, inbox, instructions, reading, rendering, sessions
+from soneca.folder.cycle import Json
+from soneca.folder.layout import STATE, Folder
+from soneca.host.locale import tr
+from soneca.knowledge import changes
+from soneca.model.sleep import FolderReport, Stage
+from soneca.sleep import consolidation, forgetting, records, reports, scoring, triggers
+from soneca.sleep.records import Record
+from soneca.sleep.settings import SleepSettings
+from soneca.store import ledger, renderings, turns
+
+
+def set_up(folder: Folder, *, share: bool) -> FolderReport:
+    access = replace(folder.access, batch=f"read-{changes.new_id()}")
+    reading.recognise(folder)
+    rendering.lay_out(folder, share=share)
+    reading.read_back(folder.under(access))
+    draw(folder)
+    checkout = access.project.checkout
+    if share and checkout and checkout.run("check-ignore", "--", str(folder.path / "INDEX.md")):
+        reason = tr(
+            "another .gitignore hides it from git; remove that line",
+            "outro .gitignore a esconde do git; tire essa linha",
+        )
+        folder.complain("", reason, unusable=False)
+    with access.read() as tx:
+        found = reports.changes_in(tx, access.batch or "", typed=True)
+    return FolderReport(
+        folder=str(folder.path), shared=folder.shared, changes=tuple(found), problems=folder.problems
+    )
+
+
+def draw(folder: Folder) -> None:
+    """Every file, from the store as it stands. The folder must have been read back."""
+    rendering.lay_out(folder)
+    rendering.render(folder)
+    forgetting.render(folder)
+    cycle.write_metrics(folder)
+    cycle.write_history(folder, lambda: past(folder))
+    if not folder.exists(STATE):
+        cycle.write_state(folder, triggers_of(folder))
+
+
+def write_note(folder: Folder, id: str) -> str | None:
+    access = folder.access
+    with access.read() as tx:
+        session, note = turns.session(tx, id), ledger.of_session(tx, id)
+    if session is None or not folder.is_usable(""):
+        return None
+    reading.recognise(folder)
+    rendering.lay_out(folder)
+    if note:
+        inbox.read_notes(folder, only=note.file)
+    with access.read() as tx:
+        desk = Desk.of(tx, id)
+        score, tags = scoring.Scorer(tx).session(desk, session.recorded_at), scoring.tags_of(desk)
+    with access.write(durable=False) as tx:
+        note = consolidation.note_of(tx, folder, session)
+        if session.last_seq > note.seq:
+            note = ledger.put(tx, note, stage=Stage.WHOLE, score=score, tags=tags, due=None)
+    sessions.draw(folder, [note])
+    cycle.write_metrics(folder)
+    return str(folder.path / path) if (path := sessions.found_at(folder, note.file)) else None
+
+
+def redraw(folder: Folder) -> None:
+    """After an erasure: every note with its tags, every other file, and the block of rules."""
+    with folder.access.read() as tx:
+        notes = [(note, scoring.tags_of(Desk.of(tx, note.session))) for note in ledger.in_stages(tx, Stage)]
+    with folder.access.write() as tx:
+        for note, tags in notes:
+            ledger.put(tx, note, tags=tags)
+        is_rendered = renderings.checkout_of(tx) in map(str, renderings.checkouts(tx))
+    if is_rendered:
+        draw(folder)
+        write_rules(folder)
+
+
+def write_rules(folder: Folder) -> None:
+    instructions.update(folder, folder.access.settings.section(SleepSettings).rules_budget)
+
+
+def triggers_of(folder: Folder) -> Json:
+    settings = folder.access.settings.section(SleepSettings)
+    with folder.access.read() as tx:
+        following = triggers.next_check(tx, settings)
+    limits = {"sessoes_para_consolidar": settings.sessions, "horas_desde_ultima": settings.hours}
+    return {"gatilhos": limits, "proxima_verificacao": cycle.iso(following)}
+
+
+def past(folder: Folder) -> list[Json]:
+    with folder.access.read() as tx:
+        return [in_history(record) for record in reversed(records.newest(tx, None))]
+
+
+def in_history(record: Record) -> Json:
+    return {
+        "data": cycle.iso(record.at),
+        "agente": record.agent,
+        "sessoes_processadas": len(record.sessions),
+        "memorias_consolidadas": record.added,
+        "memorias_esquecidas": record.forgotten,
+        "duracao_segundos": record.seconds,
+        "backup": record.backup,
+    }

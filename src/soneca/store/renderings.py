@@ -1,0 +1,67 @@
+"""What was last read or written in each checkout's folder: the base of the three-way comparison.
+
+It holds ids and short hashes, and no one's words.
+"""
+
+from pathlib import Path
+
+import msgspec
+from sqlalchemy import bindparam, delete, select, update
+
+from soneca.store.schema.sleep import renderings
+from soneca.store.transaction import Tx
+
+_HERE = (renderings.c.space == bindparam("space"), renderings.c.checkout == bindparam("checkout"))
+_ONE = select(renderings.c.body).where(*_HERE, renderings.c.name == bindparam("name"))
+_STAMPS = select(renderings.c.name, renderings.c.stamp).where(*_HERE)
+
+
+class Base(msgspec.Struct, frozen=True, omit_defaults=True):
+    stamp: str = ""  # tells whether the file has changed since
+    revision: int = 0  # of a session's note
+    parts: tuple[str, ...] = ()  # what it held: ids of items, or hashes of blocks
+    wanted: str = ""  # a hash of what the store had for it, which a file from git may differ from
+    commit: str | None = None
+    has_asides: bool = False  # text that is no memory, and is carried along
+
+
+_decode = msgspec.json.Decoder(Base).decode
+
+
+def get(tx: Tx, name: str) -> Base | None:
+    body = tx.connection.scalar(_ONE, {**_here(tx), "name": name})
+    return None if body is None else _decode(body)
+
+
+def put(tx: Tx, name: str, base: Base) -> None:
+    row = tx.space, checkout_of(tx), name, base.stamp, base.revision, msgspec.json.encode(base)
+    tx.insert(renderings, [row], replace=True)
+
+
+def drop(tx: Tx, name: str | None = None) -> None:
+    """Forget one file, or the whole folder."""
+    tx.connection.execute(delete(renderings).filter_by(**_here(tx), **({"name": name} if name else {})))
+
+
+def stamps(tx: Tx) -> dict[str, str]:
+    return dict(tx.connection.execute(_STAMPS, _here(tx)).all())
+
+
+def checkouts(tx: Tx) -> list[Path]:
+    """Every checkout in which this memory was rendered."""
+    query = select(renderings.c.checkout).filter_by(space=tx.space).distinct()
+    return [Path(checkout) for checkout in tx.connection.scalars(query)]
+
+
+def take_over(tx: Tx, old: Path) -> None:
+    """The checkout that was at `old` is this one, renamed."""
+    moved = update(renderings).filter_by(space=tx.space, checkout=str(old))
+    tx.connection.execute(moved.values(checkout=checkout_of(tx)))
+
+
+def checkout_of(tx: Tx) -> str:
+    return str(tx.root).encode(errors="replace").decode()
+
+
+def _here(tx: Tx) -> dict[str, object]:
+    return {"space": tx.space, "checkout": checkout_of(tx)}
