@@ -268,9 +268,10 @@ def test_a_record_is_found_by_its_meaning_in_the_other_language(ana, models):
     ana.remember("Prefers short answers")
     ana.index()
     lonely = {"insights": {"conteudo": "Sente muita solidão desde que se mudou de cidade"}}
-    for given in lonely, {"insights": {"conteudo": "As dívidas do cartão tiram o sono"}}:
+    debts = {"insights": {"conteudo": "As dívidas do cartão tiram o sono"}}
+    for given in lonely, debts:
         ana.reflections.add(given, SAVE)
-    assert ana.reflections.search("I feel lonely here") == [lonely]
+    assert ana.reflections.search("money worries") == [debts]
 
 
 def test_a_recurring_pattern_has_a_course(ana):

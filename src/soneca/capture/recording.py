@@ -32,7 +32,7 @@ def record(access: Access, session: str, offered: Iterable[Turn]) -> list[Logged
     with access.write() as tx:
         made = (_message(tx, session, turn, branch) for turn in offered)
         messages = [message for message in made if message]
-        added = log.append(tx, *messages)
+        added = log.append(tx, *messages, live=True)
         if len(added) < len(messages):
             _refuse_reused_ids(tx, messages)
         return added

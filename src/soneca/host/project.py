@@ -14,7 +14,7 @@ from soneca.host.locale import tr
 from soneca.model.errors import BadInput, NotFound, Unavailable
 
 FOLDER = ".memoria"
-_KEY_FILE = "soneca-project"
+KEY_FILE = "soneca-project"
 _KEY_BYTES = 16
 
 
@@ -40,7 +40,7 @@ def find(start: Path) -> Project | None:
         return Project(key, checkout.root, checkout)
     for folder in (start, *start.parents):
         key = _key_in(folder / FOLDER)
-        if key and (checkout is None or _is_untracked(checkout, folder / FOLDER / _KEY_FILE)):
+        if key and (checkout is None or _is_untracked(checkout, folder / FOLDER / KEY_FILE)):
             return Project(key, folder, checkout)
         if checkout and folder == checkout.root:
             break
@@ -95,11 +95,11 @@ def _write_key(folder: Path, key: str, *, replace: bool) -> Project:
             if not os.path.lexists(place / ".gitignore"):
                 write_atomic(place / ".gitignore", b"*\n")
         # Two first runs at once must end with one key.
-        with FileLock(place / f".{_KEY_FILE}.lock"):
+        with FileLock(place / f".{KEY_FILE}.lock"):
             if not replace and (existing := _key_in(place)):
                 key = existing
             else:
-                write_atomic(place / _KEY_FILE, f"{key}\n".encode(), private=True)
+                write_atomic(place / KEY_FILE, f"{key}\n".encode(), private=True)
     except OSError as error:
         reason = error.strerror or error
         raise Unavailable(
@@ -116,7 +116,7 @@ def _is_untracked(checkout: Checkout, path: Path) -> bool:
 
 def _key_in(place: Path) -> str | None:
     try:
-        key = read_text(place / _KEY_FILE).strip().lower()
+        key = read_text(place / KEY_FILE).strip().lower()
     except OSError:
         return None
     return key if len(key) == 2 * _KEY_BYTES and key.isalnum() else None

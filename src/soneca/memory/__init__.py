@@ -13,7 +13,7 @@ from soneca.memory.capture import Capture
 from soneca.memory.context import Context
 from soneca.memory.excerpts import Excerpts
 from soneca.memory.knowledge import Knowledge
-from soneca.memory.privacy import Privacy
+from soneca.memory.privacy import Privacy, finish_erasures
 from soneca.memory.recall import Recall
 from soneca.memory.rights import require_no_coding_agent
 from soneca.memory.sleep import Sleep
@@ -47,6 +47,7 @@ class Memory(Capture, Recall, Excerpts, Knowledge, Context, Sleep, Worksheets, P
         database = Database.open()
         try:
             access = Access.to(database, project.set_up(Path(project_dir).expanduser()), agent, user)
+            finish_erasures(access)
             return cls(replace(access, reflective=bool(reflective)))
         except BaseException:
             database.close()

@@ -1,16 +1,88 @@
 """The facade: erasing, keeping things from being captured, and the way to reflective records."""
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from soneca import erasure
+from soneca.capture import exclusions
 from soneca.host.locale import tr
-from soneca.memory.base import Base
+from soneca.memory.agents import Agents
+from soneca.memory.rights import Right
+from soneca.memory.sleep import folder_of
 from soneca.model.errors import NotAllowed
+from soneca.model.privacy import Exclusions, Preview, Receipt
+from soneca.sleep import lease
+from soneca.store.access import Access
 
 if TYPE_CHECKING:
     from soneca.memory.reflections import Reflections
 
 
-class Privacy(Base):
+class Privacy(Agents):
+    def erase(
+        self,
+        topic: str | None = None,
+        *,
+        id: str | None = None,
+        session: str | None = None,
+        user: str | None = None,
+        also: Iterable[str] = (),
+        force: bool = False,
+    ) -> Receipt:
+        """Remove a topic, or else one item or turn, session or end user, from all that Soneca keeps.
+
+        It cannot be undone. The project's owner erases a topic from its end users too. `also` takes more
+        topics or ids. A topic in over 100 turns and a fifth of the memory needs `force`.
+        """
+        from soneca.erasure.erasing import erase
+        from soneca.erasure.request import Wish
+
+        access = self._may(Right.ADMINISTER)
+        wish = Wish(topic=topic, id=id, session=session, user=user, also=also)
+        with lease.held(access, folder_of(access)):
+            self.catch_up()
+            return erase(access, wish, folder_of, force=force)
+
+    def preview_erasure(
+        self,
+        topic: str | None = None,
+        *,
+        id: str | None = None,
+        session: str | None = None,
+        user: str | None = None,
+        also: Iterable[str] = (),
+    ) -> Preview:
+        """What `erase` would remove, and what is near it, in either language."""
+        from soneca.erasure.deciding import preview
+        from soneca.erasure.request import Wish
+
+        return preview(
+            self._may(Right.ADMINISTER), Wish(topic=topic, id=id, session=session, user=user, also=also)
+        )
+
+    def exclusions(self) -> Exclusions:
+        return exclusions.current(self._may(Right.READ))
+
+    def pause(self, *, everywhere: bool = False) -> Exclusions:
+        """Store no turn or tool call from now until `resume`, not even from a later import."""
+        exclusions.pause(self._may(Right.ADMINISTER if everywhere else Right.WRITE), everywhere)
+        return self.exclusions()
+
+    def resume(self) -> Exclusions:
+        exclusions.resume(self._may(Right.ADMINISTER))
+        return self.exclusions()
+
+    def exclude(self, *paths: str, sessions: Iterable[str] = (), everywhere: bool = False) -> Exclusions:
+        """Store no more of these sessions, nor tool calls that touch these paths or patterns."""
+        access = self._may(Right.ADMINISTER if everywhere else Right.WRITE)
+        exclusions.exclude(access, paths, sessions, everywhere)
+        return self.exclusions()
+
+    def include(self, *paths: str, sessions: Iterable[str] = ()) -> Exclusions:
+        """Take back an `exclude`."""
+        exclusions.include(self._may(Right.ADMINISTER), paths, sessions)
+        return self.exclusions()
+
     @property
     def reflections(self) -> "Reflections":
         """The records of a well-being assistant, in a memory that was opened with `reflective=True`."""
@@ -22,3 +94,10 @@ class Privacy(Base):
         from soneca.memory.reflections import Reflections
 
         return Reflections(self._may)
+
+
+def finish_erasures(access: Access) -> None:
+    if erasure.is_unfinished():
+        from soneca.erasure.erasing import finish
+
+        finish(access, folder_of)

@@ -16,13 +16,16 @@ from soneca.store.schema import log as schema
 from soneca.store.schema import micros
 from soneca.store.schema.state import COMPILED
 from soneca.store.transaction import Tx
+from soneca.store.withholding import Screen
 
 
-def append(tx: Tx, *payloads: Payload, subject: str | None = None, personal: bool = False) -> list[Logged]:
+def append(
+    tx: Tx, *payloads: Payload, subject: str | None = None, personal: bool = False, live: bool = False
+) -> list[Logged]:
     """Log the payloads and return those that were new, as they were stored.
 
     What is about an item, its `subject`, goes to that item's space. `personal` is for a note that
-    follows the user to every project.
+    follows the user to every project. `live` turns are being said now, whatever time they carry.
     """
     space = tx.personal if personal else tx.space
     if payloads and isinstance(payloads[0], ItemAdded):
@@ -30,22 +33,28 @@ def append(tx: Tx, *payloads: Payload, subject: str | None = None, personal: boo
         space = tx.personal if payloads[0].item.scope is Scope.USER else tx.space
     elif subject is not None:
         space = items.space_of(tx, subject)
-    return append_events(tx, space, [_envelope(tx, payload, subject) for payload in payloads])
+    return append_events(tx, space, [_envelope(tx, payload, subject) for payload in payloads], live=live)
 
 
-def append_events(tx: Tx, space: int, offered: Sequence[Event]) -> list[Logged]:
-    """Log whole events, such as those of an export. One whose id is known changes nothing."""
+def append_events(tx: Tx, space: int, offered: Sequence[Event], *, live: bool = False) -> list[Logged]:
+    """Log whole events, such as those of an export. One whose id is known changes nothing.
+
+    Nor does one that was erased, or that a pause or an exclusion keeps out.
+    """
     lock(tx.connection, space)
     seen = events.known(tx, space, (event.id for event in offered))
     new: list[tuple[Event, bytes | None]] = []
+    screen = Screen(tx, space, [event for event in offered if event.id not in seen], live=live)
     for event in offered:
         if event.id in seen:
             continue
         seen.add(event.id)
         if event.payload is None:
             new.append((event, None))
-        else:
-            payload, encoded = gate.admit(tx, event.payload)
+            continue
+        admitted, encoded = gate.admit(tx, event.payload)
+        if (payload := screen.passed(event, admitted)) is not None:
+            encoded = encoded if payload is admitted else gate.admit(tx, payload)[1]
             new.append((event if payload is event.payload else replace(event, payload=payload), encoded))
     if not new:
         return []

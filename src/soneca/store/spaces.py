@@ -3,13 +3,16 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from sqlalchemy import Connection, bindparam, delete, insert, select, update
+from sqlalchemy import Connection, bindparam, delete, insert, or_, select, update
 
 from soneca.language import terms
+from soneca.model.turn import key_of
+from soneca.store.database import Database
 from soneca.store.schema.log import projects, spaces
 from soneca.store.transaction import Tx
 
 PERSONAL = ""  # The project of what follows a person everywhere.
+MEMBER = "member:"  # How the same starts for someone who comes through a server.
 OWNER = ""  # The user when no end user is named.
 
 _BY_ID = 'SELECT id, project, "user", head, generation, terms_version FROM spaces WHERE id = ?'
@@ -29,6 +32,10 @@ class Space(NamedTuple):
     generation: int
     terms_version: int
 
+    @property
+    def is_personal(self) -> bool:
+        return self.project == PERSONAL or self.project.startswith(MEMBER)
+
 
 def get(tx: Tx, space: int) -> Space:
     return Space(*tx.sql(_BY_ID, space).fetchone())
@@ -42,8 +49,44 @@ def named(connection: Connection, project: str, user: str) -> Space | None:
 def ensure(connection: Connection, project: str, user: str) -> Space:
     if space := named(connection, project, user):
         return space
+    if user and (erased := named(connection, project, _unnamed(project, user))):
+        # Someone who was erased has come back, and finds their tombstones.
+        connection.execute(update(spaces).where(spaces.c.id == erased.id).values(user=user))
+        return erased._replace(user=user)
     values = {"project": project, "user": user, "head": 0, "generation": 0, "terms_version": terms.VERSION}
     return Space._make(connection.execute(insert(spaces).values(values).returning(spaces)).one())
+
+
+def forget_user(tx: Tx, space: int) -> None:
+    """Put a hash in place of the end user's name."""
+    found = get(tx, space)
+    tx.connection.execute(
+        update(spaces).where(spaces.c.id == space).values(user=_unnamed(found.project, found.user))
+    )
+
+
+def _unnamed(project: str, user: str) -> str:
+    return f"erased-{key_of(project, user)}"
+
+
+def all_named(database: Database, names: list[tuple[str, str]]) -> list[Space]:
+    """By project and user. Those that are missing are made."""
+    with database.transaction(write=False) as connection:
+        found = [space for name in names if (space := named(connection, *name))]
+    if len(found) == len(names):
+        return found
+    with database.transaction(write=True) as connection:
+        return [ensure(connection, *name) for name in names]
+
+
+def numbered(connection: Connection, space: int) -> Space | None:
+    row = connection.execute(select(spaces).where(spaces.c.id == space)).first()
+    return Space(*row) if row else None
+
+
+def any_is_shared(connection: Connection) -> bool:
+    names = (spaces.c.project.between(f"{kind}:", f"{kind};") for kind in ("org", "team"))
+    return connection.execute(select(spaces.c.id).where(or_(*names)).limit(1)).first() is not None
 
 
 def of_project(tx: Tx, project: str) -> list[Space]:

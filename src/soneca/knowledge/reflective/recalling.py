@@ -18,7 +18,7 @@ from soneca.store import items, reflective
 from soneca.store.access import Access
 
 _CANDIDATES = 200
-_CLOSE_IN_MEANING = 0.35  # The cosine from which a record counts without sharing a word.
+_CLOSE_IN_MEANING = 0.25  # The score from which a record counts without sharing a word.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -111,7 +111,7 @@ def _pattern(group: list[Reflection]) -> Pattern:
 
 
 def _bears(hit: Hit) -> bool:
-    return hit.signals.coverage > 0 or (hit.signals.cosine or 0) >= _CLOSE_IN_MEANING
+    return hit.signals.coverage > 0 or hit.score >= _CLOSE_IN_MEANING
 
 
 def _mentions(texts: Collection[str], wanted: str | None) -> bool:

@@ -1,0 +1,15 @@
+"""Removing something from every place that Soneca keeps, and proving that it is gone."""
+
+import os
+
+from soneca.host.home import in_data_folder
+
+UNFINISHED = "erasing"  # A folder in the data directory.
+
+
+def is_unfinished() -> bool:
+    """Asked at every start, so it imports nothing."""
+    try:
+        return bool(os.listdir(in_data_folder(UNFINISHED)))  # noqa: PTH208 - the path is a str.
+    except OSError:
+        return False

@@ -1,0 +1,180 @@
+"""Carrying an erasure out: the log and all that is compiled from it, then the files, then the free space."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+import msgspec
+from filelock import FileLock, Timeout
+
+from soneca.erasure import deciding, files, orders
+from soneca.erasure.files import FolderOf, Sweep
+from soneca.erasure.orders import Order, Rewrite
+from soneca.erasure.planning import Plan
+from soneca.erasure.request import Request, Wish, inside, request_for
+from soneca.folder import reading
+from soneca.host import clock, paths
+from soneca.host import project as projects
+from soneca.host.caller import SYSTEM
+from soneca.host.files import private_folder
+from soneca.host.locale import tr
+from soneca.language.terms import fold
+from soneca.language.topics import Topic
+from soneca.model.errors import BadInput, SonecaError
+from soneca.model.privacy import Receipt
+from soneca.model.sleep import Stage
+from soneca.store import ledger, log, purging, spaces, tombstones
+from soneca.store.access import Access
+from soneca.store.transaction import Tx
+
+_PATIENCE, _PATIENCE_AT_START = 10.0, 0.2  # Seconds to wait for a reader of the old pages.
+_MOST_NEEDLES, _NEEDLE_LENGTH = 20, 48
+
+_log = logging.getLogger("soneca.erasure")
+
+
+def erase(access: Access, wish: Wish, folder_of: FolderOf, *, force: bool) -> Receipt:
+    with _one_at_a_time(wait=True):
+        for folder in () if access.user or wish.user else files.folders_of(access, folder_of):
+            reading.read_back(folder)
+        with access.write() as tx:
+            request = request_for(access, tx, wish)
+            plans = deciding.plans_for(tx, request)
+            if not force and deciding.needs_force(request, plans):
+                raise _too_broad(plans)
+            order = deciding.order_for(access, tx, request, plans)
+            order.save()
+            _in_the_store(tx, order)
+        sweep = _outside(access, order, folder_of, _PATIENCE)
+    size, matches = purging.scan(access.database, _needles(request, plans))
+    if matches and not sweep.remaining and _is_still_held(access, request):
+        sweep.remaining.append(
+            tr("the database: it was said again meanwhile", "o banco: foi dito de novo nesse meio-tempo")
+        )
+    return Receipt(
+        id=order.id,
+        at=clock.now(),
+        amounts=deciding.amounts_of(plans),
+        files=tuple(dict.fromkeys(sweep.changed)),
+        scanned_bytes=size + sweep.scanned,
+        remaining=tuple(sweep.remaining),
+        # The count would tell an end user what others have said.
+        elsewhere=0 if access.user or sweep.remaining else matches,
+        out_of_reach=tuple(_out_of_reach(access, sweep)),
+        complete=not sweep.remaining,
+    )
+
+
+def finish(access: Access, folder_of: FolderOf) -> None:
+    """Finish what a crash or a reader interrupted, in any project. If it fails again, it waits for the next start."""
+    try:
+        with _one_at_a_time(wait=False):
+            for order in orders.unfinished(access.database):
+                found = projects.find(Path(order.root)) if order.root else None
+                is_there = found is not None and found.key == order.project
+                theirs = Access.to(
+                    access.database, found if found and is_there else access.project, SYSTEM, None
+                )
+                with theirs.write() as tx:
+                    _in_the_store(tx, order)
+                has_folder = order.has_folder and theirs.project.key == order.project
+                _outside(
+                    theirs,
+                    msgspec.structs.replace(order, has_folder=has_folder),
+                    folder_of,
+                    _PATIENCE_AT_START,
+                )
+    except Timeout:  # Another process is at it.
+        pass
+    except (SonecaError, OSError, msgspec.DecodeError) as error:
+        _log.warning("%s %s", tr("An erasure is unfinished.", "Há um apagamento por terminar."), error)
+
+
+@contextmanager
+def _one_at_a_time(*, wait: bool) -> Iterator[None]:
+    with FileLock(private_folder(paths.data_dir()) / "erasing.lock", timeout=-1 if wait else 0, mode=0o600):
+        yield
+
+
+def _in_the_store(tx: Tx, order: Order) -> None:
+    for rewrite in order.rewrites:
+        if not tombstones.stands(tx, rewrite.space, rewrite.tombstone):
+            _rewrite(inside(tx, rewrite.space), rewrite, Topic(order.traces.phrases))
+
+
+def _rewrite(tx: Tx, rewrite: Rewrite, topic: Topic) -> None:
+    purging.rewrite(tx, tx.space, rewrite.payloads)
+    log.append(replace(tx, batch=None), rewrite.tombstone.note, *rewrite.notes)
+    if rewrite.payloads:
+        log.rebuild(tx, tx.space)
+    if rewrite.forgets_its_user:
+        spaces.forget_user(tx, tx.space)
+    notes = ledger.in_stages(tx, Stage)
+    named_after_it = {note.session for note in notes if topic.is_in(note.file) or topic.is_in(note.session)}
+    for note in notes:
+        orphans = Topic(rewrite.orphans.get(note.session, ()))
+        tags = tuple(tag for tag in note.tags if not (topic.is_in(tag) or orphans.is_in(tag)))
+        if tags != note.tags or note.session in rewrite.orphans:
+            ledger.put(tx, note, tags=tags)  # The new revision has the note drawn again.
+    purging.forget_notes(tx, tx.space, rewrite.closed_sessions | named_after_it)
+
+
+def _outside(access: Access, order: Order, folder_of: FolderOf, patience: float) -> Sweep:
+    sweep = Sweep(order.traces)
+    if order.project:
+        sweep.data_folder(order.project)
+    for folder in files.folders_of(access, folder_of) if order.has_folder else ():
+        sweep.checkout(folder)
+    rest = Order(id=order.id, database=order.database)
+    rest.save()
+    if purging.compact(access.database, patience):
+        rest.drop()
+    else:
+        sweep.remaining.append(
+            tr(
+                "the database's old pages: another program is reading them; the next start removes them",
+                "as páginas antigas do banco: outro programa as está lendo; a próxima execução as remove",
+            )
+        )
+    return sweep
+
+
+def _needles(request: Request, plans: list[Plan]) -> set[bytes]:
+    """The topic as it was typed and folded, and the start of some erased texts as the log spelled them."""
+    words = {form for topic in request.topics for form in (topic, topic.lower(), topic.title(), fold(topic))}
+    texts = [gone.text for plan in plans for gone in (*plan.items.values(), *plan.turns.values())]
+    long = [text for text in texts if len(text) >= _NEEDLE_LENGTH // 2][:_MOST_NEEDLES]
+    starts = {msgspec.json.encode(text)[1:-1][:_NEEDLE_LENGTH] for text in long}
+    return {needle.lower() for needle in {word.encode() for word in words} | starts}
+
+
+def _is_still_held(access: Access, request: Request) -> bool:
+    """After compacting, every byte is in use. So a match is either in this memory's log, or not its content."""
+    with access.read() as tx:
+        return any(plan.changes for plan in deciding.plans_for(tx, request))
+
+
+def _out_of_reach(access: Access, sweep: Sweep) -> Iterator[str]:
+    yield tr("git history and other people's clones", "o histórico do git e os clones de outras pessoas")
+    yield tr("the clients' own transcripts", "as transcrições dos próprios clientes")
+    yield tr(
+        "exports, disk backups, and what was sent to a server or a model",
+        "exportações, cópias do disco e o que foi enviado a um servidor ou a um modelo",
+    )
+    if access.database.path is None:
+        yield tr("PostgreSQL's write-ahead log and replicas", "o log de escrita e as réplicas do PostgreSQL")
+    for file in dict.fromkeys(sweep.theirs):
+        yield tr(f"your own text in {file}, which names it", f"o seu próprio texto em {file}, que o cita")
+
+
+def _too_broad(plans: list[Plan]) -> BadInput:
+    turns, all_turns = deciding.amounts_of(plans).turns, sum(plan.all_turns for plan in plans)
+    return BadInput(
+        cause=tr(
+            f"That matches {turns} of {all_turns} turns, so nothing was erased.",
+            f"Isso casa com {turns} de {all_turns} turnos, então nada foi apagado.",
+        ),
+        remedy=tr("Narrow the topic, or add --force.", "Restrinja o tópico, ou acrescente --force."),
+    )

@@ -1,0 +1,100 @@
+"""What an erasure leaves behind, so that nothing brings the erased back: ids, and salted hashes.
+
+The ids are those of the emptied events. The hashes are notes in the log, so they outlive a rebuild and travel
+with an export. They bind only what was said before the erasure: a topic may be raised again.
+"""
+
+from datetime import datetime
+from functools import cached_property
+
+import msgspec
+from sqlalchemy import select
+
+from soneca.language.topics import Phrase, Topic
+from soneca.model.event import Event, Noted, Payload
+from soneca.model.turn import Message, Origin, ToolCall, key_of
+from soneca.store import items
+from soneca.store.schema import micros
+from soneca.store.schema.log import events
+from soneca.store.schema.state import notes
+from soneca.store.scrubbing import PRIVACY_NOTES, Scrubber
+from soneca.store.transaction import Tx
+
+ERASED = PRIVACY_NOTES + "erased/"
+_DISTINCTIVE = 40  # characters
+
+
+class Tombstone(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, dict=True):
+    id: str
+    at: datetime
+    salt: str
+    phrases: frozenset[Phrase] = frozenset()  # the topic
+    wordings: frozenset[str] = frozenset()  # of the turns and items, in case they return under other ids
+    sessions: frozenset[str] = frozenset()
+    everything: bool = False
+
+    @property
+    def note(self) -> Noted:
+        return Noted(name_from(self.at) + self.id, msgspec.to_builtins(self))
+
+    @cached_property
+    def _scrubber(self) -> Scrubber:
+        return Scrubber(Topic(self.phrases, self.salt), self.salt)
+
+    def let_through(self, event: Event, payload: Payload, *, live: bool) -> Payload | None:
+        """What is left of a payload. A `live` turn is held back only if it repeats an erased one."""
+        if time_of(event, payload) >= self.at or (
+            isinstance(payload, Noted) and payload.name.startswith(ERASED)
+        ):
+            return payload
+        if isinstance(payload, Message):
+            wordings = wording(self.salt, payload.text), wording(self.salt, payload.text, payload.at)
+            if not self.wordings.isdisjoint(wordings):
+                return None
+        if live:
+            return payload
+        if self.everything or (
+            isinstance(payload, Message | ToolCall) and key_of(self.salt, payload.session) in self.sessions
+        ):
+            return None
+        return self._scrubber.payload(payload)
+
+    def covers(self, text: str, *, by_topic: bool) -> bool:
+        return wording(self.salt, text) in self.wordings or (by_topic and self._scrubber.topic.is_in(text))
+
+
+def name_from(moment: datetime) -> str:
+    """Names sort by time, so that a new turn is never checked against old erasures."""
+    return f"{ERASED}{max(0, micros(moment)):020}"
+
+
+def time_of(event: Event, payload: Payload) -> datetime:
+    return payload.at if isinstance(payload, Message | ToolCall) else event.at
+
+
+def wording(salt: str, text: str, at: datetime | None = None) -> str:
+    """With `at`, a short text such as "ok" stands only for that one turn."""
+    moment = str(micros(at)) if at and len(text) < _DISTINCTIVE else ""
+    return key_of(salt, items.fingerprint(text), moment)
+
+
+def decode(stored: bytes) -> Tombstone:
+    return msgspec.json.decode(stored, type=Tombstone)
+
+
+def stands(tx: Tx, space: int, tombstone: Tombstone) -> bool:
+    query = select(notes.c.name).filter_by(space=space, name=tombstone.note.name)
+    return tx.connection.scalar(query) is not None
+
+
+def buried(tx: Tx, text: str, id: str | None = None) -> bool:
+    """Whether a line of a file is something erased: by its id, by its wording, or from git by its topic."""
+    if id and not items.by_ids(tx, [id]):
+        about = select(events.c.seq).where(events.c.space.in_(tx.spaces), events.c.subject == id)
+        if tx.connection.scalar(about.limit(1)) is not None:
+            return True
+    query = select(notes.c.value).where(
+        notes.c.space.in_(tx.spaces), notes.c.name.between(ERASED, ERASED + "~")
+    )
+    by_topic = tx.origin is Origin.GIT
+    return any(decode(value).covers(text, by_topic=by_topic) for value in tx.connection.scalars(query).all())
