@@ -11,7 +11,7 @@ from common import CASES, data, jsonl, scratch
 from fit_depth import fit_head, write
 
 from soneca import Memory, Turn
-from soneca.context.finder import HITS
+from soneca.context.finder import HITS, without_summaries
 from soneca.context.relevance import bar, evidence
 from soneca.context.signals import read_grammar, read_signals
 from soneca.language.models import DEFAULT_EMBEDDER, load_embedder
@@ -69,7 +69,7 @@ def examples():
             memory.index()
             for (prompt, helps), (head, rows) in product(asked, found.items()):
                 if hits := memory.search(prompt, HITS, history=True, keywords_only=head == "words"):
-                    rows.append((prompt, hits, helps, name, fold))
+                    rows.append((prompt, without_summaries(hits), helps, name, fold))
     return found
 
 

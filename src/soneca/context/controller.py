@@ -11,6 +11,7 @@ DIRECT, CONTINUITY, CONCEPTUAL, REPAIR, EXPLORATION = range(5)
 # What the memory knows about the subject multiplies the odds of a depth. No labelled case comes with a
 # stored graph, so these are set by judgement: enough to settle a close call, never to overturn a clear one.
 _PULLS = {
+    "was_choosing": (CONTINUITY, 3.0),
     "risk": (CONCEPTUAL, 0.3),
     "entities": (CONCEPTUAL, 0.3),
     "entity_distance": (CONCEPTUAL, 2.0),
@@ -28,7 +29,6 @@ class Reading:
 
 def decide(signals: Signals, meaning: Meaning | None = None) -> Reading:
     odds = chances("depth", signals, meaning)
-    contests = max(odds) == odds[REPAIR]
     for name, (level, pull) in _PULLS.items():
         odds[level] *= 1 + pull * signals.get(name, 0)
     shares = [round(each / sum(odds), 3) for each in odds]
@@ -37,7 +37,7 @@ def decide(signals: Signals, meaning: Meaning | None = None) -> Reading:
     return Reading(
         depth=REPAIR if touches else worded,
         intent=_intent(worded, signals),
-        contests=contests,
+        contests=worded == REPAIR,
         needs=Needs(
             continuity=shares[CONTINUITY],
             depth=shares[CONCEPTUAL],
@@ -51,7 +51,8 @@ def update_request(reading: Reading, signals: Signals) -> tuple[str, ...]:
     """What the coming turns are likely to hold, so that the compiler takes a plain wording for it."""
     expected = {
         "correction": reading.contests,
-        "decision": reading.intent is Intent.DECISION_MAKING and not signals["recalls"],
+        "decision": (reading.intent is Intent.DECISION_MAKING and not signals["recalls"])
+        or (signals.get("was_choosing") and not signals["question"] and not reading.contests),
         "task": signals["defers"],
         "preference": signals["prefers"],
         "procedure": reading.intent is Intent.EXECUTION and signals["asks_how"] and signals["ours"],

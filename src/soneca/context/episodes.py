@@ -53,7 +53,7 @@ def summarise(tx: Tx, kind: Kind, desk: Desk, left: Sequence[str], **details: An
     if not (intent or files or named or left):
         return None
     parts = {"intent": intent.text if intent else "", "topics": desk.topics(), "left": list(left)}
-    details |= {"intent_at": astuple(intent.span)} if intent else {}
+    details |= {"intent_at": list(astuple(intent.span))} if intent else {}
     details |= parts | {"items": [item.id for item in named]}
     item = new_item(tx, kind, _text(details, named, files), desk.session, details)
     ended: datetime = desk.turns[-1].at if desk.turns else tx.now

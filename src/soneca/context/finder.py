@@ -9,13 +9,15 @@ from soneca.context.signals import Signals, gist, says
 from soneca.context.weights import Meaning
 from soneca.host.locale import tr
 from soneca.language.dates import find_dates
+from soneca.language.entities import entities_in
 from soneca.language.terms import terms
-from soneca.model.item import Kind
+from soneca.model.item import Kind, Status
 from soneca.model.pack import LeftOut
 from soneca.model.search import Hit, Query
+from soneca.model.search import Signals as Measures
 from soneca.model.turn import Message
-from soneca.recall.related import hit_of_item
 from soneca.recall.search import search
+from soneca.recall.texts import hit_of_item
 from soneca.store import items
 from soneca.store.access import Access
 from soneca.store.transaction import Tx
@@ -26,6 +28,7 @@ _SHARE_OF_BEST = 0.2
 _ELLIPTICAL = 3  # terms
 _CLEARLY_HELPS, _OF_THAT_TIME = 0.3, 0.15
 _CORRECTIONS_TRIED = 10
+_RIVALS_TRIED, _MOST_RIVALS = 8, 2
 _NAMED_IN_SILENCE = 3
 
 
@@ -53,15 +56,24 @@ class Finder:
         hits = search(
             self.access, Query(text=prompt, limit=HITS, history=True, keywords_only=self.keywords_only)
         )
+        is_full = len(hits) == HITS
+        hits = without_summaries(hits)
         unseen = [hit for hit in hits if hit.key not in self.in_sight]
         chance = relevance.chance_of_helping(prompt, signals, unseen, meaning)
-        if chance < relevance.bar(unseen):
+        plain = {hit.key or hit.id for hit in unseen if relevance.is_plainly_about(prompt, signals, hit)}
+        chosen = self._chosen_instead(prompt, signals)
+        plain |= {hit.id for hit in chosen}
+        if chance >= relevance.bar(unseen):
+            floor = _SHARE_OF_BEST * unseen[0].score
+        elif plain:
+            floor = 1.0
+        else:
             reason = tr(f"unlikely to help ({chance:.0%})", f"dificilmente ajuda ({chance:.0%})")
             return Finds(chance, left_out=[LeftOut(hit.id, reason) for hit in unseen[:_NAMED_IN_SILENCE]])
-        floor = _SHARE_OF_BEST * unseen[0].score
-        if len(hits) == HITS and hits[-1].score >= floor:
-            hits += self._corrections(prompt, hits)
-        return self._sift(chance, hits, floor)
+        if is_full and (hits[-1].score >= floor or (hits[-1].key or hits[-1].id) in plain):
+            more = self._corrections(prompt, hits)
+            hits, plain = hits + more, plain | {hit.id for hit in more}
+        return self._sift(chance, hits + chosen, floor, plain)
 
     def for_last_exchange(self, prompt: str, before: Sequence[Message]) -> Finds | None:
         """A bare "why?" or "that is wrong" names no subject: it is in the turns before."""
@@ -80,8 +92,30 @@ class Finder:
         query = Query(
             text=prompt, limit=HITS, since=since, until=until, history=True, keywords_only=self.keywords_only
         )
-        hits = [hit for hit in search(self.access, query) if hit.key not in self.in_sight]
+        found = search(self.access, query)
+        hits = [hit for hit in found if hit.key not in self.in_sight and hit.kind is not Kind.CHECKPOINT]
         return self._sift(hits[0].score, hits, 0.0) if hits and hits[0].score >= _OF_THAT_TIME else None
+
+    def _chosen_instead(self, prompt: str, signals: Signals) -> list[Hit]:
+        """A move to MongoDB shares no word with "we chose Postgres", yet would reopen that decision."""
+        if signals["general"] or not (signals["ours"] or signals["decides"] or signals["orders"]):
+            return []
+        wanted = _sorts_of_tool(prompt)
+        if not wanted:
+            return []
+        settled = (
+            item
+            for item in items.sharing_terms(self.tx, terms(" ".join(wanted)), _RIVALS_TRIED)
+            if item.status is Status.VALIDATED and item.kind in (Kind.DECISION, Kind.RULE, Kind.PREFERENCE)
+        )
+        rivals = [
+            item
+            for item in settled
+            if any(
+                sort in wanted and names != wanted[sort] for sort, names in _sorts_of_tool(item.text).items()
+            )
+        ]
+        return [hit_of_item(item, _CLEARLY_HELPS, Measures()) for item in rivals[:_MOST_RIVALS]]
 
     def _corrections(self, prompt: str, hits: Sequence[Hit]) -> list[Hit]:
         """More is relevant than one search returns, and the newest corrections must not be among the rest."""
@@ -93,13 +127,29 @@ class Finder:
         )
         return [hit_of_item(item, hits[-1].score, hits[-1].signals) for item in fitting]
 
-    def _sift(self, chance: float, hits: Sequence[Hit], floor: float) -> Finds:
-        left_out = [
-            LeftOut(hit.id, tr("it is among the recent turns", "está entre os turnos recentes"))
-            if hit.key in self.in_sight
-            else LeftOut(hit.id, tr("far below the best match", "muito abaixo do melhor resultado"))
-            for hit in hits
-            if hit.key in self.in_sight or hit.score < floor
-        ]
-        bearing = [hit for hit in hits if hit.key not in self.in_sight and hit.score >= floor]
+    def _sift(self, chance: float, hits: Sequence[Hit], floor: float, exempt: Collection[str] = ()) -> Finds:
+        bearing, left_out = [], []
+        for hit in hits:
+            if hit.key in self.in_sight:
+                left_out.append(
+                    LeftOut(hit.id, tr("among the recent turns", "está entre os turnos recentes"))
+                )
+            elif hit.score < floor and (hit.key or hit.id) not in exempt:
+                left_out.append(LeftOut(hit.id, tr("too weak a match", "tem pouco a ver")))
+            else:
+                bearing.append(hit)
         return Finds(chance, resolve(self.tx, bearing), left_out)
+
+
+def without_summaries(hits: list[Hit]) -> list[Hit]:
+    """A summary is long and matches a little of everything, so it must be the best match to be served."""
+    return hits[:1] + [hit for hit in hits[1:] if hit.kind not in (Kind.SESSION, Kind.CHECKPOINT)]
+
+
+def _sorts_of_tool(text: str) -> dict[str, set[str]]:
+    """The tools that a text names, by their sort: {"database": {"MongoDB"}}."""
+    sorts: dict[str, set[str]] = {}
+    for entity in entities_in(text):
+        for labels in entity.categories:
+            sorts.setdefault(labels[0], set()).add(entity.name)
+    return sorts

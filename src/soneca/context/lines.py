@@ -12,6 +12,8 @@ from soneca.model.item import EPISODIC, Item, Kind, Status
 from soneca.model.pack import Block
 from soneca.model.turn import Message, Origin
 
+MOST_RIVALS = 4
+
 _SHORT_ID = 8  # Commands take the start of an id, and a whole uuid costs as much as a sentence.
 _LONGEST_ID = 16
 _LONGEST_NAME = 24  # tokens
@@ -60,14 +62,13 @@ def name(given: str) -> str:
 
 def claim(item: Item, replaced: Item | None = None) -> str:
     """The item as one line. With `replaced`, in contrast to what was held before."""
-    said = f"{_standing(item)}: {quoted(item.text)}"
-    assumed = tr("assumed", "assumiu-se")
-    if wrong := item.details.get("wrong"):
-        said = f"{assumed} {quoted(wrong)} ({tr('wrong', 'errado')}); {_standing(item, contrast=True)}: "
-        said += quoted(item.text)
-    elif replaced:
-        said = f"{assumed} {quoted(replaced.text)} ({_ending(replaced)}); {_standing(item, contrast=True)}: "
-        said += quoted(item.text)
+    wrong = item.details.get("wrong")
+    said = f"{_standing(item, contrast=bool(wrong or replaced))}: {quoted(item.text)}"
+    if before := wrong or (replaced and replaced.text):
+        verdict = _ending(replaced) if replaced and not wrong else tr("wrong", "errado")
+        said = f"{tr('assumed', 'assumiu-se')} {quoted(before)} ({verdict}); {said}"
+    if item.conflicts:
+        said += f" ({tr('may conflict with', 'pode conflitar com')} {' '.join(item.conflicts[:MOST_RIVALS])})"
     return f"{stamp(item.id, item.valid_from)} {said}"
 
 
@@ -129,8 +130,6 @@ def _standing(item: Item, *, contrast: bool = False) -> str:
     if item.origin is not Origin.TYPED:
         source = name(item.author) if item.origin is Origin.AGENT and item.author != PERSON else item.origin
         marks.append(tr(f"from {source}", f"vindo de {source}"))
-    if item.conflicts:
-        marks.append(tr("may conflict with ", "pode conflitar com ") + " ".join(item.conflicts[:3]))
     return ", ".join(marks)
 
 

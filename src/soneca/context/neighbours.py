@@ -12,10 +12,10 @@ import numpy as np
 
 from soneca.context import weights
 from soneca.context.found import Found, resolve
-from soneca.context.lines import may_be_served
+from soneca.context.lines import MOST_RIVALS, may_be_served
 from soneca.language.passages import Trait
 from soneca.language.terms import terms
-from soneca.model.item import EPISODIC, Item, Status
+from soneca.model.item import EPISODIC, Status
 from soneca.model.search import Hit, Signals
 from soneca.model.turn import Role
 from soneca.recall import embedding
@@ -23,8 +23,7 @@ from soneca.recall.arrays import Floats, Ints, Mask, best, unit
 from soneca.recall.catalog import KINDS, NOBODY, Catalog, opened
 from soneca.recall.keywords import postings_of
 from soneca.recall.meaning import Meaning
-from soneca.recall.related import hit_of_item
-from soneca.recall.texts import Passage, passages_at
+from soneca.recall.texts import hit_of, passages_at
 from soneca.recall.vectors import MISSING
 from soneca.store import index, items
 from soneca.store.access import Access
@@ -80,15 +79,12 @@ def _rivals(tx: Tx, ranked: Sequence[Found]) -> dict[str, list[Found]]:
     known = {entry.id: entry.item for entry in ranked if entry.item}
     if missing := [id for item in known.values() for id in item.conflicts if id not in known]:
         known |= items.by_ids(tx, missing)
-    return {
-        entry.id: [
-            replace(entry, item=known[id], retired=[])
-            for id in entry.item.conflicts
-            if id in known and may_be_served(known[id])
-        ]
-        for entry in ranked
-        if entry.item
-    }
+    together = {}
+    for entry in ranked:
+        rivals = [known[id] for id in (entry.item.conflicts if entry.item else ()) if id in known]
+        newest = sorted(filter(may_be_served, rivals), key=lambda item: item.valid_from, reverse=True)
+        together[entry.id] = [replace(entry, item=item, retired=[]) for item in newest[:MOST_RIVALS]]
+    return together
 
 
 def _nearest(
@@ -96,7 +92,8 @@ def _nearest(
 ) -> list[list[Hit]]:
     with opened(access) as (tx, catalog):
         seqs = index.positions(tx, [entry.id for entry in statements if entry.turn])
-        eligible, near = _statements(catalog), []
+        eligible = _statements(catalog)
+        near: list[list[Hit]] = []
         holders: dict[str, Ints] = {}
         for entry, bar in zip(statements, bars, strict=True):
             own = (
@@ -112,7 +109,7 @@ def _nearest(
             nearness = _nearness(access, tx, catalog, entry, own, meaning, holders)
             chosen = best(np.where(allowed & (nearness >= bar), nearness, np.float32(-np.inf)), _TRIED)
             passages = passages_at(tx, catalog, catalog.entries.first[chosen]).values() if len(chosen) else ()
-            near.append([_hit(passage, entry.hit.score) for passage in passages])
+            near.append([hit_of(passage, entry.hit.score, Signals()) for passage in passages])
         return near
 
 
@@ -156,20 +153,3 @@ def _nearness(
                 near.embedded, near.of_entries + _WORDS_WITH_VECTORS * words, _WORDS_ALONE * words
             )
     return np.float32(_WORDS_ALONE) * words
-
-
-def _hit(passage: Passage, score: float) -> Hit:
-    source, start, end = passage
-    if isinstance(source, Item):
-        return hit_of_item(source, score, Signals())
-    return Hit(
-        id=source.id,
-        session=source.session,
-        text=source.text[start:end],
-        score=score,
-        at=source.at,
-        author=source.role,
-        key=source.key,
-        start=start,
-        end=end,
-    )

@@ -8,11 +8,13 @@ from soneca.context.signals import Signals, read_grammar
 from soneca.context.weights import Meaning, chances
 from soneca.language.entities import entities_in
 from soneca.language.terms import terms
-from soneca.model.item import EPISODIC, Status
+from soneca.model.item import EPISODIC, Kind, Status
 from soneca.model.search import Hit
 
 _LEADERS, _RUNNERS_UP = 3, 5
 _LONG = 200  # characters
+_MOST_OF = 0.6
+_SUMMARIES = (Kind.SESSION, Kind.CHECKPOINT)
 # The chance of helping from which to speak. A statement costs a line, and a passage ten times as much.
 _BAR_FOR_STATEMENTS, _BAR_FOR_PASSAGES = 0.25, 0.6
 _OF_THE_PROMPT = """
@@ -60,6 +62,22 @@ def chance_of_helping(prompt: str, signals: Signals, hits: Sequence[Hit], meanin
         return 0.0
     figures = evidence(prompt, signals, hits) | read_grammar(prompt)
     return chances("relevance", figures, meaning if hits[0].signals.cosine is not None else None)[1]
+
+
+def is_plainly_about(prompt: str, signals: Signals, hit: Hit) -> bool:
+    """Whether a short statement shares enough with the prompt to be served whatever the fitted odds.
+
+    Those fall when many notes match alike, or on wordings unlike the cases they were fitted on.
+    """
+    if signals["general"] or not (hit.kind or len(hit.text) <= _LONG) or hit.kind in _SUMMARIES:
+        return False
+    said, own = set(terms(prompt)), set(terms(hit.text))
+    shared = len(said & own)
+    if hit.kind and 0 < shared == len(said):
+        return True
+    return shared >= 2 and (
+        shared >= _MOST_OF * len(said) or (hit.kind is not None and shared >= len(own) / 2)
+    )
 
 
 def bar(hits: Sequence[Hit]) -> float:

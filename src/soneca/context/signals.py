@@ -84,13 +84,14 @@ def _routine_terms() -> frozenset[str]:
 def _shape(prompt: str, words: Words, cues: Signals) -> Signals:
     length = len(prompt.split())
     asks = "?" in words.words or cues["asks"] or cues["asks_why"]
+    inquires = cues["asks_how"] or cues["decides"] or (asks and not (cues["orders"] or cues["social"]))
     return {
         "length": min(1.0, log(1 + length) / log(1 + _LONG_PROMPT)),
         "elliptical": float(length <= 4),
         "question": float(asks),
         "statement": float(not asks and not cues["orders"] and length > 2),
         "brings_material": float(bool(_QUOTED.search(prompt) or _CODE.search(prompt))),
-        "routine": float(bool(words.words) and set(terms(prompt)) <= _routine_terms()),
+        "routine": float(not inquires and set(terms(prompt)) <= _routine_terms()),
         "why_ours": cues["asks_why"] * max(cues["ours"], cues["mine"], cues["anaphora"], cues["recalls"]),
         "orders_new": cues["orders"] * cues["indefinite"] * (1 - cues["anaphora"]),
     }
@@ -110,5 +111,6 @@ def _against(prompt: str, recent: Sequence[tuple[str, str]]) -> Signals:
         "echoes": float(bool(said & before)),
         "was_asked": float(reply.rstrip().endswith("?")),
         "was_answered": float(answered and not reply.rstrip().endswith("?")),
+        "was_choosing": float(says("decides", request) and not says("recalls", request)),
         "other_number": float(bool(given and numbers - given)),
     }

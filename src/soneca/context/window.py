@@ -29,7 +29,7 @@ def first_kept(turns: Sequence[Message], budget: int) -> int:
     start = 0
     for stop in range(1, len(turns) + 1):
         if spent[stop] - spent[start] > budget * (COMPRESS_AT - (_SUMMARY if start else 0)):
-            share = {place: (spent[stop] - spent[place]) / budget for place in range(start, stop)}
+            share = {place: (spent[stop] - spent[place]) / max(budget, 1) for place in range(start, stop)}
             # It opens on a person's turn, as some chat APIs demand, unless one exchange alone is too long.
             requests = [place for place in share if turns[place].role is Role.USER]
             fitting = [place for place in requests if share[place] <= KEEP]
