@@ -6,6 +6,7 @@ Parts: quality (5 minutes of CPU), deep (10), peers (15, and it installs them), 
 import argparse
 import time
 from collections import defaultdict
+from itertools import pairwise
 from statistics import mean, median
 
 import fit_recall
@@ -60,7 +61,7 @@ def quality(folder, *, deep):
     table(("Set (questions)", "Method", *(f"Recall@{n}" for n in DEPTHS), "Over BM25 at 10", "CPU ms"), rows)
     bands = {
         f"{low} to {high}": [pair for pair in scored if low <= pair[0] < high]
-        for low, high in zip(CHANCES, CHANCES[1:], strict=False)
+        for low, high in pairwise(CHANCES)
     }
     table(
         ("Score", "Hits", "Mean score", "Share that is evidence"),

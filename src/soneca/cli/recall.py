@@ -16,10 +16,10 @@ if TYPE_CHECKING:
     "search",
     tr("Find turns and items.", "Busca turnos e itens."),
     more=tr(
-        "A day is written as 2026-03-01, yesterday, last week or March. With filters and no query, the newest "
-        "that pass them are listed. Put -- before a query that starts with a dash.",
-        "Um dia se escreve como 2026-03-01, ontem, semana passada ou março. Com filtros e sem consulta, lista "
-        "os mais novos que passam por eles. Ponha -- antes de uma consulta que começa com hífen.",
+        "A day is written as 2026-03-01, yesterday, last week or March. With filters and no query, the "
+        "newest that pass them are listed. Put -- before a query that starts with a dash.",
+        "Um dia se escreve como 2026-03-01, ontem, semana passada ou março. Com filtros e sem consulta, "
+        "lista os mais novos que passam por eles. Ponha -- antes de uma consulta que começa com hífen.",
     ),
     agent_option=False,
 )

@@ -17,7 +17,7 @@ from soneca.language.passages import Trait
 from soneca.model.item import Item, Kind
 from soneca.recall.arrays import Floats, Ints, Mask
 from soneca.recall.vectors import Vectors
-from soneca.store import index, spaces
+from soneca.store import index, postings, spaces
 from soneca.store.access import Access
 from soneca.store.transaction import Tx
 
@@ -26,6 +26,8 @@ KINDS = {kind: code for code, kind in enumerate(Kind)}
 
 _KEPT_CATALOGS = 256
 _KEPT_PASSAGES = 400_000  # About 250 MB with their vectors. The catalog in use is kept whatever its size.
+_KEPT_TERMS = 1024  # Until the next write, and of no more occurrences than this each.
+_NONE: Ints = np.zeros(0, np.int64)
 _BY_USER = Trait.BY_USER.value
 _registry = threading.Lock()
 
@@ -92,6 +94,7 @@ class _Progress:
 class Catalog:
     def __init__(self) -> None:
         self.lock = threading.RLock()
+        self._is_in_step = False
         self._empty()
 
     def _empty(self) -> None:
@@ -121,6 +124,7 @@ class Catalog:
         except BaseException:  # Half an update would be wrong for as long as the process lives.
             self._empty()
             raise
+        self._is_in_step = all(space.head == self.spaces[space.id].head for space in current)
 
     def vectors(self, tx: Tx, model: str) -> Vectors:
         """The vectors of one model, which are read only for those who ask."""
@@ -130,6 +134,21 @@ class Catalog:
         vectors.refresh(tx, self.passages.digest)
         self._vectors = vectors
         return vectors
+
+    def occurrences(self, tx: Tx, term: str) -> Ints:
+        """The passage of each occurrence of a term, in order."""
+        found = self._occurrences.get(term)
+        if found is None:
+            parts = [
+                progress.passages[np.fromstring(numbers, np.int64, sep=",")]
+                for space, progress in self.spaces.items()
+                if len(progress.passages) and (numbers := postings.of(tx, space, term))
+            ]
+            found = np.sort(np.concatenate(parts)) if len(parts) > 1 else (parts or [_NONE])[0]
+            # A reader of an older snapshot misses the newest passages, which the next reader must not.
+            if self._is_in_step and len(self._occurrences) < _KEPT_TERMS and len(found) < _KEPT_TERMS:
+                self._occurrences[term] = found
+        return found
 
     def entry_at(self, space: int, seq: int) -> int:
         progress = self.spaces[space]
@@ -220,6 +239,7 @@ class Catalog:
 
     def _sum_up(self) -> None:
         entries, turns = self.entries, ~self.entries.is_item
+        self._occurrences: dict[str, Ints] = {}
         # The last place is the one that `NOBODY` points to.
         self._previous, self._following = (
             np.append(entries.previous, NOBODY),
@@ -235,14 +255,17 @@ class Catalog:
 @contextmanager
 def opened(access: Access) -> Iterator[tuple[Tx, Catalog]]:
     """A snapshot of the store and its catalog, which no other thread changes meanwhile."""
+    key = access.space, access.personal
     with _registry:
-        kept: OrderedDict[int, Catalog] = access.database.caches.setdefault(Catalog, OrderedDict())
-        catalog = kept.pop(access.space) if access.space in kept else Catalog()
+        kept: OrderedDict[tuple[int, int], Catalog] = access.database.caches.setdefault(
+            Catalog, OrderedDict()
+        )
+        catalog = kept.pop(key) if key in kept else Catalog()
         while kept and (
             len(kept) >= _KEPT_CATALOGS or sum(len(c.passages.entry) for c in kept.values()) > _KEPT_PASSAGES
         ):
             kept.popitem(last=False)
-        kept[access.space] = catalog
+        kept[key] = catalog
     with catalog.lock, access.read() as tx:
         catalog.refresh(tx)
         yield tx, catalog

@@ -108,7 +108,7 @@ def download_plan(settings: Settings) -> Download:
     download, disk, memory = _DEFAULT_SIZES
     said = tr(
         f"Search by meaning uses {name}, which takes about {memory} MB of memory while it is loaded.",
-        f"A busca por significado usa {name}, que ocupa cerca de {memory} MB de memória enquanto está carregado.",
+        f"A busca por significado usa {name}, que, carregado, ocupa cerca de {memory} MB de memória.",
     )
     if needed:
         said += tr(

@@ -7,7 +7,6 @@ import numpy as np
 
 from soneca.recall.arrays import TINY, Floats, Ints
 from soneca.recall.catalog import Catalog
-from soneca.store import postings as stored
 from soneca.store.transaction import Tx
 
 _SATURATION = 1.2
@@ -29,11 +28,7 @@ _NOWHERE = Postings(np.zeros(0, np.int64), np.zeros(0, np.float32))
 def postings_of(tx: Tx, catalog: Catalog, counted: Mapping[str, float]) -> Postings:
     """The passages that hold any of these terms, each occurrence counting as its term's weight."""
     parts = [
-        (progress.passages[np.fromstring(found, np.int64, sep=",")], weight)
-        for space, progress in catalog.spaces.items()
-        if len(progress.passages)
-        for term, weight in counted.items()
-        if (found := stored.of(tx, space, term))
+        (found, weight) for term, weight in counted.items() if len(found := catalog.occurrences(tx, term))
     ]
     if not parts:
         return _NOWHERE

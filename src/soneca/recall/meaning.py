@@ -32,5 +32,5 @@ class Meaning:
     def absolute(self, passages: Ints) -> Floats:
         """The cosine once what all texts share is taken out: near 0 if unrelated, whatever else is stored."""
         rows = self._vectors.rows[passages]
-        cosines: Floats = unit(self._vectors.at(rows) - self._origin) @ unit(self._query - self._origin)
-        return cosines * (rows != MISSING)
+        cosines = unit(self._vectors.at(rows) - self._origin) @ unit(self._query - self._origin)
+        return np.where(rows == MISSING, np.float32(0), cosines)

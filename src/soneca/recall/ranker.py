@@ -107,4 +107,5 @@ def weighed(weights: Mapping[str, float], inputs: Inputs) -> Floats:
 
 
 def chance(log_odds: Floats) -> Floats:
-    return np.reciprocal(1 + np.exp(-np.clip(log_odds, -30, 30)))
+    chances: Floats = 1 / (1 + np.exp(-np.clip(log_odds, -30, 30)))
+    return chances

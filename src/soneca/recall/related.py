@@ -3,28 +3,15 @@
 from dataclasses import replace
 
 from soneca.model.item import EPISODIC, Item, Span, Status
-from soneca.model.search import Hit, Signals
+from soneca.model.search import Hit
 from soneca.recall.arrays import Mask
 from soneca.recall.catalog import Catalog
+from soneca.recall.texts import hit_of_item
 from soneca.store import items
 from soneca.store.transaction import Tx
 
 # The share of a hit's score that passes along each link. A successor gets all of it.
 _TO_CITING_ITEM, _TO_RIVAL = 0.5, 0.8
-
-
-def hit_of_item(item: Item, score: float, signals: Signals) -> Hit:
-    return Hit(
-        id=item.id,
-        session=item.session,
-        text=item.text,
-        score=score,
-        at=item.valid_from,
-        author=item.author,
-        kind=item.kind,
-        status=item.status,
-        signals=signals,
-    )
 
 
 def with_related(tx: Tx, catalog: Catalog, hits: list[Hit], mask: Mask, *, history: bool) -> list[Hit]:

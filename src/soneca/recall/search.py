@@ -8,7 +8,6 @@ import numpy as np
 
 from soneca.host.locale import tr
 from soneca.language.models import Embedder, ModelUnavailable, load_reranker
-from soneca.model.item import Item
 from soneca.model.search import Hit, Query, Signals
 from soneca.recall import background, embedding, question, ranker, standing
 from soneca.recall.arrays import Floats, Ints, Mask, best
@@ -17,9 +16,9 @@ from soneca.recall.catalog import Catalog, opened
 from soneca.recall.features import Features, features_of
 from soneca.recall.keywords import Keywords, Postings, postings_of
 from soneca.recall.meaning import Meaning
-from soneca.recall.related import hit_of_item, with_related
+from soneca.recall.related import with_related
 from soneca.recall.settings import SearchSettings
-from soneca.recall.texts import Passage, passages_at
+from soneca.recall.texts import hit_of, passages_at
 from soneca.store.access import Access
 from soneca.store.transaction import Tx
 
@@ -117,7 +116,7 @@ def _ranked(tx: Tx, found: Candidates, weights: ranker.Weights, limit: int) -> l
     places = best(log_odds, limit)
     passages, chances = passages_at(tx, found.catalog, found.passages[places]), ranker.chance(log_odds)
     return [
-        _hit(passage, float(chances[place]), _signals(found, features, place))
+        hit_of(passage, float(chances[place]), _signals(found, features, place))
         for place in places.tolist()
         if (passage := passages.get(int(found.passages[place])))
     ]
@@ -147,27 +146,9 @@ def _listed(tx: Tx, catalog: Catalog, query: Query, mask: Mask) -> list[Hit]:
     entries: Ints = np.flatnonzero(mask)
     newest = entries[np.argsort(catalog.entries.at[entries], kind="stable")[::-1][: query.limit + _SPARE]]
     return [
-        _hit(passage, _LISTED, Signals())
+        hit_of(passage, _LISTED, Signals())
         for passage in passages_at(tx, catalog, catalog.entries.first[newest]).values()
     ]
-
-
-def _hit(passage: Passage, score: float, signals: Signals) -> Hit:
-    source, start, end = passage
-    if isinstance(source, Item):
-        return hit_of_item(source, score, signals)
-    return Hit(
-        id=source.id,
-        session=source.session,
-        text=source.text[start:end],
-        score=score,
-        at=source.at,
-        author=source.speaker or source.role.value,
-        key=source.key,
-        start=start,
-        end=end,
-        signals=signals,
-    )
 
 
 def _reranked(access: Access, text: str, hits: list[Hit], weights: ranker.Weights) -> list[Hit]:

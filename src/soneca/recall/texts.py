@@ -1,8 +1,9 @@
-"""The words behind a catalog's numbers."""
+"""The words behind a catalog's numbers, and the hits that are made of them."""
 
 from typing import NamedTuple
 
 from soneca.model.item import Item
+from soneca.model.search import Hit, Signals
 from soneca.model.turn import Message
 from soneca.recall.arrays import Ints
 from soneca.recall.catalog import Catalog
@@ -29,3 +30,35 @@ def passages_at(tx: Tx, catalog: Catalog, numbers: Ints) -> dict[int, Passage]:
                 source, int(catalog.passages.start[number]), int(catalog.passages.end[number])
             )
     return found
+
+
+def hit_of(passage: Passage, score: float, signals: Signals) -> Hit:
+    source, start, end = passage
+    if isinstance(source, Item):
+        return hit_of_item(source, score, signals)
+    return Hit(
+        id=source.id,
+        session=source.session,
+        text=source.text[start:end],
+        score=score,
+        at=source.at,
+        author=source.speaker or source.role.value,
+        key=source.key,
+        start=start,
+        end=end,
+        signals=signals,
+    )
+
+
+def hit_of_item(item: Item, score: float, signals: Signals) -> Hit:
+    return Hit(
+        id=item.id,
+        session=item.session,
+        text=item.text,
+        score=score,
+        at=item.valid_from,
+        author=item.author,
+        kind=item.kind,
+        status=item.status,
+        signals=signals,
+    )

@@ -21,7 +21,6 @@ from soneca.store.transaction import Tx, chunks
 _PAGE = 8192
 
 _SPACE = bindparam("space", type_=Integer)
-_NEXT_PASSAGE = select(func.coalesce(func.max(schema.passages.c.n) + 1, 0)).filter_by(space=_SPACE)
 _CHANGED_ITEMS = select(items.c.seq, items.c.body).where(
     items.c.space == _SPACE, items.c.changed_seq > bindparam("after")
 )
@@ -29,6 +28,7 @@ _POSITIONS = select(events.c.id, events.c.seq).where(
     events.c.space == _SPACE, events.c.id.in_(bindparam("keys", expanding=True))
 )
 # Read through the driver: these run at every search, or return a row for every passage.
+_NEXT_PASSAGE = "SELECT coalesce(max(n) + 1, 0) FROM passages WHERE space = ?"
 _PASSAGES = """SELECT seq, start, "end", length, digest, traits, at, session, agent, speaker
     FROM passages WHERE space = ? AND n >= ? ORDER BY n"""
 _VECTORS = "SELECT n, digest, vector FROM vectors WHERE space = ? AND model = ? AND n >= ? ORDER BY n"
@@ -39,7 +39,7 @@ _decode_item = msgspec.json.Decoder(Item).decode
 def add(tx: Tx, space: int, entries: Sequence[tuple[int, Message | Item]]) -> None:
     if not entries:
         return
-    n = tx.connection.scalar(_NEXT_PASSAGE, {"space": space}) or 0
+    n = tx.sql(_NEXT_PASSAGE, space).fetchone()[0]
     rows, posted = [], []
     for seq, entry in entries:
         if isinstance(entry, Item):

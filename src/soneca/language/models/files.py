@@ -11,6 +11,7 @@ import shutil
 import zlib
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from soneca.host.locale import tr
 from soneca.host.paths import cache_dir
@@ -19,7 +20,7 @@ from soneca.language.models.protocols import ModelUnavailable
 GRAPH = "model.onnx"
 TOKENIZER = "tokenizer.json"
 PIECES = "sentencepiece.bpe.model"
-POOLING = "1_Pooling/config.json"
+_POOLING = "1_Pooling/config.json"
 PROMPTS = "config_sentence_transformers.json"
 
 _CHECKSUMS = "checksums.json"
@@ -77,6 +78,15 @@ def prepared(name: str, *, fetch: bool) -> Path:
     return place
 
 
+def read_json(file: Path) -> Any:
+    return json.loads(file.read_bytes()) if file.is_file() else {}
+
+
+def pools_first(folder: Path) -> bool:
+    """Whether the first token stands for the text, as opposed to the mean of all."""
+    return bool(read_json(folder / _POOLING).get("pooling_mode_cls_token"))
+
+
 def _folder_of(name: str) -> Path | None:
     path = Path(os.path.expanduser(name))  # noqa: PTH111 - pathlib's raises on an unknown user.
     return path if path.is_absolute() else None
@@ -131,7 +141,7 @@ def _hub(name: str, downloads: Path) -> tuple[set[str], Callable[[str], Path]]:
 def _assemble(offered: set[str], get: Callable[[str], Path], draft: Path) -> None:
     from soneca.language.models.graph import BUILDABLE_TYPES, build_graph
 
-    for file in (PIECES if PIECES in offered else TOKENIZER, *offered.intersection((POOLING, PROMPTS))):
+    for file in (PIECES if PIECES in offered else TOKENIZER, *offered.intersection((_POOLING, PROMPTS))):
         (draft / file).parent.mkdir(exist_ok=True)
         shutil.copyfile(get(file), draft / file)
     config = json.loads(get("config.json").read_bytes()) if "config.json" in offered else {}
@@ -140,7 +150,7 @@ def _assemble(offered: set[str], get: Callable[[str], Path], draft: Path) -> Non
     if graphs:
         shutil.copyfile(get(graphs[0]), draft / GRAPH)
     elif can_build:
-        build_graph(config, get(_WEIGHTS), draft / GRAPH)
+        build_graph(config, get(_WEIGHTS), draft / GRAPH, pools_first=pools_first(draft))
     else:
         raise FileNotFoundError(
             tr(

@@ -23,12 +23,16 @@ _ALIGNMENT = 4096
 Config = Mapping[str, Any]
 
 
-def build_graph(config: Config, weights: Path, target: Path) -> None:
-    """Write the model to `target`. It returns hidden states, or one logit if it is a classifier."""
+def build_graph(config: Config, weights: Path, target: Path, *, pools_first: bool) -> None:
+    """Write the model to `target`. It returns hidden states, or one logit if it is a classifier.
+
+    With `pools_first` only the first token's state is wanted, which spares most of the last layer.
+    """
+    classifies = any(name.endswith("ForSequenceClassification") for name in config.get("architectures", ()))
     with Path(f"{target}.data").open("wb") as data:
         graph = _Graph(weights, data)
-        output = _bert(graph, config)
-        if any(name.endswith("ForSequenceClassification") for name in config.get("architectures", ())):
+        output = _bert(graph, config, pools_first or classifies)
+        if classifies:
             output = _classifier(graph, output)
     graph.save(output, target)
 
@@ -43,7 +47,6 @@ class _Graph:
         self._names = {name.removeprefix("roberta.").removeprefix("bert."): name for name in names}
         self._nodes: list[onnx.NodeProto] = []
         self._constants: list[TensorProto] = []
-        self._levelled: dict[str, tuple[str, str]] = {}
         self.inputs = ["input_ids"]
 
     def has(self, name: str) -> bool:
@@ -101,21 +104,20 @@ class _Graph:
         scales_of_text = self.op("Gather", self.constant(scales), "input_ids")
         return self.op("Mul", self.op("Cast", rows_of_text, to=TensorProto.FLOAT), scales_of_text)
 
-    def multiply(self, x: str, weight: NDArray[np.float32]) -> str:
-        # The runtime picks one int8 scale for a whole text, and a few tokens with huge activations
-        # would flatten the rest. Levelling the tokens first lifts the cosine to the float model
-        # from 0.97 to 0.999.
-        if x not in self._levelled:
-            peak = self.op("ReduceMax", self.op("Abs", x), axes=[-1])
-            self._levelled[x] = self.op("Div", x, peak), peak
-        level, peak = self._levelled[x]
-        values, scales = _quantise(weight)
-        operands = level, self.constant(np.ascontiguousarray(values.T)), self.constant(scales.ravel())
-        return self.op("Mul", self.op("DynamicQuantizeMatMul", *operands, domain=_RUNTIME), peak)
+    def linear(self, x: str, name: str, *, levelled: bool = False) -> str:
+        """The runtime picks one int8 scale for a whole text, so a few huge tokens flatten the rest.
 
-    def linear(self, x: str, name: str) -> str:
-        product = self.multiply(x, self.weight(f"{name}.weight"))
-        return self.op("Add", product, self.constant(self.weight(f"{name}.bias")))
+        Levelling the tokens first mends that, at a cost. Doing it in the feed-forward layers alone
+        gives a cosine of 0.999 to the float model, and doing it nowhere 0.993.
+        """
+        values, scales = _quantise(self.weight(f"{name}.weight"))
+        matrix = self.constant(np.ascontiguousarray(values.T)), self.constant(scales.ravel())
+        bias = self.constant(self.weight(f"{name}.bias"))
+        if not levelled:
+            return self.op("DynamicQuantizeMatMul", x, *matrix, "", bias, domain=_RUNTIME)
+        peak = self.op("ReduceMax", self.op("Abs", x), axes=[-1])
+        product = self.op("DynamicQuantizeMatMul", self.op("Div", x, peak), *matrix, domain=_RUNTIME)
+        return self.op("Add", self.op("Mul", product, peak), bias)
 
     def norm(self, x: str, name: str, epsilon: float) -> str:
         parts = [self.constant(self.weight(f"{name}.{part}")) for part in ("weight", "bias")]
@@ -139,7 +141,7 @@ def _quantise(values: NDArray[np.float32]) -> tuple[NDArray[np.int8], NDArray[np
     return np.rint(values / scales).astype(np.int8), scales.astype(np.float32)
 
 
-def _bert(graph: _Graph, config: Config) -> str:
+def _bert(graph: _Graph, config: Config, only_first: bool) -> str:
     epsilon, heads = config["layer_norm_eps"], config["num_attention_heads"]
     first_position = 0 if config["model_type"] == "bert" else config["pad_token_id"] + 1
     positions = graph.weight("embeddings.position_embeddings.weight")[first_position:]
@@ -151,12 +153,17 @@ def _bert(graph: _Graph, config: Config) -> str:
     x = graph.norm(x, "embeddings.LayerNorm", epsilon)
     for number in range(config["num_hidden_layers"]):
         layer = f"encoder.layer.{number}"
-        heard = [graph.linear(x, f"{layer}.attention.self.{part}") for part in ("query", "key", "value")]
-        attended = graph.op("MultiHeadAttention", *heard, domain=_RUNTIME, num_heads=heads)
+        key, value = (graph.linear(x, f"{layer}.attention.self.{part}") for part in ("key", "value"))
+        if only_first and number == config["num_hidden_layers"] - 1:
+            x = graph.op("Gather", x, graph.constant(np.zeros(1, np.int64)), axis=1)
+        query = graph.linear(x, f"{layer}.attention.self.query")
+        attended = graph.op("MultiHeadAttention", query, key, value, domain=_RUNTIME, num_heads=heads)
         x = graph.op("Add", x, graph.linear(attended, f"{layer}.attention.output.dense"))
         x = graph.norm(x, f"{layer}.attention.output.LayerNorm", epsilon)
-        wide = graph.op("Gelu", graph.linear(x, f"{layer}.intermediate.dense"), domain=_RUNTIME)
-        x = graph.op("Add", x, graph.linear(wide, f"{layer}.output.dense"))
+        wide = graph.op(
+            "Gelu", graph.linear(x, f"{layer}.intermediate.dense", levelled=True), domain=_RUNTIME
+        )
+        x = graph.op("Add", x, graph.linear(wide, f"{layer}.output.dense", levelled=True))
         x = graph.norm(x, f"{layer}.output.LayerNorm", epsilon)
     return x
 

@@ -1,6 +1,5 @@
 """Embedders and rerankers that run in this process, on onnxruntime."""
 
-import json
 import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -25,9 +24,9 @@ _E5_PROMPTS = {"query": "query: ", "document": "passage: "}
 class LocalEmbedder:
     def __init__(self, name: str, folder: Path) -> None:
         self._network = _Network(name, folder)
-        self._takes_first = bool(_read(folder / files.POOLING).get("pooling_mode_cls_token"))
+        self._takes_first = files.pools_first(folder)
         undeclared = _E5_PROMPTS if "e5" in Path(name).name.split("-") else {}
-        self._prompts = _read(folder / files.PROMPTS).get("prompts") or undeclared
+        self._prompts = files.read_json(folder / files.PROMPTS).get("prompts") or undeclared
 
     def embed(self, texts: Sequence[str], *, query: bool = False) -> NDArray[np.float32]:
         prompt = self._prompts.get("query" if query else "document", "")
@@ -100,7 +99,3 @@ def _each(work: Callable[[str], Any], texts: Sequence[str]) -> NDArray[np.float3
 
     with ThreadPoolExecutor(threads) as pool:
         return np.array(list(pool.map(work, texts)), np.float32)
-
-
-def _read(file: Path) -> Any:
-    return json.loads(file.read_bytes()) if file.is_file() else {}
