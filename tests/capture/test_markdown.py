@@ -66,6 +66,7 @@ def test_a_long_section_is_cut_between_blocks_and_loses_nothing(memory, tmp_path
 def test_what_soneca_wrote_into_an_instruction_file_is_not_read_back(memory, tmp_path):
     (tmp_path / "AGENTS.md").write_text(
         "Use tabs.\n\n<!-- soneca:start -->\n## Memory\nAlways search.\n<!-- soneca:end -->\n"
+        "<!-- soneca:regras -->\n- Never use npm.\n<!-- /soneca:regras -->\n"
     )
     memory.ingest(tmp_path / "AGENTS.md")
     assert texts(memory) == ["Use tabs."]

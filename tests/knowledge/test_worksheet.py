@@ -129,6 +129,18 @@ def test_what_was_taken_back_is_not_brought_back_in_other_words(memory, agent):
     assert (marked.added, marked.already_known) == ((), 1)
 
 
+def test_an_erased_turn_is_not_handed_out_and_reading_goes_on(memory, agent):
+    memory.record("s1", [Turn(role="assistant", text=text) for text in (CAUSE, "Zeppelin is late.")])
+    old = agent.worksheet()
+    agent.hand_in(old.id, '{"items": []}')
+    memory.erase("zeppelin")
+    memory.record("s1", [Turn(role="user", text=LEDGER), Turn(role="assistant", text="Noted.")])
+    sheet = agent.worksheet()
+    assert (LEDGER in sheet.material, "Zeppelin" in sheet.material) == (True, False)
+    agent.hand_in(sheet.id, '{"items": []}')
+    assert agent.worksheet().is_empty
+
+
 def test_sheets_cover_each_turn_once_and_go_on_when_a_session_grows(memory, agent):
     for session in ("s1", "s2"):
         memory.record(

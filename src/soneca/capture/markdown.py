@@ -30,9 +30,7 @@ _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(\w[\w-]*:.*?\n)(?:---|\.\.\.)[ \t]*(
 _NOT_A_NOTE = re.compile(r"\s*(?:\{|\[\s*[{\]]|#!|PK\x03|SQLite format)")
 _FIELD = re.compile(r"^\s*(\w+):[ \t]+(.+)$", re.MULTILINE)
 #: What Soneca itself wrote into an instruction file.
-_OWN_BLOCK = re.compile(
-    r"<!--[^>]*soneca[^>]*(?:begin|start)[^>]*-->.*?<!--[^>]*soneca[^>]*-->", re.DOTALL | re.I
-)
+_OWN_BLOCK = re.compile(r"<!-- soneca:(\w+) -->.*?<!-- (?:soneca:end|/soneca:\1) -->", re.DOTALL)
 _INDEX_ENTRY = re.compile(r"^[-*] \[[^\]\n]*\]\([^()/\n]+\.md\).*\n?", re.MULTILINE)
 _DATE = re.compile(r"\b\d{4}-\d\d-\d\d\b")
 _PLAIN_WORD = re.compile(r"""[(*_"“']*[^\W\d_]+(?:['’-][^\W\d_]+)*[)*_"”',.;:!?]*""")

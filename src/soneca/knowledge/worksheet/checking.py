@@ -18,13 +18,14 @@ from soneca.language.cues import Phrases, Words
 from soneca.language.terms import language_of, terms
 from soneca.model.errors import BadInput
 from soneca.model.item import Authority, Kind
-from soneca.model.turn import Message, Origin
+from soneca.model.turn import Message, Origin, Role
 from soneca.model.worksheet import Citation, Proposal, Ruling
 
 _MOST_ENTRIES = 40
 _LONGEST_QUOTE = 80  # words; the rest of a longer one is not compared
 _LEAST_SUPPORT = 0.4  # of an item's terms, in the turns that it cites
 _UNTRANSLATED = 0.9
+_LANGUAGE_SAMPLE = 200  # characters of each prompt
 _THINKING = re.compile(r"\A\s*<think>.*?</think>", re.DOTALL)
 _WORD = re.compile(r"[^\W_]+")
 #: Words with which a statement is reported. They add nothing to what the person said.
@@ -102,7 +103,7 @@ def draft_of(proposal: Proposal, passages: Mapping[int, Message]) -> Draft:
     if not proposal.evidence:
         raise Fault(tr("it cites nothing", "não cita nada"))
     evidence = [said for citation in proposal.evidence[:MOST_SOURCES] for said in _quoted(citation, passages)]
-    _require_support(text, evidence)
+    _require_support(text, evidence, passages)
     own = [said for said in evidence if authority_of(said.message) is Authority.PERSON]
     if own and _restates(text, own):
         return draft(Kind(proposal.kind), text, evidence, by=own[-1].message)
@@ -138,12 +139,16 @@ def _quoted(citation: Citation, passages: Mapping[int, Message]) -> list[Sentenc
     )
 
 
-def _require_support(text: str, evidence: Sequence[Sentence]) -> None:
+def _require_support(text: str, evidence: Sequence[Sentence], passages: Mapping[int, Message]) -> None:
     messages = {said.message.key: said.message for said in evidence}.values()
     claimed = set(terms(text)) - _REPORTING or set(terms(text))
     held = {term for message in messages for term in terms(f"{message.speaker or ''} {message.text}")}
     share = len(claimed & held) / len(claimed)
     spoken = {language_of(each.text) for each in messages} | {language_of(" ".join(s.text for s in evidence))}
+    # An agent often answers in English a person who writes Portuguese. Their language will do too.
+    prompts = [turn.text[:_LANGUAGE_SAMPLE] for turn in passages.values() if turn.role is Role.USER]
+    if prompts and language_of(" ".join(prompts)) == "pt":
+        spoken.add("pt")
     if language_of(text) not in spoken and share < _UNTRANSLATED:
         raise Fault(tr("it is not in the language of its passage", "não está na língua do trecho citado"))
     if share < _LEAST_SUPPORT:

@@ -56,10 +56,13 @@ class _Run:
         self._until = time.monotonic() + _LONGEST_RUN
 
     def answer_all(self) -> None:
-        refused = 0
-        while not (
-            sheet := sheets.hand_out(self._access, self._llm.settings.sheet_tokens, _SHELVES)
-        ).is_empty:
+        refused, sheet = 0, None
+        while True:
+            before, sheet = sheet, sheets.hand_out(self._access, self._llm.settings.sheet_tokens, _SHELVES)
+            if (
+                sheet.is_empty or sheet == before
+            ):  # Whatever keeps a sheet from moving on must not cost money.
+                return
             with self._access.read() as tx:
                 shown = sheets.open_conflicts(tx, _SHELVES)
             try:
