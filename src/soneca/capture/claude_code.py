@@ -20,6 +20,7 @@ _BOOKKEEPING = frozenset(
     api-request-shape atis-latch attachment cost-state custom-title file-history-snapshot last-prompt mode
     permission-mode pr-link progress queue-operation summary system tag tools-used""".split()  # noqa: SIM905
 )
+_OWN_IDS = frozenset({"sessionId", "leafUuid", "messageId"})
 _CLIENT_TEXT = (
     "<command-name>",
     "<command-message>",
@@ -53,11 +54,13 @@ Captured = Message | ToolCall | ToolResult
 
 
 def recognises(source: Source) -> bool:
-    kinds = [text_of(record.get("type")) for record in source.sample]
+    """A session that has just begun holds only bookkeeping."""
     return any(
-        kind in {"user", "assistant"} and "uuid" in record and "message" in record
-        for kind, record in zip(kinds, source.sample, strict=True)
-    ) or (bool(kinds) and sum(kind in _BOOKKEEPING for kind in kinds) * 2 > len(kinds))
+        ("uuid" in record and "message" in record)
+        if record.get("type") in ("user", "assistant")
+        else text_of(record.get("type")) in _BOOKKEEPING and not _OWN_IDS.isdisjoint(record)
+        for record in source.sample
+    )
 
 
 def history_of(roots: list[Path]) -> list[Path]:
