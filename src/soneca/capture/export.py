@@ -39,7 +39,7 @@ def entries(access: Access, with_reflections: bool = False) -> Iterator[Entry]:
             reach += [(owner, inner) for owner, _ in reach if (inner := reflective.beside(tx, owner))]
     for owner, space in reach:
         user, after = None if owner.id == access.space else owner.user or None, 0
-        place = user, owner.project == spaces.PERSONAL, space != owner
+        place = user, owner.is_personal, space != owner
         # A transaction for each page, since the caller may write, or stop, between two lines.
         while after < space.head:
             with access.read() as tx:
@@ -66,7 +66,7 @@ def read(source: Source) -> Iterator[Entry]:
             source.skip(str(error)[:200])
             continue
         _refuse_newer(entry.event.version > PAYLOAD_VERSION)
-        if _is_sound(entry.event):
+        if is_sound(entry.event):
             yield entry
         else:
             source.skip(
@@ -109,7 +109,7 @@ def _keys_of(record: Record) -> set[str]:
     return set(record["event"]) if isinstance(record.get("event"), dict) else set()
 
 
-def _is_sound(event: Event) -> bool:
+def is_sound(event: Event) -> bool:
     payload, times = event.payload, [event.at]
     if isinstance(payload, Message | ToolCall):
         times.append(payload.at)

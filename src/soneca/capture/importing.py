@@ -3,8 +3,9 @@
 import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from soneca.capture import archives, chat_exports, export, formats
 from soneca.capture.claims import Claim
@@ -17,7 +18,6 @@ from soneca.model.turn import Message, key_of
 from soneca.store import cursors, log
 from soneca.store.access import Access
 from soneca.store.events import Logged
-from soneca.store.transaction import Tx
 
 #: Called inside the transaction that stored these new events. It returns how many items it added.
 Listener = Callable[[Access, Sequence[Logged]], int]
@@ -30,6 +30,51 @@ _BATCH_BYTES = 4 << 20
 _IGNORED_FOLDERS = frozenset({".git", ".memoria", "node_modules", ".venv", "__pycache__", "tool-results"})
 
 
+class Destination(Protocol):
+    def cursor(self, file: Path) -> cursors.Cursor: ...
+
+    def roots(self) -> list[Path]: ...
+
+    def keep(self, source: Source, batch: Sequence[Any], is_export: bool) -> Counter[str]:
+        """All or nothing. It counts the new events by type."""
+
+
+@dataclass(frozen=True)
+class Store:
+    """The destination that is on this machine."""
+
+    access: Access
+    listener: Listener
+    claimant: Claimant | None
+
+    def cursor(self, file: Path) -> cursors.Cursor:
+        with self.access.read() as tx:
+            return cursors.get(tx, _cursor_name(file))
+
+    def roots(self) -> list[Path]:
+        return roots_of(self.access.project)
+
+    def keep(self, source: Source, batch: Sequence[Any], is_export: bool) -> Counter[str]:
+        with self.access.write() as tx:
+            added = counted(export.replay(self.access, batch)) if is_export else self.append(batch)
+            cursors.put(tx, _cursor_name(source.path), source.cursor())
+        return added
+
+    def append(self, batch: Sequence[Any]) -> Counter[str]:
+        with self.access.write() as tx:
+            added = log.append(tx, *(payload for payload in batch if not isinstance(payload, Claim)))
+            learned = self.listener(self.access, added)
+            new = {logged.event.id for logged in added}
+            claims = [claim for claim in batch if isinstance(claim, Claim) and claim.turn in new]
+            if claims and self.claimant:
+                learned += self.claimant(self.access, claims)
+        return counted(added) + Counter(item_added=learned)
+
+
+def counted(added: Iterable[Logged]) -> Counter[str]:
+    return Counter(logged.event.type for logged in added if logged.event.payload)
+
+
 def ingest(
     access: Access,
     paths: Sequence[Path],
@@ -37,9 +82,13 @@ def ingest(
     progress: Progress | None,
     claimant: Claimant | None = None,
 ) -> ImportReport:
+    return read_into(Store(access, listener, claimant), paths, progress)
+
+
+def read_into(destination: Destination, paths: Sequence[Path], progress: Progress | None) -> ImportReport:
     """One bad file does not stop the others. If no file at all can be read, that is an error."""
     files = [file for path in paths for file in _files_in(path)]
-    run = _Run(access, listener, claimant, progress, sum(map(_size_of, files)))
+    run = _Run(destination, progress, sum(map(_size_of, files)))
     for file in files:
         run.take(file)
     if run.failed and not run.counts["files"]:
@@ -59,20 +108,11 @@ def ingest(
 
 
 class _Run:
-    def __init__(
-        self,
-        access: Access,
-        listener: Listener,
-        claimant: Claimant | None,
-        progress: Progress | None,
-        total: int,
-    ) -> None:
+    def __init__(self, destination: Destination, progress: Progress | None, total: int) -> None:
         self.counts: Counter[str] = Counter()
         self.skipped: list[Skipped] = []
         self.failed: list[Skipped] = []
-        self._access = access
-        self._listener = listener
-        self._claimant = claimant
+        self._destination = destination
         self._progress = progress or (lambda done, total: None)
         self._total = total
         self._done = 0
@@ -92,9 +132,8 @@ class _Run:
     def _read(self, file: Path) -> None:
         with archives.contents(file) as packed:
             if packed is None:
-                with self._access.read() as tx:
-                    start = cursors.get(tx, _cursor_name(file))
-                self._store(Source(file, start, roots=lambda: roots_of(self._access.project)), start)
+                start = self._destination.cursor(file)
+                self._store(Source(file, start, roots=self._destination.roots), start)
             else:
                 for member in _worth_reading(file, packed):
                     self._store(Source(file, packed=member), cursors.Cursor())
@@ -106,28 +145,14 @@ class _Run:
         is_export, size = reader is export, _size_of(source.path)
         captured: Iterable[Any] = reader.read(source)
         for batch in _batches(captured, source):
-            cursor = source.cursor()
-            if not batch and cursor == start:
+            if not batch and source.cursor() == start:
                 continue
-            with self._access.write() as tx:
-                added = export.replay(self._access, batch) if is_export else self._append(tx, batch)
-                cursors.put(tx, _cursor_name(source.path), cursor)
+            self.counts.update(self._destination.keep(source, batch, is_export))
             payloads = (entry.event.payload for entry in batch) if is_export else batch
             self.counts["offered"] += sum(isinstance(payload, Message) for payload in payloads)
-            self.counts.update(logged.event.type for logged in added if logged.event.payload)
             self._progress(self._done + min(source.bytes_read, size), self._total)
         self.skipped += source.skipped
         self.counts["skipped"] += source.skipped_lines
-
-    def _append(self, tx: Tx, batch: list[Any]) -> list[Logged]:
-        added = log.append(tx, *(payload for payload in batch if not isinstance(payload, Claim)))
-        learned = self._listener(self._access, added)
-        new = {logged.event.id for logged in added}
-        claims = [claim for claim in batch if isinstance(claim, Claim) and claim.turn in new]
-        if claims and self._claimant:
-            learned += self._claimant(self._access, claims)
-        self.counts["item_added"] += learned
-        return added
 
 
 def _cursor_name(file: Path) -> str:

@@ -22,7 +22,9 @@ def catch_up(
     """
     sessions: dict[str, None] = {}
     # Coding sessions are the owner's, and never an end user's.
-    for file, entry, handed_over in () if access.user else outbox.waiting(access.project.key):
+    for file, entry, handed_over in (
+        () if access.user or access.hosted else outbox.waiting(access.project.key)
+    ):
         if entry.task != "capture":
             continue
         try:

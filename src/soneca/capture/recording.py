@@ -4,6 +4,8 @@ import os
 from collections.abc import Iterable
 from datetime import datetime
 
+from msgspec.structs import replace
+
 from soneca.capture.speech import spoken
 from soneca.host.clock import aware
 from soneca.host.locale import tr
@@ -31,11 +33,21 @@ def record(access: Access, session: str, offered: Iterable[Turn]) -> list[Logged
     branch = checkout.branch() if checkout and not access.user else None
     with access.write() as tx:
         made = (_message(tx, session, turn, branch) for turn in offered)
-        messages = [message for message in made if message]
+        messages = [signed(access, message) for message in made if message]
         added = log.append(tx, *messages, live=True)
         if len(added) < len(messages):
             _refuse_reused_ids(tx, messages)
         return added
+
+
+def signed(access: Access, message: Message) -> Message:
+    """A token that may only propose cannot vouch that a person typed something."""
+    if access.token is None:
+        return message
+    is_hearsay = access.token.role == "propose" and message.origin is Origin.TYPED
+    return replace(
+        message, member=access.token.name, origin=Origin.HEADLESS if is_hearsay else message.origin
+    )
 
 
 def name_of(value: object, what: str) -> str:

@@ -63,7 +63,7 @@ def _settled_about(access: Access, tx: Tx, files: Sequence[str]) -> list[Item]:
     """People name a file by the end of its path as often as by all of it."""
     endings = {file.split("/", skipped)[-1] for file in files for skipped in range(file.count("/") + 1)}
     # A name that is itself a file of the project means that one, and not its namesake in a folder.
-    names = [name for name in endings if name in files or not (access.project.root / name).exists()]
+    names = [name for name in endings if name in files or not (tx.root and (tx.root / name).exists())]
     settled = [
         item
         for item in (items.about_files(tx, names) if names else ())

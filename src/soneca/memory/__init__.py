@@ -17,13 +17,18 @@ from soneca.memory.privacy import Privacy, finish_erasures
 from soneca.memory.recall import Recall
 from soneca.memory.rights import require_no_coding_agent
 from soneca.memory.sleep import Sleep
+from soneca.memory.team import Team, label
 from soneca.memory.upkeep import Upkeep
+from soneca.memory.uploads import Uploads
 from soneca.memory.worksheet import Worksheets
+from soneca.store import hosting
 from soneca.store.access import Access
 from soneca.store.database import Database
 
 
-class Memory(Capture, Recall, Excerpts, Knowledge, Context, Sleep, Worksheets, Privacy, Agents, Upkeep):
+class Memory(
+    Capture, Recall, Excerpts, Knowledge, Context, Sleep, Worksheets, Privacy, Agents, Team, Uploads, Upkeep
+):
     """One project's memory, as one agent or person sees it. Threads may share it."""
 
     @classmethod
@@ -49,6 +54,35 @@ class Memory(Capture, Recall, Excerpts, Knowledge, Context, Sleep, Worksheets, P
             access = Access.to(database, project.set_up(Path(project_dir).expanduser()), agent, user)
             finish_erasures(access)
             return cls(replace(access, reflective=bool(reflective)))
+        except BaseException:
+            database.close()
+            raise
+
+    @staticmethod
+    def connect(
+        url: str, token: str, *, user: str | None = None, reflective: bool = False, patience: float = 10.0
+    ) -> "Memory":
+        """The same methods, on a server. The token says which project, as whom, and with what rights.
+
+        Nothing is sent before the first call. While the server is away or busy, a call is tried again for
+        `patience` seconds, and then raises `Unavailable`.
+        """
+        from soneca.host.transport import Transport
+        from soneca.memory.remote import RemoteMemory
+
+        user = None if user is None else name_of(user, "user")
+        transport = Transport(url, token, user=user, reflective=bool(reflective), patience=patience)
+        return RemoteMemory(transport, bool(reflective))
+
+    @classmethod
+    def hosted(cls, name: str, agent: str = PERSON, *, create: bool = False) -> Self:
+        """For a server's operator: a project in this machine's store, by its name and without a folder."""
+        database = Database.open()
+        try:
+            access = hosting.for_operator(
+                database, label(name), name_of(agent, "agent").strip().lower(), create
+            )
+            return cls(access)
         except BaseException:
             database.close()
             raise

@@ -30,12 +30,16 @@ class Base:
 
     def _may(self, right: Right) -> Access:
         if self._closed:
-            raise Unavailable(
-                cause=tr("This memory is closed.", "Esta memória está fechada."),
-                remedy=tr("Call Memory.open again.", "Chame Memory.open de novo."),
-            )
+            raise closed()
         require(self._access, right)
         return self._access
+
+
+def closed() -> Unavailable:
+    return Unavailable(
+        cause=tr("This memory is closed.", "Esta memória está fechada."),
+        remedy=tr("Call Memory.open again.", "Chame Memory.open de novo."),
+    )
 
 
 def one_of(choices: type[_Choice], value: str) -> _Choice:

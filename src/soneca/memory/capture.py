@@ -46,7 +46,8 @@ class Capture(Base):
         Reflective records are in it for a reflective memory, and when a person exports one end user.
         """
         access = self._may(Right.READ)
-        return export.lines(access, access.reflective or (access.agent == PERSON and access.user is not None))
+        is_owner = access.agent == PERSON and not access.hosted
+        return export.lines(access, access.reflective or (is_owner and access.user is not None))
 
     def sessions(self, limit: int = 50, offset: int = 0) -> list[Session]:
         """Newest first."""

@@ -87,13 +87,17 @@ class Privacy(Agents):
     def reflections(self) -> "Reflections":
         """The records of a well-being assistant, in a memory that was opened with `reflective=True`."""
         if not self._access.reflective:
-            raise NotAllowed(
-                cause=tr("Reflective records are off.", "Os registros reflexivos estão desligados."),
-                remedy=tr("Pass reflective=True to Memory.open.", "Passe reflective=True a Memory.open."),
-            )
+            raise reflections_are_off()
         from soneca.memory.reflections import Reflections
 
         return Reflections(self._may)
+
+
+def reflections_are_off() -> NotAllowed:
+    return NotAllowed(
+        cause=tr("Reflective records are off.", "Os registros reflexivos estão desligados."),
+        remedy=tr("Pass reflective=True to Memory.open.", "Passe reflective=True a Memory.open."),
+    )
 
 
 def finish_erasures(access: Access) -> None:

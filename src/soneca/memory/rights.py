@@ -42,14 +42,20 @@ class AgentSettings(Section, frozen=True):
 
 
 def right_of(access: Access) -> Right:
+    if access.token:
+        return Right[access.token.role.upper()]
     if access.agent in (PERSON, SYSTEM):
         return Right.ADMINISTER
     granted = access.settings.section(AgentSettings).rights.get(access.agent)
     return Right[granted.upper()] if granted else _DEFAULTS.get(access.agent, Right.PROPOSE)
 
 
+def is_coding_agent(agent: str) -> bool:
+    return agent in _DEFAULTS
+
+
 def require_no_coding_agent(agent: str) -> None:
-    if agent in _DEFAULTS:
+    if is_coding_agent(agent):
         raise NotAllowed(
             cause=tr(
                 f"Reflective records are never open to the coding agent {agent!r}.",
@@ -65,6 +71,14 @@ def require_no_coding_agent(agent: str) -> None:
 def require(access: Access, right: Right) -> None:
     if right > Right.READ and right_of(access) < right:
         name, file = right.name.lower(), access.settings.user_file
+        if token := access.token:
+            raise NotAllowed(
+                cause=tr(
+                    f"The token {token.name!r} does not have the right to {name}.",
+                    f"O token {token.name!r} não tem o direito {name}.",
+                ),
+                remedy=tr(f"Ask for one made with `--role {name}`.", f"Peça um criado com `--role {name}`."),
+            )
         raise NotAllowed(
             cause=tr(
                 f"The agent {access.agent!r} does not have the right to {name}.",

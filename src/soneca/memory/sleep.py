@@ -82,7 +82,7 @@ class Sleep(Base):
 
 def folder_of(access: Access) -> Folder | None:
     """An end user's memory never reaches a file, and a server may not have the project at all."""
-    if access.user or not access.project.root.is_dir():
+    if access.user or access.hosted or not access.project.root.is_dir():
         return None
     return Folder(access, lambda agent: right_of(replace(access, agent=agent)) >= Right.PROPOSE)
 

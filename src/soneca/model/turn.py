@@ -63,6 +63,7 @@ class Message(Struct, frozen=True, kw_only=True, omit_defaults=True, tag="messag
     form: Form = Form.SPEECH
     pasted: tuple[tuple[int, int], ...] = ()  # offsets of logs, code and quotations inside a person's text
     branch: str | None = None
+    member: str | None = None  # the name on the token that brought it to a server
 
 
 class ToolCall(Struct, frozen=True, kw_only=True, omit_defaults=True, tag="tool_call"):

@@ -9,9 +9,10 @@ from soneca.host.caller import PERSON
 from soneca.host.project import Project
 from soneca.host.settings import Settings
 from soneca.language import terms
-from soneca.model.item import Authority
+from soneca.model.item import Authority, Scope
+from soneca.model.team import Token
 from soneca.model.turn import Origin
-from soneca.store import log, spaces
+from soneca.store import log, spaces, tenants
 from soneca.store.database import Database
 from soneca.store.transaction import Tx
 
@@ -30,10 +31,17 @@ class Access:
     origin: Origin
     batch: str | None = None
     reflective: bool = False  # it may reach its owner's reflective records
+    hosted: bool = False  # through a server, so with no folder, no git and no other file of this machine
+    token: Token | None = None
+    circles: tuple[tuple[Scope, int], ...] = ()  # the spaces of the project's team and org
+    wide: bool = False  # its reads take in those spaces; its writes never do
 
     @classmethod
     def to(cls, database: Database, project: Project, agent: str, user: str | None) -> "Access":
         own, personal = _spaces_of(database, project, user)
+        with database.transaction(write=False) as connection:
+            joined = not user and spaces.any_is_shared(connection)
+            circles = tenants.circles_of(connection, tenants.get(connection, own.id)) if joined else ()
         access = cls(
             database=database,
             project=project,
@@ -43,21 +51,40 @@ class Access:
             personal=personal.id,
             agent=agent,
             origin=Origin.TYPED if agent == PERSON else Origin.AGENT,
+            circles=circles,
         )
-        for space in {own, personal}:
-            if space.terms_version != terms.VERSION:
-                with access.write() as tx:
-                    log.rebuild(tx, space.id)
+        access.bring_up_to_date(own, personal)
         return access
 
+    def bring_up_to_date(self, *own: spaces.Space) -> None:
+        """Index again the spaces whose terms an older Soneca made."""
+        with self.read() as tx:
+            every = {*own, *(spaces.get(tx, space) for _, space in self.circles)}
+        for space in every:
+            if space.terms_version != terms.VERSION:
+                with self.write() as tx:
+                    log.rebuild(tx, space.id)
+
     def for_user(self, user: str | None) -> "Access":
-        own, personal = _spaces_of(self.database, self.project, user)
-        return replace(self, user=user, space=own.id, personal=personal.id)
+        if self.hosted:
+            (own,) = (personal,) = spaces.all_named(self.database, [(self.project.key, user or spaces.OWNER)])
+        else:
+            own, personal = _spaces_of(self.database, self.project, user)
+        return replace(self, user=user, space=own.id, personal=personal.id, circles=())
+
+    def inside(self, space: int) -> "Access":
+        """The same caller, confined to one space."""
+        return replace(self, space=space, personal=space, circles=())
 
     def reach(self, tx: Tx) -> list[spaces.Space]:
         """The caller's own spaces first, then for the project's owner those of its end users."""
         others = [] if self.user else spaces.of_project(tx, self.project.key)
-        return [spaces.get(tx, space) for space in tx.spaces] + [space for space in others if space.user]
+        own = [spaces.get(tx, space) for space in tx.spaces if space not in tx.shared]
+        return own + [space for space in others if space.user]
+
+    @property
+    def shared(self) -> tuple[int, ...]:
+        return tuple(space for _, space in self.circles) if self.wide else ()
 
     @property
     def authority(self) -> Authority:
@@ -86,9 +113,11 @@ class Access:
                 self.agent,
                 self.origin,
                 clock.now(),
-                self.project.root,
+                None if self.hosted else self.project.root,
                 self.project.checkout,
                 self.batch,
+                self.token.name if self.token else None,
+                () if write else self.shared,
             )
 
 

@@ -77,7 +77,7 @@ class Database(ABC):
 
     @contextmanager
     def transaction(
-        self, *, write: bool, durable: bool = True, patient: bool = True, space: int = 0
+        self, *, write: bool, durable: bool = True, patient: bool = True, space: int | None = 0
     ) -> Iterator[Connection]:
         """A snapshot, or the sole right to write to a space. It joins an outer one that allows as much."""
         outer, writing = getattr(self._current, "transaction", (None, False))
@@ -168,9 +168,9 @@ def is_sqlite(connection: Connection) -> bool:
     return connection.dialect.name == "sqlite"
 
 
-def lock(connection: Connection, space: int) -> None:
+def lock(connection: Connection, space: int | None) -> None:
     """Be a space's only writer until the transaction ends. In SQLite a writer already has the whole file."""
-    if not is_sqlite(connection) and space not in connection.info["locked"]:
+    if space is not None and not is_sqlite(connection) and space not in connection.info["locked"]:
         connection.exec_driver_sql("SELECT pg_advisory_xact_lock(hashtext('soneca'), %s::int)", (space,))
         connection.info["locked"].add(space)
 

@@ -29,10 +29,13 @@ class Tx:
     root: Path | None  # the project's folder, where this machine has it
     checkout: Checkout | None  # what is true depends on its branch
     batch: str | None = None  # marks the events that are undone together
+    member: str | None = None  # the name on the token of a caller who comes through a server
+    shared: tuple[int, ...] = ()  # the spaces of the project's team and org, which are only read
 
     @property
     def spaces(self) -> tuple[int, ...]:
-        return (self.space,) if self.space == self.personal else (self.space, self.personal)
+        own = (self.space,) if self.space == self.personal else (self.space, self.personal)
+        return own + self.shared
 
     def insert(self, table: Table, rows: Sequence[tuple[Any, ...]], *, replace: bool = False) -> None:
         """Add rows, given in the order of the columns. One whose key is taken is dropped, or replaces."""

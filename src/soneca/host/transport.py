@@ -1,0 +1,160 @@
+"""Calling a Soneca server: with a token, no redirects, a deadline, and patience with one that is busy."""
+
+import ipaddress
+import random
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import closing
+from urllib.parse import quote
+
+import httpx
+
+from soneca.host.locale import language, tr
+from soneca.model import errors
+from soneca.model.errors import BadInput, SonecaError, Unavailable
+
+USER_HEADER = "soneca-user"
+REFLECTIVE_HEADER = "soneca-reflective"
+
+_CONNECT_SECONDS = 5.0
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 2.0
+_NOT_DONE = (429, 503)
+_MAYBE_DONE = (502, 504)
+_ERRORS = {
+    name: kind
+    for name, kind in vars(errors).items()
+    if isinstance(kind, type) and issubclass(kind, SonecaError)
+}
+
+
+class Transport:
+    """Threads may share it. It tries again for `patience` seconds, and waits `seconds` for an answer."""
+
+    def __init__(
+        self,
+        url: str,
+        token: str,
+        *,
+        user: str | None = None,
+        reflective: bool = False,
+        patience: float = 10.0,
+        seconds: float = 600.0,
+    ) -> None:
+        address = _address(url)
+        headers = {"authorization": f"Bearer {_checked(token)}", "content-type": "application/json"}
+        headers |= {USER_HEADER: quote(user, safe="")} if user else {}
+        headers |= {REFLECTIVE_HEADER: "true"} if reflective else {}
+        self.url = str(address).rstrip("/")
+        self._patience = patience
+        self._client = httpx.Client(
+            base_url=address,
+            headers=headers,
+            timeout=httpx.Timeout(seconds, connect=min(seconds, _CONNECT_SECONDS)),
+            trust_env=not _is_loopback(address.host),  # A company's proxy cannot reach this machine.
+            verify=address.scheme == "https",  # Loading the certificates takes longer than a call.
+        )
+
+    def close(self) -> None:
+        self._client.close()
+
+    def post(self, path: str, body: bytes = b"{}", *, repeatable: bool = False) -> bytes:
+        """What is not `repeatable` is sent again only when the server has not done it."""
+        return self._answer(path, body, repeatable, stream=False).content
+
+    def lines(self, path: str) -> Iterator[str]:
+        with closing(self._answer(path, b"{}", True, stream=True)) as response:
+            rest = b""
+            try:
+                for chunk in response.iter_bytes():  # `iter_lines` also splits at U+2028, inside a text.
+                    *whole, rest = (rest + chunk).split(b"\n")
+                    yield from map(bytes.decode, whole)
+            except httpx.HTTPError as error:
+                raise self._out_of_reach(error) from error
+
+    def _answer(self, path: str, body: bytes, repeatable: bool, *, stream: bool) -> httpx.Response:
+        deadline, pause = time.monotonic() + self._patience, _FIRST_PAUSE
+        while True:
+            request = self._client.build_request("POST", path, content=body, headers=_in_our_language())
+            try:
+                response = self._client.send(request, stream=stream)
+                if response.is_success:
+                    return response
+                response.read()
+                failure, status = self._refusal(response), response.status_code
+                again = status in _NOT_DONE or (repeatable and status in _MAYBE_DONE)
+                pause = max(pause, _asked_pause(response.headers))
+            except httpx.HTTPError as error:
+                failure = self._out_of_reach(error)
+                again = repeatable or isinstance(error, httpx.ConnectError | httpx.ConnectTimeout)
+            if not again or time.monotonic() + pause > deadline:
+                raise failure
+            time.sleep(pause * random.uniform(1, 1.5))  # So that those who waited do not all return at once.
+            pause = min(2 * pause, _LONGEST_PAUSE)
+
+    def _refusal(self, response: httpx.Response) -> SonecaError:
+        try:
+            said = response.json()
+            return _ERRORS[said["error"]](str(said["cause"]), str(said["remedy"]))
+        except (ValueError, KeyError, TypeError):
+            return self.not_soneca(f"HTTP {response.status_code}")
+
+    def not_soneca(self, reason: str) -> Unavailable:
+        return Unavailable(
+            cause=tr(
+                f"{self.url} did not answer as a Soneca server does: {reason}.",
+                f"{self.url} não respondeu como um servidor Soneca: {reason}.",
+            ),
+            remedy=tr("Check the address, and any proxy before it.", "Confira o endereço e qualquer proxy."),
+        )
+
+    def _out_of_reach(self, error: httpx.HTTPError) -> Unavailable:
+        reason = str(error).rstrip(".") or type(error).__name__
+        return Unavailable(
+            cause=tr(
+                f"Cannot reach {self.url}: {reason}.", f"Não foi possível alcançar {self.url}: {reason}."
+            ),
+            remedy=tr("Check that `soneca serve` runs there.", "Confira se `soneca serve` está rodando lá."),
+        )
+
+
+def _in_our_language() -> dict[str, str]:
+    return {"accept-language": language()}
+
+
+def _asked_pause(headers: Mapping[str, str]) -> float:
+    asked = headers.get("retry-after", "")
+    return float(asked) if asked.isdecimal() else 0.0
+
+
+def _address(url: str) -> httpx.URL:
+    try:
+        address = httpx.URL(str(url).strip())
+        if address.scheme in ("http", "https") and address.host and not (address.userinfo or address.query):
+            return address
+    except httpx.InvalidURL:
+        pass
+    raise BadInput(
+        cause=tr(
+            "The server's address is not a plain HTTP URL.",
+            "O endereço do servidor não é uma URL HTTP simples.",
+        ),
+        remedy=tr("Write it as https://host:port.", "Escreva como https://host:porta."),
+    )
+
+
+def _checked(token: str) -> str:
+    if isinstance(token, str) and (token := token.strip()) and token.isascii() and token.isprintable():
+        return token
+    raise BadInput(
+        cause=tr("That is not a token.", "Isso não é um token."),
+        remedy=tr(
+            "Give what `soneca token create` printed.", "Informe o que `soneca token create` imprimiu."
+        ),
+    )
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"

@@ -1,0 +1,112 @@
+"""The facade over HTTP. Its methods are made from the list of what a server offers."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from soneca.capture import formats, importing, uploading
+from soneca.host import project
+from soneca.host.locale import tr
+from soneca.host.transport import Transport
+from soneca.memory import Memory, offers
+from soneca.memory.base import closed
+from soneca.memory.privacy import reflections_are_off
+from soneca.memory.reflections import Reflections
+from soneca.model.errors import NotAllowed
+from soneca.model.reports import ImportReport, Progress
+from soneca.model.turn import Turn
+
+
+class RemoteMemory(Memory):
+    def __init__(self, transport: Transport, reflective: bool) -> None:
+        self._transport = transport
+        self._reflective = reflective
+        self._closed = False
+
+    def close(self) -> None:
+        self._closed = True
+        self._transport.close()
+
+    def record(self, session: str, turns: Iterable[Turn]) -> int:
+        offered = [turns] if isinstance(turns, Turn) else turns
+        added: int = self._call("record", session, list(map(_recognisable, offered)))
+        return added
+
+    def ingest(self, *paths: str | os.PathLike[str], progress: Progress | None = None) -> ImportReport:
+        """The files are read here, and what they say is sent a batch at a time."""
+        chosen = [Path(path).expanduser() for path in paths] or formats.history_of(
+            project.require(Path.cwd())
+        )
+        return importing.read_into(uploading.Upload(self.store_captured, self.replay), chosen, progress)
+
+    def export(self) -> Iterator[str]:
+        return self._line().lines(offers.PREFIX + "export")
+
+    @property
+    def reflections(self) -> Reflections:
+        if not self._reflective:
+            raise reflections_are_off()
+        return _RemoteReflections(self._call)
+
+    def _call(self, name: str, /, *arguments: Any, **named: Any) -> Any:
+        signature, transport = offers.signature_of(name), self._line()
+        body = signature.encode_call(arguments, named)
+        answer = transport.post(offers.PREFIX + name, body, repeatable=offers.OFFERED[name].repeatable)
+        try:
+            return signature.decode_result(answer)
+        except msgspec.DecodeError as error:
+            raise transport.not_soneca(str(error)) from error
+
+    def _line(self) -> Transport:
+        if self._closed:
+            raise closed()
+        return self._transport
+
+
+class _RemoteReflections(Reflections):
+    def __init__(self, call: Callable[..., Any]) -> None:
+        self._call = call
+
+
+def _recognisable(turn: Turn) -> Turn:
+    """With an id, a turn that is sent again after a lost answer is stored once."""
+    is_anonymous = isinstance(turn, Turn) and turn.id is None and turn.at is None
+    return replace(turn, id=os.urandom(10).hex()) if is_anonymous else turn
+
+
+def _sent(name: str) -> Callable[..., Any]:
+    @wraps(offers.method_of(name))
+    def method(self: RemoteMemory | _RemoteReflections, /, *arguments: Any, **named: Any) -> Any:
+        return self._call(name, *arguments, **named)
+
+    return method
+
+
+def _refused(name: str) -> Callable[..., Any]:
+    def method(*_: Any, **__: Any) -> Any:
+        raise NotAllowed(
+            cause=tr(f"A server does not offer `{name}`.", f"Um servidor não oferece `{name}`."),
+            remedy=tr(
+                "Do it on that machine, with Memory.open.", "Faça isso naquela máquina, com Memory.open."
+            ),
+        )
+
+    return method
+
+
+def _complete() -> None:
+    for name in offers.OFFERED:
+        area, _, method = name.rpartition("/")
+        client = _RemoteReflections if area else RemoteMemory
+        if method not in vars(client):
+            setattr(client, method, _sent(name))
+    for name in offers.LOCAL:
+        setattr(RemoteMemory, name, _refused(name))
+
+
+_complete()

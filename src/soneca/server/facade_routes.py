@@ -1,0 +1,53 @@
+"""The facade over HTTP: `POST /v1/METHOD`, with the arguments as a JSON object."""
+
+from collections.abc import Awaitable, Callable, Iterator
+from itertools import islice
+
+from fastapi import APIRouter, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import StreamingResponse
+
+from soneca.memory import offers
+from soneca.memory.rights import Right
+from soneca.model.team import Deed
+from soneca.server import results
+from soneca.server.refusals import as_json
+from soneca.server.visits import Visit, visit_of
+
+JSON_LINES = "application/x-ndjson"
+_LINES_AT_ONCE = 500
+
+router = APIRouter(include_in_schema=False)
+
+
+def perform(visit: Visit, name: str, body: bytes) -> Response:
+    offer = offers.OFFERED[name]
+    with visit.doing(name, offer.right, offer.deed) as memory:
+        area = memory.reflections if "/" in name else memory
+        result = offers.signature_of(name).call(area, body)
+        visit.touched(results.ids_in(result))
+    return as_json(results.confined(result))
+
+
+def _route(name: str) -> Callable[[Request], Awaitable[Response]]:
+    async def route(request: Request) -> Response:
+        visit = await run_in_threadpool(visit_of, request)  # First, so that no stranger's body is read.
+        return await run_in_threadpool(perform, visit, name, await request.body())
+
+    return route
+
+
+for _name in offers.OFFERED:
+    router.add_api_route(offers.PREFIX + _name, _route(_name), methods=["POST"])
+
+
+@router.post(offers.PREFIX + "export")
+def export(request: Request) -> Response:
+    with visit_of(request).doing("export", Right.WRITE, Deed.READ) as memory:
+        lines = memory.export()
+    return StreamingResponse(_in_pages(lines), media_type=JSON_LINES)
+
+
+def _in_pages(lines: Iterator[str]) -> Iterator[str]:
+    while page := list(islice(lines, _LINES_AT_ONCE)):
+        yield "\n".join(page) + "\n"

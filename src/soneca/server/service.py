@@ -1,0 +1,93 @@
+"""What the routes that take a token share. None of it is state: any server can answer any request."""
+
+import threading
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import timedelta
+
+from fastapi import Request
+
+from soneca.host.locale import tr
+from soneca.model.errors import Unavailable
+from soneca.model.team import Audited, Deed
+from soneca.server.rates import Rates
+from soneca.server.refusals import log
+from soneca.server.settings import ServerSettings
+from soneca.store import audit, chores
+from soneca.store.access import Access
+from soneca.store.database import Database
+
+_QUIET = timedelta(seconds=2)  # Between a write and its background work, so that a burst is one chore.
+_MOST_UNWRITTEN = 10_000
+
+
+class Service:
+    def __init__(self, settings: ServerSettings) -> None:
+        self.settings = settings
+        self.rates = Rates(settings)
+        self._database: Database | None = None
+        self._opening = threading.Lock()
+        self._unwritten: deque[tuple[int, Audited]] = deque()
+
+    @property
+    def database(self) -> Database:
+        """Opened at the first need, so that a server may start before its database does."""
+        if self._database is None:
+            with self._opening:
+                self._database = self._database or Database.open()
+        return self._database
+
+    def close(self) -> None:
+        if self._database:
+            with suppress(Unavailable):
+                self.write_waiting()
+            self._database.close()
+            self._database = None
+
+    @contextmanager
+    def discreetly(self) -> Iterator[None]:
+        """Where the database is, and how it failed, is for the log and not for a caller."""
+        try:
+            yield
+        except Unavailable as error:
+            if self._database and self._database.name not in error.cause:
+                raise
+            log.warning("%s", error)
+            raise Unavailable(
+                cause=tr(
+                    "The server's database does not answer.", "O banco de dados do servidor não responde."
+                ),
+                remedy=tr("Try again shortly.", "Tente de novo em instantes."),
+            ) from error
+
+    def account(self, tenant: int, access: Access, entry: Audited) -> None:
+        """Add to the audit trail before answering, and after a write ask for the background work.
+
+        SQLite has one writer, and a read does not wait for a long import: its line is written after it.
+        """
+        wrote = entry.deed is not Deed.READ and entry.outcome == "ok"
+        try:
+            with self.database.transaction(
+                write=True, durable=wrote, patient=wrote, space=None
+            ) as connection:
+                audit.add(connection, tenant, entry)
+                if wrote:
+                    chores.ask(connection, access.space, access.personal, entry.at + _QUIET)
+        except Unavailable:
+            if len(self._unwritten) >= _MOST_UNWRITTEN:
+                raise
+            self._unwritten.append((tenant, entry))
+
+    def write_waiting(self) -> None:
+        if waiting := list(self._unwritten):
+            with self.database.transaction(write=True, patient=False, space=None) as connection:
+                for tenant, entry in waiting:
+                    audit.add(connection, tenant, entry)
+            for _ in waiting:
+                self._unwritten.popleft()
+
+
+def service_of(request: Request) -> Service:
+    service: Service = request.app.state.service
+    return service

@@ -1,0 +1,145 @@
+"""From a token to a memory. Whatever a caller does with one goes into the audit trail."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from typing import Annotated
+from urllib.parse import unquote
+
+from fastapi import Depends, Request
+
+from soneca.capture.recording import name_of
+from soneca.host import clock
+from soneca.host.caller import PERSON
+from soneca.host.locale import tr
+from soneca.host.transport import REFLECTIVE_HEADER, USER_HEADER
+from soneca.mcp.callers import UNNAMED
+from soneca.memory import Memory
+from soneca.memory.rights import Right, require
+from soneca.model.errors import NotAllowed, Unavailable
+from soneca.model.team import Audited, Deed, Tenant, Token
+from soneca.model.turn import Origin
+from soneca.server import refusals
+from soneca.server.refusals import Refused
+from soneca.server.service import Service, service_of
+from soneca.store import hosting, tokens
+from soneca.store.access import Access
+
+_MOST_IDS = 1000
+
+
+@dataclass(frozen=True)
+class Visit:
+    """One request by the holder of a token."""
+
+    service: Service
+    tenant: Tenant
+    token: Token
+    access: Access
+    ids: list[str] = field(default_factory=list)
+
+    @contextmanager
+    def doing(self, call: str, right: Right, deed: Deed) -> Iterator[Memory]:
+        """The caller's memory, if their role allows. It is not to be closed."""
+        outcome = "ok"
+        try:
+            with self.service.discreetly():
+                require(self.access, right)
+                yield Memory(self.access)
+        except Exception as error:
+            outcome = refusals.name_of(error)
+            raise
+        finally:
+            if outcome != Unavailable.__name__:  # Nothing was done, and there is nowhere to write.
+                self._account(call, deed, outcome)
+
+    def touched(self, ids: Iterable[str]) -> None:
+        """For the audit trail, inside `doing`: ids of items and keys of turns."""
+        self.ids.extend(ids)
+
+    def as_agent(self) -> "Visit":
+        """What a model sends is a claim, whoever's token it was given."""
+        agent = UNNAMED if self.token.name == PERSON else self.token.name
+        return replace(self, access=replace(self.access, agent=agent, origin=Origin.AGENT, reflective=False))
+
+    def _account(self, call: str, deed: Deed, outcome: str) -> None:
+        entry = Audited(
+            at=clock.now(),
+            token=self.token.id,
+            who=self.token.name,
+            deed=deed,
+            call=call,
+            space=self.access.space,
+            ids=tuple(dict.fromkeys(self.ids))[:_MOST_IDS],
+            outcome=outcome,
+        )
+        self.ids.clear()
+        with self.service.discreetly():
+            self.service.account(self.tenant.space, self.access, entry)
+
+
+def admit(service: Service, secret: str, headers: Mapping[str, str] | None = None) -> Visit:
+    """The database is asked each time, so that a revoked token ends on every server at once."""
+    with service.discreetly():
+        if not secret:
+            raise unknown_token()
+        with service.database.transaction(write=False) as connection:
+            found = tokens.find(connection, secret)
+        if found is None or not _holds(found[1]):
+            raise unknown_token()
+        (tenant, token), headers = found, headers or {}
+        service.rates.spend((tenant.space, token.id))
+        user, reflective = (
+            _end_user(token, headers.get(USER_HEADER)),
+            headers.get(REFLECTIVE_HEADER) == "true",
+        )
+        if reflective and not token.reflective:
+            raise _beyond(tr("reflective records", "registros reflexivos"), "--reflective")
+        access = hosting.for_token(service.database, tenant, token, user)
+    return Visit(service, tenant, token, replace(access, reflective=reflective))
+
+
+def bearer(headers: Mapping[str, str]) -> str:
+    scheme, _, secret = headers.get("authorization", "").partition(" ")
+    return secret.strip() if scheme.lower() == "bearer" else ""
+
+
+def visit_of(request: Request) -> Visit:
+    return admit(service_of(request), bearer(request.headers), request.headers)
+
+
+#: A route's parameter of this type makes it take a token.
+Visiting = Annotated[Visit, Depends(visit_of)]
+
+
+def unknown_token() -> Refused:
+    error = NotAllowed(
+        cause=tr(
+            "The token is missing, unknown, expired or revoked.",
+            "O token falta, é desconhecido, expirou ou foi revogado.",
+        ),
+        remedy=tr(
+            "Send `Authorization: Bearer` and one from `soneca token create NAME`.",
+            "Envie `Authorization: Bearer` e um token de `soneca token create NOME`.",
+        ),
+    )
+    return Refused(401, error, {"www-authenticate": "Bearer"})
+
+
+def _holds(token: Token) -> bool:
+    return token.revoked_at is None and (token.expires_at is None or clock.now() < token.expires_at)
+
+
+def _end_user(token: Token, asked: str | None) -> str | None:
+    if asked is None or (user := name_of(unquote(asked), "user")) == token.user:
+        return token.user
+    if token.user or Right[token.role.upper()] < Right.WRITE:
+        raise _beyond(tr("that end user", "esse usuário final"), "--user")
+    return user
+
+
+def _beyond(what: str, option: str) -> NotAllowed:
+    return NotAllowed(
+        cause=tr(f"This token does not reach {what}.", f"Este token não alcança {what}."),
+        remedy=tr(f"Ask for one made with {option}.", f"Peça um criado com {option}."),
+    )

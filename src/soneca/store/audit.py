@@ -1,0 +1,49 @@
+"""The audit trail. Rows are only added, and take no space's lock, so a read never waits for a writer."""
+
+import secrets
+from datetime import datetime
+
+import msgspec
+from sqlalchemy import Connection, insert, select
+
+from soneca.model.team import Audited, Deed
+from soneca.store.schema import micros
+from soneca.store.schema.team import audit
+
+_ADD = insert(audit)
+_decode = msgspec.json.Decoder(Audited).decode
+
+
+def add(connection: Connection, tenant: int, entry: Audited) -> None:
+    row = {
+        "space": tenant,
+        "at": micros(entry.at),
+        "nonce": secrets.randbits(63),
+        "who": entry.who,
+        "deed": entry.deed.value,
+        "ids": f" {' '.join(entry.ids)} ",
+        "body": msgspec.json.encode(entry),
+    }
+    connection.execute(_ADD, row)
+
+
+def latest(
+    connection: Connection,
+    tenant: int,
+    limit: int,
+    *,
+    before: datetime | None,
+    who: str | None,
+    deed: Deed | None,
+    id: str | None,
+) -> list[Audited]:
+    query = select(audit.c.body).filter_by(space=tenant).order_by(audit.c.at.desc()).limit(limit)
+    if before:
+        query = query.where(audit.c.at < micros(before))
+    if who:
+        query = query.where(audit.c.who == who)
+    if deed:
+        query = query.where(audit.c.deed == deed.value)
+    if id:
+        query = query.where(audit.c.ids.contains(f" {id} ", autoescape=True))
+    return [_decode(body) for body in connection.scalars(query)]
