@@ -16,7 +16,7 @@ class MockModel(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.requests = []
         self.calls = []  # (tool, arguments), each made in answer to one request that offers tools
-        self.input_tokens = 10
+        self.usage = []  # input tokens to report in the next answers, which makes a client compact
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
     def close(self):
@@ -50,7 +50,8 @@ class _Handler(BaseHTTPRequestHandler):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.requests.append(body)
         call = self.server.calls.pop(0) if self.server.calls and _offers_tools(body) else None
-        id, tokens = uuid.uuid4().hex, self.server.input_tokens
+        tokens = self.server.usage.pop(0) if self.server.usage and _offers_tools(body) else 10
+        id = uuid.uuid4().hex
         if "count" in self.path.lower():
             self._send("application/json", json.dumps({"input_tokens": 10, "totalTokens": 10}))
         elif ":generateContent" in self.path:

@@ -2,11 +2,17 @@
 
 import json
 import os
+import re
+import select
 import shutil
+import signal
 import subprocess
 import sys
+import time
+from contextlib import contextmanager
 from pathlib import Path
 
+from agents.hooking import eventually
 from filelock import FileLock
 from support import ROOT
 
@@ -17,6 +23,7 @@ PINNED = {
     "opencode-ai": "1.19.5",
 }
 FOLDER = ROOT / ".cache/clients"
+_CONTROLS = re.compile(r"\x1b\[[0-9;?<>=]*[a-zA-Z]|\s")
 
 
 def install():
@@ -62,6 +69,14 @@ class Clients:
         }
         self._write(".claude/settings.json", {"permissions": {"allow": ["Bash"]}})
         self._write(
+            ".claude.json",
+            {
+                "hasCompletedOnboarding": True,
+                "customApiKeyResponses": {"approved": ["dummy"]},
+                "projects": {str(project.resolve()): {"hasTrustDialogAccepted": True}},
+            },
+        )
+        self._write(
             ".codex/config.toml",
             'model = "mock"\nmodel_provider = "mock"\ncheck_for_update_on_startup = false\n'
             'analytics.enabled = false\nfeatures.plugins = false\n\n[model_providers.mock]\nname = "mock"\n'
@@ -84,20 +99,65 @@ class Clients:
         self._write(".config/opencode/opencode.json", {"model": "mock/m", "provider": {"mock": provider}})
 
     def claude(self, prompt, *options):
-        return self._run("claude", "-p", prompt, *options)
+        return self.run("claude", "-p", prompt, *options)
 
     def codex(self, prompt, *options):
         # Only a person can accept hooks, and only interactively.
-        return self._run("codex", "exec", "--dangerously-bypass-hook-trust", *options, prompt)
+        return self.run("codex", "exec", "--dangerously-bypass-hook-trust", *options, prompt)
 
     def gemini(self, prompt, *options):
-        return self._run("gemini", "-m", "gemini-2.5-flash", "-p", prompt, *options)
+        return self.run("gemini", "-m", "gemini-2.5-flash", "-p", prompt, *options)
 
     def opencode(self, prompt, *options):
-        return self._run("opencode", "run", *options, prompt)
+        return self.run("opencode", "run", *options, prompt)
 
-    def _run(self, program, *arguments):
-        self.last = subprocess.run(
+    @contextmanager
+    def terminal(self, program, *arguments):
+        """An interactive run. Yields a function that types a line and waits for a text on the screen."""
+        import pty
+        import termios
+
+        ours, theirs = pty.openpty()
+        termios.tcsetwinsize(ours, (50, 160))
+        screen = bytearray()
+
+        def shows(text):
+            while select.select([ours], [], [], 0)[0]:
+                screen.extend(os.read(ours, 1 << 16))
+            return text.replace(" ", "") in _CONTROLS.sub("", screen.decode(errors="replace"))
+
+        def type_line(line, until):
+            if line:
+                screen.clear()
+                os.write(ours, line.encode())
+                eventually(lambda: shows(line))
+                time.sleep(0.5)  # An Enter that comes at once is taken for part of a paste.
+                os.write(ours, b"\r")
+            try:
+                eventually(lambda: shows(until))
+            except AssertionError:
+                raise AssertionError(_CONTROLS.sub("", screen.decode(errors="replace"))[-2000:]) from None
+            return self.model.heard()
+
+        process = subprocess.Popen(
+            [FOLDER / "node_modules/.bin" / program, *arguments],
+            cwd=self.project,
+            env=self.environment | {"TERM": "xterm-256color"},
+            stdin=theirs,
+            stdout=theirs,
+            stderr=theirs,
+            start_new_session=True,
+        )
+        try:
+            yield type_line
+        finally:
+            os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
+            os.close(ours)
+            os.close(theirs)
+
+    def run(self, program, *arguments):
+        done = subprocess.run(
             [FOLDER / "node_modules/.bin" / program, *arguments],
             cwd=self.project,
             env=self.environment | {"PWD": str(self.project)},
@@ -106,7 +166,8 @@ class Clients:
             text=True,
             timeout=150,
         )
-        assert self.last.returncode == 0, self.last.stdout + self.last.stderr
+        assert done.returncode == 0, done.stdout + done.stderr
+        self.printed = done.stdout + done.stderr
         return self.model.heard()
 
     def _write(self, name, content):

@@ -4,11 +4,11 @@ import os
 import shutil
 import subprocess
 import sys
-import uuid
 
 import pytest
 from agents import real_clients
-from agents.mock_model import MockModel
+from agents.hooking import eventually
+from agents.mock_model import REPLY, MockModel
 from support import commit
 
 REQUIRED = os.environ.get("SONECA_CI") == "1"
@@ -77,10 +77,38 @@ def test_what_is_said_in_each_client_reaches_the_next_with_the_brief_and_help(cl
     assert cli("doctor").code == 0
 
 
-def test_the_brief_returns_after_compaction(clients, memory):
-    session = str(uuid.uuid4())
-    clients.claude("Good morning", "--session-id", session)
-    clients.claude("/compact", "--resume", session)
-    after = clients.claude("Go on", "--resume", session)[-1]
+def test_in_claude_code_the_person_sees_it_and_the_brief_returns_after_compaction(clients, memory):
+    with clients.terminal("claude") as type_line:
+        type_line("", until="Session started. 4 memories available.")
+        type_line("From now on, always run the linter before a commit.", until=REPLY)
+        assert eventually(lambda: [i for i in memory.items("validated") if "linter" in i.text])
+        type_line("/compact", until="Compacted")
+        after = type_line("Are amounts in billing.py whole cents?", until=REPLY)[0]
     assert "being continued from a previous conversation" in after
+    assert (after.count(RULE), after.count(DECISION)) == (1, 1)
+
+
+def test_in_gemini_the_person_sees_it_and_the_brief_returns_after_compression(clients):
+    with clients.terminal("gemini", "-m", "gemini-2.5-flash") as type_line:
+        type_line("", until="Session started. 4 memories available.")
+        clients.model.usage = [100_000]
+        before = type_line("Good morning", until=REPLY)[0]
+        type_line("/compress", until="compressed from")
+        after = type_line("Go on", until=REPLY)[0]
+    assert "mcp_soneca_search" in before
+    assert "Some work was done" in after
+    assert (before.count(RULE), after.count(RULE)) == (1, 1)
+
+
+def test_the_brief_returns_after_compaction_in_codex_and_opencode(clients):
+    clients.model.usage = [900_000]
+    clients.codex("Good morning")
+    after = clients.codex("Go on", "resume", "--last")[-1]
+    assert "context compacted" in clients.printed
     assert after.count(RULE) == 1
+
+    clients.model.usage, clients.model.calls = [199_000], [("read", {"filePath": "start.sh"})]
+    before, after = clients.opencode("Good evening")
+    assert "soneca_search" in before
+    assert ("Good evening" in before, "echo 'Error" in after) == (True, False)
+    assert (before.count(RULE), after.count(RULE)) == (1, 1)

@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING
 
 from soneca.agents import answering, failures
 from soneca.agents.moment import Event
-from soneca.host import hooklog, outbox, resident
-from soneca.host.locale import tr
+from soneca.host import outbox, resident
 
 if TYPE_CHECKING:
     from soneca.agents.hook import Hook
@@ -17,8 +16,7 @@ if TYPE_CHECKING:
     from soneca.memory import Memory
 
 
-def answer(hook: "Hook", request: resident.Request | None, trouble: OSError | None) -> None:
-    """`request` is one that the resident process has not answered yet."""
+def answer(hook: "Hook") -> None:
     gc.disable()  # It is a fifth of the imports' time, in a process that ends within two seconds.
     occasion = answering.occasion_of(hook.call)
     if occasion is None:
@@ -32,25 +30,8 @@ def answer(hook: "Hook", request: resident.Request | None, trouble: OSError | No
     if not needs_memory or (hook.start_resident and moment.event is Event.END):
         return
     failures.log_warnings(project.key, moment.agent)
-    memory = _open(project, moment.agent)
-    if request and isinstance(trouble, TimeoutError):
-        try:
-            reply = request.answer(0)
-        except OSError:
-            request.close()
-        else:
-            assert isinstance(reply, dict)
-            hook.start_resident = False
-            hook.say(reply)
-            return
-    if trouble and not isinstance(trouble, ConnectionRefusedError):
-        cause = tr(
-            "The resident process did not answer, so the hook worked alone. See `soneca serve --stop`.",
-            "O processo residente não respondeu, e o hook trabalhou sozinho. Veja `soneca serve --stop`.",
-        )
-        hooklog.failed(project.key, moment.agent, cause)
-    hook.say(answering.reply(occasion, memory, keywords_only=True))
-    if not (hook.start_resident or request):
+    hook.say(answering.reply(occasion, _open(project, moment.agent), keywords_only=True))
+    if not (hook.start_resident or hook.is_unanswered):
         _do_the_rest(hook, occasion)
 
 

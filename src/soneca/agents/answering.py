@@ -57,7 +57,7 @@ def prepare(occasion: Occasion) -> bool:
     moment = occasion.moment
     hooklog.ran(occasion.project.key, moment.agent, moment.name)
     if moment.event is Event.TOOL:
-        return bool(fault_lines(moment.failure) or _files(occasion))
+        return bool(_notice_compaction(occasion) or fault_lines(moment.failure) or _files(occasion))
     if moment.event is Event.START:
         if moment.source == "compact":
             occasion.receipts.note_compaction()
@@ -97,19 +97,19 @@ def _packs(
     session = None if moment.subagent else moment.session
     written = instructions.read(client.instruction_files(occasion.project.root))
     known = given.ids.union(memory.held(session, given.compacted, written))
-    if moment.event is Event.TOOL:
-        return [memory.help(moment.failure, _files(occasion), known=known)], False
     packs = []
     if given.owed:
         had = known if client.keeps_the_brief else memory.held(None, None, written)
         packs.append(memory.brief(session if given.compacted else None, known=had))
         known.update(packs[0].sources)
+    if moment.event is Event.TOOL:
+        packs.append(memory.help(moment.failure, _files(occasion), known=known))
     # A token is at most about five bytes.
     room = min(1000, (_LARGEST - sum(len(pack.text.encode()) for pack in packs)) // 6)
     if moment.prompt and room > 100:
-        pack = memory.context(moment.prompt, session, room, known=known, keywords_only=keywords_only)
-        packs += [pack] if sum(len(each.text.encode()) for each in (*packs, pack)) < _LARGEST else []
-    return packs, given.owed
+        packs.append(memory.context(moment.prompt, session, room, known=known, keywords_only=keywords_only))
+    fits = sum(len(pack.text.encode()) for pack in packs) < _LARGEST
+    return packs if fits else packs[:1], given.owed
 
 
 def _notice(occasion: Occasion, memory: "Memory", recalled: int) -> str:
@@ -140,20 +140,22 @@ def _notice(occasion: Occasion, memory: "Memory", recalled: int) -> str:
     )
 
 
-def _notice_compaction(occasion: Occasion) -> None:
-    """For a client that has no event for it."""
-    if mark := occasion.client.compaction_mark:
-        receipts = occasion.receipts
-        offset = receipts.read().offset
-        try:
-            with Path(occasion.moment.transcript).open("rb") as stream:
-                stream.seek(offset)
-                new = stream.read()
-        except (OSError, ValueError):
-            return
-        if mark.search(new):
-            receipts.note_compaction()
-        receipts.note(offset=offset + new.rfind(b"\n") + 1)
+def _notice_compaction(occasion: Occasion) -> bool:
+    """For a client that has no event for it. It may come in the middle of a turn."""
+    if not (mark := occasion.client.compaction_mark):
+        return False
+    receipts = occasion.receipts
+    offset = receipts.read().offset
+    try:
+        with Path(occasion.moment.transcript).open("rb") as stream:
+            stream.seek(offset)
+            whole_lines = stream.read().rpartition(b"\n")[0]
+    except (OSError, ValueError):
+        return False
+    if found := mark.search(whole_lines):
+        receipts.note_compaction()
+    receipts.note(offset=offset + len(whole_lines))
+    return bool(found)
 
 
 def _leave_in_outbox(occasion: Occasion) -> None:

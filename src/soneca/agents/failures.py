@@ -15,6 +15,15 @@ def report(key: str, client: str, error: BaseException) -> None:
         hooklog.failed(key, client, _cause(error))
 
 
+def report_silence(key: str, client: str) -> None:
+    if key:
+        cause = tr(
+            "The resident process did not answer, so the hook worked alone.",
+            "O processo residente não respondeu, e o hook trabalhou sozinho.",
+        )
+        hooklog.failed(key, client, cause)
+
+
 def log_warnings(key: str, client: str) -> None:
     """A pack that could not be recorded is only a warning. Gemini CLI would show it, on standard error."""
     import logging

@@ -32,8 +32,10 @@ class Hook:
         self.call: dict[str, Any] = {}
         self.project = ""
         self.start_resident = False
+        self.is_unanswered = False  # by a resident process that seemed to be up
         self.until = time.monotonic() + DEADLINE
         self._speaking = _thread.allocate_lock()
+        self._has_spoken = False
         self._main = _thread.get_ident()
 
     def run(self) -> "NoReturn":
@@ -44,14 +46,18 @@ class Hook:
             self._finish(error)
         self._finish(None)
 
-    def say(self, reply: "dict[str, Any]") -> None:
-        """Only what was really printed is noted as given, so a late answer is not missed for ever."""
+    def say(self, reply: "dict[str, Any]") -> bool:
+        """Only the first answer is printed, and only what is printed is noted as given."""
         with self._speaking:
+            if self._has_spoken:
+                return False
+            self._has_spoken = True
             sys.stdout.buffer.write(reply["output"].encode())
             sys.stdout.buffer.flush()
             if reply["receipt"]:
                 with open(reply["receipts"], "a", encoding="utf-8") as stream:
                     stream.write(reply["receipt"])
+        return True
 
     def _answer(self) -> None:
         self.call = {
@@ -63,20 +69,33 @@ class Hook:
             "variables": {name: os.environ[name] for name in _VARIABLES if name in os.environ},
         }
         running = None if os.environ.get("SONECA_NOW") else resident.find()
-        request, trouble = None, None
-        if running and not (running.is_outdated and resident.may_start()):
-            try:
-                request = resident.Request(running, "/resident/hook", self.call, SERVER_PATIENCE)
-                reply = request.answer(SERVER_PATIENCE)
-            except OSError as error:
-                trouble = error
-            else:
-                assert isinstance(reply, dict)
-                self.say(reply)
-                return
+        if running and not (running.is_outdated and resident.may_start()) and self._ask(running):
+            return
         from soneca.agents import alone
 
-        alone.answer(self, request, trouble)
+        alone.answer(self)
+
+    def _ask(self, running: resident.Resident) -> bool:
+        request = None
+        try:
+            request = resident.Request(running, "/resident/hook", self.call, SERVER_PATIENCE)
+            reply: Any = request.answer(SERVER_PATIENCE)
+        except OSError as error:
+            self.is_unanswered = not isinstance(error, ConnectionRefusedError)
+            if request and isinstance(error, TimeoutError):
+                _thread.start_new_thread(self._go_on_listening, (request,))
+            return False
+        return self.say(reply)
+
+    def _go_on_listening(self, request: resident.Request) -> None:
+        """A server that is only busy may yet be quicker than the imports."""
+        try:
+            reply: Any = request.answer(DEADLINE)
+            if self.say(reply):
+                self.is_unanswered = self.start_resident = False
+                self._finish(None)
+        except OSError:
+            return
 
     def _watch(self) -> None:
         while (left := self.until - time.monotonic()) > 0:
@@ -87,10 +106,14 @@ class Hook:
         """Whichever thread comes first ends the process. What it cuts off is in a transaction."""
         self._speaking.acquire(timeout=0.1)
         try:
-            if error:
+            if error or self.is_unanswered:
                 from soneca.agents import failures
 
-                failures.report(self.project or failures.project_of(self.call), self.client, error)
+                key = self.project or failures.project_of(self.call)
+                if self.is_unanswered:
+                    failures.report_silence(key, self.client)
+                if error:
+                    failures.report(key, self.client, error)
             if self.start_resident:
                 resident.start()
         finally:
@@ -147,4 +170,8 @@ def _waiting_for(frame: "Any") -> str:
         return tr("the database, which is locked or slow", "o banco de dados, que está bloqueado ou lento")
     if function == "_payload":
         return tr("its payload", "o payload")
+    while frame:
+        if frame.f_code.co_name == "_find_and_load":
+            return tr("its own start, on a busy machine", "o próprio início, em uma máquina ocupada")
+        frame = frame.f_back
     return f"{module}.{function}"

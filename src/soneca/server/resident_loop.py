@@ -1,11 +1,13 @@
 """uvicorn, told when to announce itself and when to end."""
 
+import gc
 import os
 import signal
 import socket
 import sys
 import threading
 from collections.abc import Callable
+from importlib import import_module
 
 import uvicorn
 from fastapi import FastAPI
@@ -40,6 +42,10 @@ def run(app: FastAPI, listener: socket.socket, announce: Callable[[], None]) -> 
     sys.setswitchinterval(0.001)
     # uvicorn raises the signal again once it has shut down, which would skip the tidying up.
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    # The facade imports these on first use, which no hook should have to wait for.
+    for module in ("packing", "brief", "held", "help"):
+        import_module(f"soneca.context.{module}")
+    gc.freeze()  # Or each full collection would walk all that was imported, in the middle of a hook.
     try:
         _Server(app, announce).run([listener])
     except KeyboardInterrupt:

@@ -5,7 +5,6 @@ import sys
 import threading
 import time
 from contextlib import suppress
-from importlib import import_module
 from pathlib import Path
 
 from soneca.agents import afterwards, failures
@@ -62,7 +61,7 @@ class Worker:
             if left := projects.find(Path(root)):
                 self.tend(left, 0)
         # Before the priority falls, since threads that the model starts inherit it and also serve hooks.
-        _load_what_hooks_need()
+        _load_the_embedder()
         self.is_warm = True
         _lower_priority()
         while project := self._next():
@@ -102,12 +101,10 @@ class Worker:
         return None
 
 
-def _load_what_hooks_need() -> None:
+def _load_the_embedder() -> None:
     from soneca.language.models import load_embedder
     from soneca.recall.settings import SearchSettings
 
-    for module in ("packing", "brief", "held", "help"):
-        import_module(f"soneca.context.{module}")
     with suppress(SonecaError):  # Search says why, and goes on by keywords.
         chosen = Settings().section(SearchSettings)
         if chosen.uses_vectors:

@@ -39,6 +39,7 @@ class GeminiCli(Client):
         "AfterAgent": Event.STOP,
         "SessionEnd": Event.END,
     }
+    keeps_the_brief = False  # On resuming, it drops the message that held it.
     compaction_mark = re.compile(
         rb'"type": ?"user", ?"content": ?\[\{"text": ?"(?:[^"\\]|\\.)*?<state_snapshot>'
     )
