@@ -8,7 +8,7 @@ import resource
 import shutil
 import sys
 import time
-from functools import partialmethod
+from functools import partial, partialmethod
 from pathlib import Path
 
 
@@ -65,7 +65,7 @@ def mempalace(model):
     return add, search
 
 
-def soneca(_):
+def soneca(_, *, by_turn=True):
     from recall_data import embed, record
 
     from soneca import Memory
@@ -73,8 +73,8 @@ def soneca(_):
     memory = Memory.open(".")
 
     def add(turns):
-        for turn in turns:  # One call for each, as the peers get them.
-            record(memory, [turn])
+        for part in ([turn] for turn in turns) if by_turn else [turns]:
+            record(memory, part)
         embed(memory)
 
     return add, lambda text, limit: [hit.id for hit in memory.search(text, limit, only="turns")]
@@ -99,7 +99,10 @@ def peak_megabytes():
 def main(name, corpus_file, model):
     corpus = json.loads(Path(corpus_file).read_bytes())
     turns, questions = corpus["turns"], [question["text"] for question in corpus["questions"]]
-    add, search = {"mem0": mem0, "mempalace": mempalace, "soneca": soneca}[name](Path(model))
+    systems = {"mem0": mem0, "mempalace": mempalace, "soneca": soneca}
+    add, search = (systems | {"soneca, a session to a call": partial(soneca, by_turn=False)})[name](
+        Path(model)
+    )
     rate = 0
     if turns:
         add(turns[:1])  # Loads the model.

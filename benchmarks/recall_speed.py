@@ -37,7 +37,8 @@ TURNS, SESSION, STAGES = 100_000, 50, 5
 
 
 def beside_peers():
-    pythons = {"soneca": sys.executable} | {name: _installed(name) for name in PEERS}
+    pythons = dict.fromkeys(("soneca", "soneca, a session to a call"), sys.executable)
+    pythons |= {name: _installed(name) for name in PEERS}
     model = _peer_model()
     results = {name: [] for name in pythons}
     corpora = [corpus for corpus in recall_data.corpora() if corpus.family == "locomo"]

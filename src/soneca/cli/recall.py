@@ -1,5 +1,7 @@
 """The search and index commands."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -44,7 +46,7 @@ if TYPE_CHECKING:
     "--keywords", "keywords_only", is_flag=True, help=tr("Load no model.", "Não carrega nenhum modelo.")
 )
 def search(call: Call, query: tuple[str, ...], author: str | None, **options: Any) -> None:
-    with call.memory() as memory:
+    with call.memory() as memory, _each_notice_once():
         hits = memory.search(" ".join(query), agent=author, **options)
     call.show(hits, lambda: _show(hits))
 
@@ -76,6 +78,31 @@ def index(call: Call) -> None:
             f"Trechos com vetor novo: {report.embedded}. Pendentes: {report.pending}.",
         ),
     )
+
+
+@contextmanager
+def _each_notice_once() -> Iterator[None]:
+    """Search says a thing once for each process. Here every search is a process, so a file remembers."""
+    import logging
+
+    from soneca.host.paths import data_dir
+
+    last = data_dir() / "search-notice"
+
+    def tell(record: logging.LogRecord) -> bool:
+        notice = record.getMessage()
+        with suppress(OSError):
+            if not (last.is_file() and last.read_bytes() == notice.encode(errors="replace")):
+                output.warn(notice)
+                last.write_bytes(notice.encode(errors="replace"))
+        return False
+
+    logger = logging.getLogger("soneca.recall")
+    logger.addFilter(tell)
+    try:
+        yield
+    finally:
+        logger.removeFilter(tell)
 
 
 def _show(hits: "list[Hit]") -> None:

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from soneca.language.passages import Trait
-from soneca.model.item import Item, Kind
+from soneca.model.item import Item, Kind, Status
 from soneca.recall.arrays import Floats, Ints, Mask
 from soneca.recall.vectors import Vectors
 from soneca.store import index, postings, spaces
@@ -79,6 +79,7 @@ class Entries(Columns):
     closer: Ints  # for an opener, the last turn of its exchange
     is_item: Mask
     kind: Ints
+    retired: Mask
     sensitive: Mask
 
 
@@ -235,6 +236,7 @@ class Catalog:
             if entry != NOBODY:
                 self.items[entry], self.item_entries[item.id] = item, entry
                 self.entries.kind[entry] = KINDS[item.kind]
+                self.entries.retired[entry] = item.status is Status.DEPRECATED
                 self.entries.sensitive[entry] = item.sensitive or item.kind is Kind.REFLECTION
 
     def _sum_up(self) -> None:

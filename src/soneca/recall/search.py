@@ -24,7 +24,6 @@ from soneca.store.transaction import Tx
 
 RERANKED = 24
 
-_SPARE = 5  # For the stale items that are dropped.
 _READ_LITERALLY = 500
 _FROM_THAT_TIME = -1.0  # The least log-odds of anything from yesterday, for "what did we do yesterday?"
 _LISTED = 0.5  # The score of what only the filters chose.
@@ -40,11 +39,11 @@ def search(access: Access, query: Query, weights: ranker.Weights | None = None) 
     embedder = embedding.embedder_of(access) if is_worded and not query.keywords_only else None
     with opened(access) as (tx, catalog):
         mask = allowed(tx, catalog, query)
-        if not mask.any():
+        if not (query.limit and mask.any()):
             return []
         if is_worded:
             found = candidates(access, tx, catalog, query, mask, embedder)
-            hits = _ranked(tx, found, weights, wanted + _SPARE * (query.only != "turns"))
+            hits = _ranked(tx, found, weights, wanted)
         else:
             hits = _listed(tx, catalog, query, mask)
         hits = with_related(tx, catalog, hits, mask, history=query.history)[:wanted]
@@ -113,7 +112,8 @@ def _ranked(tx: Tx, found: Candidates, weights: ranker.Weights, limit: int) -> l
     if found.question.is_only_about_time:
         inside = within(found.question.dates, found.catalog.entries.at[found.entries])
         log_odds = np.where(inside, np.logaddexp(log_odds, _FROM_THAT_TIME), log_odds)
-    places = best(log_odds, limit)
+    # Retired items give way to their successors later, and must not use up the places of others.
+    places = best(log_odds, limit + int(found.catalog.entries.retired[found.entries].sum()))
     passages, chances = passages_at(tx, found.catalog, found.passages[places]), ranker.chance(log_odds)
     return [
         hit_of(passage, float(chances[place]), _signals(found, features, place))
@@ -143,8 +143,8 @@ def _signals(found: Candidates, features: Features, place: int) -> Signals:
 def _listed(tx: Tx, catalog: Catalog, query: Query, mask: Mask) -> list[Hit]:
     if not (query.since or query.until or query.kind or query.agent or query.session):
         return []
-    entries: Ints = np.flatnonzero(mask)
-    newest = entries[np.argsort(catalog.entries.at[entries], kind="stable")[::-1][: query.limit + _SPARE]]
+    entries: Ints = np.flatnonzero(mask if query.history else mask & ~catalog.entries.retired)
+    newest = entries[np.argsort(catalog.entries.at[entries], kind="stable")[::-1][: query.limit]]
     return [
         hit_of(passage, _LISTED, Signals())
         for passage in passages_at(tx, catalog, catalog.entries.first[newest]).values()

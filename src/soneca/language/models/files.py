@@ -52,7 +52,8 @@ def prepared(name: str, *, fetch: bool) -> Path:
     if not fetch and _folder_of(name) is None:
         raise ModelUnavailable(
             cause=tr(
-                f"The model {name} is missing or damaged.", f"O modelo {name} está ausente ou danificado."
+                f"The model {name} is not downloaded, or is damaged.",
+                f"O modelo {name} não foi baixado, ou está danificado.",
             ),
             remedy=tr("Run `soneca index` to fetch it.", "Rode `soneca index` para baixá-lo."),
         )
