@@ -88,13 +88,16 @@ def _show(report: "SleepReport", whole: bool) -> None:
     output.say(_headline(report))
     _show_changes(report.changes, whole)
     passed_over = sum(session.passed_over for session in report.sessions)
+    learned = sum(session.learned for session in report.sessions)
     remarks = (
+        (learned, tr("Items from these sessions", "Itens destas sessões")),
         (
             passed_over,
             tr("Claims passed over for their session's score", "Afirmações deixadas pelo score da sessão"),
         ),
         (report.compressed, tr("Events moved to cold storage", "Eventos levados ao arquivo frio")),
         (report.expired, tr("Turns past the retention", "Turnos além da retenção")),
+        (report.notice, "LLM"),
         (report.backup and f".memoria/{report.backup}", "Backup"),
     )
     lines = [f"{label}: {value}" for value, label in remarks if value]

@@ -35,6 +35,9 @@ class Shelf:
             elif link.source in self.items and link.target in self.items:
                 self._rivals[link.source].add(link.target)
                 self._rivals[link.target].add(link.source)
+        for old in surveys.branched(tx):
+            for id in old.replaced_on_branch:
+                self._replaced[id].append(old.id)
         self._bodies: dict[str, str] = {}
 
     @cached_property

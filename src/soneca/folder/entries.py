@@ -58,13 +58,13 @@ class Document:
     fields: dict[str, str] = field(default_factory=dict)  # metadata, by its folded name
 
 
-def parse(text: str, *, records: bool = True) -> Document:
-    """With `records`, a heading over fields or paragraphs is one entry with them, as an ADR is."""
-    reader = _Reader()
+def parse(text: str, *, is_note: bool = False) -> Document:
+    """Outside a session's note, a heading over fields or paragraphs is one entry with them, as an ADR is."""
+    reader = _Reader(is_note)
     blocks = markdown.blocks_in(text)
     position = 0
     while position < len(blocks):
-        body = _body_of(blocks, position) if records else []
+        body: list[Block] = [] if is_note else _body_of(blocks, position)
         if body:
             reader.record(blocks[position], body)
         else:
@@ -95,7 +95,8 @@ def moment_in(text: str) -> datetime | None:
 
 
 class _Reader:
-    def __init__(self) -> None:
+    def __init__(self, is_note: bool) -> None:
+        self._is_note = is_note
         self.document = Document()
         self._headings: list[Block] = []
         self._unused: Block | None = None  # a heading of the writer's, with no entry under it yet
@@ -193,7 +194,11 @@ class _Reader:
 
     def _typed(self, entry: Entry, block: Block) -> Entry | None:
         text, signature = entry.text, SIGNATURE.search(entry.text)
-        if wording.is_about_the_file(text) or _ITALIC_LINE.fullmatch(text) or text.startswith("~~"):
+        if (
+            wording.is_about_the_file(text, in_note=self._is_note)
+            or _ITALIC_LINE.fullmatch(text)
+            or text.startswith("~~")
+        ):
             name, _, value = text.partition(":")
             found = ("agente", signature[1]) if signature else (wording.plain(name), value.strip("* "))
             self.document.fields.setdefault(*found)

@@ -10,7 +10,6 @@ from soneca.folder.entries import Document, Entry
 from soneca.folder.layout import CONSOLIDATED, INDEX, PROTOCOL, SESSIONS, Folder, digest, text_of
 from soneca.host.caller import PERSON
 from soneca.model.item import Kind, Status
-from soneca.model.sleep import Stage
 from soneca.model.turn import Message, Origin, Role, key_of
 from soneca.store import items, ledger, log, renderings, tombstones, turns
 from soneca.store.ledger import Note
@@ -70,7 +69,7 @@ def _read_note(folder: Folder, file: str, text: str, stamp: str) -> None:
         note, base = ledger.of_file(tx, file), renderings.get(tx, file)
         is_ours = bool(note and not note.typed and _names(text, note.session))
         drawn = set(base.parts if base else sessions.line_hashes(notes.draw(tx, note) or "") if note else ())
-    document = entries.parse(_typed_lines(text, drawn) if is_ours else text, records=False)
+    document = entries.parse(_typed_lines(text, drawn) if is_ours else text, is_note=True)
     signer = None if is_ours else _signer(document)
     found = [replace(entries.without_importance(e), agent=e.agent or signer) for e in document.entries]
     if not all(
@@ -90,11 +89,11 @@ def _read_note(folder: Folder, file: str, text: str, stamp: str) -> None:
         note = note or Note(f"nota:{PurePosixPath(file).stem}", file, typed=True)
         session = turns.session(tx, note.session)
         started = session.ended if session else _started(document, file, tx.now)
+        was_compiled = not session and wording.plain(document.fields.get("consolidada", "")).startswith("sim")
         for entry in found:
-            _take(tx, entry, note.session, started, name, signer)
+            _take(tx, entry, note.session, started, name, was_compiled)
         if found or is_ours:
-            # The turns of a note that was taken back out of the archive are known, but it is in use again.
-            ledger.put(tx, note, stage=Stage.WHOLE if note.typed else note.stage)
+            ledger.put(tx, note)
         renderings.put(
             tx, file, Base(stamp=stamp, revision=-1, parts=sessions.line_hashes(text) if is_ours else ())
         )
@@ -129,7 +128,7 @@ def _started(document: Document, file: str, now: datetime) -> datetime:
     return min(next(filter(None, map(entries.moment_in, spellings)), None) or next(signed, now), now)
 
 
-def _take(tx: Tx, entry: Entry, session: str, started: datetime, name: str, signer: str | None) -> None:
+def _take(tx: Tx, entry: Entry, session: str, started: datetime, name: str, was_compiled: bool) -> None:
     """Everything becomes a turn. What stands in a checklist, or is signed, becomes an item too."""
     old = items.by_ids(tx, [entry.id]).get(entry.id) if entry.id else None
     if (old and intake.says(entry, old)) or tombstones.buried(tx, entry.text, entry.id):
@@ -143,11 +142,11 @@ def _take(tx: Tx, entry: Entry, session: str, started: datetime, name: str, sign
         id=id,
         session=session,
         # The compiler reads a user's turns, and what is already an item must not be compiled again.
-        role=Role.TOOL if is_memory else Role.USER,
+        role=Role.TOOL if is_memory or was_compiled else Role.USER,
         text=markdown.FIELD.sub(r"\1: ", entry.text),
         at=min(entry.at or started, tx.now),
         origin=Origin.FILE,
-        agent=entry.agent or signer or PERSON,
+        agent=entry.agent or PERSON,
     )
     for logged in log.append(tx, message):
         if is_memory and isinstance(stored := logged.event.payload, Message):

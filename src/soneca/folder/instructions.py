@@ -87,7 +87,7 @@ def _with_block(folder: Folder, name: str, data: bytes, rules: list[Item], budge
 
 def _lines(tx: Tx, old: list[str], rules: list[Item], budget: int) -> list[str]:
     """Lines that a person or a teammate's memory put in the block stay, unless their rule was retired."""
-    wanted = {rule.id: f"- {one_line(rule.text)} <!-- id:{rule.id} -->" for rule in rules}
+    wanted = {rule.id: f"- {_unmarked(rule.text)} <!-- id:{rule.id} -->" for rule in rules}
     ids = {line: found[1] for line in old if (found := ID.search(line))}
     known = items.by_ids(tx, ids.values())
 
@@ -108,4 +108,9 @@ def _lines(tx: Tx, old: list[str], rules: list[Item], budget: int) -> list[str]:
         if (cost := count_tokens(line) + 1) <= room:
             lines.append(line)
             room -= cost
-    return sorted(lines, key=lambda line: found[1] if (found := ID.search(line)) else "")
+    return sorted(lines, key=lambda line: ID.findall(line)[:1])
+
+
+def _unmarked(text: str) -> str:
+    """Markers are found by their bytes, so a backslash before one would not disarm it."""
+    return one_line(text.replace("<!--", "&lt;!--"))

@@ -106,7 +106,10 @@ class Folder:
             return False
         is_junction = getattr(status, "st_reparse_tag", 0) == getattr(stat, "IO_REPARSE_TAG_MOUNT_POINT", -1)
         if is_junction or not (stat.S_ISREG(status.st_mode) or stat.S_ISDIR(status.st_mode)):
-            self.complain(name, tr("it is a link or a special file", "é um link ou um arquivo especial"))
+            self.complain(
+                name,
+                tr("it is a link or a special file; remove it", "é um link ou arquivo especial; remova-o"),
+            )
             return False
         if stat.S_ISDIR(status.st_mode):
             self._sound.add(name)

@@ -32,7 +32,11 @@ class _Edited:
 
 
 def read_back(folder: Folder) -> None:
-    edited = [] if folder.is_merging else [file for name in FILES if (file := _edited(folder, name))]
+    with folder.access.read() as tx:
+        bases = {name: renderings.get(tx, name) for name in FILES}
+    edited = (
+        [] if folder.is_merging else [file for name in FILES if (file := _edited(folder, name, bases[name]))]
+    )
     if not edited:
         return
     with folder.access.read() as tx:
@@ -57,10 +61,8 @@ def entries_of(name: str, document: Document) -> list[Entry]:
     return [entry if entry.kind in kinds else replace(entry, kind=kinds[-1]) for entry in document.entries]
 
 
-def _edited(folder: Folder, name: str) -> _Edited | None:
+def _edited(folder: Folder, name: str, base: Base | None) -> _Edited | None:
     data = folder.read(name)
-    with folder.access.read() as tx:
-        base = renderings.get(tx, name)
     if data is None or (base and base.stamp == digest(data)):
         return None
     if folder.is_conflicted(name, text := text_of(data)):

@@ -81,7 +81,7 @@ def _consolidated(folder: Folder, name: str, shelf: Shelf) -> bool | None:
         return None
     checkout = folder.access.project.checkout
     commit = checkout.commit() if checkout else None
-    with folder.access.write() as tx:
+    with folder.access.write(durable=False) as tx:
         now = Base(
             stamp=digest(page), parts=shelf.ids(name), wanted=wanted, commit=commit, has_asides=bool(asides)
         )

@@ -64,9 +64,19 @@ _OWN = frozenset(fold(name) for title, sections in FILES.values() for name in (t
 _SECTIONS = _OWN.union(_NOTE_SECTIONS, map(fold, CHECKLISTS), *_HEADINGS.values())
 
 #: Fields that describe a file or a note, and say nothing of the project.
-METADATA = frozenset(
-    ("id", "agente", "agent", "inicio", "fim", "score calculado", "score", "tags", "consolidada")
-) | {"ultima atualizacao", "atualizado em", "criado em", "last updated", "problema resolvido"}
+_FILE_FIELDS = frozenset({"ultima atualizacao", "atualizado em", "criado em", "last updated"})
+_NOTE_FIELDS = _FILE_FIELDS | {
+    "id",
+    "agente",
+    "agent",
+    "inicio",
+    "fim",
+    "score calculado",
+    "score",
+    "tags",
+    "consolidada",
+}
+_YES_OR_NO = re.compile(r"(?:decisao|problema resolvido) (?:sim|nao|yes|no)")
 
 _PLACEHOLDER = re.compile(
     r"(?<![\w\]])\[[^\[\]\n]*\](?![(\[])|\{\{?[^{}\n]*\}\}?|<[^<>\n]*>|\b(?:YYYY|AAAA)\S*|\bDD/MM\S*"
@@ -113,6 +123,8 @@ def is_unfilled(text: str) -> bool:
     return _NOTHING.fullmatch(plain(bare)) is not None
 
 
-def is_about_the_file(text: str) -> bool:
-    name, colon, _ = text.replace("?", ":").partition(":")
-    return bool(colon and plain(name) in METADATA) or _ABOUT_THE_FILE.match(plain(text)) is not None
+def is_about_the_file(text: str, *, in_note: bool) -> bool:
+    name, colon, _ = text.partition(":")
+    if colon and not name.startswith("[") and plain(name) in (_NOTE_FIELDS if in_note else _FILE_FIELDS):
+        return True
+    return bool(_ABOUT_THE_FILE.match(words := plain(text)) or _YES_OR_NO.fullmatch(words))

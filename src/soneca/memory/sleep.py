@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from soneca.folder import reading
+from soneca.folder import health, reading
 from soneca.folder.layout import Folder
 from soneca.host.caller import PERSON
 from soneca.host.locale import tr
 from soneca.memory.base import Base
 from soneca.memory.rights import Right, right_of
 from soneca.model.errors import BadInput
-from soneca.model.reports import Progress
+from soneca.model.reports import Check, Progress
 from soneca.model.sleep import Change, FolderReport, Restorable, SleepReport, Trigger
 from soneca.sleep import cycle, lease, promotion, records, reports, restoring, triggers, undo, waking
 from soneca.store.access import Access
@@ -24,7 +24,7 @@ class Sleep(Base):
         A dry run gives the same report and changes nothing. Only a sleep that a person ordered, directly
         or in a prompt, writes CLAUDE.md and AGENTS.md.
         """
-        access = self._may(Right.READ)
+        access = self._may(Right.READ, own=True)
         by_person = access.agent == PERSON or triggers.was_asked(access)
         self._may(Right.PROPOSE if by_person else Right.CONSOLIDATE)
         if dry_run:
@@ -44,12 +44,12 @@ class Sleep(Base):
 
     def sleep_due(self, prompt: str = "") -> Trigger | None:
         """Why a sleep should start now, if it should."""
-        access = self._may(Right.READ)
+        access = self._may(Right.READ, own=True)
         return triggers.due(access, folder_of(access), str(prompt))
 
     def restorable(self) -> list[Restorable]:
         """The forgotten items and notes that can still be brought back, and the backups."""
-        access = self._may(Right.READ)
+        access = self._may(Right.READ, own=True)
         return restoring.restorable(access, folder_of(access))
 
     def restore(self, name: str) -> list[Change]:
@@ -85,6 +85,10 @@ def folder_of(access: Access) -> Folder | None:
     if access.user or access.hosted or not access.project.root.is_dir():
         return None
     return Folder(access, lambda agent: right_of(replace(access, agent=agent)) >= Right.PROPOSE)
+
+
+def checks_of_folder(access: Access) -> list[Check]:
+    return health.checks(folder) if (folder := folder_of(access)) else []
 
 
 def after_review(access: Access) -> None:

@@ -5,6 +5,8 @@ from pathlib import Path
 from soneca.capture import linking
 from soneca.memory.base import Base
 from soneca.memory.rights import Right
+from soneca.memory.sleep import checks_of_folder
+from soneca.memory.sync import checks_of_remotes, remotes_in
 from soneca.model.reports import Check, Overview
 from soneca.store import health, items, log, turns
 
@@ -28,11 +30,13 @@ class Upkeep(Base):
                 status.value: sum(n for (_, s), n in counts.items() if s is status) for _, status in counts
             },
             llm=spending(access),
+            remotes=remotes_in(access),
         )
 
     def doctor(self) -> list[Check]:
         """Check everything that can go wrong. Nothing is changed."""
-        return health.checks(self._may(Right.READ))
+        access = self._may(Right.READ)
+        return health.checks(access) + checks_of_remotes(access) + checks_of_folder(access)
 
     def rebuild(self) -> int:
         """Compile the state and the keyword index again from the log. Returns the number of events."""

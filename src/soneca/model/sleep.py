@@ -67,6 +67,7 @@ class Problem:
 class Scored:
     session: str
     score: float
+    learned: int = 0  # items that it is evidence for, be they new or taken as they were said
     passed_over: int = 0  # an agent's claims that the score did not earn a place
 
 
@@ -82,6 +83,7 @@ class SleepReport:
     compressed: int = 0  # events that went to cold storage
     expired: int = 0  # turns past the retention
     backup: str | None = None  # relative to `.memoria/`
+    notice: str = ""  # from the LLM, if there is one: its cap was reached, or it failed
     dry_run: bool = False
     undone: bool = False
 

@@ -55,14 +55,15 @@ def consolidate(access: Access, folder: Folder | None, reading: Reading) -> Scor
     if not is_at_work:  # Closing would clear its scratch.
         close_session(access, session.id)
     with access.read() as tx:
-        tags = scoring.tags_of(Desk.of(tx, session.id))
+        desk = Desk.of(tx, session.id)
+    tags = scoring.tags_of(desk)
     with access.write(durable=False) as tx:
         since = session.recorded_at
         slept = {"seq": session.last_seq, "slept": tx.now, "since": since, "due": since + decay.FIRST_STEP}
         ledger.put(
             tx, note_of(tx, folder, session), stage=Stage.WHOLE, score=reading.score, tags=tags, **slept
         )
-    return Scored(session.id, reading.score, len(reading.findings) - len(kept))
+    return Scored(session.id, reading.score, len(desk.current()), len(reading.findings) - len(kept))
 
 
 def note_of(tx: Tx, folder: Folder | None, session: Session) -> Note:

@@ -32,14 +32,14 @@ def sleep(
     access: Access, folder: Folder | None, *, by_person: bool, progress: Progress | None
 ) -> SleepReport:
     with lease.held(access, folder) as renew:
-        return _Sleep(access, folder, by_person, progress, renew).run()
+        return _Sleep(access, folder, progress, renew, by_person=by_person).run()
 
 
 def preview(access: Access, folder: Folder | None, *, progress: Progress | None) -> SleepReport:
     """The same work on a copy of the store, with a folder that is only read."""
     with rehearsal.copy_of(access) as copy:
         unwritten = Folder(copy, folder.may_write, read_only=True) if folder else None
-        report = _Sleep(copy, unwritten, False, progress, lambda: None).run()
+        report = _Sleep(copy, unwritten, progress, lambda: None, is_rehearsal=True).run()
     return replace(report, dry_run=True)
 
 
@@ -48,9 +48,11 @@ class _Sleep:
         self,
         access: Access,
         folder: Folder | None,
-        by_person: bool,
         progress: Progress | None,
         renew: Callable[[], None],
+        *,
+        by_person: bool = False,
+        is_rehearsal: bool = False,
     ) -> None:
         self._started = self._mirrored = time.monotonic()
         self._by_person, self._progress, self._renew = by_person, progress, renew
@@ -59,7 +61,7 @@ class _Sleep:
         self._plain = replace(access, agent=SYSTEM, origin=Origin.AGENT)
         self._access = replace(self._plain, batch=self._record.batch)
         self._folder = folder.under(replace(self._plain, batch=self._record.reading)) if folder else None
-        self._written = self._folder if folder and not folder.read_only else None
+        self._is_rehearsal, self._written = is_rehearsal, None if is_rehearsal else self._folder
         self._settings = access.settings.section(SleepSettings)
         self._scored: list[Scored] = []
 
@@ -101,6 +103,10 @@ class _Sleep:
         for each in self._through("ondas_lentas", readings):
             self._scored.append(consolidation.consolidate(self._access, self._folder, each))
         upkeep.run(self._access)
+        if not self._is_rehearsal:  # A dry run spends nothing.
+            from soneca.knowledge.worksheet import consult
+
+            self._record = amended(self._record, notice=consult(self._access).notice or "")
 
     def _rem(self) -> None:
         with self._access.read() as tx:
@@ -152,7 +158,6 @@ class _Sleep:
         actions = [change.action for change in report.changes]
         self._record = record = amended(
             self._record,
-            added=actions.count(Effect.ADDED) + actions.count(Effect.READ),
             forgotten=actions.count(Effect.FORGOTTEN),
             backup=self._back_up(self._written) if self._written else None,
             problems=folder.problems if folder else (),

@@ -103,7 +103,7 @@ def render(folder: Folder) -> None:
         lacking = items.by_ids(tx, until.keys() - present).values()
     for id in present - until.keys():
         folder.remove(f"{FORGOTTEN}/memoria_{id}.md")
-    for item in filter(may_be_written, lacking):
+    for item in (item for item in lacking if may_be_written(item) and item.kind not in SUMMARIES):
         page = (
             f"# Memória esquecida\n\n- [{clock.day(item.valid_from)}] {escaped(item.text)}\n\n"
             f"Até {clock.day(until[item.id])}, `soneca restore {item.id}` a traz de volta.\n"

@@ -34,11 +34,11 @@ class Record(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     steps: tuple[Step, ...] = ()
     deleted: tuple[str, ...] = ()
     problems: tuple[Problem, ...] = ()
-    added: int = 0
     forgotten: int = 0
     compressed: int = 0
     expired: int = 0
     backup: str | None = None
+    notice: str = ""
     undone: bool = False
 
     @property

@@ -45,6 +45,7 @@ def report(tx: Tx, record: Record) -> SleepReport:
         compressed=record.compressed,
         expired=record.expired,
         backup=record.backup,
+        notice=record.notice,
         undone=record.undone,
     )
 

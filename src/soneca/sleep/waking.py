@@ -1,4 +1,4 @@
-"""Keeping the folder up to date outside the work of a sleep: at `init`, at a turn's end, after an erasure."""
+"""Keeping the folder up to date outside the work of a sleep: at `init`, and at a turn's end."""
 
 from dataclasses import replace
 
@@ -12,7 +12,7 @@ from soneca.model.sleep import FolderReport, Stage
 from soneca.sleep import consolidation, forgetting, records, reports, scoring, triggers
 from soneca.sleep.records import Record
 from soneca.sleep.settings import SleepSettings
-from soneca.store import ledger, renderings, turns
+from soneca.store import ledger, turns
 
 
 def set_up(folder: Folder, *, share: bool) -> FolderReport:
@@ -68,19 +68,6 @@ def write_note(folder: Folder, id: str) -> str | None:
     return str(folder.path / path) if (path := sessions.found_at(folder, note.file)) else None
 
 
-def redraw(folder: Folder) -> None:
-    """After an erasure: every note with its tags, every other file, and the block of rules."""
-    with folder.access.read() as tx:
-        notes = [(note, scoring.tags_of(Desk.of(tx, note.session))) for note in ledger.in_stages(tx, Stage)]
-    with folder.access.write() as tx:
-        for note, tags in notes:
-            ledger.put(tx, note, tags=tags)
-        is_rendered = renderings.checkout_of(tx) in map(str, renderings.checkouts(tx))
-    if is_rendered:
-        draw(folder)
-        write_rules(folder)
-
-
 def write_rules(folder: Folder) -> None:
     instructions.update(folder, folder.access.settings.section(SleepSettings).rules_budget)
 
@@ -103,7 +90,7 @@ def in_history(record: Record) -> Json:
         "data": cycle.iso(record.at),
         "agente": record.agent,
         "sessoes_processadas": len(record.sessions),
-        "memorias_consolidadas": record.added,
+        "memorias_consolidadas": sum(session.learned for session in record.sessions),
         "memorias_esquecidas": record.forgotten,
         "duracao_segundos": record.seconds,
         "backup": record.backup,

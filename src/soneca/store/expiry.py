@@ -65,6 +65,7 @@ def _blank(tx: Tx, seqs: Collection[int]) -> None:
         chosen = update(log.events).where(log.events.c.space == tx.space, log.events.c.seq.in_(chunk))
         tx.connection.execute(chosen.values(payload=None))
     index.remove(tx, tx.space, seqs)
+    index.prune(tx, tx.space)
     spaces.renew(tx, tx.space)
 
 

@@ -13,11 +13,7 @@ _decode = msgspec.json.Decoder(Node).decode
 _SPACES: BindParameter[list[int]] = bindparam("spaces", expanding=True)
 _IDS: BindParameter[list[str]] = bindparam("ids", expanding=True)
 _NODES = select(nodes.c.body).where(nodes.c.space.in_(_SPACES), nodes.c.id.in_(_IDS))
-_LINKS = select(links.c.source, links.c.edge, links.c.target).where(
-    links.c.space.in_(_SPACES), links.c.edge.in_(bindparam("edges", expanding=True))
-)
-_LEAVING = _LINKS.where(links.c.source.in_(_IDS))
-_ARRIVING = _LINKS.where(links.c.target.in_(_IDS))
+_LINKS = "SELECT source, edge, target FROM links WHERE space IN ({}) AND {} IN ({}) AND edge IN ({})"
 
 
 def add(tx: Tx, space: int, new_nodes: Iterable[Node], new_links: Iterable[Link]) -> None:
@@ -56,11 +52,11 @@ def around(tx: Tx, ids: Iterable[str], edges: Collection[Edge] = tuple(Edge)) ->
 
 
 def _links(tx: Tx, ids: Iterable[str], edges: Collection[Edge], *, arriving: bool) -> list[Link]:
-    values = {"spaces": tx.spaces, "edges": [edge.value for edge in edges]}
-    return [
-        Link(source, Edge(edge), target)
-        for chunk in chunks(ids)
-        for source, edge, target in tx.connection.execute(
-            _ARRIVING if arriving else _LEAVING, values | {"ids": chunk}
-        )
-    ]
+    """Through the driver, since every load of an item comes here twice."""
+    found: list[Link] = []
+    for chunk in chunks(ids) if edges else ():
+        spaces, ends, kinds = (",".join("?" * len(each)) for each in (tx.spaces, chunk, edges))
+        query = _LINKS.format(spaces, "target" if arriving else "source", ends, kinds)
+        rows = tx.sql(query, *tx.spaces, *chunk, *(edge.value for edge in edges))
+        found += (Link(source, Edge(edge), target) for source, edge, target in rows)
+    return found

@@ -43,12 +43,7 @@ _CITING = select(citations.c.item).where(
 _ENDING = select(items.c.body).where(
     items.c.space == bindparam("space"), items.c.changed_seq > bindparam("after"), items.c.ending
 )
-_UNDER_TERM = (
-    select(item_terms.c.seq)
-    .where(item_terms.c.space == bindparam("space"), item_terms.c.term == bindparam("term"))
-    .order_by(item_terms.c.seq.desc())
-    .limit(_PER_TERM)
-)
+_UNDER_TERM = f"SELECT seq FROM item_terms WHERE space = ? AND term = ? ORDER BY seq DESC LIMIT {_PER_TERM}"
 
 
 def add(tx: Tx, space: int, seq: int, item: Item) -> None:
@@ -157,6 +152,13 @@ def where(
     return [item for item in found if item.status in statuses] if statuses else found
 
 
+def learned_in(tx: Tx, session: str, since: datetime | None) -> list[str]:
+    """Only the ids, since every prompt's hook asks."""
+    query = "SELECT id FROM items WHERE space = ? AND session = ? AND valid_from >= ?"
+    start = micros(since) if since else 0
+    return [id for space in tx.spaces for (id,) in tx.sql(query, space, session, start)]
+
+
 def changed_after(tx: Tx, space: int, seq: int) -> list[Item]:
     """The items of a space that were added or changed after a position of its log."""
     return _select(tx, items.c.space == space, items.c.changed_seq > seq)
@@ -215,7 +217,7 @@ def sharing_terms(tx: Tx, wanted: Iterable[str], limit: int) -> list[Item]:
         found = [
             (space, seq)
             for space in tx.spaces
-            for seq in tx.connection.scalars(_UNDER_TERM, {"space": space, "term": term}).all()
+            for (seq,) in tx.sql(_UNDER_TERM, space, term).fetchall()
         ]
         for place in found:
             weights[place] += math.log1p(_PER_TERM / len(found))
@@ -323,7 +325,7 @@ def _here_and_now(tx: Tx, item: Item) -> Item:
 
 def _holds_here(tx: Tx, item: Item) -> bool:
     if not (tx.checkout and item.branch and item.forked_at):
-        return True
+        return tx.root is not None or not item.forked_at  # A server has no branch checked out.
     return branches.is_checked_out(tx.checkout, branches.Work(item.branch, item.forked_at, item.commit))
 
 

@@ -6,14 +6,14 @@ It holds ids and short hashes, and no one's words.
 from pathlib import Path
 
 import msgspec
-from sqlalchemy import bindparam, delete, select, update
+from sqlalchemy import delete, update
 
 from soneca.store.schema.sleep import renderings
 from soneca.store.transaction import Tx
 
-_HERE = (renderings.c.space == bindparam("space"), renderings.c.checkout == bindparam("checkout"))
-_ONE = select(renderings.c.body).where(*_HERE, renderings.c.name == bindparam("name"))
-_STAMPS = select(renderings.c.name, renderings.c.stamp).where(*_HERE)
+_ONE = "SELECT body FROM renderings WHERE space = ? AND checkout = ? AND name = ?"
+_STAMPS = "SELECT name, stamp FROM renderings WHERE space = ? AND checkout = ?"
+_CHECKOUTS = "SELECT DISTINCT checkout FROM renderings WHERE space = ?"
 
 
 class Base(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -29,8 +29,8 @@ _decode = msgspec.json.Decoder(Base).decode
 
 
 def get(tx: Tx, name: str) -> Base | None:
-    body = tx.connection.scalar(_ONE, {**_here(tx), "name": name})
-    return None if body is None else _decode(body)
+    row = tx.sql(_ONE, tx.space, checkout_of(tx), name).fetchone()
+    return _decode(row[0]) if row else None
 
 
 def put(tx: Tx, name: str, base: Base) -> None:
@@ -40,17 +40,17 @@ def put(tx: Tx, name: str, base: Base) -> None:
 
 def drop(tx: Tx, name: str | None = None) -> None:
     """Forget one file, or the whole folder."""
-    tx.connection.execute(delete(renderings).filter_by(**_here(tx), **({"name": name} if name else {})))
+    here = delete(renderings).filter_by(space=tx.space, checkout=checkout_of(tx))
+    tx.connection.execute(here.filter_by(name=name) if name else here)
 
 
 def stamps(tx: Tx) -> dict[str, str]:
-    return dict(tx.connection.execute(_STAMPS, _here(tx)).all())
+    return dict(tx.sql(_STAMPS, tx.space, checkout_of(tx)).fetchall())
 
 
 def checkouts(tx: Tx) -> list[Path]:
     """Every checkout in which this memory was rendered."""
-    query = select(renderings.c.checkout).filter_by(space=tx.space).distinct()
-    return [Path(checkout) for checkout in tx.connection.scalars(query)]
+    return [Path(checkout) for (checkout,) in tx.sql(_CHECKOUTS, tx.space)]
 
 
 def take_over(tx: Tx, old: Path) -> None:
@@ -61,7 +61,3 @@ def take_over(tx: Tx, old: Path) -> None:
 
 def checkout_of(tx: Tx) -> str:
     return str(tx.root).encode(errors="replace").decode()
-
-
-def _here(tx: Tx) -> dict[str, object]:
-    return {"space": tx.space, "checkout": checkout_of(tx)}

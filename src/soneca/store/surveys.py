@@ -31,6 +31,10 @@ def held(tx: Tx, kinds: Collection[Kind], spaces: Collection[int] = ()) -> list[
     return _stored(tx, *chosen, ~unsure) + here
 
 
+def branched(tx: Tx) -> list[Item]:
+    return _stored(tx, _ITEM.space == tx.space, _ITEM.branched.is_(True))
+
+
 def idle(tx: Tx, since: datetime) -> list[Item]:
     """Current items, not yet archived, that were last used or recorded by then."""
     unarchived = _ITEM.archived.is_(False), _ITEM.touched_at <= micros(since)
