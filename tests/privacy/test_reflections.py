@@ -191,7 +191,7 @@ def test_each_flag_asks_for_its_fields_and_says_which_are_missing(ana):
 )
 def test_a_builder_adds_modules_from_files(ana, tmp_path, encoding, line_end):
     for name, text in {
-        "a.md": "---\nid: A\nminIntensity: 5\nflagsAny: [grief]\ninjectAs: header\ndedupeKey: luto\n---\nVá devagar.",
+        "a.md": "---\nminIntensity: 5\nflagsAny: [grief]\ninjectAs: header\nid: luto\n---\nVá devagar.",
         "b.md": "---\nid: B\ndedupeKey: luto\n---\nOutro texto.",
         "README.md": "Not a module.",
     }.items():

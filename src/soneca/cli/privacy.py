@@ -24,8 +24,8 @@ _everywhere = click.option(
         "Remove um tópico de tudo o que o Soneca guarda.",
     ),
     more=tr(
-        "It first shows what would go. This cannot be undone. With --user alone, that end user is erased whole.",
-        "Primeiro mostra o que sairia. Não há como desfazer. Só com --user, esse usuário final é apagado inteiro.",
+        "It first shows what would go. There is no undo. --user alone erases that end user whole.",
+        "Antes mostra o que sairia. Não há como desfazer. Só --user apaga esse usuário final inteiro.",
     ),
 )
 @click.argument("topic", required=False)
@@ -91,8 +91,8 @@ def resume(call: Call) -> None:
     "exclude",
     tr("Keep paths or sessions out of the memory.", "Mantém caminhos ou sessões fora da memória."),
     more=tr(
-        "A PATH may be a pattern such as '*.pem'. With no argument, it lists them. What is stored stays: see `erase`.",
-        "PATH pode ser um padrão como '*.pem'. Sem argumento, lista. O que já está guardado fica: veja `erase`.",
+        "PATH may be a pattern such as '*.pem'. With no argument, it lists them. What is stored stays.",
+        "PATH pode ser um padrão como '*.pem'. Sem argumento, lista. O que já está guardado fica.",
     ),
 )
 @click.argument("paths", nargs=-1, metavar="[PATH]...")
@@ -118,7 +118,7 @@ def _choices(preview: "Preview") -> list[tuple[str, str]]:
 def _ask(memory: "Memory", preview: "Preview", what: dict[str, Any]) -> list[str] | None:
     picked = list(what["also"])
     if choices := _choices(preview):
-        numbers = click.IntRange(1, len(choices))
+        numbers: click.ParamType[Any] = click.IntRange(1, len(choices))
         chosen = click.prompt(
             tr("Numbers to erase too (Enter for none)", "Números a apagar também (Enter para nenhum)"),
             default="",
@@ -129,7 +129,8 @@ def _ask(memory: "Memory", preview: "Preview", what: dict[str, Any]) -> list[str
         )
         picked += [choices[number - 1][0] for number in chosen]
         if chosen:
-            _show_what_goes(memory.preview_erasure(**what | {"also": picked}))
+            what["also"] = picked
+            _show_what_goes(memory.preview_erasure(**what))
     return picked if click.confirm(tr("Erase for good?", "Apagar para sempre?")) else None
 
 
@@ -168,8 +169,8 @@ def _show_receipt(receipt: "Receipt") -> None:
     if count := receipt.elsewhere:
         output.say(
             tr(
-                f"The same letters stand {count} times in other memories, inside other words or in field names.",
-                f"As mesmas letras aparecem {count} vezes em outras memórias, em outras palavras ou em nomes de campos.",
+                f"The same letters stand {count} times in other memories, words or field names.",
+                f"As mesmas letras aparecem {count} vezes em outras memórias, palavras ou nomes de campos.",
             )
         )
     for heading, lines in (

@@ -16,6 +16,7 @@ from soneca.language.topics import Topic
 
 _ENTRY = re.compile(r"\s*(?:[-*+]\s|\d+[.)]\s)")
 _ONE_PIECE = re.compile(r"\s*[#>|{\[]")
+_NOTE_NAME = re.compile(r"(?<![\w-])[\w-]++\.md")
 _DEEPEST = 3
 
 
@@ -51,9 +52,21 @@ class Cleaner:
             return data
         if text.lstrip().startswith(("{", "[")) and (left := self._json_text(text)) is not None:
             return saved_as(data, left)
-        # A note in use is drawn again. Only its archived copies need the words that were derived.
-        more = self._traces.in_notes.get(PurePosixPath(name).name) if depth else None
-        return saved_as(data, without(Topic(self.topic.phrases | more) if more else self.topic, text, stays))
+        if depth:
+            text = self._without_derived_words(PurePosixPath(name).name, text)
+        return saved_as(data, without(self.topic, text, stays))
+
+    def _without_derived_words(self, name: str, text: str) -> str:
+        """Files in use are drawn again. In a backup, a note and the lines about it still have its tags."""
+        in_notes = self._traces.in_notes
+        if name in in_notes:
+            return without(Topic(in_notes[name]), text)
+
+        def tells_of_it(line: str) -> bool:
+            notes = set(_NOTE_NAME.findall(line))
+            return any(self.is_gone(note) or Topic(in_notes.get(note, ())).is_in(line) for note in notes)
+
+        return "\n".join(line for line in text.split("\n") if not (".md" in line and tells_of_it(line)))
 
     def _zip(self, data: bytes, depth: int) -> bytes:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
@@ -98,7 +111,7 @@ class Cleaner:
 
 
 def without(topic: Topic, text: str, stays: Callable[[str], bool] | None = None) -> str:
-    """A list entry, heading or quotation goes whole, as the item or turn that it shows did. Prose loses sentences."""
+    """An entry, heading or quotation goes whole, as did what it shows. Prose loses sentences."""
     if not topic.is_in(text):
         return text
     kept = []

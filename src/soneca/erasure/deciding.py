@@ -2,6 +2,8 @@
 
 import os
 
+from msgspec.structs import replace
+
 from soneca.erasure.orders import Order, Rewrite, Traces
 from soneca.erasure.planning import Plan
 from soneca.erasure.request import Request, Wish, request_for
@@ -101,7 +103,11 @@ def _rewrite(tx: Tx, id: str, request: Request, plan: Plan, space: int) -> Rewri
         wordings=frozenset(wordings),
         sessions=frozenset([key_of(salt, request.session)] if request.session else []),
         everything=request.everything,
+        items=frozenset(request.item_ids | plan.items.keys()),
+        turns=frozenset(request.turn_keys | plan.turns.keys()),
     )
+    if inherited := request.inherited:  # Under the same name, so that it is not passed back.
+        tombstone = replace(tombstone, id=inherited.id, at=inherited.at, phrases=inherited.phrases)
     return Rewrite(
         space,
         tombstone,

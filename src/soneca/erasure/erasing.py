@@ -25,8 +25,9 @@ from soneca.language.topics import Topic
 from soneca.model.errors import BadInput, SonecaError
 from soneca.model.privacy import Receipt
 from soneca.model.sleep import Stage
-from soneca.store import ledger, log, purging, spaces, tombstones
+from soneca.store import ledger, log, purging, renderings, spaces, tokens, tombstones
 from soneca.store.access import Access
+from soneca.store.tombstones import Tombstone
 from soneca.store.transaction import Tx
 
 _PATIENCE, _PATIENCE_AT_START = 10.0, 0.2  # Seconds to wait for a reader of the old pages.
@@ -35,9 +36,10 @@ _MOST_NEEDLES, _NEEDLE_LENGTH = 20, 48
 _log = logging.getLogger("soneca.erasure")
 
 
-def erase(access: Access, wish: Wish, folder_of: FolderOf, *, force: bool) -> Receipt:
+def erase(access: Access, wish: Wish | Tombstone, folder_of: FolderOf, *, force: bool) -> Receipt:
+    is_an_end_users = access.user or (isinstance(wish, Wish) and wish.user)
     with _one_at_a_time(wait=True):
-        for folder in () if access.user or wish.user else files.folders_of(access, folder_of):
+        for folder in () if is_an_end_users else files.folders_of(access, folder_of):
             reading.read_back(folder)
         with access.write() as tx:
             request = request_for(access, tx, wish)
@@ -68,7 +70,7 @@ def erase(access: Access, wish: Wish, folder_of: FolderOf, *, force: bool) -> Re
 
 
 def finish(access: Access, folder_of: FolderOf) -> None:
-    """Finish what a crash or a reader interrupted, in any project. If it fails again, it waits for the next start."""
+    """Finish what a crash or a reader interrupted, in any project. A failure waits for the next start."""
     try:
         with _one_at_a_time(wait=False):
             for order in orders.unfinished(access.database):
@@ -107,9 +109,8 @@ def _in_the_store(tx: Tx, order: Order) -> None:
 def _rewrite(tx: Tx, rewrite: Rewrite, topic: Topic) -> None:
     purging.rewrite(tx, tx.space, rewrite.payloads)
     log.append(replace(tx, batch=None), rewrite.tombstone.note, *rewrite.notes)
-    if rewrite.payloads:
-        log.rebuild(tx, tx.space)
     if rewrite.forgets_its_user:
+        tokens.forget_user(tx, tx.space)
         spaces.forget_user(tx, tx.space)
     notes = ledger.in_stages(tx, Stage)
     named_after_it = {note.session for note in notes if topic.is_in(note.file) or topic.is_in(note.session)}
@@ -127,6 +128,9 @@ def _outside(access: Access, order: Order, folder_of: FolderOf, patience: float)
         sweep.data_folder(order.project)
     for folder in files.folders_of(access, folder_of) if order.has_folder else ():
         sweep.checkout(folder)
+    if access.hosted and order.has_folder and _left_to_the_owner(access, order, sweep):
+        purging.compact(access.database, patience)
+        return sweep
     rest = Order(id=order.id, database=order.database)
     rest.save()
     if purging.compact(access.database, patience):
@@ -141,17 +145,34 @@ def _outside(access: Access, order: Order, folder_of: FolderOf, patience: float)
     return sweep
 
 
+def _left_to_the_owner(access: Access, order: Order, sweep: Sweep) -> bool:
+    """A server's caller never reaches a folder, so the order stays for the next command on this machine."""
+    with access.read() as tx:
+        root = next(filter(Path.is_dir, renderings.checkouts(tx)), None)
+    if root:
+        msgspec.structs.replace(order, root=str(root), rewrites=[]).save()
+        sweep.remaining.append(
+            tr(
+                "the project's folder on the server: the next `soneca` command there cleans it",
+                "a pasta do projeto no servidor: o próximo comando `soneca` lá a limpa",
+            )
+        )
+    return root is not None
+
+
 def _needles(request: Request, plans: list[Plan]) -> set[bytes]:
-    """The topic as it was typed and folded, and the start of some erased texts as the log spelled them."""
+    """The topic as it was typed and folded, or else how some erased texts start in the log."""
     words = {form for topic in request.topics for form in (topic, topic.lower(), topic.title(), fold(topic))}
-    texts = [gone.text for plan in plans for gone in (*plan.items.values(), *plan.turns.values())]
+    if words:
+        return {word.encode().lower() for word in words}
+    texts = [item.text for plan in plans for item in plan.items.values()]
+    texts += [turn.text for plan in plans for turn in plan.turns.values()]
     long = [text for text in texts if len(text) >= _NEEDLE_LENGTH // 2][:_MOST_NEEDLES]
-    starts = {msgspec.json.encode(text)[1:-1][:_NEEDLE_LENGTH] for text in long}
-    return {needle.lower() for needle in {word.encode() for word in words} | starts}
+    return {msgspec.json.encode(text)[1:-1][:_NEEDLE_LENGTH].lower() for text in long}
 
 
 def _is_still_held(access: Access, request: Request) -> bool:
-    """After compacting, every byte is in use. So a match is either in this memory's log, or not its content."""
+    """After compacting every byte is in use, so a match is in this memory's log or is not its content."""
     with access.read() as tx:
         return any(plan.changes for plan in deciding.plans_for(tx, request))
 

@@ -44,8 +44,10 @@ class Sweep:
         self._cleaner = Cleaner(traces)
 
     def data_folder(self, project: str) -> None:
-        """The project's part of the outbox, and the logs."""
+        """The project's part of the outbox and the fallback, and the logs."""
         home = paths.data_dir()
+        for file in home.glob(f"fallback/*{project}.*.jsonl*"):  # A sync fills it again from the store.
+            self._clean(file, home, lambda *_: None)
         for pattern in (f"outbox/*{project}.*", f"hooks/{project}/*", "hooks/*.log*", "*.log*"):
             for file in sorted(filter(Path.is_file, home.glob(pattern))):
                 self._clean(file, home, self._cleaner.cleaned, private=True)

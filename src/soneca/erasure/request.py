@@ -2,13 +2,16 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 
 from soneca.host.locale import tr
+from soneca.knowledge.sharing import COPY
 from soneca.language.topics import Phrase, phrases_for
 from soneca.model.errors import BadInput, NotAllowed, NotFound
-from soneca.store import items, reflective, spaces, turns
+from soneca.store import items, notes, reflective, spaces, turns
 from soneca.store.access import Access
 from soneca.store.gate import storable
+from soneca.store.tombstones import Tombstone
 from soneca.store.transaction import Tx
 
 _LONGEST_TOPIC = 1000
@@ -22,6 +25,11 @@ class Request:
     turn_keys: set[str] = field(default_factory=set)
     session: str | None = None
     everything: bool = False
+    inherited: Tombstone | None = None  # of an erasure that was decided in another memory
+
+    def spares(self, said_at: datetime) -> bool:
+        """The topic may have been raised again by the time that an erasure arrives."""
+        return self.inherited is not None and said_at > self.inherited.at
 
     @property
     def phrases(self) -> set[Phrase]:
@@ -39,13 +47,18 @@ class Wish:
     also: Iterable[str] = ()
 
 
-def request_for(access: Access, tx: Tx, wish: Wish) -> Request:
+def request_for(access: Access, tx: Tx, wish: Wish | Tombstone) -> Request:
+    if isinstance(wish, Tombstone):  # It reaches nothing that is personal, nor any end user.
+        own = spaces.get(tx, tx.space)
+        return Request([own], item_ids=set(wish.items), turn_keys=set(wish.turns), inherited=wish)
     given = [each for each in (wish.topic, wish.id, wish.session, wish.user) if each is not None]
     if len(given) != 1 or not isinstance(given[0], str) or not given[0].strip():
         raise _nothing_named()
     owners = [_space_of(access, tx, wish.user)] if wish.user else access.reach(tx)
     # End users choose their own session names, so the same name may be another person's session.
     owners = [space for space in owners if space.id in tx.spaces] if wish.session else owners
+    if wish.topic or wish.id:
+        owners += [spaces.get(tx, space) for _, space in access.circles]
     request = Request(owners + [inner for space in owners if (inner := reflective.beside(tx, space))])
     request.everything = wish.user is not None
     request.session = wish.session and storable(wish.session)
@@ -72,7 +85,8 @@ def inside(tx: Tx, space: int) -> Tx:
 def _add_id(tx: Tx, request: Request, id: str) -> bool:
     id = id.strip().strip("[]#")
     if any(items.by_ids(inside(tx, space.id), [id.lower()]) for space in request.spaces):
-        request.item_ids.add(id.lower())
+        copies = (notes.get(inside(tx, space.id), COPY + id.lower()) for space in request.spaces)
+        request.item_ids.update([id.lower()], filter(None, copies))
         return True
     keys = {turn.key for turn in turns.by_id(tx, id) if turn.id == id} or set(turns.by_keys(tx, [id]))
     if len(keys) > 1:

@@ -1,6 +1,6 @@
 """Whether a text names a topic: as whole words or parts of an identifier, blind to case and accents.
 
-"Ana" is in "Ana's" and "AnaService", and not in "banana". Stems are not used, since "Carla" and "Carlos" share one.
+"Ana" is in "Ana's" and "AnaService", and not in "banana". No stems: "Carla" and "Carlos" share one.
 """
 
 import re
@@ -30,6 +30,7 @@ _DETERMINERS = frozenset(
 _PLURALS = (("ao", "oes"), ("ao", "aes"), ("m", "ns"), ("l", "is"), ("y", "ies"), ("", "s"))
 _HISSING = ("s", "x", "z", "r", "ch", "sh")
 _MOST_PARTS, _SHORTEST_MEAN_PART = 8, 2.5  # Beyond these it is an encoded blob, where any word may turn up.
+_MOST_ANCHORS = 24
 _CODE_LENGTH = 12
 
 
@@ -50,6 +51,9 @@ class Topic:
         self._lengths: dict[str, set[int]] = {}
         for phrase in self.phrases:
             self._lengths.setdefault(phrase[0], set()).add(len(phrase))
+        # Looking for a few first words as plain substrings rules out most texts at a tenth of the cost.
+        is_few = not salt and len(self._lengths) <= _MOST_ANCHORS
+        self._anchors = list(self._lengths) if is_few or not self.phrases else None
         self._readings: dict[str, _Reading] = {}
         self._openers: set[str] = set()
 
@@ -57,7 +61,7 @@ class Topic:
         return next(self.found_in(text), None) is not None
 
     def found_in(self, text: str) -> Iterator[Phrase]:
-        if not self.phrases:
+        if self._anchors is not None and not any(map(fold(text).__contains__, self._anchors)):
             return
         chunks = text.split()
         for chunk in set(chunks).difference(self._readings):
@@ -109,6 +113,13 @@ def sentences_of(line: str) -> list[str]:
 
 def hashed(phrase: Phrase, salt: str) -> Phrase:
     return tuple(key_of(salt, word)[:_CODE_LENGTH] for word in phrase)
+
+
+def revealed(phrases: Iterable[Phrase], salt: str, chunks: Iterable[str]) -> set[Phrase]:
+    """Those of some hashed phrases whose words all stand in these stretches of text."""
+    words = tuple({word for chunk in chunks for word in chain(*_read(chunk))})
+    known = dict(zip(hashed(words, salt), words, strict=True))
+    return {tuple(known[code] for code in phrase) for phrase in phrases if known.keys() >= set(phrase)}
 
 
 def phrases_for(topic: str) -> set[Phrase]:

@@ -9,6 +9,7 @@ from soneca.host.locale import tr
 from soneca.memory.agents import Agents
 from soneca.memory.rights import Right
 from soneca.memory.sleep import folder_of
+from soneca.memory.sync import passed_on
 from soneca.model.errors import NotAllowed
 from soneca.model.privacy import Exclusions, Preview, Receipt
 from soneca.sleep import lease
@@ -41,7 +42,8 @@ class Privacy(Agents):
         wish = Wish(topic=topic, id=id, session=session, user=user, also=also)
         with lease.held(access, folder_of(access)):
             self.catch_up()
-            return erase(access, wish, folder_of, force=force)
+            receipt = erase(access, wish, folder_of, force=force)
+        return passed_on(access, receipt)
 
     def preview_erasure(
         self,

@@ -64,7 +64,7 @@ class Reflections:
     ) -> Reflection | None:
         """Keep a record that passes the gate, or tells of a crisis. Otherwise return None.
 
-        An invalid record is refused with the path of each bad field. A `private` one is never quoted in a pack.
+        An invalid one is refused with the path of each bad field. A `private` one is never quoted in a pack.
         """
         access = self._may(Right.PROPOSE)
         session = None if session is None else name_of(session, "session")

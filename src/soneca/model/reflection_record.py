@@ -1,6 +1,6 @@
 """The V3 reflective record. Its keys and values are a format, so they stay in Portuguese.
 
-Any section or field may be left out. Only reflective memories import this module, since pydantic is slow to load.
+Any section or field may be left out. Only reflective memories import this, since pydantic is slow to load.
 """
 
 from datetime import datetime
@@ -19,8 +19,16 @@ Text = Annotated[str, Field(max_length=4000)]
 Texts = Annotated[list[Text], Field(max_length=50)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Domain = Literal[
-    "trabalho", "relacionamentos", "familia", "saude", "identidade", "financeiro", "espiritual", "criativo", "outro"
-]  # fmt: skip
+    "trabalho",
+    "relacionamentos",
+    "familia",
+    "saude",
+    "identidade",
+    "financeiro",
+    "espiritual",
+    "criativo",
+    "outro",
+]
 
 
 class _Section(BaseModel):

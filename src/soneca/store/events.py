@@ -94,15 +94,16 @@ def _where(tx: Tx, condition: Any) -> list[Logged]:
 
 
 def _logged(row: Row[Any]) -> Logged:
+    space, seq, id, type, version, at, agent, origin, subject, batch, payload = row
     event = Event(
-        id=row.id,
-        type=row.type,
-        version=row.version,
-        at=moment(row.at),
-        agent=row.agent,
-        origin=Origin(row.origin),
-        subject=row.subject,
-        batch=row.batch,
-        payload=None if row.payload is None else decode_payload(row.payload),
+        id=id,
+        type=type,
+        version=version,
+        at=moment(at),
+        agent=agent,
+        origin=Origin(origin),
+        subject=subject,
+        batch=batch,
+        payload=None if payload is None else decode_payload(payload),
     )
-    return Logged(row.space, row.seq, event)
+    return Logged(space, seq, event)

@@ -65,15 +65,14 @@ def clear(tx: Tx, space: int) -> None:
 
 
 def remove(tx: Tx, space: int, seqs: Collection[int]) -> None:
-    """Remove the passages of some events. Numbers are dense, so those after the first gap move down."""
-    table, gone = schema.passages, set(seqs)
-    later = table.c.space == space, table.c.seq >= min(gone, default=0)
-    if gone and (rows := tx.connection.execute(select(table).where(*later).order_by(table.c.n)).all()):
-        kept = list(enumerate((row for row in rows if row.seq not in gone), rows[0].n))
-        tx.connection.execute(delete(table).where(*later))
-        tx.insert(table, [(space, n, *row[2:]) for n, row in kept])
-        postings.renumber(tx, space, rows[0].n, {row.n: n for n, row in kept})
-        prune(tx, space)
+    """Remove some events' passages, then `prune`. Numbers are dense, so those after a gap move down."""
+    gone, later = set(seqs), "FROM passages WHERE space = ? AND seq >= ?"
+    if gone and (rows := tx.sql(f"SELECT * {later} ORDER BY n", space, min(gone)).fetchall()):
+        first = rows[0][1]  # A row starts with its space, number and seq.
+        kept = list(enumerate((row for row in rows if row[2] not in gone), first))
+        tx.sql(f"DELETE {later}", space, min(gone))
+        tx.insert(schema.passages, [(space, n, *row[2:]) for n, row in kept])
+        postings.renumber(tx, space, first, {row[1]: n for n, row in kept})
 
 
 def prune(tx: Tx, space: int) -> None:

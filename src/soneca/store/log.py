@@ -81,26 +81,30 @@ def append_events(tx: Tx, space: int, offered: Sequence[Event], *, live: bool = 
     return logged
 
 
-def rebuild(tx: Tx, space: int) -> int:
-    """Compile a space's state again from its log, and return the number of events."""
+def rebuild(tx: Tx, space: int, index_from: int = 0) -> int:
+    """Compile a space's state again from its log, and return the number of events.
+
+    With `index_from`, the caller has left in the index exactly the passages of the events before it.
+    """
     lock(tx.connection, space)
     for table in COMPILED:
         tx.connection.execute(delete(table).where(table.c.space == space))
-    index.clear(tx, space)
+    if not index_from:
+        index.clear(tx, space)
     spaces.renew(tx, space)
-    count = sum(_replay(tx, space, events.pages(tx, space)))
+    count = sum(_replay(tx, space, events.pages(tx, space), index_from))
     index.prune(tx, space)
     return count
 
 
-def _replay(tx: Tx, space: int, pages: Iterable[list[Logged]]) -> Iterable[int]:
+def _replay(tx: Tx, space: int, pages: Iterable[list[Logged]], index_from: int) -> Iterable[int]:
     for page in pages:
-        state.apply(tx, space, page)
+        state.apply(tx, space, page, index_from)
         yield len(page)
 
 
 def _envelope(tx: Tx, payload: Payload, subject: str | None) -> Event:
-    agent, origin = tx.agent, tx.origin
+    agent, origin = tx.signer, tx.origin
     if isinstance(payload, Message):
         id, agent, origin = payload.key, payload.agent, payload.origin
     elif isinstance(payload, ToolCall):

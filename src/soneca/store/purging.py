@@ -8,13 +8,16 @@ from pathlib import Path
 import msgspec
 from sqlalchemy import bindparam, delete, select, update
 
-from soneca.model.event import Payload
-from soneca.store import schema
+from soneca.model.event import ItemAdded, Payload
+from soneca.model.turn import Message
+from soneca.store import index, log, schema, spaces
 from soneca.store.database import Database, driver_of, is_sqlite
+from soneca.store.events import decode_payload
 from soneca.store.schema.log import events
 from soneca.store.schema.sleep import ledger, renderings
 from soneca.store.transaction import Tx, chunks
 
+_PAYLOADS = "SELECT seq, subject, payload FROM events WHERE space = ? AND payload IS NOT NULL ORDER BY seq"
 _REWRITE = (
     update(events)
     .where(events.c.space == bindparam("in_space"), events.c.seq == bindparam("at_seq"))
@@ -24,14 +27,26 @@ _BLOCK, _OVERLAP = 8 << 20, 256
 _kept_open: dict[tuple[int, int], int] = {}
 
 
-def rewrite(tx: Tx, space: int, payloads: Mapping[int, Payload | None]) -> None:
-    """The envelopes stay, so that the same events are known if they come again. Rebuild afterwards."""
+def payloads(tx: Tx, space: int) -> Iterator[tuple[int, str, Payload]]:
+    """Position, subject and payload of all that is not erased. Whole events take five times as long."""
+    for seq, subject, stored in tx.sql(_PAYLOADS, space):
+        yield seq, subject or "", decode_payload(stored)
+
+
+def rewrite(tx: Tx, space: int, left: Mapping[int, Payload | None]) -> None:
+    """Replace payloads and compile the state again. Envelopes stay, so the same events are known later."""
+    if not left:
+        return
     rows = [
         {"in_space": space, "at_seq": seq, "left": None if payload is None else msgspec.json.encode(payload)}
-        for seq, payload in payloads.items()
+        for seq, payload in left.items()
     ]
-    if rows:
-        tx.connection.execute(_REWRITE, rows)
+    tx.connection.execute(_REWRITE, rows)
+    # Finding terms is most of a rebuild, so the index is kept up to the first text that changed.
+    end = spaces.get(tx, space).head + 1
+    first = min((seq for seq in left if isinstance(left[seq], Message | ItemAdded)), default=end)
+    index.remove(tx, space, {*(seq for seq in left if left[seq] is None), *range(first, end)})
+    log.rebuild(tx, space, first)
 
 
 def forget_notes(tx: Tx, space: int, sessions: Collection[str]) -> None:

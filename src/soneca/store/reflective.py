@@ -1,6 +1,6 @@
 """Reflective records have a space of their own, beside their owner's.
 
-No transaction of an ordinary caller includes it, so no list, search, pack, folder or sync has to filter them out.
+No ordinary transaction includes it, so no list, search, pack, folder or sync has to filter them out.
 """
 
 from dataclasses import replace

@@ -71,7 +71,7 @@ class Scrubber:
         return name if is_a_field else area + slash + self.name(rest)
 
     def json(self, value: Any) -> Any:
-        """Its shape is kept for whoever reads it: fields stay, emptied, and only lists of texts get shorter."""
+        """Its readers rely on its shape: fields stay, emptied, and only lists of texts get shorter."""
         if isinstance(value, str):
             return value if _NO_ONES_WORDS.fullmatch(value) else self.topic.taken_out_of(value)
         if isinstance(value, dict):

@@ -10,7 +10,7 @@ from soneca.store.events import Logged
 from soneca.store.transaction import Tx
 
 
-def apply(tx: Tx, space: int, logged: Sequence[Logged]) -> None:
+def apply(tx: Tx, space: int, logged: Sequence[Logged], index_from: int = 0) -> None:
     messages: list[tuple[Logged, Message]] = []
     calls: list[tuple[int, ToolCall]] = []
     searchable: list[tuple[int, Message | Item]] = []
@@ -33,4 +33,4 @@ def apply(tx: Tx, space: int, logged: Sequence[Logged]) -> None:
             case Noted():
                 notes.put(tx, space, payload.name, payload.value)
     turns.add(tx, space, messages, calls)
-    index.add(tx, space, searchable)
+    index.add(tx, space, [entry for entry in searchable if entry[0] >= index_from])

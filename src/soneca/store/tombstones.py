@@ -32,6 +32,8 @@ class Tombstone(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, d
     wordings: frozenset[str] = frozenset()  # of the turns and items, in case they return under other ids
     sessions: frozenset[str] = frozenset()
     everything: bool = False
+    items: frozenset[str] = frozenset()  # ids and keys, for the other memories that hold them
+    turns: frozenset[str] = frozenset()
 
     @property
     def note(self) -> Noted:

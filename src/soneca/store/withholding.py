@@ -1,4 +1,4 @@
-"""What the log does not take: what was erased, said during a pause, or done in an excluded session or path."""
+"""What the log does not take: the erased, the paused, and excluded sessions and paths."""
 
 import re
 from collections.abc import Sequence

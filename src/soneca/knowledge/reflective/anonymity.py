@@ -23,12 +23,15 @@ _STREET = "Rua|R\\.|Avenida|Av\\.?|Alameda|Travessa|Praça|Rodovia|Estrada"
 _CONTACT = re.compile(
     rf"""
       (?<![\w.+-])[\w.+-]++@[\w-]++(?:\.[\w-]++)++ | (?<![\w@])@[\w.]{{2,30}}\w
-    | (?:(?i:\b(?:{_STREET}))(?:\ [^\W\d][\w'.-]*){{1,5}}?(?:,\ ?|\ n[º°o.]\ ?)\d+\w?\b(?!\ (?:vezes|anos|dias|horas))
+    | (?:(?i:\b(?:{_STREET}))(?:\ [^\W\d][\w'.-]*){{1,5}}?
+        (?:,\ ?|\ n[º°o.]\ ?)\d+\w?\b(?!\ (?:vezes|anos|dias|horas))
         | (?i:\b(?:{_STREET}))(?:\ (?:d[aeo]s?\ )?(?:[A-ZÀ-Ý][\w'-]*|\d+(?=\ de\ ))){{1,5}}(?:,?\ \d+)?)
       (?:,?\ (?i:apto?\.?|apartamento|casa|bloco)\ \w{{1,5}}\b)*
-    | \b\d{{1,5}}\w?(?:\ [A-Z][\w'-]*){{1,4}}\ (?:Street|St|Avenue|Ave|Road|Rd|Lane|Drive|Boulevard|Blvd|Way|Court)\b
+    | \b\d{{1,5}}\w?(?:\ [A-Z][\w'-]*){{1,4}}
+      \ (?:Street|St|Avenue|Ave|Road|Rd|Lane|Drive|Boulevard|Blvd|Way|Court)\b
       (?:,?\ (?i:apt\.?|flat|suite)\ \w{{1,5}}\b)?
-    | (?<![\w/.-])(?!\d{{4}}-\d\d-\d\d|(?:19|20)\d\d[ -](?:19|20)\d\d|\d\d?[.-]\d\d[.-]\d{{4}}|\d{{1,3}}(?:\.000)+)
+    | (?<![\w/.-])  # A phone number or a postal code, and not a date, two years or a round sum.
+      (?!\d{{4}}-\d\d-\d\d|(?:19|20)\d\d[ -](?:19|20)\d\d|\d\d?[.-]\d\d[.-]\d{{4}}|\d{{1,3}}(?:\.000)+)
       \+?\(?\d(?:[ ().-]{{0,2}}\d){{7,14}}(?![\w/])
     """,
     re.VERBOSE,

@@ -25,10 +25,11 @@ _CRISIS = {
 }
 #: Choices from a list, which say too little to find a record by.
 _NOT_SEARCHED = """
-    estado_emocional.qualidade estado_emocional.energia_nivel contexto.tempo_referencia movimento.resposta_inicial
-    movimento.qualidade_movimento insights.nivel insights.qualidade insights.integracao_necessaria
-    linguagem_usuario.vocabulario_emocional linguagem_usuario.estilo_comunicacao intervencao_eco.tipo_resposta
-    intervencao_eco.modulos_usados seguranca.nivel_risco seguranca.protocolo_ativado continuidade.relevancia_futura
+    estado_emocional.qualidade estado_emocional.energia_nivel contexto.tempo_referencia
+    movimento.resposta_inicial movimento.qualidade_movimento insights.nivel insights.qualidade
+    insights.integracao_necessaria linguagem_usuario.vocabulario_emocional
+    linguagem_usuario.estilo_comunicacao intervencao_eco.tipo_resposta intervencao_eco.modulos_usados
+    seguranca.nivel_risco seguranca.protocolo_ativado continuidade.relevancia_futura
 """
 
 

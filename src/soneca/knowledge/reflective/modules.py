@@ -67,7 +67,7 @@ def admits(module: Module, intensity: float | None, openness: int | None, flags:
 def inject(
     system: str, own: Iterable[Module], intensity: float, openness: int, flags: Collection[str]
 ) -> str:
-    """Each key's first active module joins the prompt, unless it is there. A crisis always asks for a record."""
+    """Each key's first active module joins the prompt, once. A crisis always asks for a record."""
     modules = list(own)
     record = built_in()
     if all(module.dedupe_key != record.dedupe_key for module in modules):
@@ -105,7 +105,7 @@ def _read(file: Path) -> Module:
         raise BadInput(
             cause=tr(f"{file} is not a module: {error}.", f"{file} não é um módulo: {error}."),
             remedy=tr(
-                "Start it with id, minIntensity, opennessIn, flagsAny, injectAs and dedupeKey between --- lines.",
+                "Start with id, minIntensity, opennessIn, flagsAny, injectAs, dedupeKey between --- lines.",
                 "Comece com id, minIntensity, opennessIn, flagsAny, injectAs e dedupeKey entre linhas ---.",
             ),
         ) from error

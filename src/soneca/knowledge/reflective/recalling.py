@@ -74,7 +74,7 @@ def find(access: Access, text: str, filters: Filters, *, keywords_only: bool = F
 
 
 def patterns(reflections: Iterable[Reflection], least_sessions: int) -> list[Pattern]:
-    """The most persistent first. Names that differ only in case, accents, endings or order are one pattern."""
+    """The most persistent first. Names that differ only in case, accents, endings or order are one."""
     groups: dict[frozenset[str], list[Reflection]] = {}
     for reflection in sorted(reflections, key=lambda each: (each.at, each.turn)):
         if name := fields.value_at(reflection.record, "padroes.padrao_principal"):

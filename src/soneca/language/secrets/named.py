@@ -6,7 +6,7 @@ from re import Match
 from soneca.language.secrets.scanning import Scan, Stretch, is_opaque, is_stand_in, pattern
 
 _KEYWORDS = ("pass", "pwd", "senha", "secret", "segredo", "token", "key", "chave", "credential", "auth")
-# Both are matched against a name's words, joined by `_`. A person picks a password, so it may look like a word.
+# Both are matched against a name's words, joined by `_`. Unlike a key, a password may look like a word.
 _PASSWORD = r"(?:\w*(?:password|passwd|passphrase)|(?:\w+_)?senha|\w+_(?:pass|pwd)|pwd)(?:_\w+)?"
 _KEY = (
     r"(?:\w*(?:secret|segredo|token|credentials?|apikey)|(?:\w+_)?(?:auth|chave\w*)|\w+_key|key)"
@@ -25,10 +25,10 @@ _NAME_START = r"[\w-]{0,60}$"
 _NAME_END = r"[\w-]{0,40}+"
 _VALUE = r"""(?:\\?"((?:[^"\n\\]|\\[^"]){1,2000}+)\\?"|'([^'\n]{1,2000}+)'|([^\s"'`]{1,2000}+))"""
 _ASSIGNED = (
-    r"""(?:\\?["'`]|\*\*)?\]?(?:: ?(?:str|string|String)(?= =))?([ \t]{0,20}(?::=|=>|[:=](?![=:]))(?:\*\* )?[ \t]{0,20}`?|[ ])"""
-    + _VALUE
+    r"""(?:\\?["'`]|\*\*)?\]?(?:: ?(?:str|string|String)(?= =))?"""
+    r"""([ \t]{0,20}(?::=|=>|[:=](?![=:]))(?:\*\* )?[ \t]{0,20}`?|[ ])""" + _VALUE
 )
-_TYPES = r"(?i)(?:str|string|text|int|bool|boolean|bytes|any|varchar|optional|required|secretstr|await|new|yes|no)\W*"
+_TYPES = r"(?i)(?:str|string|text|bool|boolean|bytes|any|varchar|optional|required|secretstr|await|new)\W*"
 _CODE = r"[&*!]?[A-Za-z_][\w.?]*(?:[(\[<].*)|[A-Za-z_]\w*(?:\??\.[A-Za-z_]\w*)+!?|[(\[{/~].*|\.\.?/.*"
 _HASH_OR_UUID = r"[0-9a-f]{7,12}|[0-9a-f]{40}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 _SHORTEST_PASSWORD = 3

@@ -12,19 +12,22 @@ _LEADS = f"{_IS}|be|e|to|as|para|pra|como|por"
 _FILLERS = "now|still|just|actually|set to|changed to|agora|ainda|essa|esta|this|a seguinte"
 #: What may follow "the password is" without being one.
 _PREDICATES = """
-    wrong right correct incorrect invalid valid weak strong short long empty blank null none secret private safe
-    secure insecure optional mandatory unknown same different fine ok okay good bad old new there here set unset
-    reset gone lost hidden sent shown kept not no it this that what too also still now plaintext public random
-    simple easy hard important sensitive necessary known unique temporary ready case-sensitive enough mine
-    in on a an the my your with for and or true false better default
-    fraca forte curta longa vazia nula secreta segura insegura opcional obrigatória obrigatoria mesma outra igual
-    diferente boa ruim nova antiga velha certa correta incorreta inválida válida essa esta isso minha sua simples
-    fácil facil difícil dificil importante necessária necessaria única temporária aleatória pública padrão segredo
-    o um uma que muito bem de do da para com salva aceita qual
+    wrong right correct incorrect invalid valid weak strong short long empty blank null none secret private
+    safe secure insecure optional mandatory unknown same different fine ok okay good bad old new there here
+    set unset reset gone lost hidden sent shown kept not no it this that what too also still now plaintext
+    public random simple easy hard important sensitive necessary known unique temporary ready case-sensitive
+    enough mine in on a an the my your with for and or true false better default fraca forte curta longa
+    vazia nula secreta segura insegura opcional obrigatória obrigatoria mesma outra igual diferente boa ruim
+    nova antiga velha certa correta incorreta inválida válida essa esta isso minha sua simples fácil facil
+    difícil dificil importante necessária necessaria única temporária aleatória pública padrão segredo o um
+    uma que muito bem de do da para com salva aceita qual
 """
 _PREDICATE_ENDINGS = ("ed", "ing", "ble", "ly", "ada", "ida", "ado", "ido", "vel", "mente")
-_TECHNICAL = r"(?i)(?:sha|md|aes|rsa|argon|pbkdf|base|utf|oauth|hs|rs|v|x|ed)-?\d+\w{0,2}|2fa|\d{1,3}(?:-\w+|\+|x|%)?|\d+(?:st|nd|rd|th)"
-_CODE = r"[\w.]+\(.*|<.*|[a-z_]+(?:[./][a-z_]+)+|[A-Z]+(?:_[A-Z]+)+|[a-z]+(?:_[a-z]+)+|[./~].*|https?:.*|--?[a-z-]+"
+_TECHNICAL = (
+    r"(?i)(?:sha|md|aes|rsa|argon|pbkdf|base|utf|oauth|hs|rs|v|x|ed)-?\d+\w{0,2}|2fa"
+    r"|\d{1,3}(?:-\w+|\+|x|%)?|\d+(?:st|nd|rd|th)"
+)
+_CODE = r"[\w.]+\(.*|<.*|[a-z]+(?:[./_]+[a-z]+)+|[A-Z]+(?:_[A-Z]+)+|[./~].*|https?:.*|--?[a-z-]+"
 
 _VALUE = r"""(?:\*\*)?(?:["“]([^"”\n]{1,200})["”]|['‘]([^'’\n]{1,200})['’]|`([^`\n]{1,200})`|(\S{1,2000}+))"""
 _SAID = (
@@ -33,7 +36,10 @@ _SAID = (
 )
 _ADJACENT = rf" {_VALUE}"
 _BEFORE = r"(?i)(?<!\S)(\S{4,60}+) (?:is|as|é|eh|como) (?:(?:the|my|our|a|minha|nossa) ){0,2}(?:\w{1,20} )?$"
-_ABOUT = r"(?i)|,? (?:for|of|to|on|in|at|i|we|do|da|de|dos|das|no|na|para|pro|pra|que|dele|dela|atual|nova|here|now|aqui|agora)\b.*"
+_ABOUT = (
+    r"(?i)|,? (?:for|of|to|on|in|at|i|we|here|now"
+    r"|do|da|de|dos|das|no|na|para|pro|pra|que|dele|dela|atual|nova|aqui|agora)\b.*"
+)
 _CLAUSE_END = r"(?i)[ \t]*(?:$|[\r\n(]|(?:and|but|so|if|e|mas|se|ok)\b|[-–—] )"
 _LONGEST_LOOK_BACK = 100
 _SHORTEST_PASSWORD = 4

@@ -10,9 +10,11 @@ Stretch = tuple[int, int]
 
 _PLAIN = bytes.maketrans(b"ABCDEFGHIJKLMNOPQRSTUVWXYZ123456789", b"abcdefghijklmnopqrstuvwxyz000000000")
 _STAND_IN = r"""(?ix)
-      \[redacted\].* | \[omitted\] | redacted | <.*> | \{.*\} | \$\{.* | \$\(.* | (?-i:\$[A-Z_]+|\$[a-z_]+) | \$env:\w+
+      \[redacted\].* | \[omitted\] | redacted | <.*> | \{.*\} | \$\{.* | \$\(.*
+    | (?-i:\$[A-Z_]+|\$[a-z_]+) | \$env:\w+
     | %\w+% | %[sv] | [\w-]{0,12}(?:\.\.\.|…) | [\w-]{0,12}?(?:x{4,}|\*{3,}|•{3,}) | \W*
-    | (?:your|seu|sua)[\W_][a-z_ -]* | [a-z_-]*[_-](?:here|aqui) | true | false | null | none | nil | undefined
+    | (?:your|seu|sua)[\W_][a-z_ -]* | [a-z_-]*[_-](?:here|aqui)
+    | true | false | null | none | nil | undefined
 """
 
 

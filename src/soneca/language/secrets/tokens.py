@@ -13,7 +13,7 @@ _DETECTORS = {
     "aws.AWSKeyDetector": "AKIA ASIA ABIA ACCA",
     "azure_storage_key.AzureStorageKeyDetector": "AccountKey=",
     "github_token.GitHubTokenDetector": "ghp_ gho_ ghu_ ghs_ ghr_",
-    "gitlab_token.GitLabTokenDetector": "glpat- gldt- glft- glsoat- glrt- glcbt- glptt- glagent- gloas- GR1348941",
+    "gitlab_token.GitLabTokenDetector": "glpat- gldt- glft- glsoat- glrt- glcbt- glptt- glagent- gloas-",
     "jwt.JwtTokenDetector": "eyJ",
     "pypi_token.PypiTokenDetector": "pypi-Ag",
     "sendgrid.SendGridDetector": "SG.",
@@ -30,9 +30,9 @@ _UNPREFIXED = {
 }
 # Prefixes that are newer than that library, or whose lengths have changed since. An opaque tail must follow.
 _PREFIXES = """
-    sk- sk_ rk_test_ whsec_ github_pat_ ghp_ gho_ ghs_ xoxb- xoxp- xapp- AIza GOCSPX- ya29. hf_ gsk_ xai- pplx- r8_
-    npm_ dckr_pat_ dop_v1_ shpat_ shpss_ sbp_ sb_secret_ lin_api_ ntn_ hvs. dp.pt. glsa_ sntrys_ tvly- lsv2_
-    nvapi- pcsk_ ATATT PMAK- APP_USR- AGE-SECRET-KEY- https://discord.com/api/webhooks/
+    sk- sk_ rk_test_ whsec_ github_pat_ ghp_ gho_ ghs_ xoxb- xoxp- xapp- AIza GOCSPX- ya29. hf_ gsk_ xai-
+    pplx- r8_ npm_ dckr_pat_ dop_v1_ shpat_ shpss_ sbp_ sb_secret_ lin_api_ ntn_ hvs. dp.pt. glsa_ sntrys_
+    tvly- lsv2_ nvapi- pcsk_ ATATT PMAK- APP_USR- AGE-SECRET-KEY- https://discord.com/api/webhooks/
 """
 _BY_KEYWORD: dict[str, str | None] = dict.fromkeys(_PREFIXES.split()) | {
     keyword: detector for detector, keywords in _DETECTORS.items() for keyword in keywords.split()
