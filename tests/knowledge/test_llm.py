@@ -81,6 +81,15 @@ def test_a_sleep_asks_once_keeps_portuguese_and_status_shows_the_cost(memory, ll
     assert "m: 100/200000 tokens today" in cli("status").out
 
 
+def test_a_dry_run_spends_nothing_and_undo_takes_the_items_back_but_not_the_tokens(memory, llm):
+    server = llm(chat(ITEM))
+    memory.sleep(dry_run=True)
+    assert server.requests == []
+    (id,) = [change.id for change in memory.sleep().changes if change.text == SAID]
+    memory.undo_sleep()
+    assert (memory.get(id).status, memory.status().llm.tokens_today) == ("deprecated", 100)
+
+
 def test_anthropics_protocol(memory, llm):
     call = {"type": "tool_use", "name": "answer", "input": {"items": [ITEM]}}
     server = llm({"content": [call], "usage": {"input_tokens": 70, "output_tokens": 5}}, provider="anthropic")
