@@ -27,8 +27,7 @@ def held(access: Access, session: str | None, since: datetime | None, instructio
         if session:
             said = [t for t in turns.of_session(tx, session, last=_TURNS) if since is None or t.at >= since]
             ids.update(name for turn in said for name in (turn.id, turn.key))
-            learned = items.where(tx, session=session, limit=_TURNS) if said else []
-            ids.update(item.id for item in learned if since is None or item.valid_from >= since)
+            ids.update(items.learned_in(tx, session, since) if said else ())
     return ids
 
 
@@ -36,7 +35,7 @@ def _in_instructions(access: Access, tx: Tx, instructions: str) -> Iterable[str]
     """Only the items that changed since the last prompt are read again."""
     now = {space: spaces.get(tx, space) for space in tx.spaces}
     stamp = instructions, [space.generation for space in now.values()]
-    key = __name__, tx.space, access.agent, access.project.root
+    key = __name__, tx.spaces, access.agent, access.project.root
     old_stamp, heads, ids = access.database.caches.get(key, (None, {}, frozenset()))
     if old_stamp == stamp:
         unread = [item for space in now for item in items.changed_after(tx, space, heads[space])]

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
+from itertools import takewhile
+from typing import NamedTuple
 
 from soneca.context import lines, served
 from soneca.context.frame import Limits, Line, fit
@@ -17,8 +19,6 @@ from soneca.store import items, spaces, turns
 from soneca.store.access import Access
 from soneca.store.transaction import Tx
 
-Signature = frozenset[str]
-
 _CURRENT = (Status.VALIDATED, Status.PROPOSED, Status.DISPUTED)
 _BINDING = (Kind.CORRECTION, Kind.DECISION, Kind.RULE)
 _LIMITS = Limits(tokens=500, quotas={"fix": 2, "file": 3})
@@ -32,11 +32,24 @@ _INCIDENTAL = re.compile(
     r"(?<![\w@.])(?:[A-Za-z]:|~)?[/\\][^\s:'\"]*[/\\]"
     r"|[:(]\d+[:,]\d+\)?|\b0x\w+|\bline \d+|\b\d{1,2}\b"
 )
+_NAME = re.compile(r"(?<!\w)['\"`‘]([^'\"`’\s]+)['\"`’]|(\S+): (?:command )?not found(?!:)|not found: (\S+)")
+_CODE = re.compile(r"\bE[A-Z]{5,}\b|\b[A-Z]+(?:_[A-Z]+)+\b|\b[A-Z]{1,3}\d{4}\b")
+_CLAUSE = re.compile(r": | - |\] ")
 _GENERIC = frozenset(
-    terms(
-        "error errors err erro exception fatal fail failed failure falha falhou cannot unable could npm bash"
-    )
+    terms("error err erro exception fatal fail failure falha falhou cannot unable could")
+    + terms("npm bash file directory arquivo diretório")
 )
+
+
+class _Error(NamedTuple):
+    terms: frozenset[str]
+    names: frozenset[str]  # the terms in quotes: one missing module is not another
+    codes: frozenset[str]  # such as EADDRINUSE
+
+    def share_in(self, other: frozenset[str]) -> float:
+        common = self.terms & other
+        is_about = len(common) >= _FEWEST_TERMS and (not self.names or self.names & other)
+        return len(common) / len(self.terms) if is_about else 0.0
 
 
 def help_for(access: Access, failure: str, files: Sequence[str], known: Collection[str]) -> Pack:
@@ -77,7 +90,7 @@ def _settled_about(access: Access, tx: Tx, files: Sequence[str]) -> list[Item]:
 
 
 def _fixes(access: Access, tx: Tx, failure: str) -> list[Item]:
-    now = _signatures(failure)
+    now = _errors_in(failure)
     if not now:
         return []
     fixes = items.where(tx, kinds=[Kind.TROUBLESHOOT], statuses=_CURRENT, limit=_FIXES_READ)
@@ -85,18 +98,20 @@ def _fixes(access: Access, tx: Tx, failure: str) -> list[Item]:
     cache = access.database.caches.setdefault((__name__, tx.space, spaces.get(tx, tx.space).generation), {})
     scored = []
     for fix in fixes:
-        said = frozenset(terms(f"{fix.text} {fix.details.get('error', '')}"))
+        said = frozenset(terms(fix.text))
         if fix.id not in cache and fix.session in recent:
             cache[fix.id] = _errors_behind(tx, fix, said)
-        same = [len(error & old) / len(error | old) for error in now for old in cache.get(fix.id, ())]
-        quoted = [len(error & said) / len(error) for error in now if len(error & said) >= _FEWEST_TERMS]
+        behind = cache.get(fix.id, ())
+        same = [min(error.share_in(old.terms), old.share_in(error.terms)) for error in now for old in behind]
+        quoted = [error.share_in(said) for error in now]
+        quoted += [_QUOTED for error in now if error.share_in(said) and error.codes and error.codes <= said]
         score = max(max(same, default=0) / _SAME, max(quoted, default=0) / _QUOTED)
         if score >= 1:
             scored.append((score, fix))
     return [fix for _, fix in sorted(scored, key=lambda pair: -pair[0])]
 
 
-def _errors_behind(tx: Tx, fix: Item, said: Signature) -> list[Signature]:
+def _errors_behind(tx: Tx, fix: Item, said: frozenset[str]) -> list[_Error]:
     """A fix seldom quotes its error, but the exchange that it was learned from holds it."""
     cited = turns.by_keys(tx, (span.turn for span in fix.spans)).values()
     told = max((turn.at for turn in cited if turn.role is Role.ASSISTANT), default=None)
@@ -106,15 +121,26 @@ def _errors_behind(tx: Tx, fix: Item, said: Signature) -> list[Signature]:
     if not asked:
         return []
     actions = [action for action in turns.actions(tx, fix.session) if asked[-1].at <= action.call.at <= told]
-    mended = [recovery.failed for recovery in recoveries_in(actions)][-1:]
-    errors = [error for action in mended if action.result for error in _signatures(action.result.error)]
-    # Of what else failed meanwhile, or was pasted, only what the fix speaks of.
-    others = [asked[-1].text, *(action.result.error for action in actions if action.result)]
+    # What fails once the agent has begun to edit is mostly its own slip, and has nothing to do with the fix.
+    unedited = list(takewhile(lambda action: not action.call.changed, actions))
+    mended = [recovery.failed for recovery in recoveries_in(actions) if recovery.failed in unedited][-1:]
+    errors = [error for action in mended if action.result for error in _errors_in(action.result.error)]
     return errors + [
-        error for text in others for error in _signatures(text) if len(error & said) >= _FEWEST_TERMS
+        error for error in _errors_in(asked[-1].text) if len(error.terms & said) >= _FEWEST_TERMS
     ]
 
 
-def _signatures(output: str) -> list[Signature]:
-    found = (frozenset(terms(_INCIDENTAL.sub(" ", line))) - _GENERIC for line in fault_lines(output))
-    return [signature for signature in found if len(signature) >= _FEWEST_TERMS]
+def _errors_in(output: str) -> list[_Error]:
+    """Each line that tells of a fault, and its last clause, which is the part that people quote."""
+    errors = []
+    for line in (_INCIDENTAL.sub(" ", line) for line in fault_lines(output)):
+        names = _terms_of(" ".join(name for found in _NAME.findall(line) for name in found))
+        whole = _Error(_terms_of(line), names, _terms_of(" ".join(_CODE.findall(line)[:1])))
+        clause = whole._replace(terms=_terms_of(_CLAUSE.split(line)[-1]), codes=frozenset())
+        errors += [whole] if len(whole.terms) >= _FEWEST_TERMS else []
+        errors += [clause] if len(clause.terms) > _FEWEST_TERMS else []
+    return errors
+
+
+def _terms_of(text: str) -> frozenset[str]:
+    return frozenset(terms(text)) - _GENERIC

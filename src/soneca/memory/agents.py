@@ -33,7 +33,7 @@ class Agents(Base):
         from soneca.capture import pending
 
         # The right that counts is that of the client that left each entry.
-        access = self._may(Right.READ)
+        access = self._may(Right.READ, own=True)
         return pending.catch_up(
             access, learning.from_new_events, lambda client: right_of(client) >= Right.PROPOSE, keep
         )

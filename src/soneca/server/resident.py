@@ -7,7 +7,7 @@ import signal
 import socket
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import ClassVar
 
@@ -32,7 +32,11 @@ class ResidentSettings(Section, frozen=True):
 
 
 def serve(
-    port: int = 0, *, on_demand: bool = False, started: Callable[[Resident], None] | None = None
+    port: int = 0,
+    *,
+    on_demand: bool = False,
+    hosts: Sequence[str] = (),
+    started: Callable[[Resident], None] | None = None,
 ) -> None:
     """Serve until stopped. One that starts on demand gives way to a sound one, and ends when idle."""
     folder = private_folder(data_dir())
@@ -46,7 +50,7 @@ def serve(
         from soneca.server.resident_state import Residence
 
         idle = 60 * Settings().section(ResidentSettings).idle_minutes if on_demand else None
-        with _listening(port) as listener:
+        with listening(port) as listener:
             keys = secrets.token_urlsafe(32), secrets.token_urlsafe(16)
             address = Resident(listener.getsockname()[1], *keys, os.getpid(), resident.build(), on_demand)
 
@@ -56,7 +60,7 @@ def serve(
                 if started:
                     started(address)
 
-            run(create_app(Residence(address, idle)), listener, announce)
+            run(create_app(Residence(address, idle), hosts), listener, announce)
 
 
 def stop() -> bool:
@@ -143,9 +147,10 @@ def _end(running: Resident, lock: FileLock) -> None:
                 os.kill(running.pid, signal.SIGTERM if sys.platform == "win32" else signal.SIGKILL)
 
 
-def _listening(port: int) -> socket.socket:
+def listening(port: int, host: str = resident.LOOPBACK) -> socket.socket:
     try:
-        return socket.create_server((resident.LOOPBACK, port), backlog=256)
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        return socket.create_server((host, port), family=family, backlog=256)
     except (OSError, OverflowError) as error:
         reason = os.strerror(error.errno) if isinstance(error, OSError) and error.errno else error
         raise Unavailable(

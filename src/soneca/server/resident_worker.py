@@ -18,6 +18,7 @@ from soneca.model.errors import SonecaError
 _QUIET = 2.0  # Seconds after the last request for a project. A client may still be writing its transcript.
 _STEP = 64  # Passages embedded before looking for other work.
 _NICE = 10
+_SYNC_AGAIN = 60.0  # Seconds, while a remote that is up is owed something.
 _RETRY = 600.0  # Seconds before a model that could not be fetched is tried again.
 
 
@@ -44,7 +45,8 @@ class Worker:
     def tend(self, project: Project, after: float = _QUIET) -> None:
         """Soon, empty a project's outbox, embed what is new, and let it sleep if that is due."""
         with self._changed:
-            self._due.setdefault(project, time.monotonic() + after)
+            due = time.monotonic() + after
+            self._due[project] = min(due, self._due.get(project, due))
             self._changed.notify()
 
     def stop(self, seconds: float) -> bool:
@@ -86,6 +88,8 @@ class Worker:
                 self._embed_from = time.monotonic() + _RETRY
             elif report.embedded and report.pending:
                 self.tend(project, 0)
+        if memory.sync_if_due():
+            self.tend(project, _SYNC_AGAIN)
 
     def _next(self) -> Project | None:
         with self._changed:
