@@ -87,6 +87,28 @@ def test_what_was_not_typed_in_three_sessions_waits_for_review(project, memory, 
     assert (project / "CLAUDE.md").exists() == (verdict == "accept")
 
 
+def test_close_wordings_are_suggested_as_one_rule(memory, repeat):
+    for text in (
+        "Don't add co-author lines to commits.",
+        "Never add a co-author line to commits",
+        "No co-author lines in commits, please.",
+    ):
+        repeat(text, 1)
+    (promoted,) = done(memory.sleep(), "promoted")
+    assert len(promoted.evidence) == 3
+    memory.settle(promoted.id, "accept")
+    assert current(memory) == current(memory, "rule") == [promoted.text]
+
+
+def test_a_convention_worded_as_a_fact_is_promoted_but_not_an_end_users_fact(project, memory, repeat):
+    repeat("API routes use Zod validation.")
+    assert done(memory.sleep(), "promoted")
+    with Memory.open(project, user="ana") as ana:
+        for session in "abc":
+            say(ana, session, "Moro em Recife.")
+        assert not done(ana.sleep(), "promoted")
+
+
 def test_the_block_keeps_to_its_budget(project, memory, configure):
     configure("[sleep]\nrules_budget = 120")
     for subject in ("invoices", "avatars", "webhooks", "migrations", "translations", "coupons"):

@@ -90,9 +90,21 @@ def test_a_problem_that_comes_back_is_noted(project, memory, clock):
         report = memory.sleep()
     (recurring,) = done(report, "recurring")
     (earlier,) = (item for item in memory.items(kind="troubleshoot") if item.id != recurring.id)
-    assert "2 sessions" in recurring.reason
+    assert "2 times" in recurring.reason
     assert earlier.id in recurring.evidence
     assert "recorrente" in read(project, "consolidado/PROBLEMAS.md")
+
+
+def test_the_same_fix_told_in_the_same_words_recurs_too(memory):
+    asked, fixed = (
+        "The Stripe page crashes in pay.py, fix it",
+        "I fixed the Stripe crash. The cause was a missing await.",
+    )
+    for session in "abc":
+        say(memory, session, asked, fixed)
+    (recurring,) = done(memory.sleep(), "recurring")
+    assert "3 times" in recurring.reason
+    assert all({turn.id for turn in memory.turns(s)} & set(recurring.evidence) for s in "abc")
 
 
 PROPOSAL = (

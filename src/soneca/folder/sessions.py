@@ -30,10 +30,8 @@ def line_hashes(text: str) -> tuple[str, ...]:
 
 def line_hash(line: str) -> str:
     """Blind to what an editor or an encoding does to bullets, accents and arrows."""
-    return digest(
-        "".join(filter(str.isalnum, squashed(line).casefold().encode("cp1252", "ignore").decode("cp1252")))
-        or line.strip()
-    )[:8]
+    legible = squashed(line).casefold().encode("cp1252", "ignore").decode("cp1252")
+    return digest("".join(filter(str.isalnum, legible)) or line.strip())[:8]
 
 
 def draw(folder: Folder, behind: Sequence[Note]) -> None:
@@ -45,9 +43,9 @@ def draw(folder: Folder, behind: Sequence[Note]) -> None:
             texts = [None if n.typed or n.stage is Stage.DELETED else notes.draw(tx, n) for n in group]
         # The new lines are recorded first, or after a kill they would pass for typed ones.
         with folder.access.write(durable=False) as tx:
-            for note, base, text in zip(group, bases, texts, strict=True):
+            for note, text in zip(group, texts, strict=True):
                 if text:
-                    old = base or Base(revision=-1)
+                    old = renderings.get(tx, note.file) or Base(revision=-1)
                     parts = tuple({*old.parts, *line_hashes(text)})
                     renderings.put(tx, note.file, Base(stamp=old.stamp, revision=old.revision, parts=parts))
         done = [_place(folder, *each) for each in zip(group, bases, texts, strict=True)]

@@ -11,6 +11,7 @@ from soneca.folder import backups, cycle, reading, rendering, sessions
 from soneca.folder.layout import Folder
 from soneca.host.caller import SYSTEM
 from soneca.knowledge import upkeep
+from soneca.knowledge.findings import Draft
 from soneca.model.item import Kind
 from soneca.model.reports import Progress
 from soneca.model.sleep import Effect, Scored, SleepReport
@@ -70,7 +71,7 @@ class _Sleep:
         try:
             readings = self._hypnagogia()
             self._slow_waves(readings)
-            self._rem()
+            self._rem(readings)
             report = self._waking()
             ending = self._close_the_books()
         finally:
@@ -108,7 +109,7 @@ class _Sleep:
 
             self._record = amended(self._record, notice=consult(self._access).notice or "")
 
-    def _rem(self) -> None:
+    def _rem(self, readings: list[Reading]) -> None:
         with self._access.read() as tx:
             heads = {space: spaces.get(tx, space).head for space in tx.spaces}
             seen = {space: cursors.get(tx, f"{_DREAMT}{space}").offset for space in tx.spaces}
@@ -121,10 +122,13 @@ class _Sleep:
         for item in self._through("rem", changed[::-1]):
             if item.id in new:
                 rem.connect(self._access, item.id, compare=new[item.id] != self._record.batch)
-            if item.kind is Kind.TROUBLESHOOT and not item.archived:
-                rem.notice_recurrence(self._access, item.id)
-            if item.kind in promotion.KINDS and not item.archived:
-                promotion.consider(self._access, item.id)
+                if item.kind is Kind.TROUBLESHOOT and not item.spans:
+                    rem.notice_recurrence(self._access, item)
+            if not item.archived:
+                promotion.consider(self._access, item)
+        for finding in (finding for each in readings for finding in each.findings):
+            if isinstance(finding, Draft) and finding.kind is Kind.TROUBLESHOOT:
+                rem.notice_recurrence(self._access, finding)
         promotion.follow_reviews(self._access)
         with self._access.write(durable=False) as tx:
             # A note shows which of its items no longer hold.

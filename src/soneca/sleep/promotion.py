@@ -5,64 +5,74 @@ from dataclasses import replace
 from soneca.host.caller import SYSTEM
 from soneca.host.locale import tr
 from soneca.knowledge import changes
+from soneca.knowledge.relation import relate
 from soneca.model.event import ItemAdded, ItemChanged, Linked, Noted
 from soneca.model.graph import Edge, Link
-from soneca.model.item import Authority, Item, Kind, Status
+from soneca.model.item import Authority, Item, Kind, Scope, Status
 from soneca.model.turn import Origin, Role
 from soneca.sleep import rem
 from soneca.store import events, graph, items, log, notes, surveys, turns
 from soneca.store.access import Access
 from soneca.store.transaction import Tx
 
-KINDS = (Kind.PATTERN, Kind.PREFERENCE, Kind.PROCEDURE, Kind.CORRECTION)
-
+_HABITS = (Kind.PATTERN, Kind.PREFERENCE, Kind.PROCEDURE, Kind.CORRECTION)
 _SIGHTINGS = 3
 _SAID_AGAIN = ("said again", "dito de novo")  # The reason of a repeat's event.
 #: An undo leaves this note, so a rule that was taken back or rejected is not made again.
 _DONE = "sleep/promoted/"
 
 
-def consider(access: Access, id: str) -> None:
+def consider(access: Access, item: Item) -> None:
+    # A convention is often worded as a fact: "API routes use Zod". Where someone lives is no rule.
+    is_convention = item.kind is Kind.FACT and item.scope is not Scope.USER and not access.user
+    if not (item.kind in _HABITS or (is_convention and len(item.spans) >= _SIGHTINGS)):
+        return
     with access.read() as tx:
-        item = items.by_ids(tx, [id]).get(id)
-        if item is None or not rem.is_statement(item) or item.status is Status.DISPUTED or item.unmerged:
+        now = items.by_ids(tx, [item.id]).get(item.id)
+        if now is None or not rem.is_statement(now) or now.status is Status.DISPUTED or now.unmerged:
             return
-        done, typed, seen = notes.get(tx, _DONE + id), _sessions_typed_in(tx, item), _sightings(tx, item)
-    is_sure = typed >= _SIGHTINGS and item.status is Status.VALIDATED and not item.conflicts
-    if is_sure and done != "rule":
+        rivals = items.by_ids(tx, now.conflicts).values()
+        wordings = [now, *(r for r in rivals if r.kind in _HABITS and relate(r.text, now.text).agrees)]
+        done = [notes.get(tx, _DONE + each.id) for each in wordings]
+        typed, seen = _sessions_typed_in(tx, now), sum(_sightings(tx, each) for each in wordings)
+    if typed >= _SIGHTINGS and now.status is Status.VALIDATED and len(wordings) > len(rivals):
+        if done[0] != "rule":
+            with access.write() as tx:
+                reason = tr(
+                    f"a person said it in {typed} sessions", f"uma pessoa disse isso em {typed} sessões"
+                )
+                changes.change(tx, now.id, reason, kind=Kind.RULE, origin=Origin.TYPED, archived=False)
+                log.append(tx, Noted(_DONE + now.id, "rule"))
+    elif seen >= _SIGHTINGS and not any(done) and not is_convention:
         with access.write() as tx:
-            reason = tr(f"a person said it in {typed} sessions", f"uma pessoa disse isso em {typed} sessões")
-            changes.change(tx, id, reason, kind=Kind.RULE, origin=Origin.TYPED, archived=False)
-            log.append(tx, Noted(_DONE + id, "rule"))
-    elif max(seen, typed) >= _SIGHTINGS and not done:
-        with access.write() as tx:
-            _suggest(tx, item, max(seen, typed))
+            _suggest(tx, wordings, seen)
 
 
 def follow_reviews(access: Access) -> None:
-    """An accepted rule takes its observation's place, and a suggestion goes when its observation does."""
+    """An accepted rule takes its observations' place, and a suggestion goes when the first of them does."""
     with access.read() as tx:
         rules = [rule for rule in surveys.held(tx, [Kind.RULE], tx.spaces) if "observed" in rule.details]
-        observed = items.by_ids(tx, (rule.details["observed"] for rule in rules))
+        found = items.by_ids(tx, (id for rule in rules for id in rule.details["observed"]))
+    current = {id: item for id, item in found.items() if item.status is not Status.DEPRECATED}
     for rule in rules:
-        seen = observed.get(rule.details["observed"])
-        stands = seen and seen.status is not Status.DEPRECATED
-        if seen and stands and rule.status is Status.VALIDATED:
-            with access.write() as tx:
-                rem.merge_into(
-                    tx, seen, rule, tr(f"it became the rule {rule.id}", f"virou a regra {rule.id}")
-                )
-        elif rule.status is not Status.VALIDATED and not (seen and stands and seen.kind is not Kind.RULE):
+        observed = rule.details["observed"]
+        if rule.status is Status.VALIDATED:
+            for seen in (current[id] for id in observed if id in current):
+                with access.write() as tx:
+                    rem.merge_into(
+                        tx, seen, rule, tr(f"it became the rule {rule.id}", f"virou a regra {rule.id}")
+                    )
+        elif observed[0] not in current or current[observed[0]].kind is Kind.RULE:
             with access.write() as tx:
                 changes.retire(
                     tx, rule, tr("there is no more to review", "não há mais o que revisar"), undone=True
                 )
 
 
-def _suggest(tx: Tx, item: Item, seen: int) -> None:
+def _suggest(tx: Tx, wordings: list[Item], seen: int) -> None:
     """An item apart, so that rejecting the rule does not retire what was observed."""
     rule = replace(
-        items.as_stored(tx, item.id),
+        items.as_stored(tx, wordings[0].id),
         id=changes.new_id(),
         kind=Kind.RULE,
         status=Status.PROPOSED,
@@ -73,13 +83,16 @@ def _suggest(tx: Tx, item: Item, seen: int) -> None:
         uses=0,
         pinned=False,
         archived=False,
-        details={"suggested": True, "observed": item.id},
+        details={"suggested": True, "observed": [item.id for item in wordings]},
+        spans=tuple(dict.fromkeys(span for item in wordings for span in item.spans)),
     )
     reason = tr(
         f"seen {seen} times; it waits for `soneca review`", f"visto {seen} vezes; espera por `soneca review`"
     )
-    log.append(tx, ItemAdded(rule, reason), Linked((Link(rule.id, Edge.DERIVED_FROM, item.id),)))
-    log.append(tx, Noted(_DONE + item.id, "suggested"))
+    log.append(
+        tx, ItemAdded(rule, reason), Linked(tuple(Link(rule.id, Edge.DERIVED_FROM, i.id) for i in wordings))
+    )
+    log.append(tx, *(Noted(_DONE + item.id, "suggested") for item in wordings))
 
 
 def _sessions_typed_in(tx: Tx, item: Item) -> int:

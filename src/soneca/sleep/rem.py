@@ -1,10 +1,10 @@
 """REM: what is new is set beside what was there, to merge, contradict, link and notice what recurs."""
 
-from collections.abc import Sequence
 
 from soneca.host import clock
 from soneca.host.locale import tr
 from soneca.knowledge import changes, reconciling
+from soneca.knowledge.findings import Draft
 from soneca.knowledge.reconciling import Match
 from soneca.knowledge.relation import Relation
 from soneca.language.entities import entities_in
@@ -32,7 +32,7 @@ def connect(access: Access, id: str, *, compare: bool) -> None:
     """`compare` is for an item that may have come in unreconciled, as by git or a link."""
     with access.read() as tx:
         item = items.by_ids(tx, [id]).get(id)
-        if item is None or not is_statement(item) or "corrects" in item.details:
+        if item is None or not is_statement(item) or item.details.keys() & {"corrects", "observed"}:
             return
         matches = [m for m in reconciling.matches(tx, item) if _is_open(item, m.item)] if compare else []
         near = [
@@ -55,33 +55,34 @@ def connect(access: Access, id: str, *, compare: bool) -> None:
                 log.append(tx, Linked((Link(id, Edge.MENTIONS, other.id),), reason=reason), subject=id)
 
 
-def notice_recurrence(access: Access, id: str) -> None:
-    """A problem that was mended in more than one session has not been mended."""
+def notice_recurrence(access: Access, fix: Item | Draft) -> None:
+    """A problem that was mended more than once has not been mended. Its newest item says so.
+
+    A draft counts even if it made no item, as when the agent tells the same fix in the same words.
+    """
     with access.read() as tx:
-        item = items.by_ids(tx, [id]).get(id)
-        if item is None or not is_statement(item):
-            return
-        near = items.sharing_terms(tx, terms(item.text), _CANDIDATES)
-        alike = [
-            n
-            for n in near
-            if n.kind is item.kind and n.id != id and is_statement(n) and _share(item, n) >= _SAME_PROBLEM
-        ]
-        sessions = sessions_of(tx, [item, *alike])
-    if len(sessions) > 1 and all((n.valid_from, n.id) < (item.valid_from, id) for n in alike):
-        reason = tr(f"it came up in {len(sessions)} sessions", f"apareceu em {len(sessions)} sessões")
+        near = items.sharing_terms(tx, terms(fix.text), _CANDIDATES)
+        fixes = (n for n in near if n.kind is Kind.TROUBLESHOOT and is_statement(n))
+        alike = sorted(
+            (n for n in fixes if _share(fix, n) >= _SAME_PROBLEM), key=lambda n: (n.valid_from, n.id)
+        )
+        keys = [key for item in alike for key in item.details.get("recurs", {}).get("turns", ())]
+        keys += [span.turn for each in (*alike, fix) for span in each.spans]
+        said = turns.by_keys(tx, keys)
+    # One turn for each session, and the same one as last time.
+    first = {said[key].session: key for key in reversed(keys) if key in said}
+    times = len(first) + sum(not item.spans for item in alike)
+    if alike and times > 1:
+        recurs = {"turns": sorted(first.values()), "items": sorted(item.id for item in alike[:-1])}
         with access.write(durable=False) as tx:
-            recurs = {"sessions": len(sessions), "items": sorted(n.id for n in alike)}
-            changes.change(tx, id, reason, details={"recurs": recurs})
-
-
-def sessions_of(tx: Tx, found: Sequence[Item]) -> set[str]:
-    cited = turns.by_keys(tx, (span.turn for item in found for span in item.spans))
-    return {turn.session for turn in cited.values()}
+            reason = tr(f"it came up {times} times", f"apareceu {times} vezes")
+            changes.change(tx, alike[-1].id, reason, details={"recurs": recurs})
 
 
 def _is_open(item: Item, other: Item) -> bool:
     """Not a pair that a person, or a teammate's memory, has already judged."""
+    if item.details.get("suggested") or other.details.get("suggested"):  # It waits for a person.
+        return False
     judged = item.details.get("reviewed") or other.details.get("reviewed")
     return is_statement(other) and not judged and not (item.origin is other.origin is Origin.GIT)
 
@@ -140,7 +141,7 @@ def _related(tx: Tx, item: Item, near: list[Item]) -> list[tuple[Item, str]]:
     ]
 
 
-def _share(one: Item, other: Item, fewest: int = _FEWEST_SHARED) -> float:
+def _share(one: Item | Draft, other: Item, fewest: int = _FEWEST_SHARED) -> float:
     ours, theirs = set(terms(one.text)), set(terms(other.text))
     shared = len(ours & theirs)
     return shared / min(len(ours), len(theirs)) if shared >= fewest else 0.0

@@ -9,7 +9,7 @@ from soneca.model.item import Item, Kind, Status
 from soneca.model.sleep import Change, Effect, SleepReport, Stage
 from soneca.sleep import forgetting
 from soneca.sleep.records import Record
-from soneca.store import events, items
+from soneca.store import events, items, turns
 from soneca.store.transaction import Tx
 
 _OF_NOTES = {
@@ -66,9 +66,13 @@ def changes_in(tx: Tx, batch: str, *, typed: bool = False) -> list[Change]:
             effect = Effect.READ
         if item.kind in forgetting.SUMMARIES and effect is Effect.ADDED:
             effect = Effect.SUMMARISED
-        evidence = others if effect in _OF_LINKS.values() else (*others, *item.sources)
+        if effect is Effect.RECURRING and (recurs := item.details.get("recurs")):
+            others = (*recurs["items"], *(turn.id for turn in turns.by_keys(tx, recurs["turns"]).values()))
+        evidence = others if effect in _OF_LINKS.values() else tuple(dict.fromkeys((*others, *item.sources)))
         change = Change(effect, id, item.text, reason or _why_kept(item), evidence)
-        changes.setdefault((effect, id, others), change)
+        # The last count of a recurring problem is the one to tell; of anything else, the first reason.
+        if effect is Effect.RECURRING or (effect, id, others) not in changes:
+            changes[effect, id, others] = change
     return list(changes.values())
 
 
@@ -79,8 +83,7 @@ def _effects(event: Event) -> Iterator[_Found]:
             yield Effect.PROMOTED if "observed" in item.details else Effect.ADDED, id, reason, ()
         case ItemChanged() as change:
             if effect := _effect_of(change):
-                recurs = change.after["details"]["recurs"]["items"] if effect is Effect.RECURRING else ()
-                yield effect, id, change.reason, tuple(recurs)
+                yield effect, id, change.reason, ()
         case Cited():
             yield Effect.REINFORCED, id, tr("more evidence", "mais evidência"), ()
         case Linked(links=links, nodes=(), reason=reason):

@@ -28,6 +28,7 @@ class Verdict:
     relation: Relation
     confidence: float  # from 0 to 1; for CONFLICTS, that the two are not independent
     reason: str
+    agrees: bool = False  # for CONFLICTS: it is likelier a repeat, and nothing in the two is opposed
 
 
 def unrelated(confidence: float) -> Verdict:
@@ -46,9 +47,10 @@ def judge(pair: Comparison, odds: Odds) -> Verdict:
         return unrelated(1 - related)
     if odds.same > odds.replaces and not (pair.rivals or pair.denied or pair.revived):
         reason = tr("very close, yet not plainly the same", "muito parecido, mas não claramente igual")
-    else:
-        reason = tr("may have changed: ", "pode ter mudado: ") + _difference(pair)
-    return Verdict(Relation.CONFLICTS, related, reason)
+        return Verdict(Relation.CONFLICTS, related, reason, agrees=True)
+    return Verdict(
+        Relation.CONFLICTS, related, tr("may have changed: ", "pode ter mudado: ") + _difference(pair)
+    )
 
 
 def _bar_to_retire(pair: Comparison) -> float:
