@@ -9,9 +9,9 @@ from typing import Any
 from soneca.capture.fields import brief_command, brief_error, relative, tables_of, text_of
 from soneca.model.turn import ToolCall, ToolResult
 
-_CHANGING_TOOLS = frozenset({"edit", "multiedit", "write", "write_file", "replace"})
+_CHANGING_TOOLS = frozenset({"edit", "multiedit", "notebookedit", "write", "write_file", "replace"})
 _ASKING = ("command", "cmd", "url", "query", "pattern", "description", "prompt")
-_PATHS = ("file_path", "filePath", "absolute_path")
+_PATHS = ("file_path", "filePath", "absolute_path", "notebook_path")
 _PATCHED = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)\s*$", re.MULTILINE)
 _SHELL_FLAGS = frozenset({"-c", "-lc", "/c", "-Command"})
 
@@ -32,8 +32,8 @@ def call_of(
     asked = _as_typed(next((given[name] for name in _ASKING if given.get(name)), ""))
     named = [path for name in _PATHS if (path := text_of(given.get(name)))]
     patch = text_of(given.get("patchText") or given.get("input")) or asked
-    changed = [*changed, *_PATCHED.findall(patch), *(named if tool in _CHANGING_TOOLS else ())]
-    read = [*read, *(() if tool in _CHANGING_TOOLS else named)]
+    changed = [*changed, *_PATCHED.findall(patch), *(named if tool.lower() in _CHANGING_TOOLS else ())]
+    read = [*read, *(() if tool.lower() in _CHANGING_TOOLS else named)]
     return ToolCall(
         key=key,
         session=session,

@@ -7,7 +7,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from soneca.capture.fields import brief_command, brief_error, relative, table_of, tables_of, text_of, time_of
+from soneca.capture.calls import call_of, result_of
+from soneca.capture.fields import table_of, tables_of, text_of, time_of
 from soneca.capture.source import Record, Source
 from soneca.capture.speech import spoken
 from soneca.host.locale import tr
@@ -47,8 +48,6 @@ _REFUSAL_START = "The user doesn't want to"
 _REFUSAL_WORDS = "the user said:\n"
 _ANSWERS = re.compile(r"User has answered your questions: (.*?)(?:\. You can now continue|\Z)", re.DOTALL)
 _ANSWER = re.compile(r'"([^"]+)"="([^"]*)"')
-_CHANGING_TOOLS = frozenset({"Edit", "MultiEdit", "Write", "NotebookEdit"})
-_ASKING_TOOLS = ("command", "url", "query", "pattern", "description")
 
 Captured = Message | ToolCall | ToolResult
 
@@ -114,11 +113,8 @@ class _Record:
                     output = _output_of(block)
                     told.append(output)
                     if not output.startswith(_REFUSAL_START):
-                        failed = bool(block.get("is_error"))
                         call = key_of("call", text_of(block.get("tool_use_id")))
-                        yield ToolResult(
-                            call=call, ok=not failed, error=brief_error(output) if failed else ""
-                        )
+                        yield result_of(call, not block.get("is_error"), output)
         message = (
             self._from_the_model(texts) if self.record["type"] == "assistant" else self._from_the_user(texts)
         )
@@ -194,24 +190,11 @@ class _Record:
     def _call(self, block: dict[str, Any]) -> ToolCall:
         given = table_of(block.get("input"))
         tool = text_of(block.get("name")).removeprefix("mcp__acp__")
-        path = text_of(given.get("file_path") or given.get("notebook_path"))
-        files = (relative(path, text_of(self.record.get("cwd"))),) if path else ()
-        todos = [
-            (text_of(todo.get("content")), todo.get("status") == "completed")
-            for todo in tables_of(given.get("todos"))
-        ]
-        return ToolCall(
-            key=key_of("call", text_of(block.get("id")) or text_of(self.record.get("uuid"))),
-            session=self.session,
-            at=self.at,
-            tool=tool,
-            command=brief_command(
-                next((text_of(given[name]) for name in _ASKING_TOOLS if name in given), "")
-            ),
-            read=() if tool in _CHANGING_TOOLS else files,
-            changed=files if tool in _CHANGING_TOOLS else (),
-            todos=((text_of(given.get("subject")), False),) if tool == "TaskCreate" else tuple(todos),
-            branch=self.branch,
+        if tool == "TaskCreate":
+            given = {"todos": [{"content": given.get("subject")}]}
+        key = key_of("call", text_of(block.get("id")) or text_of(self.record.get("uuid")))
+        return call_of(
+            key, self.session, self.at, tool, given, text_of(self.record.get("cwd")), branch=self.branch
         )
 
 

@@ -4,22 +4,19 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import msgspec
-from sqlalchemy import Row, bindparam, select
+from sqlalchemy import Row, select
 
 from soneca.model.event import Event, Payload
 from soneca.model.turn import Origin
 from soneca.store import frozen
 from soneca.store.schema import moment
 from soneca.store.schema.log import events
-from soneca.store.transaction import Tx, chunks
+from soneca.store.transaction import Tx
 
 _PAGE = 1000
-_IN_SPACE = events.c.space == bindparam("space")
-_BY_SEQ = "SELECT seq, payload FROM events WHERE space = ? AND payload IS NOT NULL AND seq IN ({})"
-_BY_ID = select(events.c.id, events.c.payload).where(
-    _IN_SPACE, events.c.id.in_(bindparam("values", expanding=True))
-)
-_KNOWN = _BY_ID.with_only_columns(events.c.id)
+_BY_SEQ = "SELECT seq, payload FROM events WHERE space = ? AND payload IS NOT NULL AND seq IN ({keys})"
+_BY_ID = "SELECT id, payload FROM events WHERE space = ? AND payload IS NOT NULL AND id IN ({keys})"
+_KNOWN = "SELECT id FROM events WHERE space = ? AND id IN ({keys})"
 
 _decode = msgspec.json.Decoder(Payload).decode
 
@@ -59,28 +56,17 @@ def in_batch(tx: Tx, batch: str) -> list[Logged]:
 
 def at_positions(tx: Tx, space: int, seqs: Iterable[int]) -> dict[int, Payload]:
     """Payloads by `seq`. Erased ones are left out."""
-    pages = (tx.sql(_BY_SEQ.format(",".join("?" * len(chunk))), space, *chunk) for chunk in chunks(seqs))
-    return {seq: decode_payload(payload) for page in pages for seq, payload in page}
+    return {seq: decode_payload(payload) for seq, payload in tx.among(_BY_SEQ, seqs, space)}
 
 
 def with_ids(tx: Tx, ids: Iterable[str]) -> dict[str, Payload]:
     """Payloads by event id, in the caller's own space. Erased ones are left out."""
-    return _payloads(tx, _BY_ID, tx.space, ids)
+    return {id: decode_payload(payload) for id, payload in tx.among(_BY_ID, ids, tx.space)}
 
 
 def known(tx: Tx, space: int, ids: Iterable[str]) -> set[str]:
     """Those of the ids that the log has, erased or not."""
-    run = tx.connection.scalars
-    return {id for chunk in chunks(ids) for id in run(_KNOWN, {"space": space, "values": chunk}).all()}
-
-
-def _payloads(tx: Tx, query: Any, space: int, values: Iterable[Any]) -> dict[Any, Payload]:
-    return {
-        key: decode_payload(payload)
-        for chunk in chunks(values)
-        for key, payload in tx.connection.execute(query, {"space": space, "values": chunk}).all()
-        if payload is not None
-    }
+    return {id for (id,) in tx.among(_KNOWN, ids, space)}
 
 
 def _where(tx: Tx, condition: Any) -> list[Logged]:

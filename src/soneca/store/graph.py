@@ -3,17 +3,16 @@
 from collections.abc import Collection, Iterable
 
 import msgspec
-from sqlalchemy import BindParameter, bindparam, delete, select
+from sqlalchemy import delete
 
 from soneca.model.graph import Edge, Link, Node
 from soneca.store.schema.state import links, nodes
-from soneca.store.transaction import Tx, chunks
+from soneca.store.transaction import Tx
 
 _decode = msgspec.json.Decoder(Node).decode
-_SPACES: BindParameter[list[int]] = bindparam("spaces", expanding=True)
-_IDS: BindParameter[list[str]] = bindparam("ids", expanding=True)
-_NODES = select(nodes.c.body).where(nodes.c.space.in_(_SPACES), nodes.c.id.in_(_IDS))
-_LINKS = "SELECT source, edge, target FROM links WHERE space IN ({}) AND {} IN ({}) AND edge IN ({})"
+_NODES = "SELECT body FROM nodes WHERE space IN ({spaces}) AND id IN ({keys})"
+_LEAVING = "SELECT source, edge, target FROM links WHERE space IN ({spaces}) AND source IN ({keys})"
+_ARRIVING = "SELECT source, edge, target FROM links WHERE space IN ({spaces}) AND target IN ({keys})"
 
 
 def add(tx: Tx, space: int, new_nodes: Iterable[Node], new_links: Iterable[Link]) -> None:
@@ -30,19 +29,16 @@ def remove(tx: Tx, space: int, old: Iterable[Link]) -> None:
 
 
 def nodes_by_id(tx: Tx, ids: Iterable[str]) -> dict[str, Node]:
-    run = tx.connection.scalars
-    found = (
-        _decode(body) for chunk in chunks(ids) for body in run(_NODES, {"spaces": tx.spaces, "ids": chunk})
-    )
+    found = (_decode(body) for (body,) in tx.among(_NODES, ids))
     return {node.id: node for node in found}
 
 
 def leaving(tx: Tx, ids: Iterable[str], edges: Collection[Edge] = tuple(Edge)) -> list[Link]:
-    return _links(tx, ids, edges, arriving=False)
+    return _links(tx, _LEAVING, ids, edges)
 
 
 def arriving(tx: Tx, ids: Iterable[str], edges: Collection[Edge] = tuple(Edge)) -> list[Link]:
-    return _links(tx, ids, edges, arriving=True)
+    return _links(tx, _ARRIVING, ids, edges)
 
 
 def around(tx: Tx, ids: Iterable[str], edges: Collection[Edge] = tuple(Edge)) -> list[Link]:
@@ -51,12 +47,7 @@ def around(tx: Tx, ids: Iterable[str], edges: Collection[Edge] = tuple(Edge)) ->
     return list(dict.fromkeys(leaving(tx, ids, edges) + arriving(tx, ids, edges)))
 
 
-def _links(tx: Tx, ids: Iterable[str], edges: Collection[Edge], *, arriving: bool) -> list[Link]:
-    """Through the driver, since every load of an item comes here twice."""
-    found: list[Link] = []
-    for chunk in chunks(ids) if edges else ():
-        spaces, ends, kinds = (",".join("?" * len(each)) for each in (tx.spaces, chunk, edges))
-        query = _LINKS.format(spaces, "target" if arriving else "source", ends, kinds)
-        rows = tx.sql(query, *tx.spaces, *chunk, *(edge.value for edge in edges))
-        found += (Link(source, Edge(edge), target) for source, edge, target in rows)
-    return found
+def _links(tx: Tx, query: str, ids: Iterable[str], edges: Collection[Edge]) -> list[Link]:
+    named = ",".join(f"'{edge.value}'" for edge in edges)
+    rows = tx.among(f"{query} AND edge IN ({named})", ids) if edges else []
+    return [Link(source, Edge(edge), target) for source, edge, target in rows]

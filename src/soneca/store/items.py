@@ -8,7 +8,7 @@ from datetime import datetime
 from typing import Any
 
 import msgspec
-from sqlalchemy import BindParameter, ColumnElement, Select, bindparam, func, or_, select
+from sqlalchemy import ColumnElement, Select, func, or_, select
 
 from soneca.host import branches
 from soneca.host.locale import tr
@@ -21,7 +21,7 @@ from soneca.model.turn import key_of
 from soneca.store import graph, turns
 from soneca.store.schema import micros
 from soneca.store.schema.state import citations, item_files, item_terms, items, links
-from soneca.store.transaction import Tx, chunks
+from soneca.store.transaction import Tx
 
 #: Only so many of the newest items under each term are weighed, so a lookup costs the same at any size.
 _PER_TERM = 60
@@ -30,19 +30,11 @@ _LONGEST_CHAIN = 100
 _MOST_IN_DOUBT = 100
 
 _decode = msgspec.json.Decoder(Item).decode
-_VISIBLE = items.c.space.in_(bindparam("spaces", expanding=True))
-_VALUES: BindParameter[Any] = bindparam("values", expanding=True)
-_BY_ID = select(items.c.body).where(_VISIBLE, items.c.id.in_(_VALUES))
-_BY_SEQ = select(items.c.seq, items.c.body).where(
-    items.c.space == bindparam("space"), items.c.seq.in_(_VALUES)
-)
-_ROW = select(items.c.space, items.c.seq, items.c.body).where(_VISIBLE, items.c.id == bindparam("id"))
-_CITING = select(citations.c.item).where(
-    citations.c.space.in_(bindparam("spaces", expanding=True)), citations.c.turn.in_(_VALUES)
-)
-_ENDING = select(items.c.body).where(
-    items.c.space == bindparam("space"), items.c.changed_seq > bindparam("after"), items.c.ending
-)
+_BY_ID = "SELECT space, seq, body FROM items WHERE space IN ({spaces}) AND id IN ({keys})"
+_BY_SEQ = "SELECT seq, body FROM items WHERE space = ? AND seq IN ({keys})"
+_ROW = "SELECT seq, body FROM items WHERE space = ? AND id = ?"
+_CITING = "SELECT item FROM citations WHERE space IN ({spaces}) AND turn IN ({keys})"
+_ENDING = "SELECT body FROM items WHERE space = ? AND changed_seq > ? AND ending"
 _UNDER_TERM = f"SELECT seq FROM item_terms WHERE space = ? AND term = ? ORDER BY seq DESC LIMIT {_PER_TERM}"
 
 
@@ -54,22 +46,22 @@ def add(tx: Tx, space: int, seq: int, item: Item) -> None:
 
 
 def amend(tx: Tx, space: int, seq: int, id: str, change: ItemChanged | Cited) -> None:
-    row = tx.connection.execute(_ROW, {"spaces": [space], "id": id}).first()
+    row = tx.sql(_ROW, space, id).fetchone()
     if row is None:  # It was erased.
         return
+    added_at, body = row
     if isinstance(change, Cited):
-        item = _decode(row.body)
+        item = _decode(body)
         item = replace(item, spans=tuple(dict.fromkeys(item.spans + change.spans)))
     else:
-        item = msgspec.convert(msgspec.json.decode(row.body) | change.after, Item)
-    _save(tx, space, row.seq, seq, item)
+        item = msgspec.convert(msgspec.json.decode(body) | change.after, Item)
+    _save(tx, space, added_at, seq, item)
 
 
 def space_of(tx: Tx, id: str) -> int:
-    row = tx.connection.execute(_ROW, {"spaces": tx.spaces, "id": id}).first()
-    if row is None:
-        raise _missing(id)
-    return int(row.space)
+    for space, _, _ in tx.among(_BY_ID, [id]):
+        return int(space)
+    raise _missing(id)
 
 
 def get(tx: Tx, id: str) -> Item:
@@ -109,11 +101,8 @@ def as_stored(tx: Tx, id: str) -> Item:
 
 def at_positions(tx: Tx, space: int, seqs: Iterable[int]) -> dict[int, Item]:
     """Items by the `seq` of the event that added them."""
-    run = tx.connection.execute
-    rows = [row for chunk in chunks(seqs) for row in run(_BY_SEQ, {"space": space, "values": chunk})]
-    return dict(
-        zip((row.seq for row in rows), _complete(tx, [_decode(row.body) for row in rows]), strict=True)
-    )
+    bodies = dict(tx.among(_BY_SEQ, seqs, space))
+    return dict(zip(bodies, _complete(tx, list(map(_decode, bodies.values()))), strict=True))
 
 
 def where(
@@ -166,7 +155,7 @@ def changed_after(tx: Tx, space: int, seq: int) -> list[Item]:
 
 def ending(tx: Tx, space: int, after: int) -> list[Item]:
     """As stored, the items changed after a position whose excerpts may need a note."""
-    return [_decode(body) for body in tx.connection.scalars(_ENDING, {"space": space, "after": after})]
+    return [_decode(body) for (body,) in tx.sql(_ENDING, space, after).fetchall()]
 
 
 def in_doubt(tx: Tx, since: datetime) -> list[Item]:
@@ -205,9 +194,7 @@ def worded_as(tx: Tx, text: str) -> list[Item]:
 
 
 def citing(tx: Tx, turn_keys: Iterable[str]) -> list[Item]:
-    run = tx.connection.scalars
-    ids = [id for chunk in chunks(turn_keys) for id in run(_CITING, {"spaces": tx.spaces, "values": chunk})]
-    return list(by_ids(tx, ids).values())
+    return list(by_ids(tx, (id for (id,) in tx.among(_CITING, turn_keys))).values())
 
 
 def sharing_terms(tx: Tx, wanted: Iterable[str], limit: int) -> list[Item]:
@@ -215,9 +202,7 @@ def sharing_terms(tx: Tx, wanted: Iterable[str], limit: int) -> list[Item]:
     weights: dict[tuple[int, int], float] = defaultdict(float)
     for term in list(dict.fromkeys(wanted))[:_MOST_TERMS]:
         found = [
-            (space, seq)
-            for space in tx.spaces
-            for (seq,) in tx.sql(_UNDER_TERM, space, term).fetchall()
+            (space, seq) for space in tx.spaces for (seq,) in tx.sql(_UNDER_TERM, space, term).fetchall()
         ]
         for place in found:
             weights[place] += math.log1p(_PER_TERM / len(found))
@@ -272,10 +257,7 @@ def _select(tx: Tx, *conditions: Any, limit: int | None = None, offset: int = 0)
 
 
 def _bare(tx: Tx, ids: Iterable[str]) -> list[Item]:
-    run = tx.connection.scalars
-    return [
-        _decode(body) for chunk in chunks(ids) for body in run(_BY_ID, {"spaces": tx.spaces, "values": chunk})
-    ]
+    return [_decode(body) for _, _, body in tx.among(_BY_ID, ids)]
 
 
 def _complete(tx: Tx, stored: Sequence[Item]) -> list[Item]:

@@ -9,7 +9,7 @@ from soneca.store.schema.state import notes
 from soneca.store.transaction import Tx
 
 _IN_SPACE = notes.c.space == bindparam("space")
-_ONE = select(notes.c.value).where(_IN_SPACE, notes.c.name == bindparam("name"))
+_ONE = "SELECT value FROM notes WHERE space = ? AND name = ?"
 
 
 def put(tx: Tx, space: int, name: str, value: Any) -> None:
@@ -21,8 +21,8 @@ def put(tx: Tx, space: int, name: str, value: Any) -> None:
 
 def get(tx: Tx, name: str, *, personal: bool = False) -> Any:
     """The value, or None."""
-    value = tx.connection.scalar(_ONE, {"space": tx.personal if personal else tx.space, "name": name})
-    return None if value is None else msgspec.json.decode(value)
+    row = tx.sql(_ONE, tx.personal if personal else tx.space, name).fetchone()
+    return msgspec.json.decode(row[0]) if row else None
 
 
 def under(tx: Tx, prefix: str, *, personal: bool = False) -> dict[str, Any]:

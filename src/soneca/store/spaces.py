@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from sqlalchemy import Connection, bindparam, delete, insert, or_, select, update
+from sqlalchemy import Connection, delete, insert, or_, select, update
 
 from soneca.language import terms
 from soneca.model.turn import key_of
@@ -16,12 +16,7 @@ MEMBER = "member:"  # How the same starts for someone who comes through a server
 OWNER = ""  # The user when no end user is named.
 
 _BY_ID = 'SELECT id, project, "user", head, generation, terms_version FROM spaces WHERE id = ?'
-_ADVANCE = (
-    update(spaces)
-    .where(spaces.c.id == bindparam("space"))
-    .values(head=spaces.c.head + bindparam("count"))
-    .returning(spaces.c.head)
-)
+_ADVANCE = "UPDATE spaces SET head = head + ? WHERE id = ? RETURNING head"
 
 
 class Space(NamedTuple):
@@ -96,7 +91,7 @@ def of_project(tx: Tx, project: str) -> list[Space]:
 
 def reserve(tx: Tx, space: int, count: int) -> int:
     """The first of `count` new positions in the log."""
-    head: int = tx.connection.execute(_ADVANCE, {"space": space, "count": count}).scalar_one()
+    head: int = tx.sql(_ADVANCE, count, space).fetchall()[0][0]
     return head - count + 1
 
 

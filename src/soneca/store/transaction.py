@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 from sqlalchemy import Connection, Insert, Table
 from sqlalchemy.dialects import sqlite
 
+from soneca.host.caller import PERSON
 from soneca.host.git import Checkout
 from soneca.model.turn import Origin
 from soneca.store.database import is_sqlite
@@ -37,6 +38,11 @@ class Tx:
         own = (self.space,) if self.space == self.personal else (self.space, self.personal)
         return own + self.shared
 
+    @property
+    def signer(self) -> str:
+        """On a server a person has a name."""
+        return self.member if self.member and self.agent == PERSON else self.agent
+
     def insert(self, table: Table, rows: Sequence[tuple[Any, ...]], *, replace: bool = False) -> None:
         """Add rows, given in the order of the columns. One whose key is taken is dropped, or replaces."""
         if rows:
@@ -47,6 +53,17 @@ class Tx:
     def sql(self, statement: str, *values: object) -> Any:
         """The driver's cursor after a statement with `?` marks, where SQLAlchemy's overhead would show."""
         return self.driver.execute(statement if self.is_sqlite else statement.replace("?", "%s"), values)
+
+    def among(self, statement: str, keys: Iterable[object], *values: object) -> list[Any]:
+        """The rows of a statement whose last mark is `{keys}`, a list of any length.
+
+        `{spaces}` stands for the spaces that the caller may see.
+        """
+        spaces, rows = ",".join(map(str, self.spaces)), []
+        for chunk in chunks(keys):
+            listed = statement.format(spaces=spaces, keys=",".join("?" * len(chunk)))
+            rows += self.sql(listed, *values, *chunk).fetchall()
+        return rows
 
     @property
     def driver(self) -> Any:

@@ -3,28 +3,19 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from sqlalchemy import Row, Table, and_, bindparam, func, select
+from sqlalchemy import Table, func, select
 
 from soneca.model.turn import Action, Message, Session, ToolCall, ToolResult, result_key
 from soneca.store import events
 from soneca.store.events import Logged
-from soneca.store.schema import log, micros, moment
+from soneca.store.schema import micros, moment
 from soneca.store.schema.state import calls, sessions, turns
-from soneca.store.transaction import Tx, chunks
+from soneca.store.transaction import Tx
 
 _ALL = 1 << 62
-_SESSIONS = select(sessions).where(
-    sessions.c.space == bindparam("space"), sessions.c.id.in_(bindparam("ids", expanding=True))
-)
-_LATEST = {
-    table: select(log.events.c.payload)
-    .join_from(table, log.events, and_(log.events.c.space == table.c.space, log.events.c.seq == table.c.seq))
-    .where(table.c.space == bindparam("space"), table.c.session == bindparam("session"))
-    .where(table.c.seq < bindparam("before"))
-    .order_by(table.c.seq.desc())
-    .limit(bindparam("last"))
-    for table in (turns, calls)
-}
+_SESSIONS = f"SELECT {', '.join(sessions.c.keys())} FROM sessions WHERE space = ? AND id IN ({{keys}})"
+_LATEST = """SELECT payload FROM {} AS own JOIN events USING (space, seq)
+    WHERE own.space = ? AND session = ? AND own.seq < ? ORDER BY own.seq DESC LIMIT ?"""
 
 
 def add(
@@ -32,11 +23,7 @@ def add(
 ) -> None:
     tx.insert(calls, [(space, call.session, seq) for seq, call in made])
     tx.insert(turns, [(space, message.session, entry.seq, message.id) for entry, message in messages])
-    rows = {
-        row.id: tuple(row)
-        for ids in chunks(message.session for _, message in messages)
-        for row in tx.connection.execute(_SESSIONS, {"space": space, "ids": ids})
-    }
+    rows = {row[1]: row for row in tx.among(_SESSIONS, (message.session for _, message in messages), space)}
     for entry, message in messages:
         at, id = micros(message.at), message.session
         agent, started, ended, count = rows[id][2:6] if id in rows else (message.agent, at, at, 0)
@@ -78,8 +65,7 @@ def by_id(tx: Tx, id: str) -> list[Message]:
 
 
 def session(tx: Tx, id: str) -> Session | None:
-    row = tx.connection.execute(_SESSIONS, {"space": tx.space, "ids": [id]}).first()
-    return _session(row) if row else None
+    return next(map(_session, tx.among(_SESSIONS, [id], tx.space)), None)
 
 
 def latest_sessions(tx: Tx, limit: int | None = None, offset: int = 0) -> list[Session]:
@@ -104,18 +90,10 @@ def counts(tx: Tx) -> tuple[int, int]:
 
 
 def _latest(tx: Tx, table: Table, session: str, last: int, before: int) -> list[Any]:
-    values = {"space": tx.space, "session": session, "last": last, "before": before}
-    payloads = tx.connection.scalars(_LATEST[table], values).all()
-    return [events.decode_payload(payload) for payload in reversed(payloads) if payload is not None]
+    rows = tx.sql(_LATEST.format(table.name), tx.space, session, before, last).fetchall()
+    return [events.decode_payload(payload) for (payload,) in reversed(rows) if payload is not None]
 
 
-def _session(row: Row[Any]) -> Session:
-    return Session(
-        row.id,
-        row.agent,
-        moment(row.started),
-        moment(row.ended),
-        row.turns,
-        row.last_seq,
-        moment(row.recorded_at),
-    )
+def _session(row: Sequence[Any]) -> Session:
+    _, id, agent, started, ended, count, last_seq, recorded_at = row
+    return Session(id, agent, moment(started), moment(ended), count, last_seq, moment(recorded_at))
