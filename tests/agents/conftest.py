@@ -1,6 +1,7 @@
 """Hooks run as the clients run them: as processes, with the payload on standard input."""
 
 import json
+import multiprocessing
 import os
 import subprocess
 import sys
@@ -8,7 +9,9 @@ from contextlib import suppress
 
 import psutil
 import pytest
-from agents.hooking import PATIENT, Answer
+from agents.hooking import PATIENT, Answer, eventually, serve
+
+from soneca.host import resident
 
 
 @pytest.fixture
@@ -56,8 +59,16 @@ def hook(project, processes):
 def server(memory, configure, processes):
     """A resident process with no model, which makes each hook twenty times as quick."""
     configure('[search]\nembedder = "none"\n')
-    command = [sys.executable, "-m", "soneca", "serve", "--json"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
-        assert process.stdout.readline(), "the server ended"
+    # Forked from a process that has done the imports, which take longer than most tests.
+    starting = multiprocessing.get_context("spawn" if sys.platform == "win32" else "forkserver")
+    multiprocessing.set_forkserver_preload(
+        ["pytest", "uvicorn", "soneca.server.app", "soneca.context.packing"]
+    )
+    process = starting.Process(target=serve, args=(dict(os.environ),))
+    process.start()
+    try:
+        eventually(lambda: (found := resident.find()) and found.pid == process.pid)
         yield process
+    finally:
         process.kill()
+        process.join()

@@ -1,5 +1,6 @@
 """What the tests of hooks share."""
 
+import os
 import time
 from itertools import count
 
@@ -23,6 +24,14 @@ class Answer(dict):
     @property
     def notice(self):
         return self.get("systemMessage", "")
+
+
+def serve(environment):
+    from soneca.server import resident
+
+    os.environ.clear()
+    os.environ.update(environment)
+    resident.serve()
 
 
 def eventually(probe, seconds=90):

@@ -208,6 +208,21 @@ def test_opening_a_file_brings_what_was_settled_about_it_once(server, hook, memo
     assert sorted(path.name for path in (project / "src").iterdir()) == ["billing.py", "cart.py"]
 
 
+def test_a_session_that_wanders_into_another_project_is_kept_in_its_own(
+    server, cli, hook, memory, project, transcript, tmp_path
+):
+    (other := tmp_path / "other").mkdir()
+    cli("init", "--no-agents", cwd=other)
+    hook(
+        "claude-code",
+        "Stop",
+        cwd=other,
+        transcript_path=transcript,
+        variables={"CLAUDE_PROJECT_DIR": str(project)},
+    )
+    assert (memory.status().turns, cli("status", "--json", cwd=other).json["turns"]) == (4, 0)
+
+
 def test_cursor_is_answered_in_its_own_form_and_recorded_from_its_payloads(
     server, hook, memory, project, home
 ):

@@ -62,6 +62,12 @@ def test_of_several_started_at_once_one_stays(auto, processes, cli, home):
     assert cli("serve", "--stop", "--json").json == {"stopped": False}
 
 
+def test_stop_also_ends_one_that_is_still_starting(auto, cli, processes):
+    resident.start()
+    assert cli("serve", "--stop", "--json").json == {"stopped": True}
+    eventually(lambda: not processes())
+
+
 def test_it_listens_on_loopback_behind_a_private_token_and_works_at_low_priority(running, home):
     process = psutil.Process(running.pid)
     assert {each.laddr.ip for each in process.net_connections() if each.status == "LISTEN"} == {"127.0.0.1"}
@@ -118,7 +124,8 @@ def test_a_persons_server_takes_over_and_is_not_taken_over(running, request, son
     assert not resident.find().on_demand
     assert "already serves" in soneca("serve").refusal
     assert soneca("serve", "--stop").code == 0
-    assert server.wait(60) == 0
+    server.join(60)
+    assert server.exitcode == 0
     assert resident.find() is None
 
 

@@ -236,6 +236,7 @@ def test_a_teammate_gets_nothing_that_runs_and_no_path(cli, installed, home, pro
     assert str(home) not in text
     assert sys.prefix not in text
     cli("init", cwd=clone)
+    assert "there before" in cli("uninstall", cwd=clone).out
     cli("uninstall", cwd=clone)
     assert git(clone, "status", "--short") == ""
 

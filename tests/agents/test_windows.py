@@ -1,7 +1,7 @@
 """What Windows needs, as far as it can be checked anywhere."""
 
 import json
-import shlex
+import subprocess
 import sys
 import tomllib
 
@@ -55,10 +55,15 @@ def test_the_plugin_and_codex_settings_hold_the_path_as_a_string():
     assert settings["mcp_servers"]["soneca"]["command"] == SPACED.words[0]
 
 
-def test_sh_gets_a_path_with_spaces_and_quotes_whole():
-    program = Program(("/home/Meu Usuário/d'x $y/soneca",), windows=False)
-    assert shlex.split(program.line("hook", "codex")) == program.argv("hook", "codex")
-    set_up("codex", program)
+@pytest.mark.skipif(sys.platform == "win32", reason="it needs sh")
+def test_the_hook_command_runs_from_a_folder_with_spaces_and_quotes(server, project, tmp_path):
+    (folder := tmp_path / "Meu Usuário d'x $y").mkdir()
+    (folder / "soneca").symlink_to(Program.this_one().words[0])
+    hooks = json.loads(set_up("codex", Program((str(folder / "soneca"),))))["hooks"]
+    payload = json.dumps({"hook_event_name": "SessionStart", "session_id": "s"})
+    command = ["sh", "-c", hooks["SessionStart"][0]["hooks"][0]["command"]]
+    done = subprocess.run(command, input=payload, cwd=project, capture_output=True, text=True)
+    assert "Session started" in done.stdout
 
 
 def test_the_resident_process_has_no_window_and_holds_no_program_of_the_environment(monkeypatch):
@@ -72,7 +77,9 @@ def test_the_resident_process_has_no_window_and_holds_no_program_of_the_environm
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "two marks", "utf-16", "cp1252"])
-def test_a_payload_reads_the_same_in_any_encoding_and_the_answer_is_ascii(hook, memory, project, encoding):
+def test_a_payload_reads_the_same_in_any_encoding_and_the_answer_is_ascii(
+    server, hook, memory, project, encoding
+):
     memory.remember("A configuração de produção não aceita migração automática", kind="decision")
     prompt = "A configuração de produção aceita migração automática?"
     fields = {"hook_event_name": "UserPromptSubmit", "session_id": "s", "cwd": str(project), "prompt": prompt}

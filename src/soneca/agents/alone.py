@@ -40,8 +40,7 @@ def _do_the_rest(hook: "Hook", occasion: answering.Occasion) -> None:
     from soneca.agents import afterwards
 
     project = occasion.project
-    if occasion.moment.event in (Event.STOP, Event.END):
-        afterwards.wrap_up(project, _open)
+    afterwards.wrap_up(project, _open)
     if agent := afterwards.sleeper(project, _open):
         if os.environ.get("SONECA_NOW"):
             hook.until = math.inf

@@ -41,10 +41,17 @@ def occasion_of(call: dict[str, Any]) -> Occasion | None:
     """None outside a project, in one that was uninstalled, and for what needs no answer."""
     client = clients.caller(call["client"], call["payload"])
     moment = client.read(call) if client else None
-    project = projects.find(Path(moment.cwd)) if moment and moment.cwd else None
+    project = _project_of(moment) if moment else None
     if not (client and moment and project) or switch_of(project).exists():
         return None
     return Occasion(client, moment, project)
+
+
+def _project_of(moment: Moment) -> projects.Project | None:
+    """A session that steps into a submodule or another project still belongs where it started."""
+    here = projects.find(Path(moment.cwd))
+    own = projects.find(Path(moment.started_in)) if moment.started_in not in ("", moment.cwd) else None
+    return own if own and not (here and here.key == own.key) else here
 
 
 def switch_of(project: projects.Project) -> Path:

@@ -12,7 +12,7 @@ from soneca.model.errors import SonecaError
 def report(key: str, client: str, error: BaseException) -> None:
     """Outside a project nothing is created, not even this."""
     if key:
-        hooklog.failed(key, client, _cause(error))
+        hooklog.failed(key, client, cause_of(error))
 
 
 def report_silence(key: str, client: str) -> None:
@@ -46,7 +46,7 @@ def project_of(call: dict[str, Any]) -> str:
     return found.key if found else ""
 
 
-def _cause(error: BaseException) -> str:
+def cause_of(error: BaseException) -> str:
     if isinstance(error, SonecaError):
         return str(error)
     if isinstance(error, TimeoutError):

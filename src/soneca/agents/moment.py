@@ -21,6 +21,7 @@ class Moment:
     name: str  # the client's own word for the event
     session: str
     cwd: str
+    started_in: str = ""  # the session's own folder, if the agent can wander from it
     source: str = ""  # of a start: startup, resume, fork, clear or compact
     subagent: str = ""  # which has a context of its own
     prompt: str = ""  # empty unless someone is asking something

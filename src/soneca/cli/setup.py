@@ -104,13 +104,20 @@ def uninstall(call: Call, everywhere: bool) -> None:
 
     here = project.find(Path.cwd()) if everywhere else project.require(Path.cwd())
     outcomes, others = connecting.disconnect(here, everywhere=everywhere)
-    if not others and (running := resident.find()) and running.on_demand:
+    running = resident.find()
+    if not others and (running.on_demand if running else resident.is_starting()):
         stop()
 
     def readable() -> None:
         for outcome in outcomes:
             if outcome.changed:
                 output.say(tr("Taken out of ", "Retirado de ") + _short(outcome.file, here))
+            elif not outcome.problem:
+                kept = tr(
+                    "The block was there before `init`, and stays in ",
+                    "O bloco já existia antes do `init`, e fica em ",
+                )
+                output.say(kept + _short(outcome.file, here))
         _warn_of(outcomes, "uninstall")
         if others:
             output.say(

@@ -111,6 +111,13 @@ def may_start() -> bool:
     return os.environ.get("SONECA_AUTO") != "0" and not os.environ.get("SONECA_NOW")
 
 
+def is_starting() -> bool:
+    try:
+        return abs(time.time() - os.path.getmtime(in_data_folder(STARTING_FILE))) < _START_TAKES
+    except OSError:
+        return False
+
+
 def start() -> None:
     """Start it in the background, unless that is forbidden or under way. It replaces an old or hung one."""
     if may_start() and _claim_the_start():
@@ -159,7 +166,7 @@ def _claim_the_start() -> bool:
     """This only spares fifty hooks from starting fifty processes. The server's lock is what leaves one."""
     marker = in_data_folder(STARTING_FILE)
     try:
-        if os.path.exists(marker) and abs(time.time() - os.path.getmtime(marker)) > _START_TAKES:
+        if os.path.exists(marker) and not is_starting():
             os.unlink(marker)
         os.close(os.open(marker, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
     except OSError:

@@ -13,7 +13,8 @@ from typing import ClassVar
 
 from filelock import FileLock, Timeout
 
-from soneca.host import resident
+from soneca.agents.failures import cause_of
+from soneca.host import hooklog, resident
 from soneca.host.files import private_folder, write_atomic
 from soneca.host.locale import tr
 from soneca.host.paths import data_dir
@@ -67,6 +68,8 @@ def stop() -> bool:
     """End the resident process and wait for that. False if there was none."""
     if not data_dir().is_dir():
         return False
+    while resident.is_starting():  # Or it would come up just after being told that it is not there.
+        time.sleep(0.1)
     lock, found = _lock(), False
     for _ in _until_acquired(lock):
         found = True
@@ -96,6 +99,10 @@ def _as_the_only_one(on_demand: bool) -> Iterator[bool]:
     try:
         address_file.unlink(missing_ok=True)
         yield True
+    except Exception as error:
+        if on_demand:  # Nobody reads its standard error.
+            hooklog.failed("", "serve", cause_of(error))
+        raise
     finally:
         with suppress(OSError):
             address_file.unlink(missing_ok=True)

@@ -85,6 +85,7 @@ class ClaudeCode(Client):
         return replace(
             moment,
             prompt="" if is_report else moment.prompt,
+            started_in=call["variables"].get("CLAUDE_PROJECT_DIR", ""),
             headless=call["variables"].get("CLAUDE_CODE_ENTRYPOINT", "").startswith("sdk"),
             failure="" if payload.get("is_interrupt") else first(payload, "error"),
         )

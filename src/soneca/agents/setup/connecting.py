@@ -88,8 +88,10 @@ def disconnect(project: Project | None, *, everywhere: bool = False) -> tuple[li
         by_file: dict[Path, list[Edit]] = {}
         for edit in edits:
             by_file.setdefault(edit.file.resolve(), []).append(edit)
+        inherited = {str(group[0].file) for file, group in by_file.items() if ledger.was_there(file)}
         done = [_attempt(group[0].file, partial(ledger.undo, group)) for group in by_file.values()]
-    return [outcome for outcome in done if outcome.changed or outcome.problem], list(ledger.projects)
+    worth_telling = [each for each in done if each.changed or each.problem or each.file in inherited]
+    return worth_telling, list(ledger.projects)
 
 
 def connected(project: Project) -> list[Client]:

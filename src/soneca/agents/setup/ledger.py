@@ -56,8 +56,13 @@ class Ledger(msgspec.Struct):
         file.parent.mkdir(parents=True, exist_ok=True)
         self.folders += missing
         _write(file, new, encoding, private=private and is_new)
+        if self.was_there(file) and edit.undo(text, []) == text:  # It has been taken out since.
+            marks.remove(_WAS_THERE)
         self.marks[str(file)] = marks + [_NEW_FILE] * is_new
         return True
+
+    def was_there(self, file: Path) -> bool:
+        return _WAS_THERE in self.marks.get(str(file), ())
 
     def undo(self, edits: list[Edit]) -> bool:
         """All the edits of one file, last first."""
@@ -65,13 +70,14 @@ class Ledger(msgspec.Struct):
         marks = self.marks.get(str(file), [])
         text, encoding = read(file)
         new = text
-        for edit in () if _WAS_THERE in marks else reversed(edits):
+        for edit in () if self.was_there(file) else reversed(edits):
             new = edit.undo(new, marks)
         if new != text and not new and (_NEW_FILE in marks or str(file) not in self.marks):
             file.unlink()
         elif new != text:
             _write(file, new, encoding, private=False)
-        self.marks.pop(str(file), None)
+        if not self.was_there(file):  # Which a second `uninstall` must still know.
+            self.marks.pop(str(file), None)
         for folder in file.parents:
             if str(folder) in self.folders:
                 with suppress(OSError):  # It holds something else by now.

@@ -24,7 +24,7 @@ class Program:
         name = "soneca.exe" if sys.platform == "win32" else "soneca"
         started = Path(sys.argv[0]).absolute().with_name(name) if Path(sys.argv[0]).stem == "soneca" else None
         for script in filter(None, (started, Path(sysconfig.get_path("scripts"), name))):
-            if shutil.which(script):
+            if shutil.which(str(script)):
                 return cls((str(script),))
         # Without -P, a folder named soneca in a cloned repository would be run instead.
         return cls((sys.executable, "-P", "-m", "soneca"))
