@@ -148,6 +148,8 @@ def test_old_turns_that_were_never_read_stay_out_but_the_topic_can_be_raised_aga
             ["a falcon", "a project"],
         ),
         ("postgres", ["PostgreSQL 16", "log:\\npostgres"], ["post"]),
+        ("gemini", ["see agent/geminicli/hooks.go"], ["a gem"]),
+        ("secret", ["a secret"], ["a secretaria"]),
         ("github", ["GitHubClient"], ["git"]),
         ("vitamin D", ["takes vitamin D"], ["takes vitamin C"]),
         ("C++", ["I like C++."], ["I like C", "I like C#"]),
@@ -174,6 +176,19 @@ def test_session_names_speakers_and_branches_lose_it_too(memory, project, grep):
     assert grep("zuleica") == []
     (session,) = memory.sessions()
     assert texts(memory, session.id) == ["We decided to use pnpm here."]
+
+
+@pytest.mark.parametrize(
+    "topic", ["decision", "record", "session", "whole", "user", "focus", "2026", "medium"]
+)
+def test_a_topic_that_is_one_of_sonecas_own_words_breaks_nothing(lived_in, topic):
+    lived_in.context("Should we choose Kafka or Redis for the ledger?", session="s1")
+    before = {item.id for item in lived_in.items(status="validated")}
+    assert lived_in.erase(topic).amounts.turns == 0
+    assert (len(lived_in.sleeps()), len(lived_in.served())) == (1, 1)
+    lived_in.sleep()
+    assert before <= {item.id for item in lived_in.items(status="validated")}
+    assert "Ship Zanzibar" in lived_in.brief().text
 
 
 def test_an_item_is_erased_by_id_with_its_source_and_its_copies(lived_in, grep):
@@ -307,6 +322,7 @@ def test_a_reader_of_the_old_pages_is_named_and_outlasted(lived_in, project, hom
     reader.execute("SELECT count(*) FROM events").fetchall()
     receipt = lived_in.erase("zanzibar")
     assert (receipt.complete, lived_in.search("zanzibar")) == (False, [])
+    assert "erasure" in [check.name for check in lived_in.doctor() if not check.ok]
     reader.execute("COMMIT")
     Memory.open(project).close()
     assert grep("zanzibar") == []

@@ -12,6 +12,7 @@ def test_what_is_said_during_a_pause_stays_out_even_of_a_later_import(memory, cl
     clock("2026-03-02T10:00:00Z")
     assert cli("pause", "--json").json["paused"]
     assert say(memory, "s1", "off the record") == 0
+    assert "paused" in cli("status").out
     clock("2026-03-02T11:00:00Z")
     assert not cli("resume", "--json").json["paused"]
     times = {"before": "09:59", "during": "10:30", "after": "11:00"}

@@ -1,8 +1,11 @@
 import json
 import re
+import subprocess
+import sys
 from copy import deepcopy
 
 import pytest
+from support import ROOT
 
 from soneca import BadInput, Memory, NotAllowed, NotFound, Turn
 
@@ -400,3 +403,20 @@ def test_an_end_users_export_holds_all_that_is_theirs_and_restores_it(ana, memor
         moved.ingest(tmp_path / "ana.jsonl")
         assert [item.text for item in moved.items()] == ["Lives in Recife"]
         assert moved.reflections.search("elefante") == [WHOLE]
+
+
+def test_the_example_assistant_runs(tmp_path):
+    command = [sys.executable, ROOT / "examples/reflective_assistant.py", tmp_path]
+    out = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    assert "Follow-up pending" in out
+    assert "“swimming in wet cement”; what happened: cut off by manager [pessoa-1]" in out
+    assert "Recurring: going silent, in 2 sessions" in out
+    assert "estado_emocional" not in out
+
+
+def test_the_guides_code_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    page, names = (ROOT / "docs/reflective.md").read_text(encoding="utf-8"), {}
+    exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), names)
+    assert names["reply"].text == "That sounds heavy."
+    assert names["found"] == [names["reply"].reflection.record]

@@ -79,6 +79,11 @@ SAID = [
     ("troquei a senha do admin para {} ontem", PASSWORD),
     ("usuário: ana, senha: {}", "mudar" + "123"),
     ("a chave da API é {}", opaque(32)),
+    ("a senha do Wi-Fi é {} por enquanto", "goia" + "bada"),
+    ("minha senha: {} e o usuário é ana", "giras" + "sol"),
+    ("user ana, pw: {}", PASSWORD),
+    ("credentials: admin:{}", PASSWORD),
+    ("https://{}@git.example.com/shop.git", opaque(40)),
     ("o PIN do cartão é {}", "4821"),
     ("card {} exp 12/29", "4111 1111 " + "1111 1111"),
     ("cartão {}.", "55555555" + "55554444"),
@@ -109,6 +114,7 @@ ORDINARY = [
     "Passwords are hashed with argon2id; the password hash is sha256.",
     "The password must be 12 characters long",
     "A senha é obrigatória e a senha está no cofre. A senha é criptografada.",
+    "My password manager is 1Password. The first pass is 2024 rows.",
     "PASSWORD_MIN_LENGTH=12",
     "Pin numpy to 2.4.6 and pin the year to 2026",
     "Use sk-learn-compatible-estimators-v2 in task-1234567890abcdefgh",
@@ -174,9 +180,21 @@ def test_no_door_lets_a_secret_reach_the_disk(memory, home, project, tmp_path):
     memory.record("s2", [Turn(role="user", text=f"Remember: always deploy with {token}", speaker=token)])
     item = memory.remember(f"The staging password is {PASSWORD} <private>ask Zuleica about Redis</private>")
     memory.correct(item.id, f"The token is {token}", reason=f"the password was {PASSWORD}")
+    word = "Jabuti" + "Caba_42"  # Alone, it would pass for a name in code.
+    said = f"The admin password is {word}"
+    memory.handoff(said, to="codex", reason=said)
+    memory.milestone(said)
+    memory.scratch("s2", said)
+    memory.set_focus(next_step=said)
+    memory.set_identity(team=said)
+    memory.context(said, session="s2")
+    memory.sleep()
+    with (project / ".memoria/consolidado/DECISOES.md").open("a", encoding="utf-8") as page:
+        page.write(f"- We decided that the root password is {word}\n")
+    memory.sleep()
 
     stored = all_bytes(home, project).lower()
-    for secret in (token[4:], PASSWORD, "tr0ub4dor", "zuleica", "redis", *KEY_BODY.split()):
+    for secret in (token[4:], PASSWORD, "tr0ub4dor", "jabuticaba", "zuleica", "redis", *KEY_BODY.split()):
         assert secret.lower().encode() not in stored
     assert item.text == "The staging password is [redacted] [redacted]"
 

@@ -6,6 +6,7 @@ import click
 
 from soneca.cli import output
 from soneca.cli.app import Call, command
+from soneca.cli.sync import rows_of
 from soneca.host.locale import tr
 
 
@@ -53,7 +54,12 @@ def status(call: Call) -> None:
         (tr("Turns", "Turnos"), now.turns),
         (tr("Items", "Itens"), f"{now.items} ({statuses})" if statuses else 0),
     ]
+    if now.paused:
+        rows.append(
+            (tr("Capture", "Captura"), tr("paused until `soneca resume`", "pausada até `soneca resume`"))
+        )
     if llm := now.llm:
         spent = f"{llm.tokens_today}/{llm.daily_tokens} " + tr("tokens today", "tokens hoje")
         rows.append(("LLM", f"{llm.model}: {spent}. {llm.notice}"))
+    rows += [row for remote in now.remotes for row in rows_of(remote)]
     call.show(now, lambda: output.table((), rows))

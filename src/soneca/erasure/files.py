@@ -77,7 +77,7 @@ class Sweep:
         def is_a_kept_item(entry: str) -> bool:
             """Its remarks may name the topic, and a missing line would be read as its removal."""
             with folder.access.read() as tx:
-                return bool(items.by_ids(tx, ID.findall(entry)))
+                return bool(items.by_ids(tx, (found[1] for found in ID.finditer(entry))))
 
         def clean(name: str, data: bytes) -> bytes | None:
             if name == PROTOCOL and data == packaged("soneca.folder").joinpath(PROTOCOL).read_bytes():

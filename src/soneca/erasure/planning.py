@@ -16,8 +16,7 @@ from msgspec.structs import replace
 from soneca.erasure import copies
 from soneca.erasure.request import Request, inside
 from soneca.knowledge.reflective.anonymity import People
-from soneca.language.terms import fold
-from soneca.language.topics import Phrase, Topic, phrases_for, revealed
+from soneca.language.topics import Phrase, Topic, compounds, phrases_for, revealed
 from soneca.model.event import Cited, ItemAdded, Linked, Noted, Payload
 from soneca.model.item import Item, Kind, Span
 from soneca.model.turn import Message, ToolCall, ToolResult
@@ -26,8 +25,6 @@ from soneca.store.scrubbing import DIGESTS, PRIVACY_NOTES, Scrubber
 from soneca.store.transaction import Tx
 
 Place = tuple[int, int]
-
-_UNMISTAKABLE = 8  # letters, from which a topic is also sought inside longer words
 
 
 class Plan:
@@ -54,6 +51,8 @@ class Plan:
         self._read()
         self.topic = Topic(self._phrases())
         self._scrubber = Scrubber(self.topic, self.salt)
+        if request.session:
+            self._scrubber.retire(request.session)
         self._choose_turns()
         self._choose_items()
         if (self.changes or self.items) and not request.everything:
@@ -89,11 +88,7 @@ class Plan:
         if (inherited := self._request.inherited) and inherited.phrases:
             chunks = {chunk for payload in self._payloads() for chunk in _all_words_in(payload).split()}
             phrases |= revealed(inherited.phrases, inherited.salt, chunks)
-        if long := [phrase[0] for phrase in phrases if len(phrase) == 1 and len(phrase[0]) >= _UNMISTAKABLE]:
-            holding = (text for text in map(fold, self._texts()) if any(map(text.__contains__, long)))
-            phrases |= {
-                (word,) for word in copies.vocabulary_of(holding) if any(map(word.__contains__, long))
-            }
+        phrases |= compounds(phrases, self._texts())
         people = People(self._tx)
         for stand_in, notes in filter(None, map(people.known_as, self._request.topics)):
             phrases |= phrases_for(stand_in)

@@ -13,6 +13,7 @@ from soneca.knowledge.findings import Draft
 from soneca.knowledge.reconciling import Match
 from soneca.knowledge.relation import Relation
 from soneca.language.entities import EntityType, entities_in, keys_for
+from soneca.language.secrets import redact
 from soneca.model.errors import BadInput
 from soneca.model.event import Cited, ItemAdded
 from soneca.model.item import Authority, Item, Kind, Scope, Status
@@ -38,6 +39,7 @@ def admit(
 
     None if it teaches nothing: this very finding was admitted before, or an agent only echoed the memory.
     """
+    draft = _without_secrets(draft)
     if draft.spans and graph.nodes_by_id(tx, [provenance.claim_id(draft)]):
         return None
     new = replace(_item_of(tx, draft), **fields)
@@ -67,9 +69,15 @@ def admit(
 
 def insert(tx: Tx, draft: Draft, reason: str, **fields: Any) -> None:
     """Add an item that another memory has already reconciled, such as a teammate's."""
+    draft = _without_secrets(draft)
     new = replace(_item_of(tx, draft), **fields)
     if log.append(tx, ItemAdded(new, reason)):
         provenance.record(tx, new, draft)
+
+
+def _without_secrets(draft: Draft) -> Draft:
+    """The gate comes too late for this: as a key or an entity, a password looks like any word."""
+    return replace(draft, text=redact(draft.text))
 
 
 def _item_of(tx: Tx, draft: Draft) -> Item:
@@ -87,7 +95,7 @@ def _item_of(tx: Tx, draft: Draft) -> Item:
         kind=draft.kind,
         text=draft.text,
         status=Status.VALIDATED if confirmed else Status.PROPOSED,
-        author=tx.agent,
+        author=tx.signer,
         origin=draft.origin,
         authority=draft.authority,
         recorded_at=tx.now,

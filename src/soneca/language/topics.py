@@ -21,6 +21,7 @@ _JOINT = re.compile(
     r"(?<=[a-zà-ÿ])(?=[A-ZÀ-Þ])|(?<=[A-Z])(?=[A-Z][a-z])|(?<=\d)(?=[^\W\d])|(?<=[^\W\d])(?=\d)"
 )
 _ESCAPE = re.compile(r"\\[nrt]")
+_CODE = re.compile(r"\w[/\\_.@]\w")
 _HASH = re.compile(r"[0-9a-f]{7,}")
 _SENTENCE_END = re.compile(r"(?<=[.!?…;])[ \t]+")
 _LINKS = frozenset({"of", "the", "de", "da", "do", "das", "dos", "s"})
@@ -30,6 +31,7 @@ _DETERMINERS = frozenset(
 _PLURALS = (("ao", "oes"), ("ao", "aes"), ("m", "ns"), ("l", "is"), ("y", "ies"), ("", "s"))
 _HISSING = ("s", "x", "z", "r", "ch", "sh")
 _MOST_PARTS, _SHORTEST_MEAN_PART = 8, 2.5  # Beyond these it is an encoded blob, where any word may turn up.
+_TELLING, _TELLING_IN_CODE, _SHORTEST_AFFIX = 8, 6, 3  # letters
 _MOST_ANCHORS = 24
 _CODE_LENGTH = 12
 
@@ -141,6 +143,23 @@ def phrases_for(topic: str) -> set[Phrase]:
         for phrase in phrases
         for place in {0, len(phrase) - 1}
         for plural in _plurals(phrase[place])
+    }
+
+
+def compounds(phrases: Iterable[Phrase], texts: Iterable[str]) -> set[Phrase]:
+    """Longer words of these texts that surely mean the topic: "postgresql", or "geminicli" in a path.
+
+    A short word inside another is more often chance, as "secret" is in "secretaria".
+    """
+    parts = [phrase[0] for phrase in phrases if len(phrase) == 1 and len(phrase[0]) >= _TELLING_IN_CODE]
+    holding = (text for text in map(fold, texts) if any(map(text.__contains__, parts))) if parts else ()
+    return {
+        (word,)
+        for chunk in {chunk for text in holding for chunk in text.split()}
+        for word in words_of(chunk)
+        for part in parts
+        if part in word
+        and (len(part) >= _TELLING or (len(word) - len(part) >= _SHORTEST_AFFIX and _CODE.search(chunk)))
     }
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from soneca.capture.recording import name_of
 from soneca.host.locale import tr
+from soneca.language.secrets import redact
 from soneca.memory.base import Base
 from soneca.memory.rights import Right
 from soneca.model.errors import BadInput
@@ -193,7 +194,7 @@ def _text(name: str, value: object) -> str:
 
 
 def _said(name: str, value: object) -> str:
-    if text := _text(name, value).strip():
+    if text := redact(_text(name, value)).strip():
         return text
     raise BadInput(
         cause=tr(f"The {name} is empty.", f"O campo {name} está vazio."),

@@ -12,6 +12,7 @@ from soneca.memory.sleep import folder_of
 from soneca.memory.sync import passed_on
 from soneca.model.errors import NotAllowed
 from soneca.model.privacy import Exclusions, Preview, Receipt
+from soneca.model.reports import Check
 from soneca.sleep import lease
 from soneca.store.access import Access
 
@@ -100,6 +101,17 @@ def reflections_are_off() -> NotAllowed:
         cause=tr("Reflective records are off.", "Os registros reflexivos estão desligados."),
         remedy=tr("Pass reflective=True to Memory.open.", "Passe reflective=True a Memory.open."),
     )
+
+
+def checks_of_erasure() -> list[Check]:
+    if not erasure.is_unfinished():
+        return []
+    detail = tr("An erasure is not finished.", "Há um apagamento por terminar.")
+    remedy = tr(
+        "Close the programs that hold the database open, then run any command.",
+        "Feche os programas que mantêm o banco aberto e rode qualquer comando.",
+    )
+    return [Check(tr("erasure", "apagamento"), False, detail, remedy)]
 
 
 def finish_erasures(access: Access) -> None:

@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
-from soneca.capture import linking
+from soneca.capture import exclusions, linking
 from soneca.memory.base import Base
+from soneca.memory.privacy import checks_of_erasure
 from soneca.memory.rights import Right
 from soneca.memory.sleep import checks_of_folder
 from soneca.memory.sync import checks_of_remotes, remotes_in
@@ -29,6 +30,7 @@ class Upkeep(Base):
             statuses={
                 status.value: sum(n for (_, s), n in counts.items() if s is status) for _, status in counts
             },
+            paused=exclusions.current(access).paused,
             llm=spending(access),
             remotes=remotes_in(access),
         )
@@ -36,7 +38,9 @@ class Upkeep(Base):
     def doctor(self) -> list[Check]:
         """Check everything that can go wrong. Nothing is changed."""
         access = self._may(Right.READ)
-        return health.checks(access) + checks_of_remotes(access) + checks_of_folder(access)
+        return (
+            health.checks(access) + checks_of_remotes(access) + checks_of_folder(access) + checks_of_erasure()
+        )
 
     def rebuild(self) -> int:
         """Compile the state and the keyword index again from the log. Returns the number of events."""

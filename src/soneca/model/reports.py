@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from soneca.model.sync import Remote
 from soneca.model.worksheet import Spending
 
 #: Told how much of a long task is done, and how much there is in all.
@@ -49,4 +50,6 @@ class Overview:
     turns: int
     items: int  # of every status
     statuses: dict[str, int]
+    paused: bool = False  # nothing is being captured
     llm: Spending | None = None  # if one is configured
+    remotes: tuple[Remote, ...] = ()

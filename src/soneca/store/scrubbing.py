@@ -9,8 +9,11 @@ from msgspec.structs import replace
 from soneca.language.topics import Topic
 from soneca.model.event import ItemAdded, ItemChanged, Linked, Noted, Payload, Unlinked
 from soneca.model.graph import Node, NodeType
-from soneca.model.item import Item, Kind
-from soneca.model.turn import Message, ToolCall, ToolResult, key_of
+from soneca.model.item import Authority, Item, Kind, Scope, Status
+from soneca.model.pack import Intent
+from soneca.model.reflection import Flag
+from soneca.model.sleep import Effect, Stage
+from soneca.model.turn import Message, Origin, ToolCall, ToolResult, key_of
 
 #: These are about many things at once, so they lose sentences and not their existence.
 DIGESTS = frozenset({Kind.SESSION, Kind.CHECKPOINT, Kind.HANDOFF})
@@ -18,6 +21,9 @@ PRIVACY_NOTES = "privacy/"
 
 _FIELD_NAME = re.compile(r"[a-z_/]+")
 _NO_ONES_WORDS = re.compile(r"\d{4}-\d\d-\d\dT[\d:.+Z-]+|(?:[a-z]+:)?[0-9a-f]{20}[\d:!]*")
+_CHOICES = frozenset(
+    {*Kind, *Status, *Scope, *Authority, *Origin, *Intent, *Stage, *Effect, *Flag, "low", "medium", "high"}
+)
 _WORDED_FIELDS = ("details", "keys", "files")
 _NAMES = ("session", "branch")
 _WORDLESS_NODES = (NodeType.SCOPE, NodeType.SPAN)
@@ -60,20 +66,30 @@ class Scrubber:
     def name(self, name: str) -> str:
         """A session or a branch that is named after the topic stays, under another name."""
         if name not in self._names:
-            self._names[name] = (
-                f"erased-{key_of(self._salt, name)}" if self._named_after.is_in(name) else name
-            )
+            self._names[name] = name
+            if self._named_after.is_in(name):
+                self.retire(name)
         return self._names[name]
 
+    def retire(self, name: str) -> None:
+        self._names[name] = f"erased-{key_of(self._salt, name)}"
+
     def note_name(self, name: str) -> str:
-        area, slash, rest = name.partition("/")
-        is_a_field = rest not in self._names and _FIELD_NAME.fullmatch(rest)
-        return name if is_a_field else area + slash + self.name(rest)
+        """It may end in a session's name. What comes before is Soneca's own."""
+        for slash in re.finditer("/", name):
+            area, rest = name[: slash.end()], name[slash.end() :]
+            if rest in self._names or not ("/" in rest or _FIELD_NAME.fullmatch(rest) or rest.isdigit()):
+                return area + self.name(rest)
+        return name
 
     def json(self, value: Any) -> Any:
         """Its readers rely on its shape: fields stay, emptied, and only lists of texts get shorter."""
         if isinstance(value, str):
-            return value if _NO_ONES_WORDS.fullmatch(value) else self.topic.taken_out_of(value)
+            return (
+                value
+                if value in _CHOICES or _NO_ONES_WORDS.fullmatch(value)
+                else self.topic.taken_out_of(value)
+            )
         if isinstance(value, dict):
             return {
                 key: self.name(inner) if key in _NAMES and isinstance(inner, str) else self.json(inner)

@@ -29,7 +29,7 @@ _ASSIGNED = (
     r"""([ \t]{0,20}(?::=|=>|[:=](?![=:]))(?:\*\* )?[ \t]{0,20}`?|[ ])""" + _VALUE
 )
 _TYPES = r"(?i)(?:str|string|text|bool|boolean|bytes|any|varchar|optional|required|secretstr|await|new)\W*"
-_CODE = r"[&*!]?[A-Za-z_][\w.?]*(?:[(\[<].*)|[A-Za-z_]\w*(?:\??\.[A-Za-z_]\w*)+!?|[(\[{/~].*|\.\.?/.*"
+_CODE = r"[&*!]?[A-Za-z_][\w.?]*(?:[(\[<].*)|[A-Za-z_]\w*(?:\??\.[A-Za-z_]\w*)+!?|[(\[{</~].*|\.\.?/.*"
 _HASH_OR_UUID = r"[0-9a-f]{7,12}|[0-9a-f]{40}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 _SHORTEST_PASSWORD = 3
 _SHORTEST_KEY = 8
@@ -39,6 +39,7 @@ _SHORTEST_DOUBTFUL_KEY = 20
 _AT_KEYWORD = {
     "://": r"://[^\s:/\"'`\[\]]{0,100}+:(?!\d{1,5}[/,)\"'`])([^\s\"'`]{1,200}?)@"
     r"(?=[\w-]++\.[^\s@/]{1,200}+(?!@)|[^\s@\"'`]{1,200}+(?!@))",
+    "//": r"(?<=:)//((?=[A-Za-z]*\d)[A-Za-z0-9]{20,200}+)@",
     "authorization": r"(?i)authorization\W{1,8}(?:basic|bearer|token|bot|apikey) ++([\w.~+/=|:-]{6,}+)",
     "bearer ": r"(?i)bearer ((?=[\w.~+/=-]{0,40}\d)[\w.~+/=-]{16,}+)",
     "cookie:": r"(?i)cookie: ?[\w.-]{1,60}+=([^\s\"'`]++(?: [\w.-]{1,60}+=[^\s\"'`]*+)*+)",
@@ -105,7 +106,7 @@ def _is_secret(name: str, value: str, found: Match[str]) -> bool:
     if is_bare and not is_variable and _is_code(value):
         return False
     if pattern(_PASSWORD).fullmatch(words) and name != "PWD":
-        return is_variable or _is_password(value, found)
+        return is_variable or _is_password(name, value, found)
     if not pattern(_KEY).fullmatch(words) or " " in value or value.startswith(("/", "./", "~", "http")):
         return False
     if pattern(_SURELY_A_KEY).fullmatch(words):
@@ -126,7 +127,7 @@ def _is_code(value: str) -> bool:
     return bool(pattern(_TYPES).fullmatch(value) or (pattern(_CODE).fullmatch(value) and not looks_typed))
 
 
-def _is_password(value: str, found: Match[str]) -> bool:
+def _is_password(name: str, value: str, found: Match[str]) -> bool:
     is_wordy = pattern(r"[^\W\d]+(?:[ -][^\W\d]+)*[.:!?]?").fullmatch(value) is not None
     if not is_wordy or len(value) < _SHORTEST_PASSWORD:
         return len(value) >= _SHORTEST_PASSWORD
@@ -136,4 +137,6 @@ def _is_password(value: str, found: Match[str]) -> bool:
         return True
     # A bare word: the value in a settings file, but a variable in code and a sentence's start in prose.
     ends_the_line = pattern(r"[ \t]*(?:[\r\n`\"']|$)").match(found.string, found.end()) is not None
-    return found[1] == "=" or (ends_the_line and found[4] == value and "=" not in found[1])
+    return found[1] == "=" or (
+        ends_the_line and found[4] == value and ("=" not in found[1] or name.isupper())
+    )

@@ -6,12 +6,20 @@ from re import Match
 from soneca.language.secrets.scanning import Scan, Stretch, is_opaque, is_stand_in, pattern
 
 _PASSWORDS = ("password", "passphrase", "passcode", "passwd", "pwd", "senha", "palavra-passe", "pin ", "pin:")
+#: These also mean other things, so what follows them has to look like nothing but a password.
+_CLIPPED = ("pw", "pass:", "pass ", "credentials", "credenciais")
+_AFTER_CLIPPED = (
+    r"(?<![\w-])(?:(?:[Pp]w|[Pp]ass)(?:: | is | (?=\w+[!@#$%&*]\w))"
+    r"|[Cc]reden\w+(?::| are| são) [\w.@-]{1,60}+ ?[:/] ?)"
+    r"([^\s,;\"'`]{6,100}+)"
+)
 _KEYS = ("token", "key", "secret", "chave", "segredo")
 _IS = "is|was|é|eh|era|será|seria|ficou|são"
 _LEADS = f"{_IS}|be|e|to|as|para|pra|como|por"
 _FILLERS = "now|still|just|actually|set to|changed to|agora|ainda|essa|esta|this|a seguinte"
 #: What may follow "the password is" without being one.
 _PREDICATES = """
+    string text texto password senha only
     wrong right correct incorrect invalid valid weak strong short long empty blank null none secret private
     safe secure insecure optional mandatory unknown same different fine ok okay good bad old new there here
     set unset reset gone lost hidden sent shown kept not no it this that what too also still now plaintext
@@ -22,9 +30,14 @@ _PREDICATES = """
     difícil dificil importante necessária necessaria única temporária aleatória pública padrão segredo o um
     uma que muito bem de do da para com salva aceita qual
 """
-_PREDICATE_ENDINGS = ("ed", "ing", "ble", "ly", "ada", "ida", "ado", "ido", "vel", "mente")
+# Portuguese participles are listed by stem, since many a favourite password ends as they do: "goiabada".
+_PARTICIPLE = (
+    r"[\w-]+(?:ed|ble|ally|vel|mente)|(?:miss|work|fail|noth|someth)ing"
+    r"|(?:\w*(?:graf|cifr|iz|ific|alid|he|que)|armazen|ger|envi|alter|guard|exig"
+    r"|defin|expir|compartilh|err|troc|us|fornec|proteg|perd|ped|mascar)[ai]d[ao]"
+)
 _TECHNICAL = (
-    r"(?i)(?:sha|md|aes|rsa|argon|pbkdf|base|utf|oauth|hs|rs|v|x|ed)-?\d+\w{0,2}|2fa"
+    r"(?i)(?:sha|md|aes|rsa|argon|pbkdf|base|utf|oauth|hs|rs|v|x|ed)-?\d+\w{0,2}|2fa|1password"
     r"|\d{1,3}(?:-\w+|\+|x|%)?|\d+(?:st|nd|rd|th)"
 )
 _CODE = r"[\w.]+\(.*|<.*|[a-z]+(?:[./_]+[a-z]+)+|[A-Z]+(?:_[A-Z]+)+|[./~].*|https?:.*|--?[a-z-]+"
@@ -32,7 +45,7 @@ _CODE = r"[\w.]+\(.*|<.*|[a-z]+(?:[./_]+[a-z]+)+|[A-Z]+(?:_[A-Z]+)+|[./~].*|http
 _VALUE = r"""(?:\*\*)?(?:["“]([^"”\n]{1,200})["”]|['‘]([^'’\n]{1,200})['’]|`([^`\n]{1,200})`|(\S{1,2000}+))"""
 _SAID = (
     rf"(?i)(?:'s|(?P<about>(?:,? [\w@/'’()-]{{1,40}}+(?:\.\w{{1,20}}+){{0,4}}){{0,7}}?)"
-    rf"(?:,? (?P<lead>{_LEADS})(?: (?:{_FILLERS}))?:?| ?:| [-–—→]))\s{{1,4}}{_VALUE}"
+    rf"(?:,? (?P<lead>{_LEADS})(?: (?:{_FILLERS}))?:?| ?:| [-–—→|]))\s{{1,4}}{_VALUE}"
 )
 _ADJACENT = rf" {_VALUE}"
 _BEFORE = r"(?i)(?<!\S)(\S{4,60}+) (?:is|as|é|eh|como) (?:(?:the|my|our|a|minha|nossa) ){0,2}(?:\w{1,20} )?$"
@@ -40,7 +53,7 @@ _ABOUT = (
     r"(?i)|,? (?:for|of|to|on|in|at|i|we|here|now"
     r"|do|da|de|dos|das|no|na|para|pro|pra|que|dele|dela|atual|nova|aqui|agora)\b.*"
 )
-_CLAUSE_END = r"(?i)[ \t]*(?:$|[\r\n(]|(?:and|but|so|if|e|mas|se|ok)\b|[-–—] )"
+_CLAUSE_END = r"(?i)[ \t]*(?:$|[\r\n(]|(?:and|but|so|if|for now|btw|e|mas|se|ok|por enquanto|viu)\b|[-–—] )"
 _LONGEST_LOOK_BACK = 100
 _SHORTEST_PASSWORD = 4
 _SHORTEST_KEY = 16
@@ -55,6 +68,10 @@ def find(scan: Scan) -> Iterator[Stretch]:
         end -= not text[end - 1].isalpha()
         if not (text[start - 1 : start].isalnum() or text[end : end + 1].isalnum()):
             yield from _passwords(text, start, end)
+    for start, _ in scan.around(_CLIPPED):
+        found = pattern(_AFTER_CLIPPED).match(text, start)
+        if found and _is_unusual(found[1]) and pattern(r"[A-Za-z].*\d|\d.*[A-Za-z]").search(found[1]):
+            yield found.span(1)
     for start, end in scan.around(_KEYS):
         if not text[start - 1 : start].isalpha() and text[end : end + 1] in (" ", ":"):
             yield from _keys(text, start, end)
@@ -142,8 +159,12 @@ def _is_plain_password(found: Match[str], value: str) -> bool:
     if (found.lastindex or 0) < found.re.groups:  # It is in quotes.
         is_variable = pattern(r"[A-Z]+(?:_[A-Z]+)+|\w+\(.*|\w+\.[a-z]+").fullmatch(value)
         return not is_variable and (_is_stated(found) or not found.groupdict().get("about"))
+    # At the start of a line, "password: word," is more likely code.
+    is_labelled = pattern(r"(?i)[^\s{,(] (?:senha|password)$").search(
+        found.string, max(0, found.start() - 12), found.start()
+    )
     if (
-        not _is_stated(found)
+        not (_is_stated(found) or (is_labelled and found[0][0] == ":" and value.islower()))
         or _is_predicate(value)
         or not pattern(r"[\w-]+").fullmatch(value)
         or value.isupper()
@@ -154,4 +175,8 @@ def _is_plain_password(found: Match[str], value: str) -> bool:
 
 
 def _is_predicate(value: str) -> bool:
-    return is_stand_in(value) or value.lower() in _predicates or value.lower().endswith(_PREDICATE_ENDINGS)
+    return (
+        is_stand_in(value)
+        or value.lower() in _predicates
+        or bool(pattern(_PARTICIPLE).fullmatch(value.lower()))
+    )
