@@ -1,6 +1,7 @@
 """How well `context` chooses: depth, evidence, silence, changes of mind, tokens and time.
 
 `--keywords` runs it with no embedder; `--own` on the model-labelled cases that the weights were fitted on.
+`--timing` prints only the tokens and the time.
 """
 
 import random
@@ -14,6 +15,7 @@ from soneca import Memory, Turn
 from soneca.language.tokens import count_tokens
 
 BUDGET = 1000
+WARM_UP = ("why did we change the session tests?", "what did we decide yesterday about Git and Claude?")
 ROUTINE = (
     "roda os testes",
     "commit this",
@@ -29,16 +31,19 @@ ROUTINE = (
 
 
 def thirds(cases):
-    """The last third of the shuffle was not looked at while building."""
+    """No case in the last third of the shuffle was read while building; only its totals were."""
     cases = list(cases)
     random.Random(0).shuffle(cases)
     return [case | {"unseen": 3 * place >= 2 * len(cases)} for place, case in enumerate(cases)]
 
 
+def share(marks):
+    return f"{mean(marks):.0%} of {len(marks)}" if marks else "-"
+
+
 def row(label, target, results):
     """`results` pairs each case with whether it went right."""
     unseen = [right for case, right in results if case.get("unseen")]
-    share = lambda marks: f"{mean(marks):.0%} of {len(marks)}" if marks else "-"  # noqa: E731
     return label, target, share([right for _, right in results]), share(unseen)
 
 
@@ -81,7 +86,8 @@ def coding(questions, keywords, sleep, costs):
                 count_tokens(turn.text) for s in memory.sessions(1000) for turn in memory.turns(s.id)
             )
             asked = [question for question in questions if question["project"] == name]
-            memory.context("why did we do that?", keywords_only=keywords)
+            for prompt in WARM_UP:
+                memory.context(prompt, keywords_only=keywords)
             # Each pass is longer than the cache of query vectors, so both pay for the embedding.
             searches = [timed(memory.search, q["text"], keywords_only=keywords) for q in asked + _padding()]
             for number, (question, (hits, searching)) in enumerate(zip(asked, searches, strict=False)):
@@ -154,14 +160,16 @@ def main():
     )
     changes = jsonl(CASES / "updates.jsonl")[:150] if own else thirds(jsonl(data("cases/updates.jsonl")))
     costs, before_sleep, sizes = [], [], []
-    rows = [*coding(questions, keywords, True, costs), *coding(questions, keywords, False, before_sleep)]
-    rows[:0] = depth(depths, keywords)
-    for how in ("remembered", "recorded"):
-        rows += updates(changes, keywords, how, sizes)
-    over = sum(tokens > BUDGET for tokens in sizes + [cost[0] for cost in costs + before_sleep])
-    table(
-        ("Measure", "Target", "All cases", "Unseen third"), [*rows, ("Packs over budget", "none", over, "-")]
-    )
+    rows = list(coding(questions, keywords, True, costs))
+    if "--timing" not in sys.argv:
+        rows = [*depth(depths, keywords), *rows, *coding(questions, keywords, False, before_sleep)]
+        for how in ("remembered", "recorded"):
+            rows += updates(changes, keywords, how, sizes)
+        over = sum(tokens > BUDGET for tokens in sizes + [cost[0] for cost in costs + before_sleep])
+        table(
+            ("Measure", "Target", "All cases", "Last third"),
+            [*rows, ("Packs over budget", "none", over, "-")],
+        )
     pack, top, history, packing, searching = (mean(column) for column in zip(*costs, strict=True))
     table(
         (

@@ -18,7 +18,7 @@ FEWEST_CASES = 4
 # A smaller scale is a stronger penalty: single words and the vector's many numbers overfit before cues do.
 WORD_SCALE, VECTOR_SCALE = 0.5, 3.0
 # A missed correction costs more than a needless one.
-CLASS_WEIGHTS = {3: 1.5}
+CLASS_WEIGHTS = {3: 2.5}
 
 
 def features(rows, names, vectors):

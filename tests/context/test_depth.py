@@ -38,7 +38,9 @@ def test_a_cue_inside_quoted_text_is_not_the_speakers(memory):
 def test_the_embedder_reads_a_prompt_that_has_no_cue(models, project):
     with Memory.open(project) as memory:
         chat(memory, "when do we open?", "At nine.")
-        assert memory.context("design a bakery for astronauts living on Mars", session="s1").depth == 4
+        prompt = "a bakery for astronauts living on Mars, a century hence"
+        by_words, by_meaning = (memory.context(prompt, "s1", keywords_only=only) for only in (True, False))
+        assert by_meaning.needs.exploration > by_words.needs.exploration
 
 
 @pytest.mark.parametrize(
@@ -79,8 +81,8 @@ def test_entities_that_no_item_joins_are_far_apart(memory):
 
 
 def test_depth_two_follows_the_graph(memory):
-    memory.remember("The ledger is kept in Postgres, backed up to S3", kind="decision")
     two_steps_away = memory.remember("Every S3 bucket is in sa-east-1")
+    memory.remember("The ledger is kept in Postgres, backed up to S3", kind="decision")
     pack = memory.context("why did we choose Postgres for the ledger?")
     assert pack.depth == 2
     assert two_steps_away.id in pack.sources

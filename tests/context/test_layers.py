@@ -84,6 +84,16 @@ def test_a_suggested_focus_waits_for_approval(memory, configure):
     assert "coupon" in memory.brief().text
 
 
+def test_a_decision_is_not_shown_without_what_disputes_it(memory, project):
+    decision = memory.remember("Releases go out on Tuesdays", kind="decision")
+    with Memory.open(project, agent="codex") as agent:
+        rival = agent.remember("Releases go out on Thursdays", kind="decision", supersedes=decision.id)
+    for budget in range(60, 200, 20):
+        sources = memory.brief(budget=budget).sources
+        assert (decision.id in sources) == (rival.id in sources)
+    assert rival.id in sources
+
+
 def test_an_old_session_is_no_longer_the_focus(memory, clock):
     clock("2026-03-01T10:00:00Z")
     work(memory, "s1", "Rewrite the coupon validation in the checkout", "Done.")

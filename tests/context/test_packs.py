@@ -92,6 +92,25 @@ def test_a_change_that_the_compiler_missed_comes_with_the_old_statement(memory, 
     assert sources == ("new", "old")
 
 
+def test_a_rare_name_ties_a_change_to_a_statement_in_another_language(memory, configure):
+    configure('[capture]\nmode = "manual"')
+    said(memory, "old", "meu editor de código preferido no trabalho todo dia é o Vim", day=1)
+    said(memory, "new", "finally made the jump from vim to Zed", day=2)
+    memory.close_session("old")
+    assert memory.context("qual é meu editor de código?").sources == ("new", "old")
+
+
+def test_runners_up_are_cut_to_the_sentences_that_match(memory):
+    filler = "Then some other things happened, of no interest to anyone. " * 4
+    for day in (1, 2, 3):
+        said(
+            memory, f"s{day}", f"{filler}The nightly backup failed on disk {day}. {filler}", day, "assistant"
+        )
+    excerpts = re.findall("“(.+)”", memory.context("why did our nightly backup fail?").text)
+    assert all("backup failed on disk" in text for text in excerpts)
+    assert sorted(len(text) > 300 for text in excerpts) == [False, True, True]
+
+
 def test_a_newer_neighbour_is_found_by_meaning(models, project, configure):
     configure('[capture]\nmode = "manual"')
     with Memory.open(project) as memory:

@@ -8,6 +8,7 @@ from soneca.context import budgets, episodes, focus, handoffs, identity, served,
 from soneca.context.frame import Limits, Line, fit
 from soneca.context.lines import item_line, may_be_served
 from soneca.context.reflections import reflection_headings, reflection_lines
+from soneca.context.scopes import narrowed
 from soneca.host.locale import tr
 from soneca.language.tokens import count_tokens
 from soneca.model.item import Item, Kind, Status
@@ -25,7 +26,8 @@ def brief(access: Access, session: str | None, budget: int, known: Collection[st
     """Standing here is not a use of an item, or nothing in the brief could ever be archived."""
     budget = min(budget, budgets.ALWAYS_ON)
     with access.read() as tx:
-        lines = list(
+        lines = narrowed(
+            tx,
             chain(
                 (episodes.episode_line(tx, item, "handoff") for item in handoffs.waiting(tx, session)),
                 identity.lines(tx, "identity"),
@@ -33,7 +35,7 @@ def brief(access: Access, session: str | None, budget: int, known: Collection[st
                 _with_rivals(tx, _rules(tx), "rules"),
                 _with_rivals(tx, _open_loops(tx), "loops"),
                 working.lines(access, tx, session, "working") if session else (),
-            )
+            ),
         )
     shares = {block: int(share * budget) for block, share in _SHARES.items()} | {"working": budgets.WORKING}
     limits = Limits(tokens=budget, size=budgets.HOOK_BYTES, block_tokens=shares, quotas=_QUOTAS)

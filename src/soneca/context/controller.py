@@ -19,6 +19,9 @@ _PULLS = {
 }
 
 
+_SURELY_CONTESTS = 0.6  # The depth leans to D3, which is cheap; a false correction in the memory is not.
+
+
 @dataclass(frozen=True, kw_only=True)
 class Reading:
     depth: int
@@ -37,7 +40,7 @@ def decide(signals: Signals, meaning: Meaning | None = None) -> Reading:
     return Reading(
         depth=REPAIR if touches else worded,
         intent=_intent(worded, signals),
-        contests=worded == REPAIR,
+        contests=worded == REPAIR and (shares[REPAIR] >= _SURELY_CONTESTS or "strong_repair" in signals),
         needs=Needs(
             continuity=shares[CONTINUITY],
             depth=shares[CONCEPTUAL],

@@ -17,7 +17,7 @@ from soneca.store.transaction import Tx
 
 LAST_CALLS = 5
 
-_SENTENCE = re.compile(r"\S.*?(?:[.!?]+(?=\s|$)|$)", re.MULTILINE)
+SENTENCE = re.compile(r"\S.*?(?:[.!?]+(?=\s|$)|$)", re.MULTILINE)
 _TITLE = re.compile(r"^#+ +(?:Plan[o]?: *)?(\S.{8,})", re.MULTILINE)
 _SENTENCE_TOKENS = 60
 _TURNS_TRIED, _LATER, _PLAN_TITLE = 3, 5, 16.0
@@ -127,7 +127,7 @@ class Desk:
             is_retired = item.status is Status.DEPRECATED and not item.details.get("done")
             if is_retired or item.archived or item.kind in (Kind.PREFERENCE, Kind.RULE):
                 barred += spans
-        for found in _SENTENCE.finditer(turn.text, 0, _READ_OF_A_TURN):
+        for found in SENTENCE.finditer(turn.text, 0, _READ_OF_A_TURN):
             if not any(start < found.end() and found.start() < end for start, end in barred):
                 text = clip(" ".join(found[0].lstrip("#*->• ").split()), _SENTENCE_TOKENS)
                 yield Said(text, turn, Span(turn.key, *found.span()))

@@ -31,7 +31,7 @@ def new_item(tx: Tx, kind: Kind, text: str, session: str | None, details: Mappin
         kind=kind,
         text=text,
         status=Status.VALIDATED if by_person else Status.PROPOSED,
-        author=tx.agent,
+        author=tx.signer,
         origin=tx.origin,
         authority=Authority.PERSON if by_person else Authority.AGENT,
         recorded_at=tx.now,

@@ -22,9 +22,13 @@ from soneca.store import items
 from soneca.store.access import Access
 from soneca.store.transaction import Tx
 
-HITS = 12
+HITS = 18
 
+_KEPT = 12  # Up to half the hits can be summaries.
 _SHARE_OF_BEST = 0.2
+_FAINT = 0.05  # Below it, a fifth of the best would let in anything.
+# A long reply matches by chance as often as not, so the ranker is less sure of the order among them.
+_SHARE_AMONG_PASSAGES = 0.05
 _ELLIPTICAL = 3  # terms
 _CLEARLY_HELPS, _OF_THAT_TIME = 0.3, 0.15
 _CORRECTIONS_TRIED = 10
@@ -56,15 +60,15 @@ class Finder:
         hits = search(
             self.access, Query(text=prompt, limit=HITS, history=True, keywords_only=self.keywords_only)
         )
-        is_full = len(hits) == HITS
-        hits = without_summaries(hits)
+        found, hits = len(hits), without_summaries(hits)
+        is_full = bool(hits) and (found == HITS or len(hits) == _KEPT)
         unseen = [hit for hit in hits if hit.key not in self.in_sight]
         chance = relevance.chance_of_helping(prompt, signals, unseen, meaning)
         plain = {hit.key or hit.id for hit in unseen if relevance.is_plainly_about(prompt, signals, hit)}
         chosen = self._chosen_instead(prompt, signals)
         plain |= {hit.id for hit in chosen}
         if chance >= relevance.bar(unseen):
-            floor = _SHARE_OF_BEST * unseen[0].score
+            floor = _floor(unseen)
         elif plain:
             floor = 1.0
         else:
@@ -90,7 +94,7 @@ class Finder:
             return None
         since, until = periods[0].since, periods[0].until
         query = Query(
-            text=prompt, limit=HITS, since=since, until=until, history=True, keywords_only=self.keywords_only
+            text=prompt, limit=_KEPT, since=since, until=until, history=True, keywords_only=self.keywords_only
         )
         found = search(self.access, query)
         hits = [hit for hit in found if hit.key not in self.in_sight and hit.kind is not Kind.CHECKPOINT]
@@ -142,8 +146,15 @@ class Finder:
 
 
 def without_summaries(hits: list[Hit]) -> list[Hit]:
-    """A summary is long and matches a little of everything, so it must be the best match to be served."""
-    return hits[:1] + [hit for hit in hits[1:] if hit.kind not in (Kind.SESSION, Kind.CHECKPOINT)]
+    """A summary matches a little of everything, and repeats statements without what came after them."""
+    return [hit for hit in hits if hit.kind not in (Kind.SESSION, Kind.CHECKPOINT)][:_KEPT]
+
+
+def _floor(hits: Sequence[Hit]) -> float:
+    best = hits[0].score
+    if relevance.share_of_passages(hits) > 0.5:
+        return _SHARE_AMONG_PASSAGES * best
+    return max(_SHARE_OF_BEST * best, min(_FAINT, best / 2))
 
 
 def _sorts_of_tool(text: str) -> dict[str, set[str]]:

@@ -4,6 +4,7 @@ That part is worked out at each read. A copy would go on naming a decision after
 """
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 import msgspec
@@ -11,7 +12,7 @@ import msgspec
 from soneca.context import budgets
 from soneca.context.desk import Desk, Said, describe
 from soneca.context.frame import Line, quoted
-from soneca.context.lines import name, stamp
+from soneca.context.lines import MOST_RIVALS, item_line, may_be_served, name, stamp
 from soneca.context.settings import ContextSettings
 from soneca.context.signals import says
 from soneca.host.locale import tr
@@ -85,7 +86,15 @@ def lines(access: Access, tx: Tx, block: str) -> Iterator[Line]:
                 entry.source if field in ("last_decision", "next_step") and entry.source else f"focus {field}"
             )
             text = f"{_label(field, entry)}: {quoted(entry.text)}"
-            yield Line(id=id, block=block, text=text, sources=(entry.source or "focus",))
+            line = Line(id=id, block=block, text=text, sources=(entry.source or "focus",))
+            yield replace(line, requires=_rivals(tx, entry, block))
+
+
+def _rivals(tx: Tx, entry: Entry, block: str) -> tuple[Line, ...]:
+    """Items that conflict are always shown together."""
+    ids = [id for item in items.by_ids(tx, [entry.source]).values() for id in item.conflicts]
+    rivals = filter(may_be_served, items.by_ids(tx, ids[:MOST_RIVALS]).values())
+    return tuple(replace(item_line(rival, block), order=-1) for rival in rivals)
 
 
 def _label(field: str, entry: Entry) -> str:

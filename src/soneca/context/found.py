@@ -41,7 +41,7 @@ class Found:
 def resolve(tx: Tx, hits: Sequence[Hit]) -> list[Found]:
     """Best first. What is retired gives way to its successor, and a passage to the item that says it all."""
     keys, ids = [hit.key for hit in hits if hit.key], [hit.id for hit in hits if hit.kind]
-    stored, said = items.by_ids(tx, ids) if ids else {}, turns.by_keys(tx, keys)
+    stored, said = items.by_ids(tx, ids) if ids else {}, turns.by_keys(tx, keys) if keys else {}
     citing: dict[str, list[Item]] = {}
     for item in items.citing(tx, keys) if keys else ():
         for key in {span.turn for span in item.spans}:

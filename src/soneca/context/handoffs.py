@@ -14,7 +14,7 @@ _MOST_WAITING = 3
 
 def hand_off(tx: Tx, summary: str, to: str, reason: str, session: str | None) -> Item:
     budgets.within({"summary": summary, "reason": reason}, _BUDGET, tr("The handoff", "A passagem"))
-    details = {"from": tx.agent, "to": to, "reason": reason}
+    details = {"from": tx.signer, "to": to, "reason": reason}
     return episodes.add(tx, episodes.new_item(tx, Kind.HANDOFF, summary, session, details))
 
 
@@ -41,10 +41,10 @@ def waiting(tx: Tx, session: str | None) -> list[Item]:
     """Those addressed to the caller, until it passes the work on or closes a session begun after them."""
     found: list[Item] = []
     for item in items.where(tx, kinds=[Kind.HANDOFF], limit=_RECENT):
-        if item.details.get("to") == tx.agent:
+        if item.details.get("to") in (tx.agent, tx.signer):
             if item.status is not Status.DEPRECATED and not (item.archived or item.sensitive):
                 found.append(item)
-        elif item.author == tx.agent:
+        elif item.author == tx.signer:
             break
     own = (
         [s for s in turns.latest_sessions(tx, _RECENT) if s.agent == tx.agent and s.id != session]

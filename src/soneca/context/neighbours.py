@@ -13,6 +13,7 @@ import numpy as np
 from soneca.context import weights
 from soneca.context.found import Found, resolve
 from soneca.context.lines import MOST_RIVALS, may_be_served
+from soneca.language.entities import entities_in
 from soneca.language.passages import Trait
 from soneca.language.terms import terms
 from soneca.model.item import EPISODIC, Status
@@ -36,6 +37,7 @@ _WORDS_WITH_VECTORS, _WORDS_ALONE = 2.0, 11.0
 # The prompt's best match may bring three that are fairly near; the others, two that are very near.
 _FOR_THE_BEST, _FOR_THE_REST = (3, 2.0), (2, 3.2)
 _AS_GOOD = 0.8
+_RARE, _RARE_NAME = 10, 1.0  # turns and items that hold a name, and what sharing it adds to the words
 _PRIOR_ENTRIES = 20  # Among three notes, a word that is in all of them is not yet a common word.
 
 
@@ -47,8 +49,9 @@ def company(
     top = max((entry.hit.score for entry in ranked), default=0.0)
     limits = [_FOR_THE_BEST if entry.hit.score >= _AS_GOOD * top else _FOR_THE_REST for entry in statements]
     near = _nearest(access, statements, [bar for _, bar in limits], meaning) if statements else []
-    found = resolve(tx, list({hit.key or hit.id: hit for hits in near for hit in hits}.values()))
-    by_hit = {id: entry for entry in found for id in entry.matched}
+    by_hit = {id: entry for entry in ranked for id in entry.matched}
+    new = {id: hit for hits in near for hit in hits if (id := hit.key or hit.id) not in by_hit}
+    by_hit |= {id: entry for entry in resolve(tx, list(new.values())) for id in entry.matched}
     together = _rivals(tx, ranked)
     for entry, hits, (most, _) in zip(statements, near, limits, strict=True):
         others = {other.id: other for hit in hits if (other := by_hit.get(hit.key or hit.id))}
@@ -91,7 +94,7 @@ def _nearest(
     access: Access, statements: Sequence[Found], bars: Sequence[float], meaning: weights.Meaning | None
 ) -> list[list[Hit]]:
     with opened(access) as (tx, catalog):
-        seqs = index.positions(tx, [entry.id for entry in statements if entry.turn])
+        seqs = index.positions(tx, [key for entry in statements for key in _turns_of(entry)])
         eligible = _statements(catalog)
         near: list[list[Hit]] = []
         holders: dict[str, Ints] = {}
@@ -102,7 +105,11 @@ def _nearest(
                 else catalog.item_entries.get(entry.id, NOBODY)
             )
             allowed = eligible & (catalog.entries.at >= int(entry.time))
-            allowed[own] &= own == NOBODY
+            itself = [
+                own,
+                *(catalog.entry_at(tx.space, seqs[key]) for key in _turns_of(entry) if key in seqs),
+            ]
+            allowed[[each for each in itself if each != NOBODY]] = False
             if not allowed.any():
                 near.append([])
                 continue
@@ -141,6 +148,12 @@ def _nearness(
         words[holders[term]] += max(rarity, 0.0)
         whole += max(rarity, 0.0)
     words /= max(whole, 1.0)
+    # "From Vim to Zed" has one word of "I program in Vim", perhaps in another language, and it is the one.
+    names = {
+        term for entity in entities_in(entry.text) for term in terms(entry.text[entity.start : entity.end])
+    }
+    if rare := [holders[term] for term in names.intersection(wanted) if len(holders[term]) <= _RARE]:
+        words[np.unique(np.concatenate(rare))] += _RARE_NAME
     embedder = embedding.embedder_of(access) if meaning and own != NOBODY else None
     if meaning and embedder:
         vectors = catalog.vectors(tx, meaning.model)

@@ -7,6 +7,7 @@ from soneca.context.finder import Finder
 from soneca.context.frame import Limits, fit
 from soneca.context.plans import plan_for
 from soneca.context.reflections import reflection_headings, reflection_lines
+from soneca.context.scopes import narrowed
 from soneca.context.settings import ContextSettings
 from soneca.context.signals import gist, read_grammar, read_signals
 from soneca.context.weights import Meaning
@@ -22,7 +23,14 @@ _IN_SIGHT = 3000  # tokens of a session's last turns, which even a compressed wi
 
 
 def pack_for(
-    access: Access, prompt: str, session: str | None, budget: int, known: Collection[str], keywords_only: bool
+    access: Access,
+    prompt: str,
+    session: str | None,
+    budget: int,
+    known: Collection[str],
+    keywords_only: bool,
+    *,
+    recorded: bool = True,
 ) -> Pack:
     asked = gist(prompt)
     if not asked:
@@ -47,7 +55,8 @@ def pack_for(
         chooser = choosing.Chooser(access, tx, asked, plan, meaning)
         offered = list(chooser.lines(finds.bearing, about))
         offered += choosing.principles(tx, plan.principles)
-        offered += choosing.whereabouts(tx, asked, session, plan, speaking=bool(offered))
+        offered += choosing.whereabouts(tx, asked, session, plan, speaking=bool(offered and before))
+        offered = narrowed(tx, offered)
     reflected = reflection_lines(access, asked, session, keywords_only)
     fitted = fit(
         [*reflected, *offered], reflection_headings() | lines.headings(), _limits(plan, budget), known
@@ -65,7 +74,8 @@ def pack_for(
         left_out=(*fitted.left_out, *(each for each in finds.left_out if each.id not in fitted.sources)),
     )
     used = [entry.id for entry in finds.bearing if entry.item and entry.id in pack.sources]
-    served.record(access, pack, prompt, session, used)
+    if recorded:
+        served.record(access, pack, prompt, session, used)
     return pack
 
 

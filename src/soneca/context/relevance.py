@@ -53,7 +53,7 @@ def evidence(prompt: str, signals: Signals, hits: Sequence[Hit]) -> Signals:
         figures["best_cosine"] = 10 * (max(cosines) - 0.7)
         figures["cosine_lead"] = 10 * (max(cosines) - median(cosines)) * (len(cosines) > _RUNNERS_UP)
     # Among long passages a shared word is chance, and among short notes it is evidence.
-    long = _share_of_passages(hits)
+    long = share_of_passages(hits)
     return figures | {"long": long} | {f"long {name}": long * value for name, value in figures.items()}
 
 
@@ -81,10 +81,10 @@ def is_plainly_about(prompt: str, signals: Signals, hit: Hit) -> bool:
 
 
 def bar(hits: Sequence[Hit]) -> float:
-    return _BAR_FOR_STATEMENTS + (_BAR_FOR_PASSAGES - _BAR_FOR_STATEMENTS) * _share_of_passages(hits)
+    return _BAR_FOR_STATEMENTS + (_BAR_FOR_PASSAGES - _BAR_FOR_STATEMENTS) * share_of_passages(hits)
 
 
-def _share_of_passages(hits: Sequence[Hit]) -> float:
+def share_of_passages(hits: Sequence[Hit]) -> float:
     return fmean(len(hit.text) > _LONG for hit in hits) if hits else 0.0
 
 

@@ -12,8 +12,9 @@ from soneca.model.turn import key_of
 from soneca.store import layers, log, spaces
 from soneca.store.access import Access
 
-_NOTE = "served/"
+NOTE = "served/"
 _SEARCHED = 2000  # records, when those of one session are asked for
+_MOST_LEFT_OUT = 5
 
 _log = logging.getLogger("soneca.context")
 
@@ -28,13 +29,17 @@ def record(
                 at=tx.now,
                 agent=tx.agent,
                 session=session,
-                prompt="" if prompt is None else key_of(access.project.key, prompt)[:12],
+                prompt="" if prompt is None else digest(access, prompt),
                 depth=pack.depth,
                 intent=pack.intent,
                 tokens=pack.tokens,
                 sources=pack.sources,
+                matched=tuple(used or ()),
+                needs=pack.needs,
+                signals=pack.signals,
+                left_out=pack.left_out[:_MOST_LEFT_OUT],
             )
-            log.append(tx, Noted(f"{_NOTE}{spaces.get(tx, tx.space).head:012}", msgspec.to_builtins(entry)))
+            log.append(tx, Noted(f"{NOTE}{spaces.get(tx, tx.space).head:012}", msgspec.to_builtins(entry)))
             if used:
                 uses.served(access, used, session)
             if session and prompt is not None:
@@ -43,8 +48,12 @@ def record(
         _log.warning("%s", error)
 
 
+def digest(access: Access, prompt: str) -> str:
+    return key_of(access.project.key, prompt)[:12]
+
+
 def latest(access: Access, limit: int, session: str | None) -> list[Served]:
     with access.read() as tx:
-        found = layers.last_notes(tx, _NOTE, _SEARCHED if session else limit)
+        found = layers.last_notes(tx, NOTE, _SEARCHED if session else limit)
     entries = msgspec.convert(found, list[Served])
     return [entry for entry in entries if session in (None, entry.session)][:limit]

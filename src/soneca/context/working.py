@@ -1,5 +1,6 @@
 """Working memory: what a session is busy with, for as long as it lasts."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -29,6 +30,7 @@ _SCRATCH, _CLEARED = "scratch/", "scratch-file-cleared"
 _SCRATCH_TOKENS, _PLAN_TOKENS, _TODO_TOKENS, _FILE_TOKENS = (
     int(WORKING * share) for share in (0.35, 0.15, 0.15, 0.1)
 )
+_CONTROLS = re.compile(r"\x1b\[[\d;]*m|[\x00-\x1f]")
 _LONGEST_LINE = 100  # tokens
 _LARGEST_FILE = 1 << 20
 _RECENT_TURNS = 2000
@@ -169,5 +171,9 @@ def _file_lines(access: Access) -> Iterator[str]:
             rows = read_text(file).splitlines()
         except OSError:
             continue
-        bare = (row.strip().lstrip("-*+").strip() for row in rows if not row.startswith("#"))
+        bare = (
+            " ".join(_CONTROLS.sub(" ", row).split()).lstrip("-*+ ")
+            for row in rows
+            if not row.startswith("#")
+        )
         yield from dict.fromkeys(clip(row, _LONGEST_LINE) for row in bare if row)

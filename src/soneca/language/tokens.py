@@ -18,7 +18,7 @@ _ENGLISH = re.compile(r"\b(?:the|and|of|to|is|that|with|it|this|are|we|you|not|f
 _WORDS_FOR_EACH_ENGLISH_MARK = 10
 _LETTERS_IN_ENGLISH, _LETTERS_ELSEWHERE = 5.0, 3.0
 _LONGEST_WORD = 14
-_LONGEST_CACHED = 400
+_LONGEST_CACHED = 2000  # A window counts the same turns again at every call.
 
 
 def count_tokens(text: str) -> int:

@@ -89,3 +89,7 @@ class Served:
     intent: Intent
     tokens: int
     sources: tuple[str, ...]
+    matched: tuple[str, ...] = ()  # the items among them that the prompt itself found
+    needs: Needs = field(default_factory=Needs)
+    signals: Mapping[str, float] = field(default_factory=dict, hash=False)
+    left_out: tuple[LeftOut, ...] = ()
