@@ -46,10 +46,10 @@ def token() -> None:
     "create",
     tr("Make a token, which is shown once.", "Cria um token, que é mostrado uma só vez."),
     more=tr(
-        "NAME is a person's, unless it is a known coding agent's or --for-agent is given. A hosted project is "
-        "created by its first token.",
-        "NAME é de uma pessoa, salvo se for o de um agente de código conhecido ou com --for-agent. Um projeto "
-        "hospedado é criado pelo seu primeiro token.",
+        "NAME is a person's, unless it is a known coding agent's or --for-agent is given. A hosted project "
+        "is created by its first token.",
+        "NAME é de uma pessoa, salvo se for o de um agente de código conhecido ou com --for-agent. Um "
+        "projeto hospedado é criado pelo seu primeiro token.",
     ),
     group=token,
 )

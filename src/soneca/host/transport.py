@@ -40,7 +40,7 @@ class Transport:
         patience: float = 10.0,
         seconds: float = 600.0,
     ) -> None:
-        address = _address(url)
+        address = address_of(url)
         headers = {"authorization": f"Bearer {_checked(token)}", "content-type": "application/json"}
         headers |= {USER_HEADER: quote(user, safe="")} if user else {}
         headers |= {REFLECTIVE_HEADER: "true"} if reflective else {}
@@ -50,7 +50,7 @@ class Transport:
             base_url=address,
             headers=headers,
             timeout=httpx.Timeout(seconds, connect=min(seconds, _CONNECT_SECONDS)),
-            trust_env=not _is_loopback(address.host),  # A company's proxy cannot reach this machine.
+            trust_env=not is_loopback(address.host),  # A company's proxy cannot reach this machine.
             verify=address.scheme == "https",  # Loading the certificates takes longer than a call.
         )
 
@@ -126,7 +126,7 @@ def _asked_pause(headers: Mapping[str, str]) -> float:
     return float(asked) if asked.isdecimal() else 0.0
 
 
-def _address(url: str) -> httpx.URL:
+def address_of(url: str) -> httpx.URL:
     try:
         address = httpx.URL(str(url).strip())
         if address.scheme in ("http", "https") and address.host and not (address.userinfo or address.query):
@@ -153,7 +153,7 @@ def _checked(token: str) -> str:
     )
 
 
-def _is_loopback(host: str) -> bool:
+def is_loopback(host: str) -> bool:
     try:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:

@@ -9,7 +9,7 @@ from soneca.host.settings import Section
 from soneca.knowledge import admission, closing, compiler, requests
 from soneca.knowledge.findings import Completion, Draft, Finding, Retraction
 from soneca.model.event import Noted
-from soneca.model.item import Authority, Item
+from soneca.model.item import Authority, Item, Scope
 from soneca.model.turn import Message, Role
 from soneca.store import log, notes, turns
 from soneca.store.access import Access
@@ -77,8 +77,9 @@ def take(access: Access, findings: Iterable[Finding], speaker: str) -> list[Item
     """Admit findings in order, and return the new items. `speaker` is the agent of their session."""
     suggest = access.settings.section(CaptureSettings).mode == "suggest"
     created = []
-    with access.write() as tx:
-        for finding in findings:
+    with access.write() as own:
+        for found in findings:
+            tx, finding = _as_its_speakers(own, found)
             match finding:
                 case Draft():
                     created += _admit(tx, finding, speaker, suggest)
@@ -89,9 +90,23 @@ def take(access: Access, findings: Iterable[Finding], speaker: str) -> list[Item
     return created
 
 
+def _as_its_speakers(tx: Tx, finding: Finding) -> tuple[Tx, Finding]:
+    """On a server one person's sleep reads everyone's turns, which must not reach that person's own items."""
+    spans = finding.spans if isinstance(finding, Draft) else (finding.said,)
+    said = turns.by_keys(tx, (span.turn for span in spans[-1:])) if tx.space != tx.personal else {}
+    member = next((message.member for message in said.values()), tx.member)
+    if not said or (member == tx.member and (member or tx.root)):
+        return tx, finding
+    if isinstance(finding, Draft):
+        finding = replace(finding, scope=Scope.PROJECT)
+    return replace(tx, personal=tx.space, member=member), finding
+
+
 def _admit(tx: Tx, draft: Draft, speaker: str, suggest: bool) -> list[Item]:
     if suggest:
         draft = replace(draft, details={**draft.details, "suggested": True})
     agent = "assistant" if speaker == PERSON else speaker
-    admitted = admission.admit(tx, draft, author=PERSON if draft.authority is Authority.PERSON else agent)
+    admitted = admission.admit(
+        tx, draft, author=(tx.member or PERSON) if draft.authority is Authority.PERSON else agent
+    )
     return [admitted.item] if admitted and admitted.created else []

@@ -105,7 +105,7 @@ def _mistake(tx: Tx, claim: str, resolution: str, mistake: Mistake) -> Iterator[
 
 def _evaluation(tx: Tx, judged: str, label: str, reason: str, details: dict[str, Any]) -> Iterator[Piece]:
     at = tx.now.isoformat()
-    facts = {"label": label, "reason": reason, "by": tx.agent, "at": at, **details}
+    facts = {"label": label, "reason": reason, "by": tx.signer, "at": at, **details}
     node = Node(f"evaluation:{key_of(judged, label, reason, at)}", NodeType.EVALUATION, label, facts)
     yield node
     yield Link(node.id, Edge.APPLIES_TO, judged)

@@ -121,4 +121,11 @@ def _may_repeat(stored: Item, new: Item) -> bool:
 def _may_retire(tx: Tx, later: Item, earlier: Item) -> bool:
     """One project's way does not end what the person holds in all the others."""
     everywhere = earlier.scope is not later.scope and later.scope is Scope.PROJECT and tx.space != tx.personal
-    return not everywhere and not later.details.get("suggested")
+    # Nor, on a server, does one person's way end what the others hold.
+    for_others = (
+        tx.member
+        and later.scope is Scope.USER
+        and earlier.scope is not Scope.USER
+        and tx.space != tx.personal
+    )
+    return not (everywhere or for_others) and not later.details.get("suggested")

@@ -13,10 +13,10 @@ from soneca.store import items, log, notes, tenants
 from soneca.store.access import Access
 from soneca.store.transaction import Tx
 
-SOURCE = "shared_from"
+_SOURCE = "shared_from"
 #: A note in the wider space that holds only ids, so nothing is served, or left to erase, before the review.
 _WAITING = "share/"
-_COPY = "shared/"
+COPY = "shared/"
 
 
 def share(access: Access, id: str, scope: Scope) -> Share:
@@ -103,7 +103,7 @@ def _requests(access: Access) -> list[tuple[Share, int]]:
 
 def _publish(tx: Tx, wider: Tx, item: Item, scope: Scope, by: str) -> Share:
     copy = replace(
-        _bare(item), id=changes.new_id(), scope=scope, recorded_at=wider.now, details={SOURCE: item.id}
+        _bare(item), id=changes.new_id(), scope=scope, recorded_at=wider.now, details={_SOURCE: item.id}
     )
     reason = tr(f"shared by {by}", f"compartilhado por {by}")
     near = reconciling.matches(wider, copy)
@@ -115,12 +115,12 @@ def _publish(tx: Tx, wider: Tx, item: Item, scope: Scope, by: str) -> Share:
         for earlier in filter(None, (_copy_of(wider, id) for id in earlier_versions)):
             changes.supersede(wider, earlier, copy, reason)
         reconciling.settle(wider, copy, near)
-    log.append(wider, Noted(_COPY + item.id, copy.id))
+    log.append(wider, Noted(COPY + item.id, copy.id))
     return Share(item=items.get(wider, copy.id), scope=scope, by=by, state="shared")
 
 
 def _copy_of(wider: Tx, id: str) -> Item | None:
-    copies = items.by_ids(wider, filter(None, [notes.get(wider, _COPY + id)]))
+    copies = items.by_ids(wider, filter(None, [notes.get(wider, COPY + id)]))
     return next((copy for copy in copies.values() if copy.status is not Status.DEPRECATED), None)
 
 
@@ -137,8 +137,8 @@ def _fit_to_share(item: Item) -> Item:
         return item
     raise BadInput(
         cause=tr(
-            f"{item.id} is unconfirmed, retired, sensitive, on an unmerged branch, or only tells what happened.",
-            f"{item.id} não foi confirmado, saiu, é sensível, está em um branch não mesclado ou só relata um fato.",
+            f"{item.id} is unconfirmed, retired, sensitive, on an unmerged branch, or an episode.",
+            f"{item.id} não foi confirmado, saiu, é sensível, é de um branch aberto ou é um episódio.",
         ),
         remedy=tr(
             "Share a validated item; see `soneca review`.",

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import replace
 from datetime import timedelta
 
 from soneca.host import clock
@@ -18,7 +19,7 @@ _ONE_USE = timedelta(hours=1)
 
 def served(access: Access, item_ids: Iterable[str], session: str | None = None) -> None:
     """The items were opened, or served for a prompt that they match. Ids of turns are ignored."""
-    with access.read() as tx:
+    with replace(access, wide=False).read() as tx:  # A team's item is not this project's to change.
         due = [item for item in items.by_ids(tx, item_ids).values() if _is_due(item)]
     if due:
         # A use that goes uncounted is better than a prompt that waits for an import.

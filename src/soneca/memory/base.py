@@ -1,5 +1,6 @@
 """What every area of the facade stands on."""
 
+from dataclasses import replace
 from enum import StrEnum
 from typing import Self, TypeVar
 
@@ -28,11 +29,13 @@ class Base:
             self._closed = True
             self._access.database.close()
 
-    def _may(self, right: Right) -> Access:
+    def _may(self, right: Right, *, own: bool = False) -> Access:
+        """Reading takes in what the team and the org share, unless it is for work on the `own` items."""
         if self._closed:
             raise closed()
         require(self._access, right)
-        return self._access
+        is_wide = self._access.circles and right is Right.READ and not own
+        return replace(self._access, wide=True) if is_wide else self._access
 
 
 def closed() -> Unavailable:

@@ -6,7 +6,7 @@ from typing import Literal
 
 from soneca.host.clock import aware
 from soneca.host.locale import tr
-from soneca.knowledge import history, review, statements, uses
+from soneca.knowledge import history, review, sharing, statements, uses
 from soneca.memory.base import Base, one_of
 from soneca.memory.rights import Right
 from soneca.memory.sleep import after_review
@@ -14,6 +14,7 @@ from soneca.model.errors import BadInput, NotFound
 from soneca.model.item import Item, Kind, Scope, Status
 from soneca.model.knowledge import Graph, Question, Why
 from soneca.model.turn import Message
+from soneca.sleep import unsettling
 from soneca.store import items, turns
 
 _VERDICTS = {"accept": review.accept, "reject": review.reject, "both": review.keep_both}
@@ -35,6 +36,12 @@ class Knowledge(Base):
         A person's statement is validated and an agent's proposed. The result's `neighbours` are near
         items: if it replaces one of them, say it again with `supersedes`.
         """
+        if str(scope).strip().lower() in dict(self._may(Right.READ).circles):
+            with self._may(Right.WRITE).write():
+                item = self.remember(
+                    text, kind, supersedes=supersedes, scope="project", pinned=pinned, ttl=ttl
+                )
+                return sharing.share(self._access, item.id, one_of(Scope, str(scope))).item
         return statements.remember(
             self._may(Right.WRITE if supersedes or pinned else Right.PROPOSE),
             text,
@@ -118,7 +125,7 @@ class Knowledge(Base):
 
     def review(self, limit: int = 20) -> Sequence[Question]:
         """What waits for a person, most pressing first. A question lapses after 14 days."""
-        with self._may(Right.READ).read() as tx:
+        with self._may(Right.READ, own=True).read() as tx:
             return review.queue(tx, limit)
 
     def settle(self, id: str, verdict: Literal["accept", "reject", "both"]) -> Item:
@@ -128,8 +135,15 @@ class Knowledge(Base):
                 cause=tr(f"Unknown verdict {verdict!r:.40}.", f"Veredito desconhecido: {verdict!r:.40}."),
                 remedy=tr("Use accept, reject or both.", "Use accept, reject ou both."),
             )
-        with self._may(Right.ADMINISTER).write() as tx:
+        access = unsettling.for_a_verdict(self._may(Right.ADMINISTER))
+        with access.write() as tx:
             item = items.get(tx, id)
             _VERDICTS[verdict](tx, item)
-        after_review(self._access)
+        after_review(access)
         return self.get(item.id)
+
+    def unsettle(self, id: str) -> Item:
+        """Take back the last verdict on an item, for all the items that it changed."""
+        unsettling.unsettle(self._may(Right.ADMINISTER), id)
+        after_review(self._access)
+        return self.get(id)

@@ -34,6 +34,8 @@ OFFERED = {
     **_all(
         "status sleeps sleep_due restorable exclusions worksheet index shares whoami", Right.READ, Deed.READ
     ),
+    **_all("viewer browse look_up conversation timeline entities surroundings", Right.READ, Deed.READ),
+    **_all("activity diary night inspect preview_context", Right.READ, Deed.READ),
     **_all("record remember checkpoint close_session store_captured", Right.PROPOSE),
     **_all("handoff milestone scratch hand_in sleep", Right.PROPOSE, repeatable=False),
     **_all("feedback", Right.PROPOSE, Deed.VALIDATED, repeatable=False),
@@ -41,7 +43,7 @@ OFFERED = {
     **_all("correct restore", Right.WRITE, repeatable=False),
     **_all("undo_sleep", Right.CONSOLIDATE, repeatable=False),
     **_all("rebuild accept_focus resume include replay unshare", Right.ADMINISTER),
-    **_all("settle settle_share", Right.ADMINISTER, Deed.VALIDATED, repeatable=False),
+    **_all("settle unsettle settle_share", Right.ADMINISTER, Deed.VALIDATED, repeatable=False),
     **_all("preview_erasure audit", Right.ADMINISTER, Deed.READ),
     **_all("erase", Right.ADMINISTER, Deed.ERASED, repeatable=False),
     **_all("reflections/search reflections/all reflections/patterns", Right.READ, Deed.READ),
@@ -54,6 +56,7 @@ BY_THE_CLIENT |= {"reflections/schema", "reflections/prompt"}
 #: They touch a machine's files, settings or addresses, or decide who may come in.
 LOCAL = {
     *("link", "doctor", "catch_up", "download_plan", "set_up_folder", "write_note"),
+    *("use_server", "use_graphiti", "shareable", "sync", "sync_if_due", "spool"),
     *("hosted", "create_token", "tokens", "revoke_token", "join"),
 }
 

@@ -37,10 +37,7 @@ class Signature:
         self._method = name.rpartition("/")[2]
         self.arguments = msgspec.defstruct(
             "".join(map(str.title, name.replace("/", "_").split("_"))) + "Arguments",
-            [
-                (each.name, _on_the_wire(self._hints[each.name]), _default_of(each))  # type: ignore[misc]
-                for each in sent
-            ],
+            [(each.name, _on_the_wire(self._hints[each.name]), _default_of(each)) for each in sent],
             kw_only=True,
             forbid_unknown_fields=True,
         )

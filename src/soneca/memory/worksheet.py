@@ -27,7 +27,7 @@ class Worksheets(Base):
                     "Give a number of tokens, such as 4000.", "Informe um número de tokens, como 4000."
                 ),
             )
-        access = self._may(Right.READ)
+        access = self._may(Right.READ, own=True)
         return worksheet.hand_out(access, budget, conflicts=right_of(access) >= Right.WRITE)
 
     def hand_in(self, sheet: str, answer: str | Mapping[str, Any]) -> Marked:

@@ -28,15 +28,17 @@ _KEPT_CATALOGS = 256
 _KEPT_PASSAGES = 400_000  # About 250 MB with their vectors. The catalog in use is kept whatever its size.
 _KEPT_TERMS = 1024  # Until the next write, and of no more occurrences than this each.
 _NONE: Ints = np.zeros(0, np.int64)
-_BY_USER = Trait.BY_USER.value
 _registry = threading.Lock()
 
 
 class Names(dict[str, int]):
     """A number for each name."""
 
-    def codes(self, names: Sequence[str]) -> list[int]:
-        return [self.setdefault(name, len(self)) for name in names]
+    def __missing__(self, name: str) -> int:
+        return self.setdefault(name, len(self))
+
+    def codes(self, names: Sequence[str]) -> Ints:
+        return np.fromiter(map(self.__getitem__, names), np.int64, len(names))
 
 
 class Columns:
@@ -104,7 +106,7 @@ class Catalog:
         self.items: dict[int, Item] = {}  # by entry
         self.item_entries: dict[str, int] = {}
         self.spaces: dict[int, _Progress] = {}
-        self._last_turns: dict[int, tuple[int, int, int]] = {}  # by session: entry, position, opener
+        self._last_turns: dict[int, int] = {}  # by session
         self._vectors: Vectors | None = None
         self._sum_up()
 
@@ -198,9 +200,9 @@ class Catalog:
             size=np.log1p(end[firsts + counts - 1]),
             traits=traits[firsts],
             at=at[firsts] // 1_000_000,
-            session=np.array(self.sessions.codes(sessions))[firsts],
-            agent=np.array(self.agents.codes(agents))[firsts],
-            speaker=np.array(self.speakers.codes(speakers))[firsts],
+            session=self.sessions.codes(sessions)[firsts],
+            agent=self.agents.codes(agents)[firsts],
+            speaker=self.speakers.codes(speakers)[firsts],
             is_item=traits[firsts] & Trait.ITEM,
             previous=NOBODY,
             following=NOBODY,
@@ -217,18 +219,24 @@ class Catalog:
 
     def _chain(self, turns: Ints) -> None:
         """Link each new turn to the one before it in its session, whatever was recorded between them."""
-        entries, links = self.entries, []
-        sessions, traits = entries.session[turns].tolist(), entries.traits[turns].tolist()
-        for turn, session, trait in zip(turns.tolist(), sessions, traits, strict=True):
-            previous, position, opener = self._last_turns.get(session, (NOBODY, -1, turn))
-            opener = turn if trait & _BY_USER else opener
-            self._last_turns[session] = turn, position + 1, opener
-            links.append((previous, position + 1, opener))
-        if links:
-            entries.previous[turns], entries.position[turns], entries.opener[turns] = np.array(links).T
-            later = turns[entries.previous[turns] != NOBODY]
-            entries.following[entries.previous[later]] = later
-            np.maximum.at(entries.closer, entries.opener[turns], turns)
+        if not len(turns):
+            return
+        entries, places = self.entries, np.arange(len(turns))
+        turns = turns[np.argsort(entries.session[turns], kind="stable")]
+        sessions = entries.session[turns]
+        leads = np.diff(sessions, prepend=NOBODY) != 0  # the first new turn of its session
+        previous = np.roll(turns, 1)
+        previous[leads] = [self._last_turns.get(session, NOBODY) for session in sessions[leads].tolist()]
+        self._last_turns.update(zip(sessions.tolist(), turns.tolist(), strict=True))
+        follows = previous != NOBODY
+        entries.previous[turns], entries.following[previous[follows]] = previous, turns[follows]
+
+        lead = np.maximum.accumulate(places * leads)
+        entries.position[turns] = np.where(follows, entries.position[previous] + 1, 0)[lead] + places - lead
+        opens = ~follows | (entries.traits[turns] & Trait.BY_USER > 0)
+        latest = np.maximum.accumulate(places * (opens | leads))
+        entries.opener[turns] = np.where(opens, turns, entries.opener[previous])[latest]
+        np.maximum.at(entries.closer, entries.opener[turns], turns)
 
     def _update_items(self, space: int, changed: dict[int, Item]) -> None:
         for seq, item in changed.items():
@@ -257,9 +265,9 @@ class Catalog:
 @contextmanager
 def opened(access: Access) -> Iterator[tuple[Tx, Catalog]]:
     """A snapshot of the store and its catalog, which no other thread changes meanwhile."""
-    key = access.space, access.personal
+    key = access.space, access.personal, *access.shared
     with _registry:
-        kept: OrderedDict[tuple[int, int], Catalog] = access.database.caches.setdefault(
+        kept: OrderedDict[tuple[int, ...], Catalog] = access.database.caches.setdefault(
             Catalog, OrderedDict()
         )
         catalog = kept.pop(key) if key in kept else Catalog()

@@ -157,7 +157,10 @@ def _end(running: Resident, lock: FileLock) -> None:
 def listening(port: int, host: str = resident.LOOPBACK) -> socket.socket:
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        return socket.create_server((host, port), family=family, backlog=256)
+        listener = socket.create_server((host, port), family=family, backlog=256)
+        # asyncio leaves Nagle's delay on for such a socket, and each answer on a kept connection would wait 40 ms.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        return listener
     except (OSError, OverflowError) as error:
         reason = os.strerror(error.errno) if isinstance(error, OSError) and error.errno else error
         raise Unavailable(

@@ -5,21 +5,22 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
+from functools import lru_cache
 
 from fastapi import Request
 
 from soneca.host.locale import tr
 from soneca.model.errors import Unavailable
-from soneca.model.team import Audited, Deed
+from soneca.model.team import Audited, Deed, Tenant, Token
 from soneca.server.rates import Rates
 from soneca.server.refusals import log
 from soneca.server.settings import ServerSettings
-from soneca.store import audit, chores
+from soneca.store import audit, chores, hosting
 from soneca.store.access import Access
 from soneca.store.database import Database
 
 _QUIET = timedelta(seconds=2)  # Between a write and its background work, so that a burst is one chore.
-_MOST_UNWRITTEN = 10_000
+_MOST_UNWRITTEN = _MOST_REMEMBERED = 10_000
 
 
 class Service:
@@ -28,6 +29,7 @@ class Service:
         self.rates = Rates(settings)
         self._database: Database | None = None
         self._opening = threading.Lock()
+        self._remembered = lru_cache(_MOST_REMEMBERED)(hosting.for_token)
         self._unwritten: deque[tuple[int, Audited]] = deque()
 
     @property
@@ -37,6 +39,16 @@ class Service:
             with self._opening:
                 self._database = self._database or Database.open()
         return self._database
+
+    def access_for(self, tenant: Tenant, token: Token, user: str | None) -> Access:
+        """A space keeps its number, so it is looked up once. Only an end user's can be taken away."""
+        if user:
+            return hosting.for_token(self.database, tenant, token, user)
+        return self._remembered(self.database, tenant, token, None)
+
+    @property
+    def is_open(self) -> bool:
+        return self._database is not None
 
     def close(self) -> None:
         if self._database:

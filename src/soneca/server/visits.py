@@ -22,7 +22,7 @@ from soneca.model.turn import Origin
 from soneca.server import refusals
 from soneca.server.refusals import Refused
 from soneca.server.service import Service, service_of
-from soneca.store import hosting, tokens
+from soneca.store import tokens
 from soneca.store.access import Access
 
 _MOST_IDS = 1000
@@ -95,7 +95,7 @@ def admit(service: Service, secret: str, headers: Mapping[str, str] | None = Non
         )
         if reflective and not token.reflective:
             raise _beyond(tr("reflective records", "registros reflexivos"), "--reflective")
-        access = hosting.for_token(service.database, tenant, token, user)
+        access = service.access_for(tenant, token, user)
     return Visit(service, tenant, token, replace(access, reflective=reflective))
 
 

@@ -58,8 +58,10 @@ class Access:
 
     def bring_up_to_date(self, *own: spaces.Space) -> None:
         """Index again the spaces whose terms an older Soneca made."""
-        with self.read() as tx:
-            every = {*own, *(spaces.get(tx, space) for _, space in self.circles)}
+        every = set(own)
+        if self.circles:
+            with self.read() as tx:
+                every.update(spaces.get(tx, space) for _, space in self.circles)
         for space in every:
             if space.terms_version != terms.VERSION:
                 with self.write() as tx:

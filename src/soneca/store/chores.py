@@ -35,7 +35,7 @@ def put_off(connection: Connection, chore: Chore, until: datetime) -> Chore | No
     """None if another server has moved it since it was read."""
     change = update(chores).filter_by(space=chore.space, personal=chore.personal, due=chore.due)
     row = connection.execute(change.values(due=micros(until)).returning(chores)).first()
-    return Chore(*row) if row else None
+    return Chore._make(row) if row else None
 
 
 def finish(connection: Connection, chore: Chore) -> bool:

@@ -19,9 +19,10 @@ from soneca.store.database import Database
 
 
 def for_token(database: Database, tenant: Tenant, token: Token, user: str | None) -> Access:
-    with database.transaction(write=False) as connection:
-        names = [(tenant.key, user or spaces.OWNER)]
-        names += [] if user else [(_personal_name(connection, tenant, token), spaces.OWNER)]
+    names = [(tenant.key, user or spaces.OWNER)]
+    if not user:
+        with database.transaction(write=False) as connection:
+            names.append((_personal_name(connection, tenant, token), spaces.OWNER))
     found = spaces.all_named(database, names)
     return replace(
         _access(database, tenant, found[0], found[-1]),

@@ -1,6 +1,6 @@
 """The store for a team: PostgreSQL, where writers of different spaces do not wait for one another."""
 
-from sqlalchemy import Connection, create_engine, make_url
+from sqlalchemy import Connection, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError
 
 from soneca.host.locale import tr
@@ -48,6 +48,8 @@ class PostgreSQL(Database):
                 ),
             ) from error
         super().__init__(location, url.set(query={}).render_as_string(hide_password=True), engine)
+        # A crash or a failover may take back writes that were not durable, and their positions are used again.
+        event.listen(engine, "invalidate", lambda *_: self.caches.clear())
 
     def _begin(self, connection: Connection, *, write: bool, durable: bool, patient: bool) -> None:
         # A writer reads what is committed, so after waiting for its lock it sees the writer before it.

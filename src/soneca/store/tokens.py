@@ -5,10 +5,12 @@ import secrets
 from hashlib import sha256
 
 import msgspec
-from sqlalchemy import Connection, bindparam, insert, select, update
+from sqlalchemy import Connection, bindparam, delete, insert, select, update
 
 from soneca.model.team import Tenant, Token
+from soneca.store import spaces
 from soneca.store.schema.team import tenants, tokens
+from soneca.store.transaction import Tx
 
 # It names its tenant, so that a proxy can route by it once there are several databases.
 _SECRET = re.compile(r"soneca_([0-9]{1,9})_[0-9a-f]{64}")
@@ -54,6 +56,15 @@ def put(connection: Connection, space: int, token: Token) -> None:
         if _decode(body).id == token.id:
             row = update(tokens).filter_by(space=space, digest=digest)
             connection.execute(row.values(body=msgspec.json.encode(token)))
+
+
+def forget_user(tx: Tx, space: int) -> None:
+    """An erased end user's tokens go too, since they hold the name."""
+    theirs = spaces.get(tx, space)
+    if owner := spaces.named(tx.connection, theirs.project, spaces.OWNER):
+        rows = tx.connection.execute(select(tokens.c.digest, tokens.c.body).filter_by(space=owner.id)).all()
+        gone = [digest for digest, body in rows if _decode(body).user == theirs.user]
+        tx.connection.execute(delete(tokens).filter_by(space=owner.id).where(tokens.c.digest.in_(gone)))
 
 
 def _digest(secret: str) -> str:

@@ -1,0 +1,89 @@
+"""A server's background work: embedding what was written, and sleeping when that is due."""
+
+import os
+import threading
+import time
+from contextlib import suppress
+from dataclasses import replace
+from datetime import timedelta
+
+from soneca.host import clock, resident
+from soneca.memory import Memory
+from soneca.model.errors import Locked, SonecaError, Unavailable
+from soneca.server.refusals import fault, log
+from soneca.server.service import Service
+from soneca.sleep.settings import SleepSettings
+from soneca.store import chores, hosting
+from soneca.store.access import Access
+from soneca.store.chores import Chore
+
+_PAUSE = 1.0  # Seconds between looks at an empty queue.
+_STEP = 64  # Passages embedded before the next tenant has its turn.
+_CLAIM = timedelta(minutes=5)  # After it, another server takes the work over.
+_AGAIN = timedelta(seconds=1)
+_NEXT_DOWNLOAD = 600.0  # Seconds before a model that could not be fetched is tried again.
+
+
+class Chores:
+    def __init__(self, service: Service) -> None:
+        self._service = service
+        self._stopping = threading.Event()
+        self._thread = threading.Thread(target=self._run, name="soneca-chores", daemon=True)
+        self._fetch_from = 0.0
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def stop(self, seconds: float) -> bool:
+        """Whether it ended in time."""
+        self._stopping.set()
+        self._thread.join(seconds)
+        return not self._thread.is_alive()
+
+    def do_one(self) -> bool:
+        """False if nothing was due."""
+        database = self._service.database
+        with database.transaction(write=False) as connection:
+            due = chores.first_due(connection, clock.now())
+        if due is None:
+            return False
+        if claimed := self._put_off(due, _CLAIM):
+            access = hosting.for_system(database, claimed.space, claimed.personal)
+            is_done = access is None or self._tend(access)
+            with database.transaction(write=True, durable=False, space=None) as connection:
+                if not (is_done and chores.finish(connection, claimed)):
+                    self._put_off(claimed, _AGAIN if is_done else timedelta(0))
+        return True
+
+    def _run(self) -> None:
+        while not self._stopping.wait(_PAUSE):
+            try:
+                while self._service.is_open and not self._stopping.is_set():
+                    self._service.write_waiting()
+                    if not self.do_one():
+                        break
+            except Unavailable:  # Requests report it. What was claimed comes due again.
+                pass
+            except SonecaError as error:
+                log.warning("background work: %s", type(error).__name__)
+            except Exception as error:
+                fault(error)
+
+    def _put_off(self, chore: Chore, by: timedelta) -> Chore | None:
+        with self._service.database.transaction(write=True, durable=False, space=None) as connection:
+            return chores.put_off(connection, chore, clock.now() + by)
+
+    def _tend(self, access: Access) -> bool:
+        """Whether all is done."""
+        from soneca.recall import indexing
+
+        memory = Memory(access)
+        if os.environ.get("SONECA_AUTO") != "0" and access.settings.section(SleepSettings).auto:
+            with suppress(Locked):
+                if memory.sleep_due():
+                    memory.sleep()
+        fetch = resident.may_start() and time.monotonic() >= self._fetch_from
+        report = indexing.index(replace(access, wide=True), _STEP, fetch=fetch)
+        if report.notice and fetch:
+            self._fetch_from = time.monotonic() + _NEXT_DOWNLOAD
+        return not (report.embedded and report.pending)

@@ -1,0 +1,107 @@
+"""The OpenAPI description, made from the same signatures as the routes."""
+
+import inspect
+from functools import cache
+from importlib.metadata import version
+from types import NoneType
+from typing import Any, NamedTuple
+
+import msgspec
+from fastapi import APIRouter, Response
+
+from soneca.host.transport import REFLECTIVE_HEADER, USER_HEADER
+from soneca.memory import Memory, offers
+from soneca.memory.rights import Right
+from soneca.server import plain_routes as plain
+from soneca.server.facade_routes import JSON_LINES
+from soneca.server.refusals import Refusal, as_json
+from soneca.server.visits import Visiting
+
+router = APIRouter(include_in_schema=False)
+
+_REFUSALS = {
+    "400": "The body or an argument cannot be used. Nothing was changed.",
+    "401": "The token is missing, unknown, expired or revoked.",
+    "403": "The token's role does not allow it, or the Host or Origin is not this server's.",
+    "404": "This project has no such item, turn or end user.",
+    "409": "A sleep or an erasure holds the memory.",
+    "413": "The body is over the server's limit.",
+    "429": "The token is over its rate. See Retry-After.",
+    "503": "The database does not answer. See Retry-After.",
+}
+_HEADERS = {
+    USER_HEADER: "An end user, percent-encoded, whose memory is apart from all others.",
+    REFLECTIVE_HEADER: "`true` turns reflective records on, if the token may reach them.",
+}
+
+
+class _Route(NamedTuple):
+    path: str
+    text: str
+    right: Right
+    body: Any
+    results: list[Any]
+
+
+@router.get("/openapi.json")
+def openapi(_: Visiting) -> Response:
+    return as_json(description())
+
+
+@cache
+def description() -> dict[str, Any]:
+    routes = _routes()
+    kinds = [Refusal, plain.Health, *(kind for route in routes for kind in (route.body, *route.results))]
+    made, components = msgspec.json.schema_components(kinds, ref_template="#/components/schemas/{name}")
+    schemas = dict(zip(kinds, made, strict=True))
+    refusals = {status: {"$ref": f"#/components/responses/{status}"} for status in _REFUSALS}
+    paths: dict[str, Any] = {route.path: {"post": _operation(route, schemas, refusals)} for route in routes}
+    paths[offers.PREFIX + "export"]["post"]["responses"]["200"]["content"] = {JSON_LINES: {}}
+    healthy = {"description": "The store answers.", **_content(schemas[plain.Health])}
+    health = {"operationId": "health", "security": [], "responses": {"200": healthy, **refusals}}
+    return {
+        "openapi": "3.1.0",
+        "info": {"title": "Soneca", "version": version("soneca")},
+        "security": [{"token": []}],
+        "paths": {"/health": {"get": health}, **paths},
+        "components": {
+            "schemas": components,
+            "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
+            "parameters": {
+                name: {"name": name, "in": "header", "description": text, "schema": {"type": "string"}}
+                for name, text in _HEADERS.items()
+            },
+            "responses": {
+                status: {"description": text, **_content(schemas[Refusal])}
+                for status, text in _REFUSALS.items()
+            },
+        },
+    }
+
+
+def _routes() -> list[_Route]:
+    routes = [
+        _Route("/search", "The best matches for a query.", Right.READ, plain.Search, [plain.Results]),
+        _Route("/add-episode", "Keep an agent's claim.", Right.PROPOSE, plain.Episode, [plain.Kept]),
+        _Route(offers.PREFIX + "export", inspect.getdoc(Memory.export) or "", Right.WRITE, NoneType, [str]),
+    ]
+    for name, offer in sorted(offers.OFFERED.items()):
+        text, signature = inspect.getdoc(offers.method_of(name)) or "", offers.signature_of(name)
+        routes.append(_Route(offers.PREFIX + name, text, offer.right, signature.arguments, signature.results))
+    return routes
+
+
+def _operation(route: _Route, schemas: dict[Any, Any], refusals: dict[str, Any]) -> dict[str, Any]:
+    results = [schemas[kind] for kind in route.results]
+    done = {"description": "Done.", **_content({"anyOf": results} if len(results) > 1 else results[0])}
+    operation = {
+        "operationId": route.path.strip("/").replace("/", "_").replace("-", "_"),
+        "description": f"{route.text}\n\nThe least role is `{route.right.name.lower()}`.".strip(),
+        "parameters": [{"$ref": f"#/components/parameters/{name}"} for name in _HEADERS],
+        "responses": {"200": done, **refusals},
+    }
+    return operation if route.body is NoneType else operation | {"requestBody": _content(schemas[route.body])}
+
+
+def _content(schema: dict[str, Any]) -> dict[str, Any]:
+    return {"content": {"application/json": {"schema": schema}}}
