@@ -1,11 +1,12 @@
 """How well and how fast search finds the evidence, beside plain BM25, embeddings alone, mem0 and MemPalace.
 
-Parts: quality (5 minutes of CPU), deep (10), peers (15, and it installs them), scale (10).
+Parts: quality (5 minutes of CPU), deep (2 more), peers (8, and it installs them), scale (10).
 """
 
 import argparse
 import time
 from collections import defaultdict
+from dataclasses import replace
 from itertools import pairwise
 from statistics import mean, median
 
@@ -27,14 +28,25 @@ DEPTHS = (5, 10, 20)
 CHANCES = (0, 0.05, 0.1, 0.2, 0.4, 0.6, 1)
 
 
-def quality(folder, *, deep):
+def quality(folder, parts):
     corpora = recall_data.corpora()
     memories = {corpus.name: recall_data.load(corpus, folder) for corpus in corpora}
     by_fold = fit_recall.held_out(recall_examples.collect(corpora, memories, folder))
-    shares, seconds, scored = defaultdict(list), defaultdict(list), []
+    if "quality" in parts:
+        _recall(corpora, memories, by_fold, deep=False)
+        _calibration(corpora, memories, by_fold)
+    if "deep" in parts:
+        # A quarter of the questions, and not the quarter that the blend was fitted on.
+        fewer = [
+            replace(corpus, questions=corpus.questions[1 :: fit_recall.DEEP_EVERY]) for corpus in corpora
+        ]
+        _recall(fewer, memories, by_fold, deep=True)
+
+
+def _recall(corpora, memories, by_fold, *, deep):
+    shares, seconds = defaultdict(list), defaultdict(list)
     for corpus in corpora:
-        memory, weights = memories[corpus.name], by_fold[corpus.fold]
-        for method, find in _methods(memory, weights, deep).items():
+        for method, find in _methods(memories[corpus.name], by_fold[corpus.fold], deep).items():
             for question in (question for question in corpus.questions if question["evidence"]):
                 started = time.process_time()
                 ids = find(question["text"])
@@ -42,10 +54,6 @@ def quality(folder, *, deep):
                 shares[question["set"], method].append(
                     [recall_data.share_found(question, ids[:n]) for n in DEPTHS]
                 )
-        for question in corpus.questions:
-            hits = search(memory._access, Query(text=question["text"], only="turns"), weights)
-            scored += ((hit.score, hit.id in question["evidence"]) for hit in hits)
-
     rows = []
     for name, method in sorted(shares, key=lambda key: key[0]):
         found, plain = np.mean(shares[name, method], axis=0), np.mean(shares[name, "plain BM25"], axis=0)
@@ -59,6 +67,17 @@ def quality(folder, *, deep):
             )
         )
     table(("Set (questions)", "Method", *(f"Recall@{n}" for n in DEPTHS), "Over BM25 at 10", "CPU ms"), rows)
+
+
+def _calibration(corpora, memories, by_fold):
+    scored = [
+        (hit.score, hit.id in question["evidence"])
+        for corpus in corpora
+        for question in corpus.questions
+        for hit in search(
+            memories[corpus.name]._access, Query(text=question["text"], only="turns"), by_fold[corpus.fold]
+        )
+    ]
     bands = {
         f"{low} to {high}": [pair for pair in scored if low <= pair[0] < high]
         for low, high in pairwise(CHANCES)
@@ -83,12 +102,12 @@ def _methods(memory, weights, deep):
             for hit in search(memory._access, Query(text=text, limit=limit, only="turns", **options), weights)
         ]
 
-    return {
-        "plain BM25": lambda text: plain.search(text, limit),
+    methods = {"plain BM25": lambda text: plain.search(text, limit), "Soneca": held_out()}
+    if deep:
+        return methods | {"Soneca, deep": held_out(deep=True)}
+    return methods | {
         "embeddings alone": lambda text: _nearest(memory._access, text, limit),
         "Soneca, keywords only": held_out(keywords_only=True),
-        "Soneca": held_out(),
-        **({"Soneca, deep": held_out(deep=True)} if deep else {}),
         "Soneca as shipped (fitted on this set too)": lambda text: [
             hit.id for hit in memory.search(text, limit, only="turns")
         ],
@@ -110,6 +129,7 @@ def _nearest(access, text, limit):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help="any of the parts; by default all")
+    parser.add_argument("--chats", type=int, help="run the peers on only so many of the LoCoMo chats")
     recall_data.add_keep_option(parser)
     options = parser.parse_args()
     parts = set(options.parts or PARTS)
@@ -117,9 +137,9 @@ def main():
         parser.error(f"the parts are {', '.join(PARTS)}")
     if parts & {"quality", "deep"}:
         with recall_data.workplace(options.keep) as folder:
-            quality(folder, deep="deep" in parts)
+            quality(folder, parts)
     if "peers" in parts:
-        recall_speed.beside_peers()
+        recall_speed.beside_peers(options.chats)
     if "scale" in parts:
         with recall_data.workplace(options.keep and options.keep / "scale") as folder:
             recall_speed.at_scale(folder)

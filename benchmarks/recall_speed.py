@@ -36,12 +36,12 @@ QUIET_AND_ON_ONE_THREAD = {
 TURNS, SESSION, STAGES = 100_000, 50, 5
 
 
-def beside_peers():
+def beside_peers(chats):
     pythons = dict.fromkeys(("soneca", "soneca, a session to a call"), sys.executable)
     pythons |= {name: _installed(name) for name in PEERS}
     model = _peer_model()
     results = {name: [] for name in pythons}
-    corpora = [corpus for corpus in recall_data.corpora() if corpus.family == "locomo"]
+    corpora = [corpus for corpus in recall_data.corpora() if corpus.family == "locomo"][:chats]
     for corpus in corpora:  # In turn, so that a busy minute falls on all alike.
         for name, python in pythons.items():
             with scratch() as folder:

@@ -9,6 +9,7 @@ from soneca.knowledge import stale
 from soneca.language.dates import parse_day
 from soneca.memory.base import Base, one_of
 from soneca.memory.rights import Right
+from soneca.memory.sync import with_graphiti
 from soneca.model.errors import BadInput
 from soneca.model.item import Kind
 from soneca.model.reports import Progress
@@ -62,8 +63,10 @@ class Recall(Base):
             history=history or end is not None,
             keywords_only=keywords_only,
         )
+        merged = with_graphiti(access, asked)
         with access.read():  # One snapshot for both.
-            return stale.annotate(access, search(access, asked))
+            hits = stale.annotate(access, search(access, asked))
+        return merged(hits)
 
     def index(self, most: int | None = None, progress: Progress | None = None) -> IndexReport:
         """Embed what is pending, or only the newest `most` passages, fetching the model if need be.

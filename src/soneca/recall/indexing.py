@@ -62,7 +62,6 @@ def index(
                 progress(done, done + len(queue))
     except ModelUnavailable as error:
         notice = str(error)
-        embedding.say_keywords_only(error)
     left = pending(access)
     if done and not left:
         with access.write(durable=False) as tx:
