@@ -46,6 +46,7 @@ class Call:
             with suppress(SonecaError):  # What the hooks could not store stays in the outbox.
                 memory.catch_up()
             yield memory
+            memory.spool()
 
     def show(self, value: object, readable: Callable[[], None] | str) -> None:
         """Print the value as JSON if that was asked for, and otherwise for a person."""

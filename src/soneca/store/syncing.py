@@ -1,0 +1,138 @@
+"""The queries behind sync and the Graphiti bridge. All are confined to the caller's own space."""
+
+from collections.abc import Iterable, Mapping
+from datetime import datetime
+from typing import NamedTuple
+
+from sqlalchemy import Table, delete, or_, select, update
+
+from soneca.model.event import Payload
+from soneca.store import events
+from soneca.store.schema import log, micros, moment, state
+from soneca.store.schema.sync import agreements, deliveries, episodes
+from soneca.store.transaction import Tx, chunks
+
+_log = log.events.c
+
+
+class Agreement(NamedTuple):
+    ours: bytes | None = None
+    theirs: bytes | None = None
+
+
+class Episode(NamedTuple):
+    uuid: str | None
+    sent_at: datetime
+
+
+class Happening(NamedTuple):
+    seq: int
+    subject: str | None
+    payload: Payload
+
+
+def happenings(tx: Tx, after: int, until: int, *, turns: bool, limit: int | None = None) -> list[Happening]:
+    """The events about items, the notes and perhaps the turns, in a stretch of the log."""
+    wanted = or_(_log.subject.is_not(None), _log.type.in_(["noted", "message"] if turns else ["noted"]))
+    query = select(_log.seq, _log.subject, _log.payload).where(
+        _log.space == tx.space, _log.seq > after, _log.seq <= until, _log.payload.is_not(None), wanted
+    )
+    rows = tx.connection.execute(query.order_by(_log.seq).limit(limit))
+    return [Happening(seq, subject, events.decode_payload(payload)) for seq, subject, payload in rows]
+
+
+def id_at(tx: Tx, seq: int) -> str:
+    """The id of the event at a position, which tells one log from another. Empty if there is none."""
+    return tx.connection.scalar(select(_log.id).filter_by(space=tx.space, seq=seq)) or ""
+
+
+def added_by(tx: Tx, item: str) -> str | None:
+    """Who added an item, even one that was erased since."""
+    query = select(_log.agent).filter_by(space=tx.space, subject=item).order_by(_log.seq).limit(1)
+    return tx.connection.scalars(query).first()
+
+
+def logged_by(tx: Tx, event: str) -> str | None:
+    return tx.connection.scalars(select(_log.agent).filter_by(space=tx.space, id=event)).first()
+
+
+def added_after(tx: Tx, ids: Iterable[str], seq: int) -> set[str]:
+    items = state.items.c
+    query = select(items.id).where(items.space == tx.space, items.seq > seq)
+    return {id for chunk in chunks(ids) for id in tx.connection.scalars(query.where(items.id.in_(chunk)))}
+
+
+def agreed(tx: Tx, ids: Iterable[str]) -> dict[str, Agreement]:
+    query = select(agreements).where(agreements.c.space == tx.space)
+    return {
+        row.item: Agreement(row.ours, row.theirs)
+        for chunk in chunks(ids)
+        for row in tx.connection.execute(query.where(agreements.c.item.in_(chunk)))
+    }
+
+
+def agree(tx: Tx, item: str, agreement: Agreement) -> None:
+    tx.insert(agreements, [(tx.space, item, *agreement)], replace=True)
+
+
+def offer(tx: Tx, ids: Iterable[str]) -> None:
+    """From now on the server may hold these, even if its answer is lost."""
+    tx.insert(agreements, [(tx.space, id, None, None) for id in ids])
+
+
+def offer_again(tx: Tx, *, everything: bool) -> None:
+    """Count as unsent what the server did not take, or else all."""
+    values = {"ours": None, "theirs": None} if everything else {"ours": agreements.c.theirs}
+    tx.connection.execute(update(agreements).filter_by(space=tx.space).values(values))
+    tx.connection.execute(update(deliveries).filter_by(space=tx.space).values(outcome=""))
+
+
+def forget_the_server(tx: Tx) -> None:
+    _clear(tx, agreements)
+    _clear(tx, deliveries)
+
+
+def delivered(tx: Tx, ids: Iterable[str]) -> dict[str, str]:
+    """The outcome of each, which is empty for one that is still owed."""
+    query = select(deliveries.c.id, deliveries.c.outcome).where(deliveries.c.space == tx.space)
+    return {
+        id: outcome
+        for chunk in chunks(ids)
+        for id, outcome in tx.connection.execute(query.where(deliveries.c.id.in_(chunk)))
+    }
+
+
+def owe(tx: Tx, ids: Iterable[str]) -> None:
+    tx.insert(deliveries, [(tx.space, id, "") for id in ids])
+
+
+def deliver(tx: Tx, id: str, outcome: str) -> None:
+    tx.insert(deliveries, [(tx.space, id, outcome)], replace=True)
+
+
+def mirrored(tx: Tx) -> dict[str, Episode]:
+    rows = tx.connection.execute(select(episodes).filter_by(space=tx.space))
+    return {row.item: Episode(row.uuid, moment(row.sent_at)) for row in rows}
+
+
+def mirrored_as(tx: Tx, uuids: Iterable[str]) -> dict[str, str]:
+    """Item ids, by their episodes."""
+    query = select(episodes.c.uuid, episodes.c.item).where(episodes.c.space == tx.space)
+    return {
+        uuid: item
+        for chunk in chunks(uuids)
+        for uuid, item in tx.connection.execute(query.where(episodes.c.uuid.in_(chunk)))
+    }
+
+
+def mirror(tx: Tx, sent: Mapping[str, Episode]) -> None:
+    rows = [(tx.space, item, episode.uuid, micros(episode.sent_at)) for item, episode in sent.items()]
+    tx.insert(episodes, rows, replace=True)
+
+
+def forget_the_mirror(tx: Tx) -> None:
+    _clear(tx, episodes)
+
+
+def _clear(tx: Tx, table: Table) -> None:
+    tx.connection.execute(delete(table).filter_by(space=tx.space))

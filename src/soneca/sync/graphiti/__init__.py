@@ -1,0 +1,1 @@
+"""The bridge to Graphiti's REST server."""

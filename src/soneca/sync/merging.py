@@ -1,0 +1,279 @@
+"""The team server's judgement of one pushed change: what the token may do, and what happened meanwhile.
+
+A change says what the laptop changed an item from, and how much of the server's log it had seen. Whatever
+it would undo unknowingly becomes a dispute.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace as changed
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from soneca.host.caller import PERSON, SYSTEM
+from soneca.host.locale import tr
+from soneca.knowledge import changes, reconciling, review
+from soneca.knowledge.relation import Relation
+from soneca.model.event import Cited
+from soneca.model.item import Authority, Item, Kind, Span, Status
+from soneca.store import items, log, spaces, syncing, turns
+from soneca.store.tombstones import Tombstone
+from soneca.store.transaction import Tx
+from soneca.sync import arriving, sharing
+from soneca.sync.wire import Change, Standing, Verdict
+
+_REPLICA, _DISPUTED_AT = "replica", "disputed_at"
+_MOST_CONFLICTS = 3
+
+
+class Powers(NamedTuple):
+    """Those of the token."""
+
+    authority: Authority
+    propose: bool
+    write: bool
+    erase: bool
+
+
+class Merge:
+    def __init__(self, tx: Tx, change: Change, powers: Powers, erasures: Sequence[Tombstone]) -> None:
+        self._tx, self._change, self._powers, self._erasures = tx, change, powers, erasures
+        self._is_limited = self._is_disputed = False
+        self._reason = tr(f"pushed by {tx.agent}", f"enviado por {tx.agent}")
+
+    def run(self, replica: str) -> Verdict:
+        tx, item = self._tx, self._change.item
+        held = sharing.stored(tx, [item.id]).get(item.id)
+        if not self._powers.propose or item.standing.kind in sharing.LOCAL_KINDS:
+            return Verdict.REFUSED
+        if held is None and (syncing.added_by(tx, item.id) or arriving.buried_by(item, self._erasures)):
+            return Verdict.ERASED
+        if held is None:
+            self._add(replica)
+        elif sharing.may_leave(held):
+            self._amend(held)
+        else:
+            return Verdict.REFUSED
+        self._cite()
+        return (
+            Verdict.LIMITED
+            if self._is_limited
+            else Verdict.DISPUTED
+            if self._is_disputed
+            else Verdict.APPLIED
+        )
+
+    def _add(self, replica: str) -> None:
+        tx, item, evidence = self._tx, self._change.item, self._change.evidence
+        is_a_persons = self._powers.authority is Authority.PERSON
+        standing = item.standing if is_a_persons else sharing.as_an_agents(item.standing)
+        standing = replace(standing, pinned=standing.pinned and self._powers.write)
+        self._is_limited = standing != item.standing
+        is_named = is_a_persons and item.author not in (PERSON, SYSTEM)
+        item = replace(
+            item,
+            standing=standing,
+            author=item.author if is_named else tx.agent,
+            # A time in the future would escape every erasure, and outdate all that comes before it.
+            recorded_at=min(item.recorded_at, tx.now),
+            valid_from=min(item.valid_from, tx.now),
+        )
+        quoted = {"wrong": evidence.wrong, "reason": evidence.reason} if evidence else {}
+        quoted = {
+            name: text for name, text in quoted.items() if not arriving.is_erased(text, item, self._erasures)
+        }
+        arriving.add(tx, item, self._reason, self._erasures, **quoted, **{_REPLICA: replica})
+        arriving.link_conflicts(tx, item.id, standing.conflicts, (), self._reason)
+        if not standing.has_ended:
+            self._meet_the_unseen(items.get(tx, item.id), replica)
+
+    def _meet_the_unseen(self, new: Item, replica: str) -> None:
+        """The laptop has reconciled it with all that it had, but not with what others added meanwhile."""
+        near = [
+            match
+            for match in reconciling.matches(self._tx, new)
+            if match.item.status is not Status.DEPRECATED
+            and match.item.details.get(_REPLICA) != replica
+            and sharing.may_leave(match.item)
+        ]
+        unseen = syncing.added_after(self._tx, (match.item.id for match in near), self._change.seen)
+        near = sorted((m for m in near if m.item.id in unseen), key=lambda m: -m.verdict.confidence)
+        if (twin := reconciling.repeated(new, near)) and new.kind is twin.kind and not twin.expires_at:
+            self._merge_into(new, twin)
+            return
+        rivals = [m for m in near if m.verdict.relation in (Relation.REPLACES, Relation.CONFLICTS)]
+        for match in rivals[:_MOST_CONFLICTS]:
+            self._dispute(new.id, match.item.id, is_sure=match.verdict.relation is Relation.REPLACES)
+
+    def _merge_into(self, new: Item, twin: Item) -> None:
+        mine, kept = self._standing(new.id), self._standing(twin.id)
+        if mine.authority.rank > kept.authority.rank:
+            kept = replace(kept, authority=mine.authority, origin=mine.origin)
+            kept = replace(kept, status=mine.status) if kept.status is Status.PROPOSED else kept
+        self._set(twin.id, replace(kept, pinned=kept.pinned or (mine.pinned and self._may_change(kept))))
+        ended = {"status": Status.DEPRECATED, "valid_until": new.valid_from, "superseded_by": twin.id}
+        self._set(new.id, replace(mine, ending="merged_into", **ended))
+
+    def _amend(self, held: Item) -> None:
+        after = self._change.item.standing
+        twin = sharing.stored(self._tx, filter(None, [held.details.get("merged_into")]))
+        if twin and not (after.ending == "merged_into" or (self._change.before or after).has_ended):
+            (held,) = twin.values()
+        id, now = held.id, self._standing(held.id)
+        before = self._change.before or self._presumed(now)
+        if after.has_ended and not before.has_ended:
+            self._end(id, now, before, after)
+        elif before.has_ended and not after.has_ended and now.has_ended:
+            self._revive(id, now, before, after)
+        elif not after.has_ended:
+            self._judge(id, now, before, after)
+        self._set_flags(id, before, after)
+        settled = set(before.conflicts) - set(after.conflicts)
+        if settled and self._powers.authority is not Authority.PERSON:
+            self._is_limited, settled = True, set()
+        settled = set() if self._was_disputed_meanwhile(id) else settled
+        arriving.link_conflicts(
+            self._tx, id, set(after.conflicts) - set(before.conflicts), settled, self._reason
+        )
+
+    def _presumed(self, now: Standing) -> Standing:
+        """Both sides have an item that they never exchanged: through git, or from before a restore."""
+        after = self._change.item.standing
+        if not after.has_ended:
+            return replace(after if now.has_ended else now, conflicts=(), pinned=False, kind=after.kind)
+        unconfirmed = replace(sharing.as_an_agents(after), status=Status.PROPOSED, conflicts=())
+        return replace(now, conflicts=()) if after.superseded_by and not now.has_ended else unconfirmed
+
+    def _end(self, id: str, now: Standing, before: Standing, after: Standing) -> None:
+        heir = sharing.heir(self._tx, after.superseded_by)
+        if now.has_ended:
+            other = sharing.heir(self._tx, now.superseded_by)
+            if heir and other and heir.id != other.id:
+                self._dispute(heir.id, other.id)
+            return
+        if not self._may_change(now):
+            self._is_limited = True
+            if heir and heir.id != id:
+                self._dispute(heir.id, id)
+            else:
+                review.flag(self._tx, id, tr(f"{self._tx.agent} retired it", f"{self._tx.agent} o retirou"))
+        elif heir and heir.id == id and after.superseded_by and after.superseded_by != id:
+            if after.ending != "merged_into":  # Each side retired what the other kept.
+                self._reopen(after.superseded_by, rival=id)
+        elif self._is_contested(id, now, before, heir):
+            self._dispute(id, heir.id if heir else None)
+        else:
+            ended = {
+                name: getattr(after, name) for name in ("status", "valid_until", "ending", "superseded_by")
+            }
+            retired = items.get(self._tx, id)
+            others = tuple(rival for rival in retired.conflicts if rival != after.superseded_by)
+            changes.retire(self._tx, changed(retired, conflicts=others), self._reason, at=after.valid_until)
+            self._set(id, replace(now, **ended))
+
+    def _is_contested(self, id: str, now: Standing, before: Standing, heir: Item | None) -> bool:
+        """Confirming a task does not speak against its being done."""
+        ending = self._change.item.standing.ending
+        takes_a_side = heir is not None and heir.id in now.conflicts and self._was_disputed_meanwhile(id)
+        is_outranked = heir is not None and heir.authority.rank < now.authority.rank
+        was_confirmed = now.is_surer_than(before) and ending != "done"
+        return takes_a_side or (was_confirmed and (ending != "merged_into" or is_outranked))
+
+    def _revive(self, id: str, now: Standing, before: Standing, after: Standing) -> None:
+        if not self._may_change(now):
+            self._is_limited = True
+        elif now.superseded_by not in (None, before.superseded_by):
+            heir = sharing.heir(self._tx, now.superseded_by)
+            self._reopen(id, rival=heir.id if heir else None)
+        else:
+            self._set(id, _alive(now))
+            self._judge(id, _alive(now), _alive(now), after)
+
+    def _judge(self, id: str, now: Standing, before: Standing, after: Standing) -> None:
+        if after.is_surer_than(before):
+            self._confirm(id, now, before, after)
+        elif after.status is not before.status and not now.has_ended and after.status is not now.status:
+            if not self._may_change(now):
+                self._is_limited = True
+            elif after.status is Status.DISPUTED:
+                self._set(id, replace(now, status=Status.DISPUTED))
+            elif now.status is before.status and not self._was_disputed_meanwhile(id):
+                self._set(id, replace(now, status=after.status, authority=after.authority))
+
+    def _confirm(self, id: str, now: Standing, before: Standing, after: Standing) -> None:
+        if self._powers.authority is not Authority.PERSON:
+            self._is_limited = True
+            return
+        if after.authority.rank >= now.authority.rank:
+            now = replace(now, authority=after.authority, origin=after.origin)
+        now = replace(now, reviewed=now.reviewed or after.reviewed)
+        was_doubted = now.status is Status.DISPUTED and before.status is not Status.DISPUTED
+        if now.has_ended and now.ending != "done":
+            self._set(id, now)
+            heir = sharing.heir(self._tx, now.superseded_by)
+            self._reopen(id, rival=heir.id if heir else None)
+        elif now.has_ended or was_doubted or self._was_disputed_meanwhile(id):
+            self._is_disputed = not now.has_ended
+            self._set(id, now)
+        else:
+            self._set(id, replace(now, status=after.status))
+
+    def _set_flags(self, id: str, before: Standing, after: Standing) -> None:
+        now = self._standing(id)
+        for name in ("pinned", "expires_at", "kind"):
+            old, new, held = (getattr(each, name) for each in (before, after, now))
+            if new in (old, held):
+                continue
+            is_promoted = new is Kind.RULE and self._powers.authority is not Authority.PERSON
+            if is_promoted or not self._may_change(now):
+                self._is_limited = True
+            elif held == old:
+                now = replace(now, **{name: new})
+                self._set(id, now)
+            elif not now.has_ended:
+                self._dispute(id, None)
+
+    def _reopen(self, id: str, rival: str | None) -> None:
+        now = self._standing(id)
+        if self._may_change(now):
+            self._set(id, _alive(now))
+            self._dispute(id, rival)
+        else:
+            self._is_limited = True
+
+    def _dispute(self, id: str, rival: str | None, *, is_sure: bool = True) -> None:
+        """Both stay and are shown together. Neither is doubted for the sake of a weaker one."""
+        tx, self._is_disputed = self._tx, True
+        reason = tr(f"{tx.agent} changed it concurrently", f"{tx.agent} o alterou ao mesmo tempo")
+        sides = list(sharing.stored(tx, filter(None, (id, rival))).values())
+        arriving.link_conflicts(tx, id, filter(None, [rival]), (), reason)
+        weakest = min(self._powers.authority.rank, *(side.authority.rank for side in sides))
+        for side in sides:
+            doubt = {"status": Status.DISPUTED} if is_sure and side.authority.rank <= weakest else {}
+            details = {_DISPUTED_AT: spaces.get(tx, tx.space).head + 1}
+            changes.change(tx, side.id, reason, details=details, **doubt)
+
+    def _cite(self) -> None:
+        id, evidence = self._change.item.id, self._change.evidence
+        offered = [Span(*span) for span in evidence.spans] if evidence else []
+        said, held = turns.by_keys(self._tx, (span.turn for span in offered)), items.as_stored(self._tx, id)
+        fitting = (s for s in offered if s.turn in said and s.start < s.end <= len(said[s.turn].text))
+        if spans := tuple(span for span in fitting if span not in held.spans):
+            log.append(self._tx, Cited(spans), subject=id)
+
+    def _was_disputed_meanwhile(self, id: str) -> bool:
+        return bool(items.as_stored(self._tx, id).details.get(_DISPUTED_AT, 0) > self._change.seen)
+
+    def _may_change(self, now: Standing) -> bool:
+        return self._powers.write and self._powers.authority.rank >= now.authority.rank
+
+    def _standing(self, id: str) -> Standing:
+        return sharing.standing_by_id(self._tx, id)
+
+    def _set(self, id: str, standing: Standing) -> None:
+        arriving.set_standing(self._tx, id, standing, self._reason)
+
+
+def _alive(standing: Standing) -> Standing:
+    status = Status.PROPOSED if standing.authority is Authority.AGENT else Status.VALIDATED
+    return replace(standing, status=status, valid_until=None, ending=None, superseded_by=None)

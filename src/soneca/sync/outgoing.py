@@ -1,0 +1,133 @@
+"""What a laptop owes the team server, worked out from its log. Nothing is written here."""
+
+import os
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+
+import msgspec
+
+from soneca.knowledge import learning
+from soneca.knowledge.findings import Draft
+from soneca.model.item import Item, Scope
+from soneca.model.turn import Message, Role, key_of
+from soneca.store import items, syncing, turns
+from soneca.store.access import Access
+from soneca.store.syncing import Happening
+from soneca.store.transaction import Tx
+from soneca.sync import sharing
+from soneca.sync.wire import LONGEST_NAME, MOST_LINKS, Change, Entry, Erasure, Evidence, Said, Standing
+
+
+def replica_of(access: Access) -> str:
+    """Names this copy of the project. It goes before its turns' keys, which others may share."""
+    return key_of("replica", access.project.key)[:10]
+
+
+def standing_in(stored: bytes | None) -> Standing | None:
+    return msgspec.json.decode(stored, type=Standing) if stored else None
+
+
+def still_owed(access: Access, tx: Tx, queue: Sequence[Entry], *, with_turns: bool) -> list[Entry]:
+    """The queue without what was erased, or is no longer to be shared, since it was written."""
+    prefix = replica_of(access) + "-"
+    held = items.by_ids(tx, (entry.item.id for entry in queue if isinstance(entry, Change)))
+    said = turns.by_keys(tx, (e.id.removeprefix(prefix) for e in queue if isinstance(e, Said) and with_turns))
+    kept: list[Entry] = []
+    for entry in queue:
+        if isinstance(entry, Change) and entry.item.id in held:
+            kept.append(entry if with_turns else msgspec.structs.replace(entry, evidence=None))
+        elif isinstance(entry, Erasure) or entry.id.removeprefix(prefix) in said:
+            kept.append(entry)
+    return kept
+
+
+def erasures(access: Access, tx: Tx, joined: datetime) -> list[Erasure]:
+    """An erasure that took nothing shared is a private matter, and even its hashes stay here."""
+    prefix, owed = replica_of(access) + "-", []
+    for tombstone in sharing.erasures(tx):
+        outcome = syncing.delivered(tx, [tombstone.id]).get(tombstone.id)
+        if outcome or (outcome is None and tombstone.at < joined):
+            continue
+        ids = syncing.agreed(tx, tombstone.items)
+        keys = syncing.delivered(tx, (prefix + key for key in tombstone.turns))
+        if ids or keys or outcome is not None:
+            owed.append(sharing.erasure_of(tombstone, ids, keys))
+    return owed
+
+
+def said(access: Access, happened: Sequence[Happening]) -> list[Said]:
+    """But for the turns that say something personal, whether or not it is an item yet."""
+    prefix = replica_of(access) + "-"
+    spoken = [m for _, _, m in happened if isinstance(m, Message) and m.role in (Role.USER, Role.ASSISTANT)]
+    with access.read() as tx:
+        done = syncing.delivered(tx, (prefix + message.key for message in spoken))
+        spoken = [message for message in spoken if not done.get(prefix + message.key)]
+        personal = [
+            item.spans for item in items.citing(tx, (m.key for m in spoken)) if sharing.is_private(item)
+        ]
+    for session in {message.session for message in spoken}:
+        findings, _ = learning.read_session(access, session)
+        personal += [
+            found.spans for found in findings if isinstance(found, Draft) and found.scope is Scope.USER
+        ]
+    withheld = {span.turn for spans in personal for span in spans}
+    return [
+        Said(
+            id=prefix + message.key,
+            session=(prefix + message.session)[:LONGEST_NAME],
+            role=message.role,
+            text=message.text,
+            at=message.at,
+            origin=message.origin,
+            agent=message.agent[:LONGEST_NAME],
+            speaker=message.speaker[:LONGEST_NAME] if message.speaker else None,
+            form=message.form,
+        )
+        for message in spoken
+        if message.key not in withheld
+    ]
+
+
+def changes(
+    tx: Tx, ids: Sequence[str], queue: Sequence[Entry], seen: int, replica: str | None
+) -> list[Change]:
+    """New items first, since the others may name them. With a `replica`, each takes its evidence along."""
+    queued = {entry.item.id: entry.item.standing for entry in queue if isinstance(entry, Change)}
+    held = {id: item for id, item in sharing.stored(tx, ids).items() if sharing.may_leave(item)}
+    agreed = syncing.agreed(tx, held)
+    # What ended before anyone saw it stays here, unless it is a step between two that others know.
+    steps = {step for id in agreed for step in _successors(held, id)}
+    made = []
+    for item in (held[id] for id in ids if id in held):
+        shared = sharing.shared(tx, item)
+        if shared is None or _ended_only_here(shared.standing):
+            continue
+        if shared.standing.has_ended and item.id not in agreed and item.id not in steps:
+            continue
+        before = queued.get(item.id) or standing_in(agreed.get(item.id, syncing.Agreement()).ours)
+        if shared.standing != before:
+            evidence = _evidence(item, replica) if replica else None
+            made.append(
+                Change(id=os.urandom(10).hex(), item=shared, before=before, seen=seen, evidence=evidence)
+            )
+    return sorted(made, key=lambda change: change.before is not None)
+
+
+def _successors(held: dict[str, Item], id: str) -> Iterator[str]:
+    for _ in held:
+        if (id := held[id].superseded_by or "") not in held:
+            return
+        yield id
+
+
+def _ended_only_here(standing: Standing) -> bool:
+    """For lack of use, by its time to live, or in favour of something personal."""
+    has_expired = standing.expires_at is not None and standing.valid_until == standing.expires_at
+    gave_way = standing.ending in ("replaced", "merged_into") and not standing.superseded_by
+    return standing.has_ended and (standing.ending == "forgotten" or has_expired or gave_way)
+
+
+def _evidence(item: Item, replica: str) -> Evidence:
+    spans = tuple((f"{replica}-{span.turn}", span.start, span.end) for span in item.spans[:MOST_LINKS])
+    wrong, reason = (str(item.details.get(name, ""))[:2000] for name in ("wrong", "reason"))
+    return Evidence(spans, wrong, reason)

@@ -1,0 +1,161 @@
+"""The team server's side of a sync: taking a push, and giving a page of what has changed."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from itertools import groupby
+
+from msgspec import structs
+
+from soneca.knowledge import learning
+from soneca.model.event import PAYLOAD_VERSION, Event, type_of
+from soneca.model.item import Authority
+from soneca.model.turn import Message, Origin, key_of
+from soneca.store import gate, log, spaces, syncing, turns
+from soneca.store.access import Access
+from soneca.store.tombstones import Tombstone
+from soneca.store.transaction import Tx
+from soneca.sync import sharing
+from soneca.sync.merging import Merge, Powers
+from soneca.sync.wire import Change, Entry, Erasure, Outcome, Page, Pull, Push, Pushed, Said, Verdict
+
+#: Carries out an erasure that was decided elsewhere. It lives above this package.
+Eraser = Callable[[Tombstone], object]
+
+_EVENTS_IN_A_PAGE = 500
+
+
+def take(access: Access, push: Push, powers: Powers, erase: Eraser) -> Pushed:
+    """In order. An entry that was taken before gets the same verdict, and changes nothing."""
+    access = replace(access, agent=access.token.name) if access.token else access
+    verdicts: list[Verdict] = []
+    for is_erasure, group in groupby(push.entries, lambda entry: isinstance(entry, Erasure)):
+        entries = list(group)
+        if is_erasure:
+            verdicts += [_erase(access, e, powers, erase) for e in entries if isinstance(e, Erasure)]
+        else:
+            verdicts += _write(access, push.replica, entries, powers)
+    with access.read() as whole:
+        tx = sharing.confined(whole)
+        held = sharing.stored(tx, (entry.item.id for entry in push.entries if isinstance(entry, Change)))
+        outcomes = []
+        for entry, verdict in zip(push.entries, verdicts, strict=True):
+            item = held.get(entry.item.id) if isinstance(entry, Change) else None
+            standing = sharing.standing_of(tx, item) if item and sharing.may_leave(item) else None
+            outcomes.append(Outcome(entry.id, verdict, standing))
+    return Pushed(tuple(outcomes))
+
+
+def page(access: Access, pull: Pull) -> Page:
+    """Items as they now stand, and erasures. Turns stay on the server."""
+    with access.read() as whole:
+        tx = sharing.confined(whole)
+        restarted = _mark(tx, pull.after) != pull.mark
+        head = spaces.get(tx, tx.space).head
+        happened = syncing.happenings(
+            tx, 0 if restarted else pull.after, head, turns=False, limit=_EVENTS_IN_A_PAGE
+        )
+        position = happened[-1].seq if len(happened) == _EVENTS_IN_A_PAGE else head
+        ids = sharing.touched(happened)
+        held = sharing.stored(tx, ids)
+        leaving = (held[id] for id in ids if id in held and sharing.may_leave(held[id]))
+        return Page(
+            position=position,
+            mark=_mark(tx, position),
+            more=position < head,
+            restarted=restarted,
+            items=tuple(filter(None, (sharing.shared(tx, item) for item in leaving))),
+            erasures=tuple(
+                sharing.erasure_of(each, each.items, each.turns) for each in sharing.erasures_in(happened)
+            ),
+        )
+
+
+def _mark(tx: Tx, position: int) -> str:
+    return key_of(syncing.id_at(tx, position)) if position else ""
+
+
+def _write(access: Access, replica: str, entries: Sequence[Entry], powers: Powers) -> list[Verdict]:
+    if not powers.propose:
+        return [Verdict.REFUSED] * len(entries)
+    verdicts = []
+    with access.write() as whole:
+        tx = sharing.confined(whole)
+        erasures = sharing.erasures(tx)
+        for entry in entries:
+            if isinstance(entry, Said):
+                verdicts.append(_record(tx, entry, powers))
+            elif isinstance(entry, Change):
+                name = f"{replica}/{entry.id}"
+                if known := syncing.delivered(tx, [name]):
+                    verdicts.append(Verdict(known[name]))
+                else:
+                    verdicts.append(Merge(tx, entry, powers, erasures).run(replica))
+                    syncing.deliver(tx, name, verdicts[-1].value)
+        # The laptop has compiled them. Doing so again would bring back what it has rejected since.
+        for name in {gate.storable(entry.session) for entry in entries if isinstance(entry, Said)}:
+            if session := turns.session(tx, name):
+                learning.keep(access, name, [], session.turns)
+    return verdicts
+
+
+def _record(tx: Tx, said: Said, powers: Powers) -> Verdict:
+    is_an_agents = said.origin is Origin.TYPED and powers.authority is not Authority.PERSON
+    message = Message(
+        key=said.id,
+        id=said.id,
+        session=said.session,
+        role=said.role,
+        text=said.text,
+        at=min(said.at, tx.now),
+        origin=Origin.AGENT if is_an_agents else said.origin,
+        agent=said.agent,
+        speaker=said.speaker,
+        form=said.form,
+        member=tx.member,
+    )
+    event = Event(
+        id=said.id,
+        type=type_of(message),
+        version=PAYLOAD_VERSION,
+        at=tx.now,
+        agent=tx.agent,
+        origin=message.origin,
+        payload=message,
+    )
+    log.append_events(tx, tx.space, [event])
+    return Verdict.APPLIED if turns.by_keys(tx, [said.id]) else Verdict.ERASED
+
+
+def _erase(access: Access, erasure: Erasure, powers: Powers, erase: Eraser) -> Verdict:
+    """Without the right to erase, a token that may write takes back only what it added itself."""
+    with access.read() as whole:
+        tx = sharing.confined(whole)
+        done = {tombstone.id for tombstone in sharing.erasures(tx)}
+        if erasure.id in done:
+            return Verdict.APPLIED
+        if not powers.write:
+            return Verdict.REFUSED
+        verdict = Verdict.APPLIED
+        if not powers.erase:
+            erasure, is_all = _own_part(tx, erasure, powers)
+            verdict = Verdict.APPLIED if is_all else Verdict.LIMITED
+        erasure = structs.replace(erasure, at=min(erasure.at, tx.now))
+    if erasure.id not in done and (erasure.items or erasure.turns or erasure.phrases):
+        erase(sharing.tombstone_of(erasure))
+    return verdict
+
+
+def _own_part(tx: Tx, erasure: Erasure, powers: Powers) -> tuple[Erasure, bool]:
+    """It has an id of its own, so that a stronger token can still send the whole."""
+    held, said = sharing.stored(tx, erasure.items), turns.by_keys(tx, erasure.turns)
+    ids = tuple(
+        id
+        for id, item in held.items()
+        if syncing.added_by(tx, id) == tx.agent and item.authority.rank <= powers.authority.rank
+    )
+    keys = tuple(key for key in said if syncing.logged_by(tx, key) == tx.agent)
+    part = structs.replace(erasure, id=key_of(erasure.id, tx.agent), phrases=(), items=ids, turns=keys)
+    topic = sharing.tombstone_of(erasure)
+    others = (item for item in sharing.current(tx) if item.id not in ids and item.recorded_at <= erasure.at)
+    is_named_elsewhere = any(topic.covers(item.text, by_topic=True) for item in others)
+    return part, (len(ids), len(keys)) == (len(held), len(said)) and not is_named_elsewhere

@@ -1,0 +1,274 @@
+"""A laptop's side of a sync. A change is in the fallback from before it is sent until it is confirmed."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import replace
+from typing import TypeVar
+
+import msgspec
+
+from soneca.host.caller import SYSTEM
+from soneca.host.locale import tr
+from soneca.host.transport import Transport
+from soneca.model.errors import BadInput
+from soneca.model.sync import SyncReport
+from soneca.model.turn import Origin
+from soneca.store import cursors, items, spaces, syncing, turns
+from soneca.store.access import Access
+from soneca.store.cursors import Cursor
+from soneca.store.schema import micros, moment
+from soneca.store.transaction import Tx
+from soneca.sync import adopting, outgoing, sharing
+from soneca.sync.contact import Contact
+from soneca.sync.fallback import Fallback
+from soneca.sync.serving import Eraser
+from soneca.sync.settings import Remotes, SyncSettings
+from soneca.sync.wire import (
+    MOST_ENTRIES,
+    PULL,
+    PUSH,
+    Change,
+    Entry,
+    Erasure,
+    Outcome,
+    Page,
+    Pull,
+    Push,
+    Pushed,
+    Verdict,
+)
+
+_T = TypeVar("_T")
+_PUSHED, _PULLED, _JOINED = "sync/pushed", "sync/pulled", "sync/joined"
+_BATCH_BYTES = 400_000
+_PATIENCE = 1.5  # Seconds of trying again, for a server that is restarting or asks for a pause.
+_NAMED_IN_A_NOTICE = 5
+
+
+class Team:
+    def __init__(self, access: Access, remotes: Remotes) -> None:
+        self._access = replace(access, agent=SYSTEM, origin=Origin.AGENT)
+        self._remotes, self._replica = remotes, outgoing.replica_of(access)
+        self.contact = Contact(access.project.key, "server", remotes.server)
+        self.fallback: Fallback[Entry] = Fallback(f"{access.project.key}.server", Entry)
+        self._counts: Counter[str] = Counter()
+        self._disputed: list[str] = []
+
+    @property
+    def report(self) -> SyncReport:
+        counts = self._counts
+        disputed = tuple(dict.fromkeys(self._disputed))
+        return SyncReport(
+            sent=counts["sent"], received=counts["received"], erased=counts["erased"], disputed=disputed
+        )
+
+    def start(self, *, is_new: bool) -> None:
+        """With another token or with turns, offer again what the server did not take."""
+        with self._access.write() as tx:
+            if is_new:
+                syncing.forget_the_server(tx)
+                cursors.put(tx, _PULLED, Cursor())
+                cursors.put(tx, _JOINED, Cursor(micros(tx.now)))
+            syncing.offer_again(tx, everything=False)
+            cursors.put(tx, _PUSHED, Cursor())
+        self.fallback.keep([])
+
+    def owed(self) -> tuple[int, int]:
+        """How many entries wait, and how many of them are erasures."""
+        queue = self._owed(self._seen())[0]
+        return len(queue), sum(isinstance(entry, Erasure) for entry in queue)
+
+    def probe(self) -> None:
+        with self._access.read() as tx:
+            position = cursors.get(tx, _PULLED)
+        self._call(PULL, Pull(position.offset, position.mark), Page)
+
+    def spool(self) -> None:
+        self._spool(self._seen())
+
+    def run(self, erase: Eraser) -> None:
+        seen = self._seen()
+        self._drain(self._spool(seen))
+        behind = self._pull(erase)
+        if behind is None:
+            seen = 0
+            self._drain(self._spool(seen))
+            behind = self._pull(erase)
+        # What was written during the pull was not reconciled with what the pull brought.
+        self._drain(self._spool(seen, behind or ()))
+
+    def _seen(self) -> int:
+        with self._access.read() as tx:
+            return cursors.get(tx, _PULLED).offset
+
+    def _owed(self, seen: int, also: Sequence[str] = ()) -> tuple[list[Entry], int]:
+        """The whole queue, and the position of the log that it reaches."""
+        access, with_turns = self._access, self._remotes.turns
+        with access.read() as whole:
+            tx = sharing.confined(whole)
+            head = spaces.get(tx, tx.space).head
+            happened = syncing.happenings(tx, cursors.get(tx, _PUSHED).offset, head, turns=with_turns)
+            queue = outgoing.still_owed(access, tx, self.fallback.read(), with_turns=with_turns)
+            ids = list(dict.fromkeys((*sharing.touched(happened), *also)))
+            erasures = outgoing.erasures(access, tx, moment(cursors.get(tx, _JOINED).offset))
+            changes = outgoing.changes(tx, ids, queue, seen, self._replica if with_turns else None)
+        queued = {entry.id for entry in queue}
+        new: list[Entry] = [*erasures, *outgoing.said(access, happened), *changes]
+        return queue + [entry for entry in new if entry.id not in queued], head
+
+    def _spool(self, seen: int, also: Sequence[str] = ()) -> int:
+        queue, head = self._owed(seen, also)
+        if queue:
+            with self._access.write() as tx:
+                syncing.offer(tx, (entry.item.id for entry in queue if isinstance(entry, Change)))
+                syncing.owe(tx, (entry.id for entry in queue if not isinstance(entry, Change)))
+        self.fallback.keep(queue)
+        return head
+
+    def _drain(self, head: int) -> None:
+        """The position moves only at the end, so a fallback that is lost is worked out again."""
+        queue, done = self.fallback.read(), 0
+        untaken: list[tuple[Entry, Verdict]] = []
+        try:
+            for batch in _batches(queue):
+                outcomes = self._push(batch)
+                with self._access.write() as tx:
+                    self._confirm(sharing.confined(tx), batch, outcomes)
+                untaken += [(entry, outcome.verdict) for entry, outcome in zip(batch, outcomes, strict=True)]
+                done += len(batch)
+        finally:
+            if done:
+                self.fallback.keep(queue[done:])
+                self.contact.notify(_notices(untaken))
+        with self._access.write(durable=False) as tx:
+            cursors.put(tx, _PUSHED, Cursor(head))
+
+    def _push(self, batch: Sequence[Entry]) -> tuple[Outcome, ...]:
+        try:
+            outcomes = self._call(PUSH, Push(self._replica, tuple(batch)), Pushed).outcomes
+        except BadInput:  # Too large, unless not even an empty push is taken.
+            self._call(PUSH, Push(self._replica, ()), Pushed)
+            if len(batch) == 1:  # It would hold up all that comes after it for ever.
+                return (Outcome(batch[0].id, Verdict.REFUSED),)
+            return self._push(batch[: len(batch) // 2]) + self._push(batch[len(batch) // 2 :])
+        if [outcome.id for outcome in outcomes] != [entry.id for entry in batch]:
+            raise self._transport().not_soneca(tr("it confirmed something else", "ele confirmou outra coisa"))
+        return outcomes
+
+    def _confirm(self, tx: Tx, batch: Sequence[Entry], outcomes: Sequence[Outcome]) -> None:
+        standings = {}
+        for entry, outcome in zip(batch, outcomes, strict=True):
+            if outcome.verdict not in (Verdict.REFUSED, Verdict.ERASED):
+                self._counts["erased" if isinstance(entry, Erasure) else "sent"] += 1
+            if isinstance(entry, Change):
+                adopting.confirm(tx, entry, outcome)
+                standings[entry.item.id] = outcome.standing
+                self._disputed += [entry.item.id] * (outcome.verdict is Verdict.DISPUTED)
+            else:
+                syncing.deliver(tx, entry.id, outcome.verdict.value)
+        for id, standing in standings.items():
+            if standing:
+                self._counts["received"] += adopting.adopt(tx, id, standing)
+
+    def _pull(self, erase: Eraser) -> list[str] | None:
+        """The items that the server is behind on. None if its log is another, and all has to go again."""
+        behind: list[str] = []
+        while True:
+            with self._access.read() as tx:
+                position, joined = cursors.get(tx, _PULLED), moment(cursors.get(tx, _JOINED).offset)
+            page = self._call(PULL, Pull(position.offset, position.mark), Page)
+            if page.restarted:
+                with self._access.write() as tx:
+                    syncing.offer_again(tx, everything=True)
+                    cursors.put(tx, _PULLED, Cursor())
+                    cursors.put(tx, _PUSHED, Cursor())
+                return None
+            for erasure in page.erasures:
+                # What the team erased before this laptop joined does not reach into its own history.
+                self._erase(
+                    erasure if erasure.at >= joined else msgspec.structs.replace(erasure, phrases=()), erase
+                )
+            with self._access.write() as tx:
+                count, ids = adopting.take(sharing.confined(tx), page.items, joined)
+                cursors.put(tx, _PULLED, Cursor(page.position, 0, page.mark))
+            self._counts["received"] += count
+            behind += ids
+            if not page.more or page.position <= position.offset:
+                return behind
+
+    def _erase(self, erasure: Erasure, erase: Eraser) -> None:
+        keys = tuple(key.removeprefix(self._replica + "-") for key in erasure.turns)
+        with self._access.write() as whole:
+            tx = sharing.confined(whole)
+            if any(tombstone.id == erasure.id for tombstone in sharing.erasures(tx)):
+                return
+            keys = tuple(turns.by_keys(tx, keys))
+            if not (erasure.phrases or keys or items.by_ids(tx, erasure.items)):
+                return
+            syncing.deliver(tx, erasure.id, Verdict.APPLIED.value)
+            erasure = msgspec.structs.replace(erasure, turns=keys, at=min(erasure.at, tx.now))
+        erase(sharing.tombstone_of(erasure))
+        self._counts["erased"] += 1
+
+    def _call(self, path: str, body: object, answer: type[_T]) -> _T:
+        with closing(self._transport()) as transport:
+            try:
+                return msgspec.json.decode(
+                    transport.post(path, msgspec.json.encode(body), repeatable=True), type=answer
+                )
+            except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+                raise transport.not_soneca(type(error).__name__) from error
+
+    def _transport(self) -> Transport:
+        seconds = self._access.settings.section(SyncSettings).timeout
+        return Transport(
+            self._remotes.server, self.contact.token(), patience=min(_PATIENCE, seconds), seconds=seconds
+        )
+
+
+def _batches(queue: Sequence[Entry]) -> Iterator[list[Entry]]:
+    batch: list[Entry] = []
+    size = 0
+    for entry in queue:
+        weight = len(msgspec.json.encode(entry))
+        if batch and (len(batch) == MOST_ENTRIES or size + weight > _BATCH_BYTES):
+            yield batch
+            batch, size = [], 0
+        batch.append(entry)
+        size += weight
+    yield from filter(None, [batch])
+
+
+def _notices(verdicts: Sequence[tuple[Entry, Verdict]]) -> list[str]:
+    """They name ids and quote nothing, since they are kept outside the store."""
+    grouped: dict[str, list[str]] = {}
+    for entry, verdict in verdicts:
+        if matter := _matter(entry, verdict):
+            grouped.setdefault(matter, []).append(entry.item.id if isinstance(entry, Change) else entry.id)
+    return [
+        f"{matter} ({len(ids)}: {', '.join(ids[:_NAMED_IN_A_NOTICE])}{'…' * (len(ids) > _NAMED_IN_A_NOTICE)})"
+        for matter, ids in grouped.items()
+    ]
+
+
+def _matter(entry: Entry, verdict: Verdict) -> str:
+    if isinstance(entry, Erasure) and verdict is not Verdict.APPLIED:
+        return tr(
+            "The server still holds some of what was erased: a token with `--role administer` can erase it",
+            "O servidor ainda guarda parte do que foi apagado: um token com `--role administer` pode apagar",
+        )
+    return {
+        Verdict.LIMITED: tr(
+            "The server took these only as proposals: the token lacks the authority or the right",
+            "O servidor só aceitou estes como propostas: falta ao token a autoridade ou o direito",
+        ),
+        Verdict.REFUSED: tr(
+            "The server refused these: the token only reads, or they are too large",
+            "O servidor recusou estes: o token só lê, ou são grandes demais",
+        ),
+        Verdict.ERASED: tr(
+            "The server refused these, which the team has erased",
+            "O servidor recusou estes, que a equipe apagou",
+        ),
+    }.get(verdict, "")

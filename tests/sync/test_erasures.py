@@ -1,0 +1,155 @@
+"""Erasures go both ways, and nothing that was offline brings the erased back."""
+
+import pytest
+from syncing import files_with, settle, texts
+
+from soneca import Memory, Turn
+
+KEPT = "Staging is rebuilt nightly"
+
+
+def holds(memory, word):
+    return any(word.lower() in line.lower() for line in memory.export())
+
+
+def test_an_erasure_reaches_the_server_at_once_and_a_teammates_own_turns_at_their_sync(
+    each_store, team, tmp_path
+):
+    first, second = team.laptop("first", "administer"), team.laptop("second")
+    first.remember("Zanzibar Ltd pays by invoice")
+    first.remember(KEPT)
+    second.record("s1", [Turn(role="user", text="Is ZanzibarClient still failing?")])
+    settle(first, second)
+    second.set_up_folder()
+    second.sleep()
+    assert files_with(tmp_path / "second", "Zanzibar")
+    team.memory.remember("Zanzibar has two warehouses")
+    team.bodies.clear()
+
+    assert first.erase("Zanzibar").complete
+
+    assert not holds(team.memory, "Zanzibar")
+    assert texts(team.memory) == [KEPT]
+    assert "zanzibar" not in team.heard.lower()
+    second.remember("I owe Zanzibar a postcard", scope="user")
+    assert second.sync().erased == 1
+    assert second.status().turns == 0
+    assert [item.scope for item in second.items() if "Zanzibar" in item.text] == ["user"]
+    assert not files_with(tmp_path / "second", "Zanzibar")
+    settle(first, second)
+    assert texts(team.memory) == [KEPT]
+
+
+def test_what_was_said_offline_before_an_erasure_goes_and_what_is_said_after_it_stays(team):
+    first = team.laptop("first")
+    old = first.remember("Zanzibar Ltd pays by invoice")
+    first.sync()
+    first.pin(old.id)
+    first.remember("Zanzibar has two warehouses")
+    team.memory.erase("Zanzibar")
+    first.remember("The meeting room is now called Zanzibar")
+    settle(first)
+
+    assert texts(first) == texts(team.memory) == ["The meeting room is now called Zanzibar"]
+
+
+def test_an_erasure_made_offline_empties_the_fallback_and_is_owed(team, home):
+    first = team.laptop("first", "administer")
+    first.remember("Zanzibar Ltd pays by invoice")
+    first.sync()
+    team.stop()
+    first.remember("Zanzibar has two warehouses")
+    first.remember(KEPT)
+    first.sync()
+    assert files_with(home, "Zanzibar")
+
+    receipt = first.erase("Zanzibar")
+
+    assert not receipt.complete
+    assert team.url in receipt.remaining[0]
+    assert not files_with(home, "Zanzibar")
+    assert first.status().remotes[0].erasures == 1
+    team.start()
+    settle(first)
+    assert texts(team.memory) == [KEPT]
+    assert "warehouses" not in team.heard
+
+
+def test_a_writer_takes_back_its_own_items_and_is_told_of_the_rest(team):
+    first, second = team.laptop("first"), team.laptop("second")
+    own = first.remember("The first warehouse is in Recife")
+    first.remember("Zanzibar Ltd pays by invoice")
+    theirs = second.remember("Zanzibar has a new logo")
+    settle(first, second)
+
+    assert first.erase(id=own.id).complete
+    receipt = first.erase("Zanzibar")
+
+    assert "administer" in receipt.remaining[0]
+    settle(first, second)
+    assert texts(team.memory) == texts(second) == [theirs.text]
+    assert texts(first) == []
+
+    first.use_server(team.url, team.token("root", "administer"))
+    settle(first, second)
+    assert texts(second) == []
+
+
+@pytest.mark.parametrize("token", [{"role": "read"}, {"role": "propose"}, {"is_agent": True}])
+def test_a_weak_token_erases_nothing_of_others(team, token):
+    weak = team.laptop("weak", **token)
+    item = team.memory.remember("Zanzibar Ltd pays by invoice")
+    weak.sync()
+
+    assert not weak.erase("Zanzibar").complete
+    assert texts(team.memory) == [item.text]
+
+
+def test_erasing_what_was_never_shared_tells_the_server_nothing(team, tmp_path):
+    first = team.laptop("first", "administer")
+    first.record("s1", [Turn(role="user", text="My divorce is on Monday.")])
+    with Memory.open(tmp_path / "first", user="customer") as customer:
+        customer.remember("The divorce papers came")
+
+    assert first.erase("divorce").complete
+    first.sync()
+
+    assert "erasure" not in team.heard
+
+
+def test_unless_the_server_turns_out_to_hold_it(team):
+    first = team.laptop("first", "administer")
+    team.memory.remember("Zanzibar Ltd pays by invoice")
+    first.erase("Zanzibar")
+    first.sync()
+
+    assert texts(first) == texts(team.memory) == []
+
+
+def test_erasures_from_before_joining_reach_neither_way(team):
+    first = team.laptop("first", join=False)
+    first.record("s1", [Turn(role="user", text="Zanzibar called again.")])
+    kept = team.memory.remember("Timbuktu is the name of the build server")
+    first.erase("Timbuktu")
+    team.memory.erase("Zanzibar")
+
+    first.use_server(team.url, team.token("first", "administer"))
+    settle(first)
+
+    assert first.status().turns == 1
+    assert texts(team.memory) == [kept.text]
+
+
+def test_a_shared_turn_is_erased_on_both_sides(team):
+    first = team.laptop("first", turns=True)
+    first.record(
+        "s1", [Turn(role="user", text="The door code changed."), Turn(role="user", text="Lunch is late.")]
+    )
+    first.sync()
+
+    team.memory.erase(id=team.memory.search("door code")[0].key)
+    first.sync()
+    assert not holds(first, "door code")
+
+    assert first.erase(session="s1").complete
+    assert team.memory.status().turns == 0
