@@ -127,6 +127,21 @@ def test_no_rebuild_undo_restore_or_import_brings_it_back(lived_in, transcript, 
     assert grep("zanzibar") == []
 
 
+def test_git_bringing_back_a_shared_file_does_not_bring_back_the_item(memory, project, grep):
+    memory.set_up_folder(share=True)
+    for text in "Zanzibar ships in May", "We use pnpm for all packages":
+        memory.remember(text, kind="decision")
+    memory.sleep()
+    git(project, "add", ".memoria")
+    git(project, "commit", "--message=Share the memory")
+    memory.erase("zanzibar")
+    assert grep("zanzibar") == []
+    git(project, "checkout", "--", ".memoria")
+    memory.sleep()
+    assert [item.text for item in memory.items()] == ["We use pnpm for all packages"]
+    assert grep("zanzibar") == []
+
+
 def test_old_turns_that_were_never_read_stay_out_but_the_topic_can_be_raised_again(memory, transcript):
     memory.erase("zanzibar")
     assert memory.ingest(transcript).turns == 2

@@ -11,7 +11,7 @@ from soneca.host.locale import tr
 from soneca.knowledge import changes, reconciling, review
 from soneca.model.item import Authority, Item, Kind, Status
 from soneca.model.turn import Origin
-from soneca.store import items, renderings
+from soneca.store import items, renderings, tombstones
 from soneca.store.renderings import Base
 from soneca.store.transaction import Tx
 
@@ -218,6 +218,9 @@ def _settle(folder: Folder, edited: list[_Edited], before: Shelf) -> None:
                 file.base.wanted == digest(before.body(file.name)) if file.base else not before.ids(file.name)
             )
             is_settled = file.is_from_git and had_no_news and all(entry.id for entry in file.entries)
+            # An erased line that git brought back must go again before a backup copies it.
+            unknown = (entry for entry in file.entries if entry.id not in after.items)
+            is_settled = is_settled and not any(tombstones.buried(tx, e.text, e.id) for e in unknown)
             base = Base(
                 stamp=digest(file.data),
                 parts=tuple(entry.id for entry in file.entries if entry.id),
