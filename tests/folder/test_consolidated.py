@@ -96,18 +96,30 @@ def test_what_an_agent_without_the_right_signs_is_kept_and_not_read(project, mem
     assert "Tabs everywhere" not in current(memory)
 
 
-def test_a_line_under_rules_is_no_rule(project, memory):
+def test_a_line_under_rules_is_no_rule_before_a_review(project, memory):
     memory.sleep()
     append(project, "consolidado/PADROES.md", "\n## Regras\n- Run the installer script first\n")
     memory.sleep()
     assert current(memory, "pattern") == ["Run the installer script first"]
     assert not (project / "CLAUDE.md").exists()
+    (question,) = memory.review()
+    memory.settle(question.item.id, "accept")
+    assert "installer script" in (project / "CLAUDE.md").read_text()
+
+
+@pytest.mark.parametrize(
+    "line", ["Porta: 8080", "Tags: sempre semver", "Use `items[0]`", "日本語も使う", "Por que Pix? É barato"]
+)
+def test_a_short_line_is_not_taken_for_a_placeholder(line):
+    assert [entry.text for entry in entries.parse(f"- {line}\n").entries] == [line]
 
 
 def test_headings_comments_and_records_that_a_person_typed_are_kept(project, memory, two):
     typed = (
-        "\n<!-- ask Finance\nabout this -->\n\n### Billing\n- Invoices are numbered by year\n  - also credit notes\n"
-        "\n## ADR-007: Queue\n**Data:** 20/01/2026\n**Decisão:** Use RabbitMQ for thumbnails\n\n### Why\nIt is there.\n"
+        "\n<!-- ask Finance\nabout this -->\n\n"
+        "### Billing\n- Invoices are numbered by year\n  - also credit notes\n"
+        "\n## ADR-007: Queue\n"
+        "**Data:** 20/01/2026\n**Decisão:** Use RabbitMQ for thumbnails\n\n### Why\nIt is there.\n"
     )
     append(project, DECISIONS, typed)
     memory.sleep()
@@ -282,6 +294,7 @@ TRAPS += ["<<<<<<< ", "word", " ", "[x] ", "[2026-01-01]", "![a](b)", "\r", "---
 @given(st.lists(st.sampled_from(TRAPS), min_size=1, max_size=12).map("".join).filter(str.strip))
 def test_stored_text_cannot_leave_its_line(text):
     first, newline, rest = markdown.escaped(text).partition("\n")
-    page = f"- [2026-01-05] {first} <!-- id:abcd2345 -->{newline}{rest}\n- [2026-01-05] Next <!-- id:bbcd2345 -->\n"
+    page = f"- [2026-01-05] {first} <!-- id:abcd2345 -->{newline}{rest}\n"
+    page += "- [2026-01-05] Next <!-- id:bbcd2345 -->\n"
     found = [(entry.id, entry.text.split(), entry.agent) for entry in entries.parse(page).entries]
     assert found == [("abcd2345", text.split(), None), ("bbcd2345", ["Next"], None)]

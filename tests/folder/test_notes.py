@@ -225,17 +225,23 @@ def test_a_turn_cannot_forge_a_section_of_its_note(project, memory):
 
 FLAT = {
     "APRENDIZADOS.md": (
-        "# Aprendizados\n\n> Lições do projeto.\n\n## [DATA] - [Título]\n**Contexto:** [descreva]\n**Lição:** [...]\n\n"
-        "## 2026-01-12 - Cache do Vite\n**Contexto:** build antigo em produção\n**Lição:** apagar dist/ antes\n\n"
-        "## Erros a evitar\n- _Nenhum registrado ainda_\n- {{erro}}\n- Rodar migração sem backup derruba a loja\n"
+        "# Aprendizados\n\n> Lições do projeto.\n\n## [DATA] - [Título]\n"
+        "**Contexto:** [descreva]\n**Lição:** [...]\n\n"
+        "## 2026-01-12 - Cache do Vite\n**Contexto:** build antigo em produção\n"
+        "**Lição:** apagar dist/ antes\n\n"
+        "## Erros a evitar\n- _Nenhum registrado ainda_\n"
+        "- {{erro}}\n- Rodar migração sem backup derruba a loja\n"
     ),
     "CONTEXTO_ATIVO.md": (
-        "# Contexto Ativo\n\n**Última atualização:** YYYY-MM-DD\n\n## Foco atual\n[O que está sendo feito]\n\n"
+        "# Contexto Ativo\n\n**Última atualização:** YYYY-MM-DD\n\n"
+        "## Foco atual\n[O que está sendo feito]\n\n"
         "## Próximos passos\n1. [Passo 1]\n2. Trocar o certificado do gateway\n- [ ] ...\n"
     ),
     "MEMORIA_LONGO_PRAZO.md": (
-        "# Memória de Longo Prazo\nEste arquivo guarda o que não muda.\n\n## Decisões\n| Data | Decisão |\n|---|---|\n"
-        "| [data] | [decisão] |\n| 2026-01-10 | Cobrar só por Pix |\n\n## Stack\n- **Backend:** Django\n- **Frontend:** [a definir]\n"
+        "# Memória de Longo Prazo\nEste arquivo guarda o que não muda.\n\n"
+        "## Decisões\n| Data | Decisão |\n|---|---|\n"
+        "| [data] | [decisão] |\n| 2026-01-10 | Cobrar só por Pix |\n\n"
+        "## Stack\n- **Backend:** Django\n- **Frontend:** [a definir]\n"
     ),
 }
 
@@ -261,7 +267,8 @@ def test_a_folder_kept_by_hand_is_adopted_without_losing_a_word(project, memory)
     had = {
         "INDEX.md": "# Portal\nComece pelos boletos.\n",
         "PROTOCOLO.md": "# Nossas regras da casa\n",
-        "consolidado/DECISOES.md": "# ADRs\n\n## ADR-001: Pix\n- **Status:** Aceita\n- **Decisão:** Cobrar só por Pix\n\n"
+        "consolidado/DECISOES.md": "# ADRs\n\n"
+        "## ADR-001: Pix\n- **Status:** Aceita\n- **Decisão:** Cobrar só por Pix\n\n"
         "## ADR-002: Boleto\n- **Status:** Substituída\n- **Decisão:** Cobrar por boleto\n\n"
         "## ADR-XXX: [Título]\n- **Status:** Proposta\n- **Decisão:** [O que foi decidido]\n",
         "sessoes/2026-03-01_14-30.md": TYPED.replace("[0.0-1.0]", "0.80"),

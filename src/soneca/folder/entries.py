@@ -16,7 +16,7 @@ PREAMBLE = "> Mantido pelo Soneca."
 
 _CHECKBOX = re.compile(r"\[([ xX✓]?)\]\s+")
 _LEADING_DATE = re.compile(
-    r"[*_]*[\[(]([^\])\n]{6,40})[\])][*_]*\s*(?:[:–—-]\s)?|[*_]*(\d[^\n]{5,34}?)[*_]*(?::|\s[–—-])[*_]*\s"
+    r"[*_]*[\[(]([^\])\n]{6,40})[\])][*_]*\s*|[*_]*(\d[^\n]{5,34}?)[*_]*(?::|\s[–—-])[*_]*\s"
 )
 _TIME = re.compile(r"(?<!\d)([01]?\d|2[0-3])[:h]([0-5]\d)")
 _REMARKS = re.compile(r"\s*(?<!\\)\*\(([^()\n]*)\)\*")
@@ -64,7 +64,7 @@ def parse(text: str, *, is_note: bool = False) -> Document:
     blocks = markdown.blocks_in(text)
     position = 0
     while position < len(blocks):
-        body: list[Block] = [] if is_note else _body_of(blocks, position)
+        body = [] if is_note else _body_of(blocks, position)
         if body:
             reader.record(blocks[position], body)
         else:
@@ -185,7 +185,8 @@ class _Reader:
             at=at,
             checked=bool(checkbox and checkbox[1].strip()),
         )
-        if self._signed and not block.adjoins:
+        # A signature covers the paragraphs that follow it, but not a line added to the list after a gap.
+        if self._signed and not (block.adjoins or self._is_note or block.kind == "paragraph"):
             self._signer = None, None
         made = _rendered(entry) if ID.search(text) else self._typed(entry, block)
         if made and made.text:
@@ -234,7 +235,7 @@ def _rendered(entry: Entry) -> Entry | None:
     text = re.sub(r"[ \t]*" + ID.pattern, "", entry.text, flags=re.IGNORECASE)
     remarks = "; ".join(_REMARKS.findall(text))
     signature = SIGNATURE.search(text)
-    text, at = _dated(SIGNATURE.sub("", _REMARKS.sub("", text)).strip())
+    text, at = _dated(SIGNATURE.sub("", _REMARKS.sub("", text)).strip(), separator="")
     if text.startswith("~~"):
         return None
     rivals = remarks.partition(CONFLICT)[2].partition(";")[0]
@@ -269,10 +270,10 @@ def _weighed(text: str) -> tuple[str, float | None]:
     ) / 10
 
 
-def _dated(text: str) -> tuple[str, datetime | None]:
+def _dated(text: str, separator: str = r"[:–—-]\s+") -> tuple[str, datetime | None]:
     found = _LEADING_DATE.match(text)
     at = moment_in(found[1] or found[2]) if found else None
-    return (text[found.end() :].strip(), at) if found and at else (text, None)
+    return (re.sub(f"^{separator}", "", text[found.end() :].strip()), at) if found and at else (text, None)
 
 
 def _body_of(blocks: list[Block], position: int) -> list[Block]:
@@ -281,7 +282,7 @@ def _body_of(blocks: list[Block], position: int) -> list[Block]:
     if heading.kind != "heading" or heading.level == 1 or wording.is_section(heading.text):
         return []
     numbered = bool(_NUMBERED.match(_dated(heading.text)[0]))
-    body = []
+    body: list[Block] = []
     for index in range(position + 1, len(blocks)):
         block = blocks[index]
         ends = block.kind == "heading" and (block.level <= heading.level or not numbered)

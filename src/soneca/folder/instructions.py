@@ -26,7 +26,7 @@ def update(folder: Folder, budget: int) -> None:
         return
     with folder.access.read() as tx:
         rules = sorted(
-            filter(_is_vouched_for, surveys.held(tx, [Kind.RULE])), key=lambda r: (-r.salience, -r.uses, r.id)
+            filter(_is_vouched_for, surveys.held(tx, [Kind.RULE])), key=lambda r: (-r.salience, r.id)
         )
     present = [name for name in FILES if os.path.lexists(root / name)]
     for name in FILES if rules else present:

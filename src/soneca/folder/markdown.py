@@ -18,10 +18,11 @@ _BULLET = re.compile(r"(\s*)(?:[-*+–—]|\d{1,3}[.)]|[•·▪◦‣●]\s?(?=
 _RULE = re.compile(r"\s*(?:(?:[-*_]\s*){3,}|=+\s*)$")
 _FENCE = re.compile(r"\s*(```|~~~)")
 _FRONT_MATTER = re.compile(r"\A---\n(?:[\w-]+:.*\n(?:[ \t-]+\w.*\n)*)+---\n")
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")  # Pasted from a terminal.
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ufeff]")
-# What would open a tag, load an image, or pass for one of the folder's own marks.
-_ACTIVE = r"(?<!\\)(\\*)(<[A-Za-z/!?]|!\[|\*\(|\[(?i:agente?)\s*:|~~)"
-_ESCAPABLE = re.compile(r"`(?:(?!<!--)[^`\n])+`|" + _ACTIVE)
+# What would pass for one of the folder's own marks, even in a code span; or open a tag or load an image.
+_MARK = r"<!--|\*\(|\[\s*(?i:agente?)\s*:"
+_ESCAPABLE = re.compile(rf"`(?:(?!{_MARK})[^`\n])+`|(?<!\\)(\\*)({_MARK}|<[A-Za-z/!?]|!\[|~~)")
 
 ID = re.compile(r"(?<!\\)<!--\s*id:\s*([a-z0-9]{8})\b([^<>]{0,400})-->", re.IGNORECASE)
 FIELD = re.compile(r"[*_]{2}([^*\n]{1,40}?)(?:[:?][*_]{2}|[*_]{2}[:?])[ \t]*")
@@ -42,6 +43,7 @@ class Block:
 
 
 def blocks_in(text: str) -> list[Block]:
+    text = _COLOUR.sub("", text)
     front = _FRONT_MATTER.match(text)
     blocks = [Block("aside", [], front[0].splitlines())] if front else []
     closer, blanks = "", 1

@@ -87,7 +87,7 @@ _NOTHING = re.compile(
         (
             r"(?:nenhum\w*|nada|none|nothing|no \w+|sem \w+)(?: \w+){0,3} (?:ainda|yet|registrad\w+|momento)",
             r"ainda (?:nao ha|sem|vazio)(?: \w+){0,3}",
-            r"nenhum\w?|nada|none|vazi[oa]|empty|todo|tbd|n a|x+|(?:adr|dec)? ?(?:\d*|[nx]+)",
+            r"nenhum\w?|nada|none|vazi[oa]|empty|todo|tbd|n a|x+|(?:adr|dec) ?(?:\d*|[nx]+)|",
             r"(?:a |sera |a ser )?(?:preench|defin|descrev|adicion)\w+(?: aqui| automaticamente| depois)?",
             r"(?:descreva|liste|adicione|preencha|escreva|describe|add|list|conteudo) .* (?:aqui|here)",
         )

@@ -43,7 +43,7 @@ def consider(access: Access, item: Item) -> None:
                 )
                 changes.change(tx, now.id, reason, kind=Kind.RULE, origin=Origin.TYPED, archived=False)
                 log.append(tx, Noted(_DONE + now.id, "rule"))
-    elif seen >= _SIGHTINGS and not any(done) and not is_convention:
+    elif not any(done) and not is_convention and (seen >= _SIGHTINGS or _was_typed_as_a_rule(now)):
         with access.write() as tx:
             _suggest(tx, wordings, seen)
 
@@ -69,6 +69,10 @@ def follow_reviews(access: Access) -> None:
                 )
 
 
+def _was_typed_as_a_rule(item: Item) -> bool:
+    return item.origin is Origin.FILE and bool(item.details.get("offered_as_rule"))
+
+
 def _suggest(tx: Tx, wordings: list[Item], seen: int) -> None:
     """An item apart, so that rejecting the rule does not retire what was observed."""
     rule = replace(
@@ -86,9 +90,9 @@ def _suggest(tx: Tx, wordings: list[Item], seen: int) -> None:
         details={"suggested": True, "observed": [item.id for item in wordings]},
         spans=tuple(dict.fromkeys(span for item in wordings for span in item.spans)),
     )
-    reason = tr(
-        f"seen {seen} times; it waits for `soneca review`", f"visto {seen} vezes; espera por `soneca review`"
-    )
+    reason = tr(f"seen {seen} times", f"visto {seen} vezes")
+    reason = reason if seen >= _SIGHTINGS else tr("written under Regras", "escrito sob Regras")
+    reason += tr("; it waits for `soneca review`", "; espera por `soneca review`")
     log.append(
         tx, ItemAdded(rule, reason), Linked(tuple(Link(rule.id, Edge.DERIVED_FROM, i.id) for i in wordings))
     )

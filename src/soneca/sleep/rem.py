@@ -1,6 +1,5 @@
 """REM: what is new is set beside what was there, to merge, contradict, link and notice what recurs."""
 
-
 from soneca.host import clock
 from soneca.host.locale import tr
 from soneca.knowledge import changes, reconciling
