@@ -72,7 +72,8 @@ class Context(Base):
         from soneca.context import identity
 
         fields = _given(role=role, stack=stack, timezone=timezone, style=style, team=team)
-        with self._may(Right.ADMINISTER).write() as tx:
+        is_their_own = self._access.token is not None and not self._access.token.is_agent
+        with self._may(Right.WRITE if is_their_own else Right.ADMINISTER).write() as tx:
             return identity.change(tx, fields)
 
     def focus(self) -> Focus:
