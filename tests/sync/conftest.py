@@ -17,7 +17,7 @@ from soneca.server.app import create_app
 class TeamServer:
     def __init__(self, folder):
         self._folder, self._opened = folder, []
-        self.memory = self.hosted("shop")
+        self.memory = self.hosted("hosted")
         self.app = create_app(None)
         self.port, self.bodies = 0, []
         self.loses_answers = False

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 import pytest
-from syncing import lines_of, settle, texts
+from syncing import files_with, lines_of, settle, texts
 
-from soneca import Memory
+from soneca import BadInput, Memory, Turn, Unavailable
 
 SECRET = "ghp_" + "a1B2" * 9
 
@@ -90,3 +90,45 @@ def test_background_sync_runs_at_most_once_a_minute_and_can_be_turned_off(team, 
         first.remember("The queue is RabbitMQ")
         system.sync_if_due()
         assert len(texts(team.memory)) == 2
+
+
+def test_a_connected_memory_defers_its_writes_and_sends_them_first(team, home):
+    with Memory.connect(team.url, team.token("bot"), user="customer", patience=0, fallback=True) as bot:
+        team.stop()
+        assert bot.record("s1", [Turn(role="user", text=f"My parcel is late. The key is {SECRET}")]) == 1
+        item = bot.remember("This customer pays by invoice", kind="preference")
+        bot.record("s1", [Turn(role="assistant", text="It ships tomorrow.")])
+        with pytest.raises(BadInput):
+            bot.remember(" ")
+        with pytest.raises(Unavailable):
+            bot.remember("This customer pays by card", supersedes=item.id)
+        with pytest.raises(Unavailable, match=r"Writes that wait in .*: 3"):
+            bot.status()
+        assert files_with(home, "parcel")
+        assert not files_with(home, SECRET)
+
+        team.start()
+        assert [turn["role"] for turn in bot.window("s1")] == ["user", "assistant"]
+        assert bot.get(item.id).status == "validated"
+        assert not files_with(home, "parcel")
+    assert team.memory.status().turns == 0
+
+
+def test_deferred_writes_meet_the_erasures_and_the_rights_that_they_missed(team, home):
+    team.stop()
+    with (
+        Memory.connect(team.url, team.token("codex"), patience=0, fallback=True) as agent,
+        Memory.connect(team.url, team.token("reader", "read"), patience=0, fallback=True) as reader,
+    ):
+        agent.record("s1", [Turn(role="user", text="Zanzibar called again.")])
+        agent.remember("Zanzibar pays by invoice")
+        agent.remember("Staging is rebuilt nightly")
+        reader.remember("Readers cannot say this")
+        team.memory.erase("Zanzibar")
+        team.start()
+
+        assert agent.status().turns == 0
+        assert [(item.text, item.status) for item in reader.items()] == [
+            ("Staging is rebuilt nightly", "proposed")
+        ]
+        assert [name[-13:] for name in files_with(home, "Readers cannot")] == ["refused.jsonl"]

@@ -88,9 +88,7 @@ def test_only_items_leave(team, tmp_path):
 
 def test_turns_go_when_asked_for_but_not_the_personal_ones(each_store, team):
     first, second = team.laptop("first"), team.laptop("second", turns=True)
-    personal = Turn(
-        id="t4", role="user", text="In all my projects, always give short answers."
-    )
+    personal = Turn(id="t4", role="user", text="I live in Recife.")
     first.record("s1", [*TALK, personal])
     second.record("s1", [Turn(id="t1", role="user", text="Another laptop, and the same ids.")])
     first.sync()
@@ -99,7 +97,7 @@ def test_turns_go_when_asked_for_but_not_the_personal_ones(each_store, team):
     settle(first, second)
 
     assert team.memory.status().turns == 4
-    assert "short answers" not in team.heard
+    assert "Recife" not in team.heard
     assert "quokka" in team.memory.search("quokka report", only="turns")[0].text
     assert second.status().turns == 1
 
@@ -184,7 +182,7 @@ def test_a_repository_cannot_name_a_remote(team, project, memory, cli):
 def test_the_token_is_private_and_does_not_follow_another_address(team, home, memory):
     memory.use_server(team.url, token := team.token("first"))
 
-    (file,) = [file for file in home.rglob("*.token")]
+    (file,) = home.rglob("*.token")
     assert file.stat().st_mode & 0o077 == 0
     assert token not in (home / "soneca/config.toml").read_text() + repr(memory.status())
     with pytest.raises(BadInput, match="needs a token"):

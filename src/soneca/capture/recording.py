@@ -32,7 +32,7 @@ def record(access: Access, session: str, offered: Iterable[Turn]) -> list[Logged
     checkout = access.project.checkout
     branch = checkout.branch() if checkout and not access.user else None
     with access.write() as tx:
-        made = (_message(tx, session, turn, branch) for turn in offered)
+        made = (message_of(turn, session, tx.agent, tx.now, branch) for turn in offered)
         messages = [signed(access, message) for message in made if message]
         added = log.append(tx, *messages, live=True)
         if len(added) < len(messages):
@@ -63,7 +63,9 @@ def name_of(value: object, what: str) -> str:
     return name
 
 
-def _message(tx: Tx, session: str, turn: Turn, branch: str | None) -> Message | None:
+def message_of(
+    turn: Turn, session: str, agent: str, now: datetime, branch: str | None = None
+) -> Message | None:
     if not (isinstance(turn, Turn) and isinstance(turn.text, str) and isinstance(turn.at, datetime | None)):
         raise BadInput(
             cause=tr(f"{turn!r:.80} is not a valid turn.", f"{turn!r:.80} não é um turno válido."),
@@ -88,9 +90,9 @@ def _message(tx: Tx, session: str, turn: Turn, branch: str | None) -> Message | 
         session=session,
         role=role,
         text=turn.text,
-        at=aware(turn.at) if turn.at else tx.now,
+        at=aware(turn.at) if turn.at else now,
         origin=Origin.TYPED if role is Role.USER else Origin.AGENT,
-        agent=tx.agent,
+        agent=agent,
         speaker=str(turn.speaker) if turn.speaker else None,
         branch=branch,
     )
@@ -100,7 +102,7 @@ def _refuse_reused_ids(tx: Tx, messages: list[Message]) -> None:
     """Dropping other words under a known id as a repeat would lose them in silence."""
     stored = turns.by_keys(tx, (message.key for message in messages))
     for message in messages:
-        if message.key in stored and gate.admit(tx, message)[0].text != stored[message.key].text:
+        if message.key in stored and gate.admit(message)[0].text != stored[message.key].text:
             raise BadInput(
                 cause=tr(
                     f"Session {message.session!r} already has another turn {message.id!r}.",

@@ -8,6 +8,7 @@ import click
 
 from soneca.cli import output
 from soneca.cli.app import Call, command
+from soneca.cli.tokens import memory_in, project_option
 from soneca.host.locale import tr
 
 if TYPE_CHECKING:
@@ -56,8 +57,11 @@ if TYPE_CHECKING:
     is_flag=True,
     help=tr("Only list the items that are shared.", "Só lista os itens que são enviados."),
 )
-def sync(call: Call, off: str | None, wait: float, dry_run: bool, **choices: Any) -> None:
-    with call.memory() as memory:
+@project_option
+def sync(
+    call: Call, project: str | None, off: str | None, wait: float, dry_run: bool, **choices: Any
+) -> None:
+    with memory_in(call, project) as memory:
         if dry_run:
             items = memory.shareable()
             output.warn(

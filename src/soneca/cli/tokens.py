@@ -18,13 +18,13 @@ _ROLES = ("read", "propose", "write", "consolidate", "administer")
 _DEEDS = ("read", "wrote", "validated", "erased")
 
 
-def _project_option(function: Callable[..., Any]) -> Callable[..., Any]:
+def project_option(function: Callable[..., Any]) -> Callable[..., Any]:
     text = tr("A hosted project, in place of the one here.", "Um projeto hospedado, em vez do que está aqui.")
     return click.option("--project", metavar="NAME", help=text)(function)
 
 
 @contextmanager
-def _memory(call: Call, project: str | None, *, create: bool = False) -> Iterator["Memory"]:
+def memory_in(call: Call, project: str | None, *, create: bool = False) -> Iterator["Memory"]:
     from soneca.memory import Memory
 
     with (
@@ -54,7 +54,7 @@ def token() -> None:
     group=token,
 )
 @click.argument("name")
-@_project_option
+@project_option
 @click.option(
     "--role",
     type=click.Choice(_ROLES),
@@ -101,7 +101,7 @@ def create(
     from datetime import timedelta
 
     lasts = timedelta(days=days) if days else None
-    with _memory(call, project, create=True) as memory:
+    with memory_in(call, project, create=True) as memory:
         secret, made = memory.create_token(
             name, is_agent=for_agent, lasts=lasts, in_address=mcp_address, **choices
         )
@@ -115,9 +115,9 @@ def create(
 
 
 @command("list", tr("List the project's tokens.", "Lista os tokens do projeto."), group=token)
-@_project_option
+@project_option
 def list_tokens(call: Call, project: str | None) -> None:
-    with _memory(call, project) as memory:
+    with memory_in(call, project) as memory:
         found = memory.tokens()
     call.show(found, (lambda: _table(found)) if found else tr("There are no tokens.", "Não há tokens."))
 
@@ -128,15 +128,15 @@ def list_tokens(call: Call, project: str | None) -> None:
     group=token,
 )
 @click.argument("name")
-@_project_option
+@project_option
 def revoke(call: Call, name: str, project: str | None) -> None:
-    with _memory(call, project) as memory:
+    with memory_in(call, project) as memory:
         ended = memory.revoke_token(name)
     call.show(ended, lambda: _table(ended))
 
 
 @command("audit", tr("Show who did what through a server.", "Mostra quem fez o quê por um servidor."))
-@_project_option
+@project_option
 @click.option("--who", metavar="NAME", help=tr("Only this token's name.", "Só o token deste nome."))
 @click.option("--deed", type=click.Choice(_DEEDS), help=tr("Only this.", "Só isto."))
 @click.option("--id", metavar="ID", help=tr("Only what touched this item.", "Só o que tocou este item."))
@@ -149,7 +149,7 @@ def revoke(call: Call, name: str, project: str | None) -> None:
     help=tr("At most so many.", "No máximo tantos."),
 )
 def audit(call: Call, project: str | None, **filters: Any) -> None:
-    with _memory(call, project) as memory:
+    with memory_in(call, project) as memory:
         found = memory.audit(**filters)
     rows = [
         (f"{e.at.astimezone():%Y-%m-%d %H:%M:%S}", e.who, e.deed, e.call, e.outcome, " ".join(e.ids))
@@ -161,7 +161,7 @@ def audit(call: Call, project: str | None, **filters: Any) -> None:
 
 
 @command("join", tr("Put the project in a team or an org.", "Põe o projeto em uma equipe ou organização."))
-@_project_option
+@project_option
 @click.option("--org", metavar="NAME", help=tr('The org; "" leaves it.', 'A organização; "" sai dela.'))
 @click.option("--team", metavar="NAME", help=tr('The team; "" leaves it.', 'A equipe; "" sai dela.'))
 @click.option(
@@ -173,7 +173,7 @@ def audit(call: Call, project: str | None, **filters: Any) -> None:
     ),
 )
 def join(call: Call, project: str | None, org: str | None, team: str | None, reviewed: bool | None) -> None:
-    with _memory(call, project, create=project is not None) as memory:
+    with memory_in(call, project, create=project is not None) as memory:
         tenant = memory.join(org=org, team=team, reviewed=reviewed)
     org, team = tenant.org or "-", tenant.team or "-"
     call.show(
@@ -188,7 +188,7 @@ def join(call: Call, project: str | None, org: str | None, team: str | None, rev
     more=tr("With no ID, list what waits for a reviewer.", "Sem ID, lista o que aguarda um revisor."),
 )
 @click.argument("id", required=False)
-@_project_option
+@project_option
 @click.option(
     "--to",
     type=click.Choice(("team", "org")),
@@ -201,7 +201,7 @@ def join(call: Call, project: str | None, org: str | None, team: str | None, rev
 def share(
     call: Call, id: str | None, project: str | None, to: Any, accept: bool | None, withdraw: bool
 ) -> None:
-    with _memory(call, project) as memory:
+    with memory_in(call, project) as memory:
         if id and withdraw:
             item = memory.unshare(id)
             return call.show(item, f"{item.id}  {item.status}  {item.text}")

@@ -1,6 +1,6 @@
 """What a caller states outright: remembering, correcting, pinning and feedback."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from soneca.host.locale import tr
@@ -35,7 +35,7 @@ def remember(
     mistake: Mistake | None = None,
 ) -> Item:
     """With no kind or scope, those of the superseded item, or else a fact of the project."""
-    text = _checked(text)
+    text = checked(text)
     with access.write() as tx:
         old = None if supersedes is None else items.get(tx, str(supersedes))
         draft = Draft(
@@ -49,7 +49,7 @@ def remember(
             salience=_STATED_SALIENCE if access.authority is Authority.PERSON else Draft.salience,
             mistake=mistake,
         )
-        wishes = _wishes(tx, pinned, ttl)
+        wishes = wishes_of(tx.now, pinned, ttl)
         admitted = admission.admit(
             tx, draft, supersedes=old, reason=mistake.reason if mistake else "", **wishes
         )
@@ -165,7 +165,7 @@ def _clipped(text: str, room: int) -> str:
     return text if len(text) <= room else text[: room - 1].rsplit(" ", 1)[0] + "…"
 
 
-def _wishes(tx: Tx, pinned: bool, ttl: timedelta | None) -> dict[str, Any]:
+def wishes_of(now: datetime, pinned: bool, ttl: timedelta | None) -> dict[str, Any]:
     wishes: dict[str, Any] = {"pinned": True} if pinned else {}
     if ttl is not None:
         if not isinstance(ttl, timedelta) or not timedelta(0) < ttl < timedelta(days=365_000):
@@ -175,11 +175,11 @@ def _wishes(tx: Tx, pinned: bool, ttl: timedelta | None) -> dict[str, Any]:
                     "Give a positive duration, such as 7 days.", "Dê uma duração positiva, como 7 dias."
                 ),
             )
-        wishes["expires_at"] = tx.now + ttl
+        wishes["expires_at"] = now + ttl
     return wishes
 
 
-def _checked(text: str) -> str:
+def checked(text: str) -> str:
     text = redact(gate.storable(text)).strip() if isinstance(text, str) else ""
     if not text:
         raise BadInput(

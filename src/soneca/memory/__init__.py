@@ -9,6 +9,7 @@ from soneca.capture.recording import name_of
 from soneca.host import project
 from soneca.host.caller import PERSON
 from soneca.memory.agents import Agents
+from soneca.memory.browsing import Browsing
 from soneca.memory.capture import Capture
 from soneca.memory.context import Context
 from soneca.memory.excerpts import Excerpts
@@ -17,17 +18,32 @@ from soneca.memory.privacy import Privacy, finish_erasures
 from soneca.memory.recall import Recall
 from soneca.memory.rights import require_no_coding_agent
 from soneca.memory.sleep import Sleep
+from soneca.memory.sync import Sync
 from soneca.memory.team import Team, label
 from soneca.memory.upkeep import Upkeep
 from soneca.memory.uploads import Uploads
 from soneca.memory.worksheet import Worksheets
+from soneca.model.turn import key_of
 from soneca.store import hosting
 from soneca.store.access import Access
 from soneca.store.database import Database
 
 
 class Memory(
-    Capture, Recall, Excerpts, Knowledge, Context, Sleep, Worksheets, Privacy, Agents, Team, Uploads, Upkeep
+    Capture,
+    Recall,
+    Excerpts,
+    Knowledge,
+    Context,
+    Sleep,
+    Worksheets,
+    Privacy,
+    Agents,
+    Team,
+    Sync,
+    Uploads,
+    Upkeep,
+    Browsing,
 ):
     """One project's memory, as one agent or person sees it. Threads may share it."""
 
@@ -60,19 +76,31 @@ class Memory(
 
     @staticmethod
     def connect(
-        url: str, token: str, *, user: str | None = None, reflective: bool = False, patience: float = 10.0
+        url: str,
+        token: str,
+        *,
+        user: str | None = None,
+        reflective: bool = False,
+        patience: float = 10.0,
+        fallback: bool = False,
     ) -> "Memory":
         """The same methods, on a server. The token says which project, as whom, and with what rights.
 
         Nothing is sent before the first call. While the server is away or busy, a call is tried again for
-        `patience` seconds, and then raises `Unavailable`.
+        `patience` seconds, and then raises `Unavailable`. With `fallback`, `record` and `remember` then
+        write to a private file instead, which goes before any later call.
         """
         from soneca.host.transport import Transport
         from soneca.memory.remote import RemoteMemory
 
         user = None if user is None else name_of(user, "user")
         transport = Transport(url, token, user=user, reflective=bool(reflective), patience=patience)
-        return RemoteMemory(transport, bool(reflective))
+        if not fallback:
+            return RemoteMemory(transport, bool(reflective))
+        from soneca.memory.deferring import DeferringMemory
+
+        hasty = Transport(url, token, user=user, patience=0)
+        return DeferringMemory(transport, bool(reflective), hasty, key_of(transport.url, token, user or ""))
 
     @classmethod
     def hosted(cls, name: str, agent: str = PERSON, *, create: bool = False) -> Self:

@@ -17,6 +17,7 @@ from soneca.memory import Memory, offers
 from soneca.memory.base import closed
 from soneca.memory.privacy import reflections_are_off
 from soneca.memory.reflections import Reflections
+from soneca.memory.wire import malformed
 from soneca.model.errors import NotAllowed
 from soneca.model.reports import ImportReport, Progress
 from soneca.model.turn import Turn
@@ -34,7 +35,7 @@ class RemoteMemory(Memory):
 
     def record(self, session: str, turns: Iterable[Turn]) -> int:
         offered = [turns] if isinstance(turns, Turn) else turns
-        added: int = self._call("record", session, list(map(_recognisable, offered)))
+        added: int = self._call("record", session, list(map(recognisable, offered)))
         return added
 
     def ingest(self, *paths: str | os.PathLike[str], progress: Progress | None = None) -> ImportReport:
@@ -73,10 +74,11 @@ class _RemoteReflections(Reflections):
         self._call = call
 
 
-def _recognisable(turn: Turn) -> Turn:
+def recognisable(turn: Turn) -> Turn:
     """With an id, a turn that is sent again after a lost answer is stored once."""
-    is_anonymous = isinstance(turn, Turn) and turn.id is None and turn.at is None
-    return replace(turn, id=os.urandom(10).hex()) if is_anonymous else turn
+    if not isinstance(turn, Turn):
+        raise malformed(TypeError(f"{turn!r:.80} is not a Turn"))
+    return replace(turn, id=os.urandom(10).hex()) if turn.id is None and turn.at is None else turn
 
 
 def _sent(name: str) -> Callable[..., Any]:

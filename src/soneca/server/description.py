@@ -16,6 +16,7 @@ from soneca.server import plain_routes as plain
 from soneca.server.facade_routes import JSON_LINES
 from soneca.server.refusals import Refusal, as_json
 from soneca.server.visits import Visiting
+from soneca.sync import wire as sync
 
 router = APIRouter(include_in_schema=False)
 
@@ -83,6 +84,10 @@ def _routes() -> list[_Route]:
     routes = [
         _Route("/search", "The best matches for a query.", Right.READ, plain.Search, [plain.Results]),
         _Route("/add-episode", "Keep an agent's claim.", Right.PROPOSE, plain.Episode, [plain.Kept]),
+        _Route(
+            sync.PUSH, "Take a laptop's changes, each with a verdict.", Right.READ, sync.Push, [sync.Pushed]
+        ),
+        _Route(sync.PULL, "The items and erasures after a position.", Right.READ, sync.Pull, [sync.Page]),
         _Route(offers.PREFIX + "export", inspect.getdoc(Memory.export) or "", Right.WRITE, NoneType, [str]),
     ]
     for name, offer in sorted(offers.OFFERED.items()):

@@ -10,7 +10,6 @@ from soneca.language.secrets import moved, redact, secrets_in, without
 from soneca.model.event import Payload
 from soneca.model.turn import Message, ToolCall, ToolResult
 from soneca.store.events import decode_payload
-from soneca.store.transaction import Tx
 
 _P = TypeVar("_P", bound=Payload)
 _encode = msgspec.json.Encoder().encode
@@ -19,7 +18,7 @@ _encode = msgspec.json.Encoder().encode
 _NAMES = frozenset({"id", "name", "session", "turn", "links", "spans", "sources"})
 
 
-def admit(tx: Tx, payload: _P) -> tuple[_P, bytes]:
+def admit(payload: _P) -> tuple[_P, bytes]:
     """The payload as it may be stored, and its JSON."""
     payload = cast("_P", _without_secrets(payload))
     try:

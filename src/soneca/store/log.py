@@ -52,9 +52,9 @@ def append_events(tx: Tx, space: int, offered: Sequence[Event], *, live: bool = 
         if event.payload is None:
             new.append((event, None))
             continue
-        admitted, encoded = gate.admit(tx, event.payload)
+        admitted, encoded = gate.admit(event.payload)
         if (payload := screen.passed(event, admitted)) is not None:
-            encoded = encoded if payload is admitted else gate.admit(tx, payload)[1]
+            encoded = encoded if payload is admitted else gate.admit(payload)[1]
             new.append((event if payload is event.payload else replace(event, payload=payload), encoded))
     if not new:
         return []

@@ -28,6 +28,15 @@ _BETWEEN_SYNCS = timedelta(minutes=1)
 
 def use_server(access: Access, url: str | None, token: str | None, turns: bool | None) -> None:
     before = _changeable(access)
+    if access.hosted:
+        raise BadInput(
+            cause=tr(
+                "A hosted project syncs with no other server.", "Um projeto hospedado não tem outro servidor."
+            ),
+            remedy=tr(
+                "Run this on a laptop, in the project's folder.", "Rode isto num laptop, na pasta do projeto."
+            ),
+        )
     url = _checked(url)
     is_new = url != before.server
     turns = bool(url) and (before.turns and not is_new if turns is None else bool(turns))
@@ -210,4 +219,4 @@ def _changeable(access: Access) -> Remotes:
             cause=tr("An end user's memory never leaves.", "A memória de um usuário final nunca sai."),
             remedy=tr("Open the memory with no `user`.", "Abra a memória sem `user`."),
         )
-    return remotes_of(access)
+    return settings.chosen(access)

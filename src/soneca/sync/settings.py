@@ -26,12 +26,15 @@ class SyncSettings(Section, frozen=True):
     projects: dict[str, Remotes] = msgspec.field(default_factory=dict)  # by the project's key
 
 
+def chosen(access: Access) -> Remotes:
+    return access.settings.section(SyncSettings).projects.get(access.project.key, Remotes())
+
+
 def remotes_of(access: Access) -> Remotes:
     """An end user's memory has none, and a server passes nothing on to another."""
     if access.user:
         return Remotes()
-    remotes = access.settings.section(SyncSettings).projects.get(access.project.key, Remotes())
-    return msgspec.structs.replace(remotes, server="") if access.hosted else remotes
+    return msgspec.structs.replace(chosen(access), server="") if access.hosted else chosen(access)
 
 
 def has_remotes(access: Access) -> bool:

@@ -15,7 +15,7 @@ from soneca.store import graph, items, notes, tombstones
 from soneca.store.syncing import Happening
 from soneca.store.tombstones import Tombstone
 from soneca.store.transaction import Tx
-from soneca.sync.wire import LONGEST_NAME, MOST_LINKS, Ending, Erasure, Shared, Standing
+from soneca.sync.wire import ID, LONGEST_NAME, MOST_LINKS, Ending, Erasure, Shared, Standing
 
 #: Summaries and handoffs retell a conversation, so they stay where its turns stay.
 LOCAL_KINDS = EPISODIC - {Kind.MILESTONE}
@@ -145,8 +145,8 @@ def erasure_of(tombstone: Tombstone, ids: Iterable[str], turns: Iterable[str]) -
         at=tombstone.at,
         salt=tombstone.salt,
         phrases=tuple(sorted(tombstone.phrases)),
-        items=tuple(sorted(ids)),
-        turns=tuple(sorted(turns)),
+        items=tuple(sorted(filter(ID.match, ids))),
+        turns=tuple(sorted(filter(ID.match, turns))),
     )
 
 
@@ -162,4 +162,5 @@ def tombstone_of(erasure: Erasure) -> Tombstone:
 
 
 def _leaving(tx: Tx, ids: Iterable[str]) -> tuple[str, ...]:
-    return tuple(sorted(id for id, item in items.by_ids(tx, ids).items() if may_leave(item)))[:MOST_LINKS]
+    held = items.by_ids(tx, filter(ID.match, ids))
+    return tuple(sorted(id for id, item in held.items() if may_leave(item)))[:MOST_LINKS]

@@ -1,5 +1,6 @@
 """All that a laptop and the team server tell each other. What has no field here cannot leave a machine."""
 
+import re
 from datetime import datetime
 from enum import StrEnum
 from typing import Annotated, Literal
@@ -14,7 +15,8 @@ MOST_ENTRIES = 100
 MOST_LINKS = 50
 LONGEST_NAME = 200
 
-Id = Annotated[str, Meta(pattern=r"^[a-z0-9][a-z0-9-]{3,79}$(?!\n)")]
+ID = re.compile(r"^[a-z0-9][a-z0-9-]{3,79}$(?!\n)")
+Id = Annotated[str, Meta(pattern=ID.pattern)]
 Ids = Annotated[tuple[Id, ...], Meta(max_length=MOST_LINKS)]
 Name = Annotated[str, Meta(min_length=1, max_length=LONGEST_NAME)]
 Text = Annotated[str, Meta(max_length=20_000)]

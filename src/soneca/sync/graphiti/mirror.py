@@ -35,6 +35,7 @@ class Mirror:
         self.contact = Contact(access.project.key, "graphiti", remotes.graphiti)
         self.fallback: Fallback[Message] = Fallback(f"{access.project.key}.graphiti", Message)
         self._confirmed = self._erased = 0
+        self._was_late = False
 
     @property
     def report(self) -> SyncReport:
@@ -68,9 +69,11 @@ class Mirror:
         until = time.monotonic() + wait
         self.spool()
         pause = _POLL
-        while not self._round() and (left := until - time.monotonic()) > 0:
+        while not (is_done := self._round()) and (left := until - time.monotonic()) > 0:
             time.sleep(min(pause, left))
             pause = min(1.3 * pause, 20 * _POLL)
+        if not (is_done or self._confirmed) and (self._was_late or self.contact.health().is_stalled):
+            raise self._stalled()
 
     def _state(self) -> tuple[dict[str, Item], dict[str, Episode], set[str]]:
         with self._access.read() as whole:
@@ -99,6 +102,7 @@ class Mirror:
         self._confirm(rows, there, now)
         unconfirmed = {id for id, row in rows.items() if row.uuid is None}
         late = {id for id in unconfirmed if abs(now - rows[id].sent_at) > _PATIENCE}
+        self._note(rows, {id: Episode(_WITHDRAWN, now) for id in late - wanted.keys()})
         if erased & (rows.keys() | there.keys()):
             if not self._wipe(rows, is_busy=bool(unconfirmed - late)):
                 return False
@@ -108,9 +112,7 @@ class Mirror:
         room = max(0, _MOST_UNCONFIRMED - len(unconfirmed - late))
         if due := [message for message in queue if message.name not in unconfirmed - late][:room]:
             self._send(due, rows, now)
-        stalled = late & wanted.keys()
-        if stalled or (queue and self.contact.health().is_stalled and not self._confirmed):
-            raise self._stalled()
+        self._was_late |= bool(late & wanted.keys())
         return not queue
 
     def _confirm(self, rows: dict[str, Episode], there: dict[str, list[str]], now: datetime) -> None:
@@ -160,7 +162,7 @@ class Mirror:
     def _wipe(self, rows: dict[str, Episode], *, is_busy: bool) -> bool:
         """Entities and their summaries retell an episode too, and go only with their group.
 
-        What is still in Graphiti's queue may write some of it back, so this is done again once that has shown.
+        What is still in Graphiti's queue may write some of it back, so this is repeated after it shows.
         """
         self._graphiti.delete("group", self._group)
         if self._graphiti.episodes(self._group, 1) and not is_busy:
