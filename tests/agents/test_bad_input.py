@@ -8,7 +8,7 @@ import sys
 from contextlib import closing
 
 import pytest
-from agents.hooking import PATIENT, exchange
+from agents.hooking import PATIENT, eventually, exchange
 from support import write_jsonl
 
 QUESTION = "Which broker does the invoices queue run on?"
@@ -121,6 +121,17 @@ def test_with_no_room_to_write_the_cause_is_logged_and_the_next_turn_catches_up(
     assert (done.returncode, done.stdout, memory.status().turns) == (0, "", 0)
     assert "disk" in cli("doctor").out
     assert memory.status().turns == 2
+
+
+def test_a_brief_that_could_not_be_given_comes_with_a_later_prompt(hook, cli, home):
+    cli("init", "--no-agents")
+    cli("remember", "Never deploy on a Friday", "--kind", "rule")
+    database = home / "soneca/soneca.db"
+    sound = database.read_bytes()
+    database.write_bytes(b"not a database" * 1000)
+    assert hook("codex", "SessionStart") == {}
+    database.write_bytes(sound)
+    assert "Friday" in eventually(lambda: hook("codex", "UserPromptSubmit", prompt="Good morning").context)
 
 
 def test_a_client_that_never_closes_the_pipe_is_not_waited_for(cli, memory, project):

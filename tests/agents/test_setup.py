@@ -2,14 +2,16 @@
 
 import json
 import os
+import re
 import shutil
+import subprocess
 import sys
 import tomllib
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import git
+from support import claude_record, git, write_jsonl
 
 from soneca.agents.setup import jsonc
 
@@ -283,6 +285,24 @@ def test_doctor_shows_when_hooks_ran_and_what_keeps_them_from_it(cli, hook, inst
     with (home / ".codex/config.toml").open("a", encoding="utf-8") as stream:
         stream.write(f'\n[hooks.state.{key}]\ntrusted_hash = "sha256:1"\n')
     assert "accept the hooks" not in cli("doctor").out
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it needs a pseudo-terminal")
+def test_at_a_terminal_init_offers_the_history_and_keywords_only(cli, home, project):
+    import pty
+
+    folder = home / ".claude/projects" / re.sub(r"[^A-Za-z0-9]", "-", str(project.resolve()))
+    write_jsonl(folder / "s1.jsonl", [claude_record("u1", "user", "Hello", cwd=str(project.resolve()))])
+    assert "`soneca import` reads them" in cli("init").out
+    assert cli("status", "--json").json["turns"] == 0
+    ours, theirs = pty.openpty()
+    os.write(ours, b"y\nn\n")
+    command = [sys.executable, "-m", "soneca", "init", "--no-agents"]
+    subprocess.run(command, cwd=project, stdin=theirs, stdout=theirs, check=True, timeout=100)
+    os.close(ours)
+    os.close(theirs)
+    report = cli("init", "--json").json
+    assert (report["turns"], report["model"]["needed"]) == (1, False)
 
 
 def test_keywords_only_plans_no_download(cli):

@@ -1,6 +1,7 @@
 """What a hook does, the same in the resident process and alone. `prepare` needs no database."""
 
 import re
+import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -23,6 +24,7 @@ SILENCE = {"output": "", "receipt": ""}
 
 _LARGEST = 8900  # Bytes of one injection. Claude Code and Codex cut at about 10,000.
 _MOST_FILES = 12
+_START_TAKES = 1.0  # Seconds. Copilot runs the hooks of the start and of the first prompt side by side.
 _SHELL_WORD = re.compile(r"[^\s'\"`;|&<>()=]*\.\w{1,8}\b")
 
 
@@ -69,7 +71,7 @@ def prepare(occasion: Occasion) -> bool:
         if moment.source == "compact":
             occasion.receipts.note_compaction()
         elif moment.source != "fork":  # A fork's history holds its parent's brief.
-            occasion.receipts.note(owed=True)
+            occasion.receipts.note(owed=True, started=time.time())
     elif moment.event is Event.PROMPT:
         _notice_compaction(occasion)
     if moment.event is not Event.START or moment.source == "compact":
@@ -89,7 +91,7 @@ def reply(occasion: Occasion, memory: "Memory", *, keywords_only: bool) -> dict[
     packs, briefed = _packs(occasion, memory, given, keywords_only)
     sources = [source for pack in packs for source in pack.sources]
     text = "\n".join(pack.text for pack in packs if pack.text)
-    facts = {"ids": sources, "owed": given.owed and not briefed}
+    facts = {"ids": sources, "owed": False} if briefed else {"ids": sources}
     return {
         "output": occasion.client.write(moment, text, _notice(occasion, memory, len(sources))),
         "receipts": str(receipts.ready()),
@@ -105,7 +107,9 @@ def _packs(
     written = instructions.read(client.instruction_files(occasion.project.root))
     known = given.ids.union(memory.held(session, given.compacted, written))
     packs = []
-    if given.owed:
+    # A start hook that ran out of time leaves the brief to the next one.
+    briefs = given.owed and (moment.event is Event.START or time.time() - given.started > _START_TAKES)
+    if briefs:
         had = known if client.keeps_the_brief else memory.held(None, None, written)
         packs.append(memory.brief(session if given.compacted else None, known=had))
         known.update(packs[0].sources)
@@ -116,7 +120,7 @@ def _packs(
     if moment.prompt and room > 100:
         packs.append(memory.context(moment.prompt, session, room, known=known, keywords_only=keywords_only))
     fits = sum(len(pack.text.encode()) for pack in packs) < _LARGEST
-    return packs if fits else packs[:1], given.owed
+    return packs if fits else packs[:1], briefs
 
 
 def _notice(occasion: Occasion, memory: "Memory", recalled: int) -> str:

@@ -19,6 +19,7 @@ class Given:
     ids: set[str] = field(default_factory=set)
     compacted: datetime | None = None
     owed: bool = False  # the session started, and its brief has not reached it
+    started: float = 0.0  # when its start hook last began
     offset: int = 0  # how far its transcript was searched for a compaction
 
 
@@ -71,4 +72,6 @@ def _apply(given: Given, facts: dict[str, object]) -> None:
         given.ids.update(map(str, ids))
     if isinstance(offset := facts.get("offset"), int):
         given.offset = offset
+    if isinstance(started := facts.get("started"), float):
+        given.started = started
     given.owed = bool(facts.get("owed", given.owed))

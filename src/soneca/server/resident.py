@@ -158,7 +158,7 @@ def listening(port: int, host: str = resident.LOOPBACK) -> socket.socket:
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         listener = socket.create_server((host, port), family=family, backlog=256)
-        # asyncio leaves Nagle's delay on for such a socket, and each answer on a kept connection would wait 40 ms.
+        # asyncio leaves Nagle's delay on here, so each answer on a kept connection would wait 40 ms.
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         return listener
     except (OSError, OverflowError) as error:

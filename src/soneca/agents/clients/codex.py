@@ -53,14 +53,14 @@ class Codex(Client):
         ]
 
     def instruction_files(self, root: Path) -> list[Path]:
-        return [self.block_file(root), self.block_file(self.home)]
+        return [self._in_force(root), self._in_force(self.home)]
 
     def block(self, root: Path) -> instructions.Block:
-        file = self.block_file(root)
+        file = self._in_force(root)
         return super().block(root) if file.name == "AGENTS.md" else instructions.Block(file)
 
     @staticmethod
-    def block_file(folder: Path) -> Path:
+    def _in_force(folder: Path) -> Path:
         override = folder / "AGENTS.override.md"
         return override if override.is_file() else folder / "AGENTS.md"
 
@@ -70,11 +70,11 @@ class Codex(Client):
                 "Start `codex` and accept the hooks (/hooks). Until then `codex exec` silently skips them.",
                 "Abra o `codex` e aceite os hooks (/hooks). Até lá, `codex exec` os ignora sem avisar.",
             )
-            if self.awaits_consent()
+            if self._awaits_consent()
             else ""
         )
 
-    def awaits_consent(self) -> bool:
+    def _awaits_consent(self) -> bool:
         """Consent is kept by file, event and position."""
         try:
             settings = tomllib.loads(read_text(self.home / "config.toml"))
@@ -87,7 +87,8 @@ class Codex(Client):
             for n, group in enumerate(groups if isinstance(groups, list) else ())
             if "hook codex" in str(group)
         ]
-        endings = tuple(f"{self.hooks_file}:user_prompt_submit:{n}:0" for n in ours)
+        spellings = self.hooks_file, self.hooks_file.resolve()
+        endings = tuple(f"{file}:user_prompt_submit:{n}:0" for n in ours for file in spellings)
         return not any(
             key.endswith(endings) and table_of(state).get("trusted_hash") for key, state in states.items()
         )
