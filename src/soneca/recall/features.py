@@ -17,7 +17,7 @@ _REACH = 6
 _NEIGHBOURS = {"second_previous": -2, "previous": -1, "next": 1, "second_next": 2}
 # How much each turn from six before to six after counts. An answer leans on the question before it.
 _NEAR: Floats = np.array([0, 0, 0, 0, 0.5, 1, 1, 0.5, 0, 0, 0, 0, 0], np.float32)
-_WIDE: Floats = 1 - np.abs(np.arange(-_REACH, _REACH + 1, dtype=np.float32)) / (_REACH + 1)
+_WIDE: Floats = np.bartlett(2 * _REACH + 3)[1:-1].astype(np.float32)
 _TRAITS = [trait for trait in Trait if trait is not Trait.SECOND_HAND]
 _TRAIT_NAMES, _TRAIT_BITS = [trait.name.lower() for trait in _TRAITS], np.array(_TRAITS)[:, None]
 
