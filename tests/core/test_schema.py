@@ -1,0 +1,21 @@
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+
+from soneca.store.database import Database
+from soneca.store.schema import complete
+
+
+def test_the_migrations_build_the_schema_that_the_code_uses(each_store):
+    def is_described(name, kind, _):
+        return kind != "table" or not name.startswith(("postings", "occurrences"))
+
+    def differs(context, found, described, found_type, described_type):
+        return found_type.python_type is not described_type.python_type
+
+    database = Database.open()
+    try:
+        with database.connection() as connection:
+            options = {"include_name": is_described, "compare_type": differs}
+            assert compare_metadata(MigrationContext.configure(connection, opts=options), complete()) == []
+    finally:
+        database.close()
