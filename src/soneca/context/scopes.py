@@ -17,7 +17,7 @@ _WIDTH = {scope: width for width, scope in enumerate(Scope)}
 def narrowed(tx: Tx, offered: Iterable[Line]) -> list[Line]:
     """The lines, each with the narrower item in the place of one that it overrules."""
     offered = list(offered)
-    if not (tx.shared or any(line.requires for line in offered)):
+    if not (tx.shared or _has_a_personal_rival(tx, offered)):
         return offered
     quoted = items.by_ids(tx, (each.id for line in offered for each in (line, *line.requires)))
     winners = {id: winner for id, item in quoted.items() if (winner := _overruling(tx, item))}
@@ -29,6 +29,11 @@ def narrowed(tx: Tx, offered: Iterable[Line]) -> list[Line]:
         requires = tuple(each for each in own.requires if each.id not in winners)
         kept.append(replace(own, requires=requires))
     return kept
+
+
+def _has_a_personal_rival(tx: Tx, offered: list[Line]) -> bool:
+    linked = [each.id for line in offered if line.requires for each in (line, *line.requires)]
+    return tx.space != tx.personal and bool(linked and items.by_ids(replace(tx, space=tx.personal), linked))
 
 
 def _overruling(tx: Tx, item: Item) -> Item | None:

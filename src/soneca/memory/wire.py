@@ -23,6 +23,8 @@ from soneca.store.gate import storable
 _NEVER_SENT = frozenset({"self", "progress", "modules_in"})
 #: The facade takes a number or a UUID for these, as its text.
 _NAMES = frozenset({"session", "id", "to", "user", "speaker", "supersedes"})
+#: No database takes a negative count, nor a huge one.
+_COUNTS, _LARGEST = frozenset({"limit", "offset"}), 2**62
 
 
 class Signature:
@@ -56,13 +58,18 @@ class Signature:
         except (TypeError, OverflowError) as error:
             raise malformed(error) from error
 
-    def call(self, area: object, body: bytes) -> Any:
+    def decode_call(self, body: bytes) -> dict[str, Any]:
         given = msgspec.structs.asdict(decoded(body or b"{}", self.arguments))
         for name, value in given.items():
+            if name in _COUNTS and value is not None and not 0 <= value <= _LARGEST:
+                raise malformed(ValueError(f"`{name}` is not between 0 and {_LARGEST}"))
             if isinstance(value, str) and date in (members := _members(self._hints[name])):
                 given[name] = _time_in(value, is_free=str in members)
-        spread = given.pop(self._spread, ())
-        return getattr(area, self._method)(*spread, **given)
+        return given
+
+    def call(self, area: object, arguments: Mapping[str, Any]) -> Any:
+        named = dict(arguments)
+        return getattr(area, self._method)(*named.pop(self._spread, ()), **named)
 
     def decode_result(self, body: bytes) -> Any:
         for kind in self.results[:-1]:

@@ -17,6 +17,7 @@ from soneca.server import (
     resident_routes,
     resident_search,
     sync_routes,
+    web,
 )
 from soneca.server.chores import Chores
 from soneca.server.guards import Guards
@@ -44,6 +45,7 @@ def create_app(residence: Residence | None, hosts: Sequence[str] = ()) -> FastAP
     app.include_router(facade_routes.router)
     app.include_router(mcp_routes.router)
     app.include_router(description.router)
+    web.add_to(app)
     return app
 
 

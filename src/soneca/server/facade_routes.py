@@ -24,7 +24,10 @@ def perform(visit: Visit, name: str, body: bytes) -> Response:
     offer = offers.OFFERED[name]
     with visit.doing(name, offer.right, offer.deed) as memory:
         area = memory.reflections if "/" in name else memory
-        result = offers.signature_of(name).call(area, body)
+        signature = offers.signature_of(name)
+        arguments = signature.decode_call(body)
+        result = signature.call(area, arguments)
+        visit.touched(results.named_in(arguments))
         visit.touched(results.ids_in(result))
     return as_json(results.confined(result))
 

@@ -14,7 +14,7 @@ from starlette.types import Message, Receive, Scope, Send
 from soneca.memory import Memory, offers
 from soneca.server import results
 from soneca.server.service import service_of
-from soneca.server.visits import Visit, admit, unknown_token, visit_of
+from soneca.server.visits import Visit, admit, visit_of
 
 if TYPE_CHECKING:
     from mcp.server import MCPServer
@@ -31,9 +31,7 @@ async def by_header(request: Request) -> Response:
 
 @router.post("/mcp/{secret}")
 async def by_address(secret: str, request: Request) -> Response:
-    visit = await run_in_threadpool(admit, service_of(request), secret)
-    if not visit.token.in_address:
-        raise unknown_token()
+    visit = await run_in_threadpool(admit, service_of(request), secret, in_address=True)
     return _Exchange(visit, await request.body())
 
 

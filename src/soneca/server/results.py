@@ -1,5 +1,6 @@
 """What is noted of a result, and what is kept out of it."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import fields, is_dataclass, replace
 
@@ -13,6 +14,8 @@ from soneca.model.reports import Overview
 from soneca.model.search import Hit
 from soneca.model.sleep import Change
 from soneca.model.turn import Message
+
+_OUR_ID = re.compile("[a-z2-7]{8}|[0-9a-f]{20}")
 
 
 def ids_in(value: object) -> Iterator[str]:
@@ -31,8 +34,14 @@ def ids_in(value: object) -> Iterator[str]:
         case list() | tuple():
             for inner in value:
                 yield from ids_in(inner)
-        case _ if is_dataclass(value) and not isinstance(value, Mapping):
+        case _ if is_dataclass(value):
             yield from ids_in([getattr(value, field.name) for field in fields(value)])
+
+
+def named_in(arguments: Mapping[str, object]) -> list[str]:
+    """What a call changed or erased is not always in its result. A turn's own id may be anyone's words."""
+    given = (str(arguments.get(name)).lower() for name in ("id", "supersedes"))
+    return list(filter(_OUR_ID.fullmatch, given))
 
 
 def confined(value: object) -> object:

@@ -78,14 +78,19 @@ class Visit:
             self.service.account(self.tenant.space, self.access, entry)
 
 
-def admit(service: Service, secret: str, headers: Mapping[str, str] | None = None) -> Visit:
-    """The database is asked each time, so that a revoked token ends on every server at once."""
+def admit(
+    service: Service, secret: str, headers: Mapping[str, str] | None = None, *, in_address: bool = False
+) -> Visit:
+    """The database is asked each time, so that a revoked token ends on every server at once.
+
+    An address ends up in logs and histories, so a token that may stand in one is good for nothing else.
+    """
     with service.discreetly():
         if not secret:
             raise unknown_token()
         with service.database.transaction(write=False) as connection:
             found = tokens.find(connection, secret)
-        if found is None or not _holds(found[1]):
+        if found is None or not _holds(found[1]) or found[1].in_address != in_address:
             raise unknown_token()
         (tenant, token), headers = found, headers or {}
         service.rates.spend((tenant.space, token.id))

@@ -48,7 +48,7 @@ class PostgreSQL(Database):
                 ),
             ) from error
         super().__init__(location, url.set(query={}).render_as_string(hide_password=True), engine)
-        # A crash or a failover may take back writes that were not durable, and their positions are used again.
+        # A crash or a failover may undo writes that were not durable, and their positions are used again.
         event.listen(engine, "invalidate", lambda *_: self.caches.clear())
 
     def _begin(self, connection: Connection, *, write: bool, durable: bool, patient: bool) -> None:

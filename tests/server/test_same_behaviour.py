@@ -1,0 +1,54 @@
+"""The embedded memory's own tests, run again with every `Memory.open` going through a server."""
+
+from pathlib import Path
+
+import pytest
+
+from soneca import Memory
+from soneca.memory.rights import right_of
+
+#: Each module, less its tests of this machine's folders and processes, and those that only repeat a call.
+BORROWED = {
+    "core/test_recording.py": ["processes_that_start_together_on_nothing_keep_every_write"],
+    "core/test_claude_code.py": [
+        "a_growing_transcript_is_read_from_where_it_ended",  # It is sent whole, and stored once.
+        "every_labelled_turn_of_the_real_transcripts_is_stored",
+    ],
+    "capture/test_episodes.py": [],
+    "knowledge/test_items.py": [],
+    "context/test_layers.py": [
+        "identity_and_personal_rules_follow_the_user_and_no_one_else",  # Only within an org: see test_scopes.
+        "the_brief_keeps_its_budgets_however_much_is_stored",
+    ],
+    "context/test_packs.py": ["no_pack_is_over_budget"],
+    "context/test_sessions.py": [
+        "working_memory_holds_the_desk",
+        "closing_cuts_the_desk_to_three_lines_that_keep_each_decision",
+        "the_window_compresses_at_four_fifths_and_the_log_keeps_everything",
+        "the_example_assistant_remembers_each_user_apart",
+    ],
+    "recall/test_words.py": [],
+    "privacy/test_reflections.py": ["an_end_users_export_holds_all_that_is_theirs_and_restores_it"],
+}
+
+
+@pytest.fixture(params=["sqlite"])
+def each_store():
+    """The wire is the same for both, and the other modules here run on PostgreSQL."""
+
+
+@pytest.fixture(autouse=True)
+def _through_a_server(server, project, monkeypatch):
+    embedded = Memory.open
+
+    def connected(folder=".", agent="user", *, user=None, reflective=False):
+        with embedded(folder, agent, user=user, reflective=reflective) as local:
+            name, role = local._access.agent, right_of(local._access).name.lower()
+        person = None if name == "user" else "user"
+        token = server.token(Path(folder), name, role, person=person, user=user, reflective=reflective)
+        remote = server.connect(token, reflective=reflective)
+        remote.spool = lambda: None  # Each command ends with it, for this machine's own sync.
+        return remote
+
+    monkeypatch.setattr(Memory, "open", staticmethod(connected))
+    monkeypatch.chdir(project)
