@@ -42,7 +42,7 @@ class Receipts:
             stream.write(line_of(**facts))
 
     def note_compaction(self) -> None:
-        self.note(compacted=clock.now().timestamp(), owed=True)
+        self.note(compacted=clock.now().timestamp(), owed=True, started=0.0)
 
     def ready(self) -> Path:
         with suppress(OSError):
