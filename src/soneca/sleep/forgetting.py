@@ -24,7 +24,7 @@ NOTED = "sleep/forgotten/"
 
 _FILE = re.compile(r"memoria_([a-z0-9]{8})\.md")
 _LARGE_LOG = 50_000  # events
-_LAST_DELETION = "sleep/deletion"
+_LAST_DELETION, _LAST_SWEEP = "sleep/deletion", "sleep/sweep"
 
 
 def meets_all(
@@ -42,14 +42,21 @@ def is_relied_on(tx: Tx, desk: Desk) -> bool:
 
 
 def forget_items(access: Access, *, shared: bool) -> None:
+    """What was passed over before is looked at again only every two weeks, since it grows with history."""
     with access.read() as tx:
+        is_sweep = not 0 <= tx.now.toordinal() - cursors.get(tx, _LAST_SWEEP).offset < UNUSED.days
+        oldest = None if is_sweep else tx.now - OLD - UNUSED - timedelta(days=1)
         scorer, spared, chosen = scoring.Scorer(tx), records.spared(tx), []
-        for item in surveys.unconfirmed(tx, tx.now - UNUSED):
+        for item in surveys.unconfirmed(tx, tx.now - UNUSED, oldest):
             if tx.now - item.recorded_at <= OLD or item.id in spared or _is_kept(item, shared):
                 continue
             referenced = bool(scoring.referrers(tx, [item]))
-            if meets_all(tx.now, score := scorer.item(item), item.recorded_at, item.last_used_at, referenced):
+            score = scoring.FORGET if referenced else scorer.item(item)
+            if meets_all(tx.now, score, item.recorded_at, item.last_used_at, referenced):
                 chosen.append((item, why_forgotten(score, tx.now - item.recorded_at)))
+    if is_sweep:
+        with access.write(durable=False) as tx:
+            cursors.put(tx, _LAST_SWEEP, cursors.Cursor(offset=tx.now.toordinal()))
     for item, reason in chosen:
         with access.write(durable=False) as tx:
             if items.as_stored(tx, item.id) == item:

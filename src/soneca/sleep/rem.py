@@ -21,6 +21,7 @@ _MOST_LINKS, _MOST_CONFLICTS = 2, 3
 # Shares of the shorter text's terms, and the fewest that make a share count.
 _RELATED, _RELATED_BY_NAME, _SAME_PROBLEM = 0.6, 0.3, 0.5
 _FEWEST_SHARED = 3
+_MOST_OCCASIONS = 10  # that are kept as evidence
 
 
 def is_statement(item: Item) -> bool:
@@ -62,6 +63,8 @@ def notice_recurrence(access: Access, fix: Item | Draft) -> None:
     with access.read() as tx:
         near = items.sharing_terms(tx, terms(fix.text), _CANDIDATES)
         fixes = (n for n in near if n.kind is Kind.TROUBLESHOOT and is_statement(n))
+        # Fixes are all told in much the same words, so those in different files are different problems.
+        fixes = (n for n in fixes if not (n.files and fix.files) or set(n.files) & set(fix.files))
         alike = sorted(
             (n for n in fixes if _share(fix, n) >= _SAME_PROBLEM), key=lambda n: (n.valid_from, n.id)
         )
@@ -72,7 +75,10 @@ def notice_recurrence(access: Access, fix: Item | Draft) -> None:
     first = {said[key].session: key for key in reversed(keys) if key in said}
     times = len(first) + sum(not item.spans for item in alike)
     if alike and times > 1:
-        recurs = {"turns": sorted(first.values()), "items": sorted(item.id for item in alike[:-1])}
+        recurs = {
+            "turns": sorted(list(first.values())[:_MOST_OCCASIONS]),
+            "items": sorted(item.id for item in alike[:-1]),
+        }
         with access.write(durable=False) as tx:
             reason = tr(f"it came up {times} times", f"apareceu {times} vezes")
             changes.change(tx, alike[-1].id, reason, details={"recurs": recurs})

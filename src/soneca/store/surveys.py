@@ -41,10 +41,11 @@ def idle(tx: Tx, since: datetime) -> list[Item]:
     return _stored(tx, _ITEM.space.in_(tx.spaces), *unarchived, _CURRENT)
 
 
-def unconfirmed(tx: Tx, since: datetime) -> list[Item]:
-    """The project's proposed and disputed items that were last used or recorded by then."""
+def unconfirmed(tx: Tx, since: datetime, not_before: datetime | None) -> list[Item]:
+    """The project's proposed and disputed items that were last used or recorded between the two times."""
     doubted = _ITEM.status.in_([Status.PROPOSED.value, Status.DISPUTED.value])
-    return _stored(tx, _ITEM.space == tx.space, doubted, _ITEM.touched_at <= micros(since))
+    touched = _ITEM.touched_at.between(micros(not_before) if not_before else 0, micros(since))
+    return _stored(tx, _ITEM.space == tx.space, doubted, touched)
 
 
 def added_after(tx: Tx, space: int, seq: int) -> dict[str, str | None]:
