@@ -5,11 +5,10 @@ from dataclasses import dataclass
 
 from soneca.context import relevance
 from soneca.context.found import Found, resolve
-from soneca.context.signals import Signals, gist, says
+from soneca.context.signals import Signals, gist, named_in, says
 from soneca.context.weights import Meaning
 from soneca.host.locale import tr
 from soneca.language.dates import find_dates
-from soneca.language.entities import entities_in
 from soneca.language.terms import terms
 from soneca.model.item import Kind, Status
 from soneca.model.pack import LeftOut
@@ -22,13 +21,14 @@ from soneca.store import items
 from soneca.store.access import Access
 from soneca.store.transaction import Tx
 
-HITS = 18
+HITS = 16
 
 _KEPT = 12  # Up to half the hits can be summaries.
 _SHARE_OF_BEST = 0.2
 _FAINT = 0.05  # Below it, a fifth of the best would let in anything.
 # A long reply matches by chance as often as not, so the ranker is less sure of the order among them.
 _SHARE_AMONG_PASSAGES = 0.05
+_CLOSE_BEHIND = 4
 _ELLIPTICAL = 3  # terms
 _CLEARLY_HELPS, _OF_THAT_TIME = 0.3, 0.15
 _CORRECTIONS_TRIED = 10
@@ -66,17 +66,20 @@ class Finder:
         chance = relevance.chance_of_helping(prompt, signals, unseen, meaning)
         plain = {hit.key or hit.id for hit in unseen if relevance.is_plainly_about(prompt, signals, hit)}
         chosen = self._chosen_instead(prompt, signals)
-        plain |= {hit.id for hit in chosen}
         if chance >= relevance.bar(unseen):
             floor = _floor(unseen)
-        elif plain:
+        elif plain or chosen:
             floor = 1.0
         else:
             reason = tr(f"unlikely to help ({chance:.0%})", f"dificilmente ajuda ({chance:.0%})")
             return Finds(chance, left_out=[LeftOut(hit.id, reason) for hit in unseen[:_NAMED_IN_SILENCE]])
-        if is_full and (hits[-1].score >= floor or (hits[-1].key or hits[-1].id) in plain):
-            more = self._corrections(prompt, hits)
-            hits, plain = hits + more, plain | {hit.id for hit in more}
+        if is_full and unseen and relevance.share_of_passages(unseen) < 0.5:
+            if hits[-1].score >= floor or (hits[-1].key or hits[-1].id) in plain:
+                chosen += self._corrections(prompt, hits)
+            if floor < 1:
+                # In other words than the prompt's, a change ranks just behind the old claim but scores low.
+                chosen += (hit for hit in unseen[1:_CLOSE_BEHIND] if hit.at > unseen[0].at)
+        plain |= {hit.key or hit.id for hit in chosen}
         return self._sift(chance, hits + chosen, floor, plain)
 
     def for_last_exchange(self, prompt: str, before: Sequence[Message]) -> Finds | None:
@@ -160,7 +163,7 @@ def _floor(hits: Sequence[Hit]) -> float:
 def _sorts_of_tool(text: str) -> dict[str, set[str]]:
     """The tools that a text names, by their sort: {"database": {"MongoDB"}}."""
     sorts: dict[str, set[str]] = {}
-    for entity in entities_in(text):
+    for entity in named_in(text):
         for labels in entity.categories:
             sorts.setdefault(labels[0], set()).add(entity.name)
     return sorts

@@ -13,7 +13,7 @@ import numpy as np
 from soneca.context import weights
 from soneca.context.found import Found, resolve
 from soneca.context.lines import MOST_RIVALS, may_be_served
-from soneca.language.entities import entities_in
+from soneca.context.signals import named_in
 from soneca.language.passages import Trait
 from soneca.language.terms import terms
 from soneca.model.item import EPISODIC, Status
@@ -30,13 +30,13 @@ from soneca.store import index, items
 from soneca.store.access import Access
 from soneca.store.transaction import Tx
 
-_LONGEST_STATEMENT = 240  # characters
+_LONGEST_STATEMENT, _LONGEST_CLAIM = 240, 180  # characters
 _STATEMENTS, _TERMS, _TRIED = 8, 12, 6
 # Nearness is in standard deviations of the cosine, plus the share of the statement's words that recur.
 _WORDS_WITH_VECTORS, _WORDS_ALONE = 2.0, 11.0
 # The prompt's best match may bring three that are fairly near; the others, two that are very near.
 _FOR_THE_BEST, _FOR_THE_REST = (3, 2.0), (2, 3.2)
-_AS_GOOD = 0.8
+_AS_GOOD, _WORTH_IT = 0.8, 0.2  # of the best score
 _RARE, _RARE_NAME = 10, 1.0  # turns and items that hold a name, and what sharing it adds to the words
 _PRIOR_ENTRIES = 20  # Among three notes, a word that is in all of them is not yet a common word.
 
@@ -45,8 +45,10 @@ def company(
     access: Access, tx: Tx, ranked: Sequence[Found], meaning: weights.Meaning | None
 ) -> dict[str, list[Found]]:
     """For each of the best statements, by its id, those that it must not be served without."""
-    statements = [entry for entry in ranked if is_statement(entry)][:_STATEMENTS]
     top = max((entry.hit.score for entry in ranked), default=0.0)
+    # A longer item makes several claims, and is near to everything.
+    single = (entry for entry in ranked if is_statement(entry) and len(entry.text) <= _LONGEST_CLAIM)
+    statements = [entry for entry in single if entry.hit.score >= _WORTH_IT * top][:_STATEMENTS]
     limits = [_FOR_THE_BEST if entry.hit.score >= _AS_GOOD * top else _FOR_THE_REST for entry in statements]
     near = _nearest(access, statements, [bar for _, bar in limits], meaning) if statements else []
     by_hit = {id: entry for entry in ranked for id in entry.matched}
@@ -149,9 +151,7 @@ def _nearness(
         whole += max(rarity, 0.0)
     words /= max(whole, 1.0)
     # "From Vim to Zed" has one word of "I program in Vim", perhaps in another language, and it is the one.
-    names = {
-        term for entity in entities_in(entry.text) for term in terms(entry.text[entity.start : entity.end])
-    }
+    names = {term for entity in named_in(entry.text) for term in terms(entry.text[entity.start : entity.end])}
     if rare := [holders[term] for term in names.intersection(wanted) if len(holders[term]) <= _RARE]:
         words[np.unique(np.concatenate(rare))] += _RARE_NAME
     embedder = embedding.embedder_of(access) if meaning and own != NOBODY else None

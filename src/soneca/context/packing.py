@@ -56,7 +56,8 @@ def pack_for(
         offered = list(chooser.lines(finds.bearing, about))
         offered += choosing.principles(tx, plan.principles)
         offered += choosing.whereabouts(tx, asked, session, plan, speaking=bool(offered and before))
-        offered = narrowed(tx, offered)
+        if tx.shared or any(entry.item and entry.item.conflicts for entry in finds.bearing):
+            offered = narrowed(tx, offered)
     reflected = reflection_lines(access, asked, session, keywords_only)
     fitted = fit(
         [*reflected, *offered], reflection_headings() | lines.headings(), _limits(plan, budget), known

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from math import log
 from statistics import fmean, median
 
-from soneca.context.signals import Signals, read_grammar
+from soneca.context.signals import Signals, named_in, read_grammar
 from soneca.context.weights import Meaning, chances
-from soneca.language.entities import entities_in
 from soneca.language.terms import terms
 from soneca.model.item import EPISODIC, Kind, Status
 from soneca.model.search import Hit
@@ -28,7 +27,7 @@ def evidence(prompt: str, signals: Signals, hits: Sequence[Hit]) -> Signals:
     said = set(terms(prompt))
     held = [set(terms(hit.text)) for hit in hits[:_RUNNERS_UP]]
     shared = max(len(said & own) for own in held[:_LEADERS])
-    named = [set(terms(prompt[entity.start : entity.end])) for entity in entities_in(prompt)]
+    named = [set(terms(prompt[entity.start : entity.end])) for entity in named_in(prompt)]
     settled = [
         len(said & own) / len(own)
         for hit, own in zip(hits[:_LEADERS], held, strict=False)

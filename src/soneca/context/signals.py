@@ -3,12 +3,13 @@
 import re
 import tomllib
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from importlib.resources import files
 from math import log
 from typing import NamedTuple
 
 from soneca.language.cues import Phrases, Words
+from soneca.language.entities import Entity, entities_in
 from soneca.language.terms import STOP_WORDS, language_of, terms
 
 Signals = dict[str, float]
@@ -37,6 +38,12 @@ def affirmed(statement: str) -> str:
     for match in reversed(list(_cues()["rules_out"].phrases.matches(words))):
         statement = statement[: match.start] + statement[match.end :]
     return statement
+
+
+@lru_cache(64)
+def named_in(text: str) -> tuple[Entity, ...]:
+    """Several steps ask this of the same prompt."""
+    return tuple(entities_in(text))
 
 
 def gist(prompt: str) -> str:

@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from itertools import combinations
 
 from soneca.context.found import Found
-from soneca.context.signals import Signals, affirmed
+from soneca.context.signals import Signals, affirmed, named_in
 from soneca.knowledge.provenance import entity_id
 from soneca.language.date_words import MONTH_NAMES, WEEKDAYS
-from soneca.language.entities import entities_in
 from soneca.language.terms import terms
 from soneca.model.graph import Edge
 from soneca.model.item import EPISODIC, Item, Status
@@ -23,7 +22,7 @@ _CALENDAR = frozenset(terms(" ".join((*WEEKDAYS, *MONTH_NAMES))))
 
 def items_by_entity(tx: Tx, prompt: str) -> dict[str, list[str]]:
     """For each entity that the prompt names and the graph knows, the ids of the items about it."""
-    named = list(dict.fromkeys(entity_id(entity.name) for entity in entities_in(prompt)))[:_MOST_ENTITIES]
+    named = list(dict.fromkeys(entity_id(entity.name) for entity in named_in(prompt)))[:_MOST_ENTITIES]
     about: dict[str, list[str]] = {}
     for link in graph.arriving(tx, named, [Edge.APPLIES_TO]):
         about.setdefault(link.target, []).append(link.source)
@@ -89,5 +88,5 @@ def _is_about(said: set[str], claim: set[str]) -> bool:
 
 def _values(text: str) -> set[str]:
     """The terms of a claim that another version of it would change: names, numbers and days."""
-    named = {term for entity in entities_in(text) for term in terms(text[entity.start : entity.end])}
+    named = {term for entity in named_in(text) for term in terms(text[entity.start : entity.end])}
     return named | {term for term in terms(text) if term in _CALENDAR or any(map(str.isdigit, term))}

@@ -8,6 +8,7 @@ import re
 from functools import lru_cache
 from math import ceil
 
+_RUN = re.compile(r" {2,}| ?[^ ]+| ")
 _PIECE = re.compile(
     r"(?P<word>[A-Z]?[a-zà-öø-ÿ]+)|(?P<capitals>[A-Z]+(?![a-z]))|(?P<digits> ?[0-9]+)"
     r"|(?P<marks>[!-/:-@\[-`{-~]+)|(?P<gap> {2,}| $)|(?P<other>[^ ])"
@@ -17,7 +18,7 @@ _SCRAMBLED = re.compile(r"(?<![A-Za-z0-9])(?=[A-Za-z0-9]{6})(?:[A-Za-z]++[0-9]++
 _ENGLISH = re.compile(r"\b(?:the|and|of|to|is|that|with|it|this|are|we|you|not|from|in|on)\b", re.IGNORECASE)
 _WORDS_FOR_EACH_ENGLISH_MARK = 10
 _LETTERS_IN_ENGLISH, _LETTERS_ELSEWHERE = 5.0, 3.0
-_LONGEST_WORD = 14
+_LONGEST_WORD, _LONGEST_RUN = 14, 80
 _LONGEST_CACHED = 2000  # A window counts the same turns again at every call.
 
 
@@ -49,8 +50,16 @@ def clip(text: str, tokens: int) -> str:
 def _count(line: str) -> int:
     english = len(_ENGLISH.findall(line)) * _WORDS_FOR_EACH_ENGLISH_MARK > line.count(" ")
     letters = _LETTERS_IN_ENGLISH if english else _LETTERS_ELSEWHERE
-    total = 0.85 * sum(map(len, _SCRAMBLED.findall(line)))
-    for piece in _PIECE.finditer(_SCRAMBLED.sub("", line)):
+    total = sum(
+        (_cached_run if len(run) <= _LONGEST_RUN else _run)(run, letters) for run in _RUN.findall(line)
+    )
+    # One rare word in a short line has no common ones to make up for it.
+    return ceil(total) + (total > 2)
+
+
+def _run(run: str, letters: float) -> float:
+    total = 0.85 * sum(map(len, _SCRAMBLED.findall(run)))
+    for piece in _PIECE.finditer(_SCRAMBLED.sub("", run)):
         size = piece.end() - piece.start()
         match piece.lastgroup:
             case "word" if size > _LONGEST_WORD:
@@ -65,11 +74,11 @@ def _count(line: str) -> int:
                 total += ceil(size / 8)
             case _:
                 total += _character(ord(piece[0]))
-    # One rare word in a short line has no common ones to make up for it.
-    return ceil(total) + (total > 2)
+    return total
 
 
 _cached = lru_cache(4096)(_count)
+_cached_run = lru_cache(1 << 15)(_run)
 
 
 def _character(code: int) -> float:
