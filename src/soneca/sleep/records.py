@@ -73,6 +73,10 @@ def newest(tx: Tx, limit: int | None, offset: int = 0) -> list[Record]:
     ]
 
 
+def numbered(tx: Tx, number: int) -> Record | None:
+    return msgspec.convert(notes.get(tx, f"{_RECORD}{number:08}"), Record | None)
+
+
 def spare(tx: Tx, ids: list[str]) -> None:
     """Keep these from being archived or forgotten again for a while."""
     if ids:

@@ -25,22 +25,14 @@ _Found = tuple[Effect, str, str, tuple[str, ...]]  # with the item, the reason, 
 
 
 def report(tx: Tx, record: Record) -> SleepReport:
-    changes = [
-        *changes_in(tx, record.reading, typed=True),
-        *changes_in(tx, record.batch),
-        *(
-            Change(_OF_NOTES.get(step.after, Effect.SHORTENED), step.file, "", step.reason)
-            for step in record.steps
-        ),
-        *(Change(Effect.DELETED, id, "", forgetting.why_deleted()) for id in record.deleted),
-    ]
+    changes = [*changes_in(tx, record.reading, typed=True), *changes_in(tx, record.batch), *unlogged(record)]
     return SleepReport(
         number=record.number,
         at=record.at,
         agent=record.agent,
         seconds=record.seconds,
         sessions=record.sessions,
-        changes=tuple(sorted(changes, key=lambda change: _ORDER[change.action])),
+        changes=in_order(changes),
         problems=record.problems,
         compressed=record.compressed,
         expired=record.expired,
@@ -50,8 +42,27 @@ def report(tx: Tx, record: Record) -> SleepReport:
     )
 
 
+def unlogged(record: Record) -> list[Change]:
+    """The changes that leave no event: to notes, and deletions."""
+    return [
+        *(
+            Change(_OF_NOTES.get(step.after, Effect.SHORTENED), step.file, "", step.reason)
+            for step in record.steps
+        ),
+        *(Change(Effect.DELETED, id, "", forgetting.why_deleted()) for id in record.deleted),
+    ]
+
+
+def in_order(changes: list[Change]) -> tuple[Change, ...]:
+    return tuple(sorted(changes, key=lambda change: _ORDER[change.action]))
+
+
 def changes_in(tx: Tx, batch: str, *, typed: bool = False) -> list[Change]:
-    found = [each for entry in events.in_batch(tx, batch) for each in _effects(entry.event)]
+    return changes_among(tx, events.in_batch(tx, batch), typed=typed)
+
+
+def changes_among(tx: Tx, logged: list[events.Logged], *, typed: bool) -> list[Change]:
+    found = [each for entry in logged for each in _effects(entry.event)]
     loaded = items.by_ids(tx, (id for _, id, _, _ in found))
     changes: dict[tuple[object, ...], Change] = {}
     for effect, id, reason, others in found:

@@ -16,6 +16,7 @@ from soneca.sleep import forgetting, records, reports
 from soneca.sleep.records import Record
 from soneca.store import events, items, ledger, log, notes
 from soneca.store.access import Access
+from soneca.store.browsing import batch_size
 from soneca.store.transaction import Tx
 
 _OF_A_USE = frozenset({"uses", "last_used_at", "archived"})
@@ -25,7 +26,7 @@ _AT_ONCE = 200  # events
 def undo(access: Access) -> SleepReport:
     """The last sleep that changed anything and was not yet undone. Run again after a kill, it goes on."""
     with access.read() as tx:
-        record = _last(tx)
+        record = last(tx)
         logged = [entry.event for entry in events.in_batch(tx, record.batch)]
         standing, did = _standing(tx, logged), reports.changes_in(tx, record.batch)
     access = replace(access, batch=f"undo-{record.name}")
@@ -34,7 +35,7 @@ def undo(access: Access) -> SleepReport:
     for start in range(0, len(newest_first), _AT_ONCE):
         with access.write(durable=False) as tx:
             for event in newest_first[start : start + _AT_ONCE]:
-                _compensate(tx, event, reason)
+                compensate(tx, event, reason)
     with access.write() as tx:
         records.spare(tx, [c.id for c in did if c.action in (Effect.ARCHIVED, Effect.FORGOTTEN)])
         back = [_taken_back(change) for change in did if change.id not in standing] + _move_notes_back(
@@ -46,7 +47,7 @@ def undo(access: Access) -> SleepReport:
     )
 
 
-def _last(tx: Tx) -> Record:
+def last(tx: Tx) -> Record:
     if records.unfinished(tx):
         raise Unavailable(
             cause=tr("The last sleep was interrupted.", "O último sono foi interrompido."),
@@ -56,7 +57,7 @@ def _last(tx: Tx) -> Record:
             ),
         )
     for record in records.newest(tx, None):
-        if not record.undone and (record.steps or record.sessions or events.in_batch(tx, record.batch)):
+        if not record.undone and (record.steps or record.sessions or batch_size(tx, record.batch)):
             return record
     raise NotFound(
         cause=tr("No sleep is left to undo.", "Não há sono a desfazer."),
@@ -98,7 +99,7 @@ def _acted_on_since(tx: Tx, id: str, batch: str | None) -> bool:
     )
 
 
-def _compensate(tx: Tx, event: Event, reason: str) -> None:
+def compensate(tx: Tx, event: Event, reason: str) -> None:
     id = event.subject or ""
     if id and not items.by_ids(tx, [id]):  # Erased or deleted since.
         return

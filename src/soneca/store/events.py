@@ -54,6 +54,13 @@ def in_batch(tx: Tx, batch: str) -> list[Logged]:
     return _where(tx, events.c.batch == batch)
 
 
+def in_stretch(tx: Tx, batch: str, space: int, first: int, last: int) -> list[Logged]:
+    """The events of a batch between two positions of one space's log."""
+    return _where(
+        tx, (events.c.batch == batch) & (events.c.space == space) & events.c.seq.between(first, last)
+    )
+
+
 def at_positions(tx: Tx, space: int, seqs: Iterable[int]) -> dict[int, Payload]:
     """Payloads by `seq`. Erased ones are left out."""
     return {seq: decode_payload(payload) for seq, payload in tx.among(_BY_SEQ, seqs, space)}

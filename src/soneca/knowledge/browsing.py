@@ -1,0 +1,125 @@
+"""Items, conversations and sessions, a page at a time."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
+from datetime import datetime
+from itertools import count, islice
+
+from soneca.host.locale import tr
+from soneca.knowledge import history, stale
+from soneca.model.browsing import Conversation, Sitting, Spoken, Timeline
+from soneca.model.errors import NotFound
+from soneca.model.item import EPISODIC, Item, Kind, Status
+from soneca.model.search import Hit, Signals
+from soneca.model.turn import Message, Role
+from soneca.recall.texts import hit_of_item
+from soneca.store import browsing, items, turns
+from soneca.store.access import Access
+from soneca.store.transaction import Tx
+
+_SPARE = 50  # ids read beyond a page, for those that turn out not to belong
+_OPENING_TURNS, _LONGEST_TITLE = 3, 200
+
+
+def listing(
+    tx: Tx,
+    limit: int,
+    offset: int,
+    *,
+    statuses: Collection[Status],
+    kind: Kind | None,
+    flag: str | None,
+    as_of: datetime | None,
+) -> list[Item]:
+    def held(ids: Iterable[str]) -> dict[str, Item]:
+        found = list(items.by_ids(tx, ids).values())
+        found = history.as_of(found, as_of) if as_of else found
+        return {item.id: item for item in found if item.status in statuses or not statuses}
+
+    def belonging() -> Iterator[str]:
+        size = offset + limit + _SPARE
+        for start in count(0, size):
+            rows = browsing.item_ids(tx, size, start, statuses=statuses, kind=kind, flag=flag, before=as_of)
+            confirmed = held(id for id, unsure in rows if unsure)
+            yield from (id for id, unsure in rows if not unsure or id in confirmed)
+            if len(rows) < size:
+                return
+
+    ids = list(islice(belonging(), offset, offset + limit))
+    page = held(ids)
+    return [page[id] for id in ids if id in page]
+
+
+def conversation(access: Access, session: str, around: str, limit: int, offset: int) -> Conversation:
+    with access.read() as tx:
+        if middle := turns.by_keys(tx, filter(None, [around])).get(around):
+            session, offset = middle.session, max(0, browsing.place_of(tx, middle) - limit // 2)
+        if (found := turns.session(tx, session)) is None or (around and not middle):
+            raise NotFound(
+                cause=tr("This project has no such conversation.", "Este projeto não tem essa conversa."),
+                remedy=tr(
+                    "It may have been erased. Look among the sessions.",
+                    "Ela pode ter sido apagada. Procure entre as sessões.",
+                ),
+            )
+        said = browsing.turns_from(tx, session, limit, offset)
+        resting = [item for item in items.citing(tx, (t.key for t in said)) if item.kind not in EPISODIC]
+        noted = stale.annotate(access, [_hit_of(turn) for turn in said])
+    spoken = (
+        Spoken(
+            turn,
+            hit.text.removeprefix(turn.text).strip(),
+            tuple(item for item in resting if any(span.turn == turn.key for span in item.spans)),
+        )
+        for turn, hit in zip(said, noted, strict=True)
+    )
+    return Conversation(found, offset, tuple(spoken))
+
+
+def named(tx: Tx, ids: Iterable[str]) -> list[Hit]:
+    wanted = list(dict.fromkeys(ids))
+    hits = {id: hit_of_item(item, 1.0, Signals()) for id, item in items.by_ids(tx, wanted).items()}
+    hits |= {turn.id: _hit_of(turn) for turn in browsing.turns_named(tx, set(wanted) - hits.keys())}
+    return [hits[id] for id in wanted if id in hits]
+
+
+def timeline(tx: Tx, agent: str | None, limit: int, offset: int) -> Timeline:
+    """A mark stands on the page of the first session that ended at or after it."""
+    found = browsing.sessions(tx, agent, limit + 1, offset)
+    page, beyond = found[:limit], found[limit:]
+    if offset and not page:
+        return Timeline((), (), more=False)
+    marks = browsing.marks_between(tx, beyond[0].ended if beyond else None, page[0].ended if offset else None)
+    own = browsing.items_of_sessions(tx, (session.id for session in page))
+    learned = Counter(session for session, _, kind in own if kind not in EPISODIC)
+    summaries = [items.as_stored(tx, id) for _, id, kind in own if kind is Kind.SESSION]
+    titles = {s.session: s.details.get("intent") for s in summaries if s.status is not Status.DEPRECATED}
+    shown = (
+        mark
+        for mark in items.by_ids(tx, marks).values()
+        if agent in (None, mark.author, mark.details.get("to"))
+    )
+    return Timeline(
+        tuple(Sitting(s, titles.get(s.id) or _opening(tx, s.id), learned[s.id]) for s in page),
+        tuple(sorted(shown, key=lambda mark: mark.valid_from, reverse=True)),
+        more=bool(beyond),
+    )
+
+
+def _opening(tx: Tx, session: str) -> str:
+    first = browsing.turns_from(tx, session, _OPENING_TURNS, 0)
+    texts = [turn.text for turn in sorted(first, key=lambda turn: turn.role is not Role.USER)]
+    return texts[0][:_LONGEST_TITLE] if texts else ""
+
+
+def _hit_of(turn: Message) -> Hit:
+    return Hit(
+        id=turn.id,
+        session=turn.session,
+        text=turn.text,
+        score=1,
+        at=turn.at,
+        author=turn.speaker or turn.role.value,
+        key=turn.key,
+        end=len(turn.text),
+    )

@@ -1,0 +1,84 @@
+"""The part of the graph that a person can take in: items and entities, two steps from one of them."""
+
+from collections import Counter
+from dataclasses import replace
+
+from soneca.host.locale import tr
+from soneca.knowledge.provenance import entity_id
+from soneca.language.entities import entities_in
+from soneca.model.errors import NotFound
+from soneca.model.graph import Edge, Node, NodeType
+from soneca.model.knowledge import Graph
+from soneca.store import browsing, graph, items
+from soneca.store.transaction import Tx
+
+_BETWEEN_ITEMS = (Edge.SUPERSEDES, Edge.CONTRADICTS, Edge.MENTIONS, Edge.DERIVED_FROM)
+_MOST_OUTER, _ITEMS_PER_ENTITY = 10, 3
+_ENTITY = "entity:"
+
+
+def entities(tx: Tx, limit: int, offset: int) -> list[Node]:
+    counts = dict(browsing.busiest_entities(tx, limit, offset))
+    nodes = graph.nodes_by_id(tx, counts)
+    return [
+        replace(nodes[id], details={**nodes[id].details, "items": count})
+        for id, count in counts.items()
+        if id in nodes
+    ]
+
+
+def around(tx: Tx, name: str, limit: int, offset: int) -> Graph:
+    centre = _centre(tx, name)
+    if centre.startswith(_ENTITY):
+        near = browsing.applying_to(tx, centre, limit + 1, offset)
+    else:
+        near = _linked_items(tx, [centre]) + _entities_of(tx, [centre])
+        near = near[offset : offset + limit + 1]
+    near, more = near[:limit], len(near) > limit
+    if centre.startswith(_ENTITY):
+        far = _linked_items(tx, near, _BETWEEN_ITEMS[:2]) + _entities_of(tx, near)
+    else:
+        entities = (id for id in near if id.startswith(_ENTITY))
+        far = [id for entity in entities for id in browsing.applying_to(tx, entity, _ITEMS_PER_ENTITY + 1, 0)]
+    far = [id for id in dict.fromkeys(far) if id != centre and id not in near][:_MOST_OUTER]
+    rings = {centre: 0} | dict.fromkeys(near, 1) | dict.fromkeys(far, 2)
+    nodes = graph.nodes_by_id(tx, rings)
+    for item in items.by_ids(tx, rings.keys() - nodes.keys()).values():
+        details = {"kind": item.kind.value, "status": item.status.value}
+        nodes[item.id] = Node(item.id, NodeType.MEMORY_ITEM, item.text, details)
+    placed = (
+        replace(nodes[id], details={**nodes[id].details, "ring": ring} | ({} if ring else {"more": more}))
+        for id, ring in rings.items()
+        if id in nodes
+    )
+    return Graph(tuple(placed), tuple(link for link in graph.leaving(tx, nodes) if link.target in nodes))
+
+
+def _centre(tx: Tx, name: str) -> str:
+    candidates = [name, entity_id(name), *(entity_id(entity.name) for entity in entities_in(name[:200])[:1])]
+    known = graph.nodes_by_id(tx, (id for id in candidates if id.startswith(_ENTITY)))
+    if found := next((id for id in candidates if id in known), None):
+        return found
+    try:
+        return items.get(tx, name).id
+    except NotFound as error:
+        raise NotFound(
+            cause=tr(
+                f"No entity or item is called {name[:40]!r}.",
+                f"Nenhuma entidade ou item se chama {name[:40]!r}.",
+            ),
+            remedy=tr("Choose one from the list, or search for it.", "Escolha na lista, ou use a busca."),
+        ) from error
+
+
+def _linked_items(tx: Tx, ids: list[str], edges: tuple[Edge, ...] = _BETWEEN_ITEMS) -> list[str]:
+    links = sorted(graph.around(tx, ids, edges), key=lambda link: edges.index(link.edge))
+    # Every other node's id has a prefix, such as "claim:".
+    ends = (end for link in links for end in (link.source, link.target) if ":" not in end)
+    return [end for end in dict.fromkeys(ends) if end not in ids]
+
+
+def _entities_of(tx: Tx, ids: list[str]) -> list[str]:
+    """Those that most of the items share come first."""
+    shared = Counter(link.target for link in graph.leaving(tx, ids, [Edge.APPLIES_TO]))
+    return [id for id, _ in shared.most_common() if id.startswith(_ENTITY)]

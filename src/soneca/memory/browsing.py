@@ -1,0 +1,139 @@
+"""The facade: reads of one page at a time, as the web page needs them. None counts as a use."""
+
+from collections.abc import Iterable
+from datetime import date, datetime, time, timedelta
+from typing import Literal, cast
+
+from soneca.host.clock import aware
+from soneca.host.locale import tr
+from soneca.knowledge import surroundings
+from soneca.memory.base import Base, one_of
+from soneca.memory.rights import Right, right_of
+from soneca.model.browsing import Activity, Conversation, Inspection, Night, Timeline, Viewer
+from soneca.model.errors import BadInput
+from soneca.model.graph import Node
+from soneca.model.item import Item, Kind, Status
+from soneca.model.knowledge import Graph
+from soneca.model.pack import Pack
+from soneca.model.search import Hit
+from soneca.model.team import TokenRole
+from soneca.sleep import diary
+from soneca.store.browsing import workers
+from soneca.store.gate import storable
+
+_LARGEST_PAGE, _FURTHEST, _MOST_DAYS = 200, 10**9, 366
+
+
+class Browsing(Base):
+    # What needs numpy is imported inside the methods: a hook that only records a turn cannot pay for it.
+
+    def viewer(self) -> Viewer:
+        """Which project this is, who is looking at it, and with what rights."""
+        access = self._may(Right.READ)
+        return Viewer(
+            project=access.project.name,
+            name=access.token.name if access.token else access.agent,
+            role=cast(TokenRole, right_of(access).name.lower()),
+            circles=tuple(scope for scope, _ in access.circles),
+        )
+
+    def browse(
+        self,
+        statuses: Iterable[str] = (),
+        kind: str | None = None,
+        *,
+        only: Literal["pinned", "archived"] | None = None,
+        as_of: date | None = None,
+        limit: int = 20,
+        offset: int = 0,
+    ) -> list[Item]:
+        """A page of items, newest first; episodes only if `kind` names them. `as_of` is as in `items`."""
+        from soneca.knowledge.browsing import listing
+
+        wanted = [
+            one_of(Status, status) for status in ([statuses] if isinstance(statuses, str) else statuses)
+        ]
+        chosen, moment = one_of(Kind, kind) if kind else None, _just_after(as_of) if as_of else None
+        with self._may(Right.READ).read() as tx:
+            return listing(tx, *_page(limit, offset), statuses=wanted, kind=chosen, flag=only, as_of=moment)
+
+    def look_up(self, ids: Iterable[str]) -> list[Hit]:
+        """The items and turns that a pack or a report names, less those that are gone."""
+        from soneca.knowledge.browsing import named
+
+        with self._may(Right.READ).read() as tx:
+            return named(tx, map(storable, [ids] if isinstance(ids, str) else ids))
+
+    def conversation(
+        self, session: str = "", *, around: str = "", limit: int = 20, offset: int = 0
+    ) -> Conversation:
+        """A page of a session's turns, or those `around` a turn's key, with the items that rest on each."""
+        from soneca.knowledge.browsing import conversation
+
+        return conversation(self._may(Right.READ), storable(session), storable(around), *_page(limit, offset))
+
+    def timeline(self, agent: str | None = None, *, limit: int = 20, offset: int = 0) -> Timeline:
+        """A page of sessions, with the handoffs and milestones between them."""
+        from soneca.knowledge.browsing import timeline
+
+        with self._may(Right.READ).read() as tx:
+            return timeline(tx, storable(agent) if agent else None, *_page(limit, offset))
+
+    def entities(self, limit: int = 50, offset: int = 0) -> list[Node]:
+        """The most spoken of first. `details["items"]` says how many items apply to each."""
+        with self._may(Right.READ).read() as tx:
+            return surroundings.entities(tx, *_page(limit, offset))
+
+    def surroundings(self, name: str, limit: int = 8, offset: int = 0) -> Graph:
+        """As `graph`, but only items and entities: a page of the neighbours, and a few of theirs.
+
+        `details["ring"]` is a node's distance. The centre comes first, and its `details["more"]` says
+        whether another page follows.
+        """
+        with self._may(Right.READ).read() as tx:
+            return surroundings.around(tx, storable(name).strip(), *_page(limit, offset))
+
+    def activity(self, days: int = 14) -> Activity:
+        """What each agent has recorded, and the tokens that were sent on each of the last days."""
+        from soneca.context.inspecting import sent
+
+        with self._may(Right.READ).read() as tx:
+            return Activity(tuple(workers(tx)), tuple(sent(tx, min(max(days, 0), _MOST_DAYS))))
+
+    def diary(self, limit: int = 10, offset: int = 0) -> list[Night]:
+        """Past sleeps, newest first, without their changes."""
+        with self._may(Right.READ, own=True).read() as tx:
+            return diary.nights(tx, *_page(limit, offset))
+
+    def night(self, number: int, page: int = 0) -> Night:
+        """One sleep with a page of its changes, counted from 0."""
+        with self._may(Right.READ, own=True).read() as tx:
+            return diary.night(tx, number, _page(1, page)[1])
+
+    def inspect(self, limit: int = 10, offset: int = 0) -> list[Inspection]:
+        """The latest packs and briefs, each with its prompt and what it quoted."""
+        from soneca.context.inspecting import inspections
+
+        return inspections(self._may(Right.READ), *_page(limit, offset))
+
+    def preview_context(self, prompt: str, session: str | None = None, budget: int = 1000) -> Pack:
+        """What `context` would return. Nothing is recorded."""
+        from soneca.context.packing import pack_for
+
+        access, session = self._may(Right.READ), storable(session) if session else None
+        return pack_for(access, storable(prompt), session, max(0, budget), (), False, recorded=False)
+
+
+def _page(limit: int, offset: int) -> tuple[int, int]:
+    return min(max(limit, 1), _LARGEST_PAGE), min(max(offset, 0), _FURTHEST)
+
+
+def _just_after(when: date) -> datetime:
+    try:
+        end = when if isinstance(when, datetime) else datetime.combine(when, time.max)
+        return aware(end) + timedelta.resolution
+    except (OverflowError, OSError, ValueError) as error:
+        raise BadInput(
+            cause=tr(f"{when} is outside the calendar.", f"{when} está fora do calendário."),
+            remedy=tr("Give a day such as 2026-03-01.", "Informe um dia como 2026-03-01."),
+        ) from error

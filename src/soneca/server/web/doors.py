@@ -1,0 +1,137 @@
+"""The ways in and out, and the files that need no signing in."""
+
+from functools import cache
+from hashlib import sha256
+from pathlib import Path
+
+import msgspec
+from fastapi import APIRouter, Depends, Request, Response
+from fastapi.concurrency import run_in_threadpool
+
+from soneca.host import project
+from soneca.host.locale import tr
+from soneca.memory.wire import decoded
+from soneca.model.errors import NotFound, SonecaError
+from soneca.server import refusals
+from soneca.server.resident_state import owner_only, residence_of
+from soneca.server.service import service_of
+from soneca.server.visits import admit
+from soneca.server.web import rendering
+from soneca.server.web.pages import fields_in, require_own_page, seats_of, signed_out
+from soneca.server.web.seats import COOKIE, ROOT, SEAT_LASTS, TEAM
+
+_STATIC = Path(__file__).with_name("static")
+# Not left to `mimetypes`, which on Windows asks the registry and may call a script plain text.
+_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+
+owners = APIRouter(dependencies=[Depends(owner_only)], include_in_schema=False)
+router = APIRouter(include_in_schema=False)
+strays = APIRouter(include_in_schema=False)
+
+
+class _Invitation(msgspec.Struct):
+    folder: str
+    agent: str
+
+
+@owners.post("/resident/ui")
+async def invite(request: Request) -> Response:
+    wanted, residence = decoded(await request.body(), _Invitation), residence_of(request)
+    memory = await run_in_threadpool(
+        lambda: residence.memory(project.require(Path(wanted.folder)), wanted.agent)
+    )
+    return refusals.as_json(residence.address.url + seats_of(request).invite(memory))
+
+
+@router.get("/")
+@router.get(ROOT)
+async def front() -> Response:
+    return rendering.redirect(ROOT + "/")
+
+
+@router.get(ROOT + "/")
+def welcome(request: Request) -> Response:
+    return _sign_in_page(request, "")
+
+
+@router.get(ROOT + "/static/{name:path}")
+def static(request: Request, name: str) -> Response:
+    if name not in _files():
+        return stray()
+    content, tag = _files()[name]
+    headers = rendering.HEADERS | {"etag": tag, "cache-control": "no-cache"}
+    if request.headers.get("if-none-match") == tag:
+        return Response(status_code=304, headers=headers)
+    return Response(content, headers=headers, media_type=_TYPES[Path(name).suffix])
+
+
+@router.post(ROOT + "/sign-in")
+async def sign_in(request: Request) -> Response:
+    try:
+        require_own_page(request)
+        secret = fields_in(await request.body()).text("token")
+        await run_in_threadpool(admit, service_of(request), secret)
+    except SonecaError as error:
+        status = refusals.response_for(error).status_code
+        return _sign_in_page(request, error.cause if status == 401 else str(error), status)
+    return _admitted(request, TEAM, secret)
+
+
+@router.get(ROOT + "/{seat}/enter")
+def enter(request: Request, seat: str, code: str = "") -> Response:
+    seats = seats_of(request)
+    # The browser that used the link may follow it again, as from its history.
+    found = seats.enter(seat, code) or seats.find(seat, request.cookies.get(COOKIE, ""))
+    return _admitted(request, found.name, found.cookie) if found else rendering.refusal(signed_out(), {})
+
+
+@router.post(ROOT + "/{seat}/leave")
+async def leave(request: Request, seat: str) -> Response:
+    seats = seats_of(request)
+    try:
+        require_own_page(request, fields_in(await request.body()))
+    except SonecaError as error:
+        return rendering.refusal(error, {})
+    response = rendering.redirect(ROOT + "/?done=left")
+    if seat == TEAM or seats.find(seat, request.cookies.get(COOKIE, "")):
+        seats.leave(seat)
+        response.delete_cookie(COOKIE, f"{ROOT}/{seat}/")
+    return response
+
+
+@strays.get(ROOT + "/{rest:path}")
+def stray() -> Response:
+    error = NotFound(
+        cause=tr("There is no such page.", "Esta página não existe."),
+        remedy=tr("Go back, or check the address.", "Volte, ou confira o endereço."),
+    )
+    return rendering.refusal(error, {})
+
+
+def _sign_in_page(request: Request, problem: str, status: int = 200) -> Response:
+    values = {"problem": problem, "left": request.query_params.get("done") == "left"}
+    return rendering.render("sign_in", values | {"is_local": bool(request.app.state.residence)}, status)
+
+
+def _admitted(request: Request, seat: str, secret: str) -> Response:
+    response = rendering.redirect(f"{ROOT}/{seat}/")
+    response.set_cookie(
+        COOKIE,
+        secret,
+        max_age=int(SEAT_LASTS.total_seconds()),
+        path=f"{ROOT}/{seat}/",
+        # Behind a proxy that ends TLS, only the browser's Origin tells.
+        secure=request.url.scheme == "https" or request.headers.get("origin", "").startswith("https:"),
+        httponly=True,
+        samesite="lax",
+    )
+    return response
+
+
+@cache
+def _files() -> dict[str, tuple[bytes, str]]:
+    found = {path: path.read_bytes() for path in _STATIC.rglob("*") if path.suffix in _TYPES}
+    return {
+        path.relative_to(_STATIC).as_posix(): (content, f'"{sha256(content).hexdigest()[:16]}"')
+        for path, content in found.items()
+    }

@@ -1,0 +1,84 @@
+"""The page's words for the model's values, and its numbers and dates, in both languages."""
+
+import re
+import tomllib
+from collections.abc import Mapping
+from datetime import date, datetime
+from functools import cache
+from importlib.resources import files
+
+from soneca.host import clock
+from soneca.host.locale import language, tr
+
+_CHANGE = re.compile(r"(\w+): (\S+) -> (\S+?)(?:, |$)")
+_LINK = re.compile(r"(\S+) (SUPERSEDES|CONTRADICTS|MENTIONS) (\S+)$")
+_MOST_SIGNALS = 8
+
+
+@cache
+def _tables() -> dict[str, dict[str, list[str]]]:
+    return tomllib.loads(files("soneca.server.web").joinpath("words.toml").read_text(encoding="utf-8"))
+
+
+def _word(table: str, key: object, default: str = "") -> str:
+    pair = _tables()[table].get(str(key))
+    return tr(*pair) if pair else default
+
+
+def name(value: object) -> str:
+    """Of a kind, status, scope, role, effect, block or intent. Any other name stays as it is."""
+    return _word("names", value, str(value))
+
+
+def notice(key: str) -> str:
+    """An address carries only the key, so no link can put words of its own on the page."""
+    return _word("notices", key)
+
+
+def depth_name(depth: int) -> str:
+    return _word("depths", depth)
+
+
+def signals(found: Mapping[str, float]) -> list[str]:
+    """The strongest of those that mean something to a reader."""
+    strongest = sorted((key for key in found if found[key] >= 0.5), key=lambda key: -found[key])
+    return list(dict.fromkeys(filter(None, (_word("signals", key) for key in strongest))))[:_MOST_SIGNALS]
+
+
+def step(what: str) -> str:
+    """A step of an item's history, without the names of fields and edges."""
+    if changed := _CHANGE.findall(what):
+        said = (
+            name(new) if field == "status" else _word("steps", f"{field}={new}") for field, _, new in changed
+        )
+        return ", ".join(filter(None, said)) or tr("updated", "atualizado")
+    if link := _LINK.search(what):
+        return f"{what[: link.start()]}{link[1]} {name(link[2])} {link[3]}"
+    return " ".join(
+        name(word) if word in ("proposed", "validated", "disputed") else word for word in what.split()
+    )
+
+
+def number(value: float) -> str:
+    text = f"{value:,}" if isinstance(value, int) else f"{value:,.1f}"
+    return text.translate(str.maketrans(",.", ".,")) if language() == "pt" else text
+
+
+def count(amount: int, noun: str) -> str:
+    return f"{number(amount)} {_word('one' if amount == 1 else 'many', noun)}"
+
+
+def day(when: date, year: bool = True) -> str:
+    when = clock.local(when) if isinstance(when, datetime) else when
+    return f"{when.day} {_word('months', when.month)}" + (f" {when.year}" if year else "")
+
+
+def hour(when: datetime) -> str:
+    return f"{clock.local(when):%H:%M}"
+
+
+def shortened(text: str, length: int) -> str:
+    if len(text) <= length:
+        return text
+    head = text[:length]
+    return (head[: head.rfind(" ")] if " " in head[length // 2 :] else head).rstrip() + "…"
