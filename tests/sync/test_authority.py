@@ -1,5 +1,7 @@
 """The server holds what is pushed to the authority and the rights of its token."""
 
+import random
+
 import httpx
 import pytest
 from syncing import settle, texts
@@ -140,3 +142,41 @@ def test_bodies_that_no_laptop_sends_are_refused_or_harmless(team):
     assert other.get(foreign.id).status == "validated"
     assert not team.memory.items(kind="reflection")
     assert team.memory.search("long ago")
+
+
+def test_no_sequence_of_changes_under_an_agents_token_gains_or_beats_a_persons_authority(team):
+    rng, persons = random.Random(1), team.memory.remember("Invoices are sent by email")
+    ids = [persons.id, "claim001", "claim002", "claim003"]
+
+    def standing():
+        return {
+            "status": rng.choice(["proposed", "validated", "disputed", "deprecated"]),
+            "authority": rng.choice(["agent", "person", "person"]),
+            "origin": "typed",
+            "kind": rng.choice(["fact", "fact", "rule"]),
+            "reviewed": rng.random() < 0.3,
+            "pinned": rng.random() < 0.3,
+            "superseded_by": rng.choice([None, *ids]),
+            "ending": rng.choice([None, "merged_into", "replaced", "forgotten"]),
+            "conflicts": rng.sample(ids, 1),
+        }
+
+    headers = {"authorization": f"Bearer {team.token('codex', 'administer')}"}
+    with httpx.Client(base_url=team.url, headers=headers, verify=False) as client:
+        for push in range(12):
+            entries = [
+                change(id=(id := rng.choice(ids)), text=f"About {id}", standing=standing())["entries"][0]
+                | {
+                    "id": f"change-{push}-{number}",
+                    "before": rng.choice([None, standing(), standing()]),
+                    "seen": 10**6,
+                }
+                for number in range(10)
+            ]
+            assert (
+                client.post("/sync/push", json={"replica": "laptop", "entries": entries}).status_code == 200
+            )
+            for item in team.memory.items():
+                facts = item.status == "validated", item.authority == "person", item.origin == "typed"
+                assert facts == (item.id == persons.id,) * 3
+    assert (team.memory.get(persons.id).kind, team.memory.get(persons.id).pinned) == ("fact", False)

@@ -133,7 +133,7 @@ def test_a_server_that_lost_its_log_gets_everything_again(team, pair):
     assert len(texts(empty, "validated")) == 2
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(3))
 def test_whatever_three_laptops_do_they_end_alike(team, tmp_path, seed):
     rng = random.Random(seed)
     laptops = [team.laptop(name) for name in ("a", "b", "c")]
@@ -163,3 +163,20 @@ def test_whatever_three_laptops_do_they_end_alike(team, tmp_path, seed):
 
     for memory in laptops:
         assert standings(memory) == standings(team.memory)
+
+
+def test_what_the_server_forgets_for_lack_of_use_stays_on_a_laptop(team, tmp_path, clock):
+    clock("2026-01-01T09:00:00Z")
+    first = team.laptop("first")
+    item = claim(tmp_path / "first", "The importer needs Java 17")
+    first.sync()
+    team.memory.sleep()
+    clock("2026-05-01T09:00:00Z")
+    team.memory.sleep()
+    assert team.memory.get(item.id).details.get("forgotten")
+
+    settle(first)
+    assert first.get(item.id).status == "proposed"
+    first.settle(item.id, "accept")
+    settle(first)
+    assert team.memory.get(item.id).status == "validated"

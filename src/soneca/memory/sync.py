@@ -15,7 +15,6 @@ from soneca.model.privacy import Receipt
 from soneca.model.reports import Check
 from soneca.model.search import Hit, Query
 from soneca.model.sync import Remote, SyncReport
-from soneca.sleep import lease
 from soneca.store.access import Access
 from soneca.store.tombstones import Tombstone
 from soneca.sync.settings import has_remotes, remotes_of
@@ -74,6 +73,7 @@ class Sync(Base):
 def erase_as(access: Access, tombstone: Tombstone) -> None:
     """Carry out an erasure that was decided elsewhere, and whose right was checked on the team server."""
     from soneca.erasure.erasing import erase
+    from soneca.sleep import lease
 
     access = replace(access, agent=SYSTEM)
     with lease.held(access, folder_of(access)):

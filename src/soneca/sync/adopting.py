@@ -86,14 +86,14 @@ def adopt(tx: Tx, id: str, standing: Standing) -> bool:
 def _merged(here: Standing, theirs: Standing | None, standing: Standing) -> Standing:
     news = _news(theirs, standing)
     news.pop("conflicts", None)
-    if news.keys() & _FATE:
+    if standing.ending == "forgotten":  # The server does not know of the uses here.
+        news = {name: value for name, value in news.items() if name not in _FATE}
+    elif news.keys() & _FATE:
         news |= {name: getattr(standing, name) for name in _FATE}
     was_lowered = theirs is not None and theirs.authority.rank > standing.authority.rank
     if standing.authority.rank < here.authority.rank and not was_lowered:
         # The server never had this confirmation, so what it decided was decided about a weaker item.
-        is_retired = (
-            "status" in news and standing.has_ended and standing.ending not in ("merged_into", "forgotten")
-        )
+        is_retired = "status" in news and standing.has_ended and standing.ending != "merged_into"
         news = {name: value for name, value in news.items() if name not in _FATE + _VOUCHING}
         news |= {"status": Status.DISPUTED} if is_retired and not here.has_ended else {}
     return replace(here, **news)

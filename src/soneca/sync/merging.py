@@ -198,7 +198,8 @@ class Merge:
             elif after.status is Status.DISPUTED:
                 self._set(id, replace(now, status=Status.DISPUTED))
             elif now.status is before.status and not self._was_disputed_meanwhile(id):
-                self._set(id, replace(now, status=after.status, authority=after.authority))
+                authority = min(now.authority, after.authority, key=lambda each: each.rank)
+                self._set(id, replace(now, status=after.status, authority=authority))
 
     def _confirm(self, id: str, now: Standing, before: Standing, after: Standing) -> None:
         if self._powers.authority is not Authority.PERSON:
@@ -208,7 +209,9 @@ class Merge:
             now = replace(now, authority=after.authority, origin=after.origin)
         now = replace(now, reviewed=now.reviewed or after.reviewed)
         was_doubted = now.status is Status.DISPUTED and before.status is not Status.DISPUTED
-        if now.has_ended and now.ending != "done":
+        if now.ending == "forgotten":  # For lack of use there, which says nothing against it.
+            self._set(id, _alive(now))
+        elif now.has_ended and now.ending != "done":
             self._set(id, now)
             heir = sharing.heir(self._tx, now.superseded_by)
             self._reopen(id, rival=heir.id if heir else None)
@@ -258,7 +261,8 @@ class Merge:
         offered = [Span(*span) for span in evidence.spans] if evidence else []
         said, held = turns.by_keys(self._tx, (span.turn for span in offered)), items.as_stored(self._tx, id)
         fitting = (s for s in offered if s.turn in said and s.start < s.end <= len(said[s.turn].text))
-        if spans := tuple(span for span in fitting if span not in held.spans):
+        own = (span for span in fitting if syncing.logged_by(self._tx, span.turn) == self._tx.agent)
+        if spans := tuple(span for span in own if span not in held.spans):
             log.append(self._tx, Cited(spans), subject=id)
 
     def _was_disputed_meanwhile(self, id: str) -> bool:

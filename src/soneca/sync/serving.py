@@ -152,6 +152,8 @@ def _own_part(tx: Tx, erasure: Erasure, powers: Powers) -> tuple[Erasure, bool]:
         id
         for id, item in held.items()
         if syncing.added_by(tx, id) == tx.agent and item.authority.rank <= powers.authority.rank
+        # An item's turns go with it.
+        if all(syncing.logged_by(tx, span.turn) == tx.agent for span in item.spans)
     )
     keys = tuple(key for key in said if syncing.logged_by(tx, key) == tx.agent)
     part = structs.replace(erasure, id=key_of(erasure.id, tx.agent), phrases=(), items=ids, turns=keys)
