@@ -17,7 +17,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, NoReturn
 
-DEADLINE = 1.7  # Seconds from here. Starting Python and ending it take the rest of two.
+DEADLINE = 1.6  # Seconds from here. On a busy machine, starting and ending Python take the rest of two.
 SERVER_PATIENCE = 0.6  # Then the hook gets ready to answer by itself.
 _LARGEST_PAYLOAD = 24 << 20
 _VARIABLES = ("CLAUDE_CODE_ENTRYPOINT", "CLAUDE_PROJECT_DIR")
