@@ -44,12 +44,14 @@ def age_notes(access: Access) -> list[Step]:
     for note, fate in fates:
         with access.write(durable=False) as tx:
             due = tx.now + fate.next_look if fate.next_look else None
+            if fate.stage is note.stage:
+                ledger.postpone(tx, note, due)
+                continue
             ledger.put(tx, note, stage=fate.stage, score=fate.score, due=due)
             if fate.stage is Stage.FORGOTTEN:
                 for summary in _summaries(tx, note):
                     forgetting.forget(tx, summary, fate.reason)
-        if fate.stage is not note.stage:
-            steps.append(Step(note.file, note.stage, fate.stage, fate.reason))
+        steps.append(Step(note.file, note.stage, fate.stage, fate.reason))
     return steps
 
 
@@ -83,13 +85,14 @@ def _fate_of(tx: Tx, note: Note, scorer: scoring.Scorer) -> _Fate:
     used = [*desk.learned, *items.where(tx, kinds=forgetting.SUMMARIES, session=note.session)]
     age, uses, score = tx.now - since, sum(item.uses for item in used), scorer.session(desk, since)
     last_use = max((item.last_used_at for item in used if item.last_used_at), default=None)
-    if forgetting.meets_all(tx.now, score, since, last_use, forgetting.is_relied_on(tx, desk)):
+    is_relied_on = forgetting.is_relied_on(tx, desk)
+    if forgetting.meets_all(tx.now, score, since, last_use, is_relied_on):
         return _Fate(Stage.FORGOTTEN, score, forgetting.RECOVERABLE, forgetting.why_forgotten(score, age))
     pace = max(1, uses)
     stage = [stage for stage, after in _STAGES.items() if age / pace >= after or not after][-1]
     steps = [after * pace - age for after in _STAGES.values() if after * pace > age]
     # What may yet be forgotten is looked at again as soon as that could be so.
-    if score < scoring.FORGET or age <= forgetting.OLD:
+    if age < _STAGES[Stage.LINE] or (score < scoring.FORGET and not is_relied_on):
         steps += [
             forgetting.OLD - age + timedelta(seconds=1) if age <= forgetting.OLD else forgetting.UNUSED
         ] * bool(steps)

@@ -56,6 +56,12 @@ def put(tx: Tx, note: Note, **changed: Any) -> Note:
     return note
 
 
+def postpone(tx: Tx, note: Note, due: datetime | None) -> None:
+    """Nothing that the note shows has changed, so it is not drawn again."""
+    chosen = update(ledger).filter_by(space=tx.space, session=note.session)
+    tx.connection.execute(chosen.values(due=micros(due) if due else None))
+
+
 def touch(tx: Tx, session_ids: Iterable[str]) -> None:
     """Have these sessions' notes drawn again."""
     for chunk in chunks(session_ids):
