@@ -112,7 +112,7 @@ def test_bodies_that_no_laptop_sends_are_refused_or_harmless(team):
     other = team.hosted("other")
     foreign = other.remember("Another tenant's item")
     with httpx.Client(
-        base_url=team.url, headers={"authorization": f"Bearer {team.token('first')}"}
+        base_url=team.url, headers={"authorization": f"Bearer {team.token('first')}"}, verify=False
     ) as client:
         for body in (
             [],

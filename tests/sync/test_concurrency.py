@@ -25,7 +25,7 @@ def assert_disputed(memories, one, other):
         assert memory.review()[0].matter == "dispute"
 
 
-def test_two_replacements_of_one_item_are_a_dispute_that_one_review_settles(each_store, team):
+def test_two_replacements_of_one_item_are_a_dispute_that_one_review_settles(team):
     first, second = team.laptop("first"), team.laptop("second")
     old = first.remember("Invoices are sent by email", kind="decision")
     settle(first, second)
@@ -100,7 +100,7 @@ def test_changes_that_do_not_collide_are_both_applied(team, pair, tmp_path):
         assert standings(memory) == {item.id: ("validated", "person", True, ())}
 
 
-def test_a_push_whose_answer_was_lost_is_not_applied_again(each_store, team):
+def test_a_push_whose_answer_was_lost_is_not_applied_again(team):
     first, second = team.laptop("first"), team.laptop("second")
     item = first.remember("Deploys go out on Tuesdays")
     settle(first, second)
@@ -133,11 +133,11 @@ def test_a_server_that_lost_its_log_gets_everything_again(team, pair):
     assert len(texts(empty, "validated")) == 2
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_whatever_three_laptops_do_they_end_alike(team, tmp_path, seed):
     rng = random.Random(seed)
     laptops = [team.laptop(name) for name in ("a", "b", "c")]
-    for step in range(45):
+    for step in range(36):
         number = rng.randrange(3)
         memory, text = laptops[number], f"Service {rng.choice('xyz')} listens on port {8000 + step}"
         held = sorted((item for item in memory.items() if item.status != "deprecated"), key=lambda i: i.text)

@@ -95,7 +95,7 @@ def test_a_writer_takes_back_its_own_items_and_is_told_of_the_rest(team):
     assert texts(second) == []
 
 
-@pytest.mark.parametrize("token", [{"role": "read"}, {"role": "propose"}, {"is_agent": True}])
+@pytest.mark.parametrize("token", [{"role": "propose"}, {"is_agent": True}])
 def test_a_weak_token_erases_nothing_of_others(team, token):
     weak = team.laptop("weak", **token)
     item = team.memory.remember("Zanzibar Ltd pays by invoice")

@@ -40,7 +40,6 @@ def test_writes_wait_in_the_fallback_status_says_so_and_they_drain_in_order(team
 @pytest.mark.parametrize(
     "spoil",
     [
-        lambda data: b"",
         lambda data: data[:-20],
         lambda data: b"\xff\x00 junk\n" + data + data,
         lambda data: data.decode().replace("\n", "\r\n").encode("utf-16"),

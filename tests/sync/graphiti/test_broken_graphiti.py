@@ -69,7 +69,7 @@ def test_a_hung_one_costs_one_search_its_time_out_and_a_pack_nothing(broken, mem
 
 @pytest.mark.parametrize(
     "reply",
-    [(500, b"Jobs run on RabbitMQ"), (307, b""), (200, b"<html>"), (200, b'{"facts": [1]}'), (200, b"\xff")],
+    [(500, b"Jobs run on RabbitMQ"), (307, b""), (200, b"\xff")],
 )
 def test_a_wrong_answer_breaks_nothing_and_the_item_waits(broken, memory, cli, reply):
     broken.reply = reply

@@ -96,7 +96,9 @@ def graphiti(running, memory, configure):
     return running
 
 
-def test_items_are_mirrored_confirmed_found_through_the_graph_and_withdrawn(graphiti, memory, project):
+def test_items_are_mirrored_confirmed_found_through_the_graph_and_withdrawn(
+    each_store, graphiti, memory, project
+):
     old = memory.remember("Jobs run on RabbitMQ", kind="decision")
     memory.remember("Quokka pictures cheer me", scope="user")
     memory.record("s1", [Turn(role="user", text="What a quokka of a day.")])
