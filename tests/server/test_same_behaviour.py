@@ -20,15 +20,18 @@ BORROWED = {
         "identity_and_personal_rules_follow_the_user_and_no_one_else",  # Only within an org: see test_scopes.
         "the_brief_keeps_its_budgets_however_much_is_stored",
     ],
-    "context/test_packs.py": ["no_pack_is_over_budget"],
+    "context/test_packs.py": ["no_pack_is_over_budget", "a_newer_neighbour_is_found_by_meaning"],
     "context/test_sessions.py": [
         "working_memory_holds_the_desk",
         "closing_cuts_the_desk_to_three_lines_that_keep_each_decision",
         "the_window_compresses_at_four_fifths_and_the_log_keeps_everything",
         "the_example_assistant_remembers_each_user_apart",
     ],
-    "recall/test_words.py": [],
-    "privacy/test_reflections.py": ["an_end_users_export_holds_all_that_is_theirs_and_restores_it"],
+    "recall/test_words.py": ["keywords_only_imports_no_model_runtime"],
+    "privacy/test_reflections.py": [
+        "an_end_users_export_holds_all_that_is_theirs_and_restores_it",
+        "the_example_assistant_runs",
+    ],
 }
 
 
