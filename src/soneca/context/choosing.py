@@ -14,7 +14,7 @@ from soneca.host.locale import tr
 from soneca.knowledge import stale
 from soneca.language.terms import terms
 from soneca.language.tokens import clip
-from soneca.model.item import EPISODIC, Item, Kind, Status
+from soneca.model.item import EPISODIC, Item, Kind, Span, Status
 from soneca.model.pack import Block, Plan
 from soneca.model.search import Hit
 from soneca.store import items, turns
@@ -47,6 +47,11 @@ class Chooser:
         everything = {entry.id: entry for entry in (*chain(*together.values()), *ranked)}
         alone = self._excerpts([entry for entry in everything.values() if entry.turn])
         alone |= {id: line for id, e in everything.items() if e.item and (line := self._item(e, e.item))}
+        for entry in reversed(ranked):
+            # Under "Earlier", a later turn would read as what the item had replaced.
+            later = [e.id for e in together.get(entry.id, ()) if e.turn and e.id in alone]
+            if entry.item and entry.id in alone:
+                alone |= {id: replace(alone[id], block=alone[entry.id].block) for id in later}
         drawn = [
             replace(alone[id], requires=tuple(alone[e.id] for e in together.get(id, ()) if e.id in alone))
             for id in (entry.id for entry in ranked)
@@ -98,7 +103,8 @@ class Chooser:
         for entry, hit in zip(entries, hits, strict=True):
             if entry.turn and barred.isdisjoint(hit.replaced_by):
                 line = lines.turn_line(entry.turn, hit.text, Block.EPISODES, quota=EXCERPTS)
-                made[entry.id] = replace(line, sources=(*line.sources, *hit.replaced_by))
+                span = Span(hit.key, hit.start, hit.end)
+                made[entry.id] = replace(line, sources=(*line.sources, *hit.replaced_by), span=span)
         return made
 
     def _evidence(self, best: Sequence[Item]) -> Iterator[Line]:

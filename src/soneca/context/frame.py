@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from soneca.host.locale import tr
 from soneca.language.tokens import count_tokens
+from soneca.model.item import Span
 from soneca.model.pack import LeftOut
 
 _CLOSE = "</soneca-memory>"
@@ -18,7 +19,8 @@ _INVISIBLE = re.compile(
 # Any closing tag, since the client may wrap the pack in one of its own, and the opening tags that
 # models take for a change of speaker. `List<String>` and `a < b` stay as they are.
 _TAG = re.compile(
-    r"(?:[<＜﹤]|&lt;)(?=\s*(?:[/／|]|soneca|system|sys>|assistant|human"
+    r"(?:[<＜﹤]|&lt;)(?=[\s\u034f\u061c\u180b-\u180f\u200c\u200d\ufe00-\ufe0f]*"  # Words need joiners.
+    r"(?:[/／|]|soneca|system|sys>|assistant|human"
     r"|user[ >_-]|developer|instruct|important|tool_|function_))",
     re.IGNORECASE,
 )
@@ -33,6 +35,7 @@ class Line:
     order: float = 0.0  # within its block, the highest stands first
     requires: tuple["Line", ...] = ()  # newer lines, without which it could mislead
     quota: str = ""  # the count that it draws on; none for a line that only comes with another
+    span: Span | None = None  # the stretch of a turn that it quotes
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,6 +51,7 @@ class Fitted:
     text: str
     sources: tuple[str, ...]
     left_out: tuple[LeftOut, ...]
+    spans: tuple[Span, ...]
 
 
 def plain(text: str) -> str:
@@ -76,7 +80,8 @@ def fit(
             refused.setdefault(line.id, reason)
     sources = tuple(dict.fromkeys(source for line in page.in_order() for source in line.sources))
     left_out = tuple(LeftOut(names[id], reason) for id, reason in refused.items() if id not in page.lines)
-    return Fitted(page.render(), sources, left_out)
+    spans = tuple(line.span for line in page.in_order() if line.span)
+    return Fitted(page.render(), sources, left_out, spans)
 
 
 def _is_known(line: Line, known: Collection[str]) -> bool:

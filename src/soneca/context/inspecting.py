@@ -13,6 +13,7 @@ from soneca.context.settings import ContextSettings
 from soneca.knowledge import browsing
 from soneca.model.browsing import Inspection, Sent
 from soneca.model.pack import Served
+from soneca.model.search import Hit
 from soneca.model.turn import Role
 from soneca.store import surveys, turns
 from soneca.store.access import Access
@@ -44,12 +45,13 @@ def inspections(access: Access, limit: int, offset: int) -> list[Inspection]:
             for text in {turn.text, turn.text.strip()}
         }
         hits = {hit.id: hit for hit in browsing.named(tx, (id for pack in packs for id in _ids(pack)))}
+        excerpts = browsing.quoted(tx, [span for pack in packs for span in pack.spans])
     return [
         Inspection(
             served=pack,
             prompt=prompts.get(pack.prompt),
             plan=plan_for(pack.depth, pack.intent, settings.plans, settings.profiles),
-            named=tuple(hits[id] for id in _ids(pack) if id in hits),
+            named=_named(pack, hits | {excerpts[s].id: excerpts[s] for s in pack.spans if s in excerpts}),
         )
         for pack in packs
     ]
@@ -76,5 +78,9 @@ def _costs(tx: Tx) -> Iterator[_Cost]:
             return
 
 
+def _named(pack: Served, hits: dict[str, Hit]) -> tuple[Hit, ...]:
+    return tuple(hits[id] for id in _ids(pack) if id in hits)
+
+
 def _ids(pack: Served) -> list[str]:
-    return [*pack.sources, *(each.id for each in pack.left_out)]
+    return list(dict.fromkeys([*pack.sources, *(each.id for each in pack.left_out)]))

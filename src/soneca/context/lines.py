@@ -8,7 +8,7 @@ from soneca.host.caller import PERSON
 from soneca.host.clock import day
 from soneca.host.locale import tr
 from soneca.language.tokens import clip
-from soneca.model.item import EPISODIC, Item, Kind, Status
+from soneca.model.item import EPISODIC, Item, Kind, Span, Status
 from soneca.model.pack import Block
 from soneca.model.turn import Message, Origin
 
@@ -96,12 +96,14 @@ def turn_line(turn: Message, text: str, block: str, *, label: str = "", quota: s
     who = name(turn.speaker or turn.role.value)
     if turn.origin not in (Origin.TYPED, Origin.AGENT):
         who += f" ({turn.origin})"
+    start = turn.text.find(words := text.removesuffix("…"))
     return Line(
         id=turn.key,
         block=block,
         text=f"{stamp(turn.id, turn.at)} {label}{who}: {quoted(text)}",
         sources=(turn.id,),
         order=turn.at.timestamp(),
+        span=Span(turn.key, start, start + len(words)) if start >= 0 else None,
         quota=quota,
     )
 

@@ -14,7 +14,7 @@ from soneca.context.weights import Meaning
 from soneca.language.tokens import count_tokens
 from soneca.model.pack import Pack, Plan
 from soneca.model.turn import Form, Message
-from soneca.recall import embedding
+from soneca.recall import background, embedding
 from soneca.store import turns
 from soneca.store.access import Access
 
@@ -37,7 +37,7 @@ def pack_for(
         return Pack()
     settings = access.settings.section(ContextSettings)
     meaning = None if keywords_only else _meaning(access, asked)
-    with access.read() as tx:
+    with background.snapshot(access, keywords_only=meaning is None) as tx:
         recent = turns.of_session(tx, session, last=_RECENT_TURNS) if session else []
         # A hook may have recorded the prompt already.
         before = recent[:-1] if recent and recent[-1].text.strip() == prompt.strip() else recent
@@ -76,7 +76,7 @@ def pack_for(
     )
     used = [entry.id for entry in finds.bearing if entry.item and entry.id in pack.sources]
     if recorded:
-        served.record(access, pack, prompt, session, used)
+        served.record(access, pack, prompt, session, used, fitted.spans)
     return pack
 
 

@@ -4,9 +4,11 @@ import logging
 
 import msgspec
 
+from soneca.host.locale import tr
 from soneca.knowledge import requests, uses
 from soneca.model.errors import Unavailable
 from soneca.model.event import Noted
+from soneca.model.item import Span
 from soneca.model.pack import Pack, Served
 from soneca.model.turn import key_of
 from soneca.store import layers, log, spaces
@@ -20,7 +22,12 @@ _log = logging.getLogger("soneca.context")
 
 
 def record(
-    access: Access, pack: Pack, prompt: str | None, session: str | None, used: list[str] | None = None
+    access: Access,
+    pack: Pack,
+    prompt: str | None,
+    session: str | None,
+    used: list[str] | None = None,
+    spans: tuple[Span, ...] = (),
 ) -> None:
     """`prompt` is None for a brief. `used` are the items that were served because they match the prompt."""
     try:
@@ -35,6 +42,7 @@ def record(
                 tokens=pack.tokens,
                 sources=pack.sources,
                 matched=tuple(used or ()),
+                spans=spans,
                 needs=pack.needs,
                 signals=pack.signals,
                 left_out=pack.left_out[:_MOST_LEFT_OUT],
@@ -45,7 +53,7 @@ def record(
             if session and prompt is not None:
                 requests.expect(access, session, pack.update_request)
     except Unavailable as error:  # A full disk or a busy store must not cost the model its context.
-        _log.warning("%s", error)
+        _log.warning("%s %s", tr("Served, but not recorded.", "Servido, mas não registrado."), error)
 
 
 def digest(access: Access, prompt: str) -> str:

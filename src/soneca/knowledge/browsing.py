@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
 from datetime import datetime
 from itertools import count, islice
 
@@ -9,7 +10,7 @@ from soneca.host.locale import tr
 from soneca.knowledge import history, stale
 from soneca.model.browsing import Conversation, Sitting, Spoken, Timeline
 from soneca.model.errors import NotFound
-from soneca.model.item import EPISODIC, Item, Kind, Status
+from soneca.model.item import EPISODIC, Item, Kind, Span, Status
 from soneca.model.search import Hit, Signals
 from soneca.model.turn import Message, Role
 from soneca.recall.texts import hit_of_item
@@ -81,6 +82,15 @@ def named(tx: Tx, ids: Iterable[str]) -> list[Hit]:
     hits = {id: hit_of_item(item, 1.0, Signals()) for id, item in items.by_ids(tx, wanted).items()}
     hits |= {turn.id: _hit_of(turn) for turn in browsing.turns_named(tx, set(wanted) - hits.keys())}
     return [hits[id] for id in wanted if id in hits]
+
+
+def quoted(tx: Tx, spans: Collection[Span]) -> dict[Span, Hit]:
+    said = turns.by_keys(tx, (span.turn for span in spans))
+    return {
+        span: replace(_hit_of(turn), text=turn.text[span.start : span.end], start=span.start, end=span.end)
+        for span in spans
+        if (turn := said.get(span.turn))
+    }
 
 
 def timeline(tx: Tx, agent: str | None, limit: int, offset: int) -> Timeline:

@@ -17,7 +17,6 @@ from soneca.model.knowledge import Graph
 from soneca.model.pack import Pack
 from soneca.model.search import Hit
 from soneca.model.team import TokenRole
-from soneca.sleep import diary
 from soneca.store.browsing import workers
 from soneca.store.gate import storable
 
@@ -25,7 +24,7 @@ _LARGEST_PAGE, _FURTHEST, _MOST_DAYS = 200, 10**9, 366
 
 
 class Browsing(Base):
-    # What needs numpy is imported inside the methods: a hook that only records a turn cannot pay for it.
+    # Most modules are imported inside the methods: a hook that only records a turn cannot pay for them.
 
     def viewer(self) -> Viewer:
         """Which project this is, who is looking at it, and with what rights."""
@@ -102,11 +101,15 @@ class Browsing(Base):
 
     def diary(self, limit: int = 10, offset: int = 0) -> list[Night]:
         """Past sleeps, newest first, without their changes."""
+        from soneca.sleep import diary
+
         with self._may(Right.READ, own=True).read() as tx:
             return diary.nights(tx, *_page(limit, offset))
 
     def night(self, number: int, page: int = 0) -> Night:
         """One sleep with a page of its changes, counted from 0."""
+        from soneca.sleep import diary
+
         with self._may(Right.READ, own=True).read() as tx:
             return diary.night(tx, number, _page(1, page)[1])
 

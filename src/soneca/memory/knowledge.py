@@ -14,7 +14,6 @@ from soneca.model.errors import BadInput, NotFound
 from soneca.model.item import Item, Kind, Scope, Status
 from soneca.model.knowledge import Graph, Question, Why
 from soneca.model.turn import Message
-from soneca.sleep import unsettling
 from soneca.store import items, turns
 
 _VERDICTS = {"accept": review.accept, "reject": review.reject, "both": review.keep_both}
@@ -84,6 +83,11 @@ class Knowledge(Base):
 
         With `as_of`, those that were held at that moment, or at the end of that day.
         """
+        if not isinstance(as_of, date | None):
+            raise BadInput(
+                cause=tr(f"{as_of!r:.40} is not a date.", f"{as_of!r:.40} não é uma data."),
+                remedy=tr("Give a date or a datetime.", "Dê um date ou um datetime."),
+            )
         statuses = [] if status is None else [one_of(Status, status)]
         kinds = [] if kind is None else [one_of(Kind, kind)]
         with self._may(Right.READ).read() as tx:
@@ -107,6 +111,11 @@ class Knowledge(Base):
         self, id: str, text: str, *, reason: str = "", severity: Literal["low", "medium", "high"] = "medium"
     ) -> Item:
         """Replace an item that was wrong, and keep the mistake as an item of the kind correction."""
+        if severity not in ("low", "medium", "high"):
+            raise BadInput(
+                cause=tr(f"Unknown severity {severity!r:.40}.", f"Gravidade desconhecida: {severity!r:.40}."),
+                remedy=tr("Use low, medium or high.", "Use low, medium ou high."),
+            )
         item = statements.correct(self._may(Right.WRITE), id, text, reason, severity)
         after_review(self._access)
         return item
@@ -135,6 +144,8 @@ class Knowledge(Base):
                 cause=tr(f"Unknown verdict {verdict!r:.40}.", f"Veredito desconhecido: {verdict!r:.40}."),
                 remedy=tr("Use accept, reject or both.", "Use accept, reject ou both."),
             )
+        from soneca.sleep import unsettling
+
         access = unsettling.for_a_verdict(self._may(Right.ADMINISTER))
         with access.write() as tx:
             item = items.get(tx, id)
@@ -144,6 +155,8 @@ class Knowledge(Base):
 
     def unsettle(self, id: str) -> Item:
         """Take back the last verdict on an item, for all the items that it changed."""
+        from soneca.sleep import unsettling
+
         unsettling.unsettle(self._may(Right.ADMINISTER), id)
         after_review(self._access)
         return self.get(id)

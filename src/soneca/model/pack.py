@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 
-from soneca.model.item import Kind
+from soneca.model.item import Kind, Span
 
 
 class Intent(StrEnum):
@@ -90,6 +90,7 @@ class Served:
     tokens: int
     sources: tuple[str, ...]
     matched: tuple[str, ...] = ()  # the items among them that the prompt itself found
+    spans: tuple[Span, ...] = ()  # what it quoted of the turns among them
     needs: Needs = field(default_factory=Needs)
     signals: Mapping[str, float] = field(default_factory=dict, hash=False)
     left_out: tuple[LeftOut, ...] = ()

@@ -3,10 +3,12 @@
 from datetime import date
 from typing import Literal
 
+from soneca.host import clock
 from soneca.host.locale import tr
 from soneca.memory import Memory
 from soneca.model.errors import BadInput, NotFound
 from soneca.model.item import Kind, Status
+from soneca.model.search import Hit
 from soneca.server.web.pages import PAGE, Asked, Go, Pages, View
 
 _LATEST, _MOST_QUESTIONS, _QUESTIONS = 6, 20, 10
@@ -62,8 +64,9 @@ def search(memory: Memory, asked: Asked) -> View:
         kind=kind or None,
         agent=asked.text("agent") or None,
         history=status == "all",
-    )[offset:]
-    return View("search", items=(), hits=hits[:PAGE], more=len(hits) > PAGE, **shown)
+    )
+    page = [hit for hit in hits[offset : offset + PAGE] if status == "all" or _held_on(memory, hit, as_of)]
+    return View("search", items=(), hits=page, more=len(hits) > offset + PAGE, **shown)
 
 
 @router.page("GET", "/review", "review")
@@ -117,6 +120,12 @@ def graph(memory: Memory, asked: Asked) -> View:
             problem = error
     entities = memory.entities(_ENTITIES + 1, asked.offset(_ENTITIES))
     return View("entities", entities=entities[:_ENTITIES], more=len(entities) > _ENTITIES, problem=problem)
+
+
+def _held_on(memory: Memory, hit: Hit, day: date | None) -> bool:
+    """A search that ends on a day also finds what had been retired by then."""
+    ended = memory.get(hit.id).valid_until if day and hit.status is Status.DEPRECATED else None
+    return not (day and ended and clock.local(ended).date() <= day)
 
 
 def _day(asked: Asked) -> date | None:

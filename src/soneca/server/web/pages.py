@@ -1,6 +1,6 @@
 """What every view passes through: signing in, the checks of a form, the audit trail, and errors."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -141,6 +141,7 @@ def _answer(request: Request, body: bytes, handler: Handler, call: str) -> Respo
             frame = _frame(request, memory, given)
             outcome = handler(memory, asked)
             touched(results.ids_in(list(outcome.values.values())))
+            touched(results.named_in({"id": asked.text("id")}))
         if isinstance(outcome, Go):
             return rendering.redirect(frame["url"](outcome.path, **outcome.query))
         values = {name: results.confined(v) if seat == TEAM else v for name, v in outcome.values.items()}
@@ -153,7 +154,7 @@ def _answer(request: Request, body: bytes, handler: Handler, call: str) -> Respo
 
 
 @contextmanager
-def _memory_of(request: Request, call: str) -> Iterator[tuple[Memory, Callable[[Iterator[str]], object]]]:
+def _memory_of(request: Request, call: str) -> Iterator[tuple[Memory, Callable[[Iterable[str]], object]]]:
     name, cookie = request.path_params["seat"], request.cookies.get(COOKIE, "")
     if name == TEAM:
         visit, offer = admit(service_of(request), cookie), OFFERED[call]

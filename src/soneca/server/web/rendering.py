@@ -85,6 +85,7 @@ def _templates() -> "Environment":
         day=wording.day,
         hour=wording.hour,
         short=wording.shortened,
+        file_name=wording.file_name,
         signals=wording.signals,
         step=wording.step,
     )

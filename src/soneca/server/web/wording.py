@@ -12,7 +12,7 @@ from soneca.host.locale import language, tr
 
 _CHANGE = re.compile(r"(\w+): (\S+) -> (\S+?)(?:, |$)")
 _LINK = re.compile(r"(\S+) (SUPERSEDES|CONTRADICTS|MENTIONS) (\S+)$")
-_MOST_SIGNALS = 8
+_MOST_SIGNALS, _LONGEST_PATH = 8, 26
 
 
 @cache
@@ -75,6 +75,13 @@ def day(when: date, year: bool = True) -> str:
 
 def hour(when: datetime) -> str:
     return f"{clock.local(when):%H:%M}"
+
+
+def file_name(path: str) -> str:
+    """Of a long path, the end, which tells it from others."""
+    while len(path) > _LONGEST_PATH and "/" in path.removeprefix("…/").rstrip("/"):
+        path = "…/" + path.removeprefix("…/").partition("/")[2]
+    return path
 
 
 def shortened(text: str, length: int) -> str:

@@ -2,17 +2,17 @@
 "use strict";
 
 const ROW = { entity: 52, item: 78 };
-const WIDTH = { entity: 170, item: 290 };
-const GAP = 110;
-const LONGEST = { entity: 22, item: 105 };
+const WIDTH = { entity: 210, item: 290 };
+const GAP = 100;
+const LONGEST = { entity: 26, item: 105 };
 
 function nodeOf(link) {
   const { node: id, ring, status } = link.dataset;
   const shape = status === "entity" ? "entity" : "item";
   // A long path has nowhere to wrap, and its end says the most.
   const room = LONGEST[shape];
-  const text = link.textContent.replace(/\s+/g, " ").replace(/\S{36,}/g, (word) => `…${word.slice(-32)}`);
-  const label = text.length <= room ? text : shape === "entity" ? `…${text.slice(1 - room)}` : `${text.slice(0, room)}…`;
+  const text = (link.dataset.label ?? link.textContent).replace(/\s+/g, " ").replace(/\S{36,}/g, (word) => `…${word.slice(-32)}`);
+  const label = text.length <= room ? text : `${text.slice(0, room - 1)}…`;
   return { data: { id, ring: +ring, status, shape, label, width: WIDTH[shape], height: ROW[shape] - 16, link } };
 }
 
