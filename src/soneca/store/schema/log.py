@@ -1,6 +1,6 @@
 """What cannot be rebuilt: the log, and the spaces that it is divided into."""
 
-from sqlalchemy import BigInteger, Column, Index, Integer, LargeBinary, Table, Text, text
+from sqlalchemy import BigInteger, Column, Index, Integer, LargeBinary, Table, Text
 
 from soneca.store.schema import metadata
 
@@ -38,11 +38,9 @@ events = Table(
     Column("batch", Text),
     Column("payload", LargeBinary),  # JSON; null once erased
     Index("events_by_id", "space", "id", unique=True),
-    *(
-        Index(f"events_by_{name}", "space", name, "seq", sqlite_where=where, postgresql_where=where)
-        for name in ("subject", "batch")
-        for where in [text(f"{name} IS NOT NULL")]
-    ),
+    # The migration leaves nulls out of these two. Saying so here would load every dialect at each start.
+    Index("events_by_subject", "space", "subject", "seq"),
+    Index("events_by_batch", "space", "batch", "seq"),
 )
 
 cursors = Table(
