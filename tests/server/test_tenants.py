@@ -24,7 +24,7 @@ def routes_of(routes):
 def test_every_route_but_health_needs_a_token(server):
     routes = set(routes_of(server.app.routes))
     assert {path for _, path in routes} >= {*description()["paths"], "/mcp"}
-    for method, path in routes - {("GET", "/health")}:
+    for method, path in routes - {("GET", "/health"), ("GET", "/")}:  # The root only leads to the pages.
         if not path.startswith("/ui"):  # The pages sign in by a form, and have tests of their own.
             for headers in ({}, {"authorization": f"Bearer soneca_1_{'0' * 64}"}):
                 assert server.http.request(method, path, headers=headers).status_code == 401, path
