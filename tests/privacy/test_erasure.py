@@ -408,3 +408,39 @@ def test_erasing_works_alike_on_each_store(each_store, project, transcript):
         assert memory.search("zanzibar") == []
         assert "zanzibar" not in "".join(memory.export()).lower()
         assert memory.search("pnpm")
+
+
+@pytest.mark.parametrize(
+    ("suffix", "content"),
+    [
+        (".jsonl", '{"role": "user", "content": "We decided to sell Zanzibar."}'),
+        (".md", "# Deals\n\nThe Zanzibar deal is on hold."),
+        (".md", "---\nname: deal\ntype: project\n---\nThe Zanzibar deal is on hold."),
+    ],
+)
+def test_a_later_copy_of_an_undated_file_does_not_bring_it_back(memory, grep, tmp_path, suffix, content):
+    first, copy = tmp_path / f"first{suffix}", tmp_path / f"copy{suffix}"
+    first.write_text(content)
+    assert memory.ingest(first).turns == 1
+    memory.erase("Zanzibar")
+    copy.write_text(content)
+    os.utime(copy, (copy.stat().st_mtime + 60,) * 2)
+    memory.ingest(copy)
+    assert grep("zanzibar") == []
+
+
+def test_an_exclusion_that_names_it_is_reported_and_goes_once_removed(memory, grep):
+    memory.exclude("zanzibar/", "hr/")
+    assert "exclusion" in memory.erase("Zanzibar").out_of_reach[-1]
+    assert memory.include("zanzibar/").paths == ("hr",)
+    assert "exclusion" not in memory.erase("Zanzibar").out_of_reach[-1]
+    assert grep("zanzibar") == []
+    assert memory.exclusions().paths == ("hr",)
+
+
+def test_a_past_tense_goes_and_a_mere_neighbour_is_not_offered(memory):
+    said = ["The divorce is final.", "Understood.", "We divorced in May."]
+    memory.record("s1", [Turn(role="assistant", text=text) for text in said])
+    assert memory.preview_erasure("divorce").near == ()
+    memory.erase("divorce")
+    assert texts(memory) == ["Understood."]

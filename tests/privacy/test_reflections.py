@@ -420,3 +420,10 @@ def test_the_guides_code_runs(tmp_path, monkeypatch):
     exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), names)
     assert names["reply"].text == "That sounds heavy."
     assert names["found"] == [names["reply"].reflection.record]
+
+
+def test_a_title_is_not_taken_for_a_name(project):
+    record = {"padroes": {"descricao": "Medo de Falhar no Trabalho"}}
+    with Memory.open(project, user="ana", reflective=True) as memory:
+        memory.reflections.add(record, flags=["saveMemory"])
+        assert memory.reflections.search("falhar") == [record]

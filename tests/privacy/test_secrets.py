@@ -94,6 +94,29 @@ SAID = [
     ("before {} after", "<PRIVATE>a <private>b</private> c</PRIVATE>"),
     ("before {}", "<private>never closed"),
     ("key:\n{}\nthanks", f"{BEGIN}\n{KEY_BODY}\n{END}"),
+    ("The password is {} for the staging box", "sword" + "fish"),
+    ("the password is {}", "SWORD" + "FISH"),
+    ("my password is {}", "Unbreak" + "able"),
+    ("my password is {}", "Pa(ss)" + "w0rd"),
+    ("set the password to {}", "sword" + "fish"),
+    ("the passwords are {} and another", PASSWORD),
+    ("my password\xa0is  {}", PASSWORD),
+    ("the password is\n```\n{}\n```", PASSWORD),
+    ("login with admin/{}", PASSWORD),
+    ("my api key is {}", "abc123" + "def456"),
+    ("a senha do banco é {} no ambiente de teste", "giras" + "sol"),
+    ("minha senha e\u0301 {}", "giras" + "sol"),
+    ("minha senha do gmail: {}", "giras" + "sol"),
+    ("troque a senha para {}", "giras" + "sol"),
+    ("o segredo do JWT é {}", "Jabuti" + "#5x9"),
+    ("Authorization: {}", opaque(32)),
+    ("bot {}", "123456789:" + "AA" + opaque(33)),
+    ("SESSION_SALT={}", "aB" + opaque(24)),
+    ("cartão {}", "4111\xa01111\xa0" + "1111\xa01111"),
+    ("my card number is {}", "4532 1234 " + "5678 9012"),
+    ("{}/12/29", "41111111" + "11111111"),
+    ("GET /clientes/{}", "529.982" + ".247-25"),
+    ("before {} after", '<private reason="pay">my salary</private>'),
     ("cut short:\n{}\n\nwhat now?", f"{BEGIN}\n{KEY_BODY}"),
 ]
 ORDINARY = [
@@ -120,6 +143,9 @@ ORDINARY = [
     "Use sk-learn-compatible-estimators-v2 in task-1234567890abcdefgh",
     "Wrap it in `<private>` to keep it out.",
     "RED='\\033[0;31m'\nRETRIES=3",
+    "A senha é digitada no formulário. As senhas são iguais. Troque a senha para continuar.",
+    "The password is present in the URL. The token is base64-encoded. O hash da senha é bcrypt.",
+    "COMMIT=3f2a9c1e8b7d6f5a4c3b2a1908f7e6d5c4b3a291\nPASS=0",
     "--- PASS: TestLogin2 (0.01s)",
     "Version 10.200.300.40, order 1234 5678 9012 3456, phone (11) 91234-5678",
 ]
@@ -168,6 +194,21 @@ def test_a_pasted_env_keeps_its_names_and_not_its_values(memory, line_end):
         'PAY_SECRET="[redacted]"',
         "SALT=[redacted]",
     ]
+
+
+@pytest.mark.parametrize("line", ["NAME=My Shop", "SALT = pepper", "salt=pepper", "12→SALT=pepper"])
+def test_an_env_is_known_however_it_was_written(line):
+    assert redact(f"my .env\n{line}\nPORT=80").count("[redacted]") == 2
+
+
+def test_what_is_private_in_a_note_may_span_its_sections(memory, home, tmp_path):
+    note = tmp_path / "team.md"
+    note.write_text(
+        "# Team\n\nWe are five. <private>\n\n## Pay\n\nZuleica earns more.\n\n</private> That is all."
+    )
+    memory.ingest(note)
+    assert memory.search("five")
+    assert b"zuleica" not in all_bytes(home).lower()
 
 
 def test_no_door_lets_a_secret_reach_the_disk(memory, home, project, tmp_path):

@@ -13,6 +13,7 @@ from soneca.capture.fields import table_of, text_of, time_of
 from soneca.capture.source import Source
 from soneca.capture.speech import spoken
 from soneca.host.locale import tr
+from soneca.language.secrets import redact
 from soneca.language.terms import STOP_WORDS, fold
 from soneca.model.errors import BadInput
 from soneca.model.item import Kind
@@ -84,7 +85,7 @@ def read(source: Source) -> Iterator[Claim | Message]:
             cause=tr("The note is larger than 16 MB.", "A nota tem mais de 16 MB."),
             remedy=tr("Split it into several files.", "Divida-a em vários arquivos."),
         )
-    front, body = _split(text)
+    front, body = _split(redact(text))  # What is marked private may span several sections.
     at = _time(front.get("date") or front.get("created")) or _date_in(source.name) or source.modified
     if kind := _kind_of_memory(front):
         yield from _memory(front, body.strip(), kind, source.name, at)

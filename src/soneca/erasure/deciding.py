@@ -105,6 +105,7 @@ def _rewrite(tx: Tx, id: str, request: Request, plan: Plan, space: int) -> Rewri
         everything=request.everything,
         items=frozenset(request.item_ids | plan.items.keys()),
         turns=frozenset(request.turn_keys | plan.turns.keys()),
+        taken_back=request.is_taken_back,
     )
     if inherited := request.inherited:  # Under the same name, so that it is not passed back.
         tombstone = replace(tombstone, id=inherited.id, at=inherited.at, phrases=inherited.phrases)

@@ -29,6 +29,7 @@ from soneca.store import ledger, log, purging, renderings, spaces, tokens, tombs
 from soneca.store.access import Access
 from soneca.store.tombstones import Tombstone
 from soneca.store.transaction import Tx
+from soneca.store.withholding import rules_of
 
 _PATIENCE, _PATIENCE_AT_START = 10.0, 0.2  # Seconds to wait for a reader of the old pages.
 _MOST_NEEDLES, _NEEDLE_LENGTH = 20, 48
@@ -64,7 +65,7 @@ def erase(access: Access, wish: Wish | Tombstone, folder_of: FolderOf, *, force:
         remaining=tuple(sweep.remaining),
         # The count would tell an end user what others have said.
         elsewhere=0 if access.user or sweep.remaining else matches,
-        out_of_reach=tuple(_out_of_reach(access, sweep)),
+        out_of_reach=tuple(_out_of_reach(access, sweep, plans[0].topic)),
         complete=not sweep.remaining,
     )
 
@@ -177,7 +178,7 @@ def _is_still_held(access: Access, request: Request) -> bool:
         return any(plan.changes for plan in deciding.plans_for(tx, request))
 
 
-def _out_of_reach(access: Access, sweep: Sweep) -> Iterator[str]:
+def _out_of_reach(access: Access, sweep: Sweep, topic: Topic) -> Iterator[str]:
     yield tr("git history and other people's clones", "o histórico do git e os clones de outras pessoas")
     yield tr("the clients' own transcripts", "as transcrições dos próprios clientes")
     yield tr(
@@ -188,6 +189,13 @@ def _out_of_reach(access: Access, sweep: Sweep) -> Iterator[str]:
         yield tr("PostgreSQL's write-ahead log and replicas", "o log de escrita e as réplicas do PostgreSQL")
     for file in dict.fromkeys(sweep.theirs):
         yield tr(f"your own text in {file}, which names it", f"o seu próprio texto em {file}, que o cita")
+    with access.read() as tx:
+        is_excluded = any(rules_of(tx, personal=personal).name(topic) for personal in (False, True))
+    if is_excluded:
+        yield tr(
+            "an exclusion that names it: `soneca exclude --remove`, then erase again",
+            "uma exclusão que o cita: `soneca exclude --remove`, e apague de novo",
+        )
 
 
 def _too_broad(plans: list[Plan]) -> BadInput:

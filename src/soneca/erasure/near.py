@@ -30,7 +30,11 @@ def near(
     if not keywords_only:
         indexing.index(access, _EMBEDDED_FIRST, fetch=False)
     found = search(access, Query(text=asked, limit=_HITS_READ, history=True, keywords_only=keywords_only))
-    hits = [hit for hit in found if not topic.is_in(hit.text)]
+    # Without a model, a hit that shares no word with the topic only stands beside one that does.
+    has_meaning = not keywords_only and embedding.embedder_of(access) is not None
+    stems = set(terms(asked))
+    akin_hits = (hit for hit in found if has_meaning or not stems.isdisjoint(terms(hit.text)))
+    hits = [hit for hit in akin_hits if not topic.is_in(hit.text)]
     words = [] if keywords_only else _translations(access, asked, hits)
     aliases = (alias for entity in entities_in(asked) for alias in (entity.name, *entity.aliases))
     words += [alias for alias in aliases if all(word in vocabulary for word in words_of(alias))]

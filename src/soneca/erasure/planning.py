@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from dataclasses import replace as changed
 from functools import cached_property
 
+from msgspec import convert
 from msgspec.json import encode
 from msgspec.structs import replace
 
@@ -23,6 +24,7 @@ from soneca.model.turn import Message, ToolCall, ToolResult
 from soneca.store import purging, tombstones
 from soneca.store.scrubbing import DIGESTS, PRIVACY_NOTES, Scrubber
 from soneca.store.transaction import Tx
+from soneca.store.withholding import RULES, Rules
 
 Place = tuple[int, int]
 
@@ -58,6 +60,7 @@ class Plan:
         if (self.changes or self.items) and not request.everything:
             self._find_copies()
         self._trim_the_rest()
+        self._drop_former_exclusions()
 
     @cached_property
     def vocabulary(self) -> set[str]:
@@ -98,7 +101,8 @@ class Plan:
     def _choose_turns(self) -> None:
         request = self._request
         named = (self._held[id] for id in request.item_ids & self._held.keys())
-        keys = request.turn_keys | {span.turn for item in named for span in item.spans}
+        cited = set() if request.is_taken_back else {span.turn for item in named for span in item.spans}
+        keys = request.turn_keys | cited
         for place, said in self._said:
             if request.spares(said.at) and said.key not in keys:
                 continue
@@ -171,6 +175,16 @@ class Plan:
                 self.items[payload.item.id] = payload.item
             if (left := left and self._without_the_erased(left)) != payload:
                 self.changes[place] = left
+
+    def _drop_former_exclusions(self) -> None:
+        """Those in force stay, even if they name the topic: without them it would be captured again."""
+        rules = [
+            (at, note) for at, _, note in self._derived if isinstance(note, Noted) and note.name == RULES
+        ]
+        latest = {space: seq for (space, seq), _ in rules}
+        for (space, seq), note in rules:
+            if seq != latest[space] and convert(note.value, Rules).name(self.topic):
+                self.changes[space, seq] = None
 
     def _is_bound(self, payload: Payload) -> bool:
         """Whether it is part of something that goes."""

@@ -32,6 +32,10 @@ class Request:
         return self.inherited is not None and said_at > self.inherited.at
 
     @property
+    def is_taken_back(self) -> bool:
+        return self.inherited is not None and self.inherited.taken_back
+
+    @property
     def phrases(self) -> set[Phrase]:
         return {phrase for topic in self.topics for phrase in phrases_for(topic)}
 

@@ -147,7 +147,7 @@ def phrases_for(topic: str) -> set[Phrase]:
 
 
 def compounds(phrases: Iterable[Phrase], texts: Iterable[str]) -> set[Phrase]:
-    """Longer words of these texts that surely mean the topic: "postgresql", or "geminicli" in a path.
+    """Longer words of these texts that surely mean the topic: "postgresql", "divorced", or "geminicli".
 
     A short word inside another is more often chance, as "secret" is in "secretaria".
     """
@@ -159,7 +159,11 @@ def compounds(phrases: Iterable[Phrase], texts: Iterable[str]) -> set[Phrase]:
         for word in words_of(chunk)
         for part in parts
         if part in word
-        and (len(part) >= _TELLING or (len(word) - len(part) >= _SHORTEST_AFFIX and _CODE.search(chunk)))
+        and (
+            len(part) >= _TELLING
+            or word == part.removesuffix("e") + "ed"
+            or (len(word) - len(part) >= _SHORTEST_AFFIX and _CODE.search(chunk))
+        )
     }
 
 

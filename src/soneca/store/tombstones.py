@@ -34,6 +34,7 @@ class Tombstone(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, d
     everything: bool = False
     items: frozenset[str] = frozenset()  # ids and keys, for the other memories that hold them
     turns: frozenset[str] = frozenset()
+    taken_back: bool = False  # by its author, with no right over others: no turn goes but those named
 
     @property
     def note(self) -> Noted:
@@ -45,15 +46,14 @@ class Tombstone(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, d
 
     def let_through(self, event: Event, payload: Payload, *, live: bool) -> Payload | None:
         """What is left of a payload. A `live` turn is held back only if it repeats an erased one."""
-        if time_of(event, payload) >= self.at or (
-            isinstance(payload, Noted) and payload.name.startswith(ERASED)
-        ):
+        is_later = time_of(event, payload) >= self.at
+        if isinstance(payload, Noted) and payload.name.startswith(ERASED):
             return payload
-        if isinstance(payload, Message):
+        if isinstance(payload, Message) and (not is_later or may_be_older(payload)):
             wordings = wording(self.salt, payload.text), wording(self.salt, payload.text, payload.at)
             if not self.wordings.isdisjoint(wordings):
                 return None
-        if live:
+        if live or is_later:
             return payload
         if self.everything or (
             isinstance(payload, Message | ToolCall) and key_of(self.salt, payload.session) in self.sessions
@@ -72,6 +72,11 @@ def name_from(moment: datetime) -> str:
 
 def time_of(event: Event, payload: Payload) -> datetime:
     return payload.at if isinstance(payload, Message | ToolCall) else event.at
+
+
+def may_be_older(payload: Payload | None) -> bool:
+    """A turn with no date of its own has that of its file, which a copy or a download renews."""
+    return isinstance(payload, Message) and payload.origin is Origin.FILE
 
 
 def wording(salt: str, text: str, at: datetime | None = None) -> str:

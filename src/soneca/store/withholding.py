@@ -9,13 +9,14 @@ from pathlib import Path
 
 import msgspec
 
+from soneca.language.topics import Topic
 from soneca.model.event import Event, Noted, Payload
 from soneca.model.turn import Message, ToolCall, ToolResult
 from soneca.store import events, notes, tombstones
 from soneca.store.scrubbing import PRIVACY_NOTES
 from soneca.store.transaction import Tx
 
-_RULES = PRIVACY_NOTES + "rules"
+RULES = PRIVACY_NOTES + "rules"
 _NOTES = "SELECT space, name, value FROM notes WHERE space IN (?, ?) AND name BETWEEN ? AND ?"
 _BETWEEN_ARGUMENTS = re.compile(r"""[\s"'=<>|;&()]+""")
 _DEEPEST = 40
@@ -33,7 +34,10 @@ class Rules(msgspec.Struct, frozen=True, omit_defaults=True):
 
     @property
     def note(self) -> Noted:
-        return Noted(_RULES, msgspec.to_builtins(self))
+        return Noted(RULES, msgspec.to_builtins(self))
+
+    def name(self, topic: Topic) -> bool:
+        return any(map(topic.is_in, (*self.paths, *self.sessions)))
 
     def bar(self, captured: Message | ToolCall) -> bool:
         return captured.session in self.sessions or any(
@@ -42,7 +46,7 @@ class Rules(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 def rules_of(tx: Tx, *, personal: bool) -> Rules:
-    return msgspec.convert(notes.get(tx, _RULES, personal=personal) or {}, Rules)
+    return msgspec.convert(notes.get(tx, RULES, personal=personal) or {}, Rules)
 
 
 class Screen:
@@ -55,10 +59,10 @@ class Screen:
         self._calls: set[str] = set()
         earliest = min((tombstones.time_of(e, e.payload) for e in offered if e.payload), default=tx.now)
         if earliest < tx.now or any(isinstance(e.payload, Message | ToolCall | ToolResult) for e in offered):
-            for where, name, value in tx.sql(
-                _NOTES, space, tx.personal, tombstones.name_from(earliest), _RULES
-            ):
-                if name == _RULES:
+            is_doubtful = any(tombstones.may_be_older(event.payload) for event in offered)
+            first = tombstones.ERASED if is_doubtful else tombstones.name_from(earliest)
+            for where, name, value in tx.sql(_NOTES, space, tx.personal, first, RULES):
+                if name == RULES:
                     self._rules.append(msgspec.json.decode(value, type=Rules))
                 elif where == space and name.startswith(tombstones.ERASED):
                     self._tombstones.append(tombstones.decode(value))

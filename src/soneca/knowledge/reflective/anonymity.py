@@ -9,7 +9,7 @@ from soneca.knowledge.reflective import fields
 from soneca.knowledge.reflective.people_words import COMPANY, DOINGS, NEVER_NAMES, PARTICLES, PLACING, ROLES
 from soneca.language.glossary import glossary
 from soneca.language.secrets import MARK, redact
-from soneca.language.terms import fold
+from soneca.language.terms import STOP_WORDS, fold
 from soneca.model.event import Noted
 from soneca.model.reflection import Sections
 from soneca.model.turn import key_of
@@ -19,6 +19,7 @@ from soneca.store.transaction import Tx
 PEOPLE = "people/"
 _SALT, _COUNT = "people-salt", "people-count"
 _HELP_OFFERED = ("seguranca.recursos_sugeridos",)  # A help line's number is no one's.
+_SHORTEST_TITLE = 3  # words
 _STREET = "Rua|R\\.|Avenida|Av\\.?|Alameda|Travessa|Praça|Rodovia|Estrada"
 _CONTACT = re.compile(
     rf"""
@@ -90,6 +91,7 @@ class People:
 
     def _names_in(self, text: str, is_label: bool) -> Iterator[list[str]]:
         words = list(_WORD.finditer(text))
+        is_label = is_label or _is_a_title([word[0] for word in words])
         position = 0
         while position < len(words):
             if not _starts_a_name(text, words, position, is_label):
@@ -123,6 +125,12 @@ def stand_in(number: int) -> str:
 def _without_contacts(section: str, name: str, text: str) -> str:
     text = redact(text)
     return text if fields.is_among(section, name, _HELP_OFFERED) else _CONTACT.sub(MARK, text)
+
+
+def _is_a_title(words: list[str]) -> bool:
+    """In "Fear of Failing at Work", a capital says nothing."""
+    telling = [word for word in words if fold(word) not in STOP_WORDS]
+    return len(telling) >= _SHORTEST_TITLE and all(word[0].isupper() for word in telling)
 
 
 def _starts_a_name(text: str, words: list[re.Match[str]], position: int, is_label: bool) -> bool:

@@ -6,7 +6,7 @@ from re import Match
 
 from soneca.language.secrets.scanning import Scan, Stretch, is_stand_in, pattern
 
-_TAG = r"(?:<|&lt;)(/?)priva(?:te|do) ?(?:>|&gt;)"
+_TAG = r"(?:<|&lt;)(/?)priva(?:te|do)(?: \w{1,20}=\"[^\"<>]{0,100}\"){0,3} ?(?:>|&gt;)"
 _KEY_EDGE = r"-{4,5} ?(begin|end) [a-z0 ]{0,20}private key(?: block)? ?-{4,5}"
 # Lines of base64, whose ends may be escaped as in JSON, after any headers.
 _KEY_BODY = (
@@ -15,13 +15,21 @@ _KEY_BODY = (
 )
 _LONGEST_KEY = 20_000
 _ENV_LINE = (
-    r"""(?m)^[ \t>+]*+(?:\#[ ]?)?(?:export[ ])?[A-Z][A-Z0-9_]*+="""
-    r"""(?:"([^"\n]*+)"|'([^'\n]*+)'|([^\s"'`]*+))[ \t]*+(?:\#[^\n]*+)?(?:`{3})?\r?$"""
+    r"""(?m)^[ \t>+]*+(?:\d{1,4}[→\t:] ?)?(?:\#[ ]?)?(?:export[ ])?"""
+    r"""(?:[A-Z][A-Z0-9_]*+(?:=| = (?=[^\s(\[{]++\r?$))|[a-z][a-z0-9_]*+=(?=[^\s(\[{,]++\r?$))"""
+    r"""(?:"([^"\n]*+)"|'([^'\n]*+)'|([^\s"'`]*+(?: [^\W\d_]++){0,8}))[ \t]*+(?:\#[^\n]*+)?(?:`{3})?\r?$"""
+)
+#: Long, and of mixed case with digits, as no hash, id or word is.
+_RANDOM_VALUE = (
+    r"(?m)^(?:export )?[A-Z][A-Z0-9_]*+=[\"']?"
+    r"((?=\S{0,40}\d)(?=\S{0,40}[a-z][A-Z])[A-Za-z0-9+]{24,}+=*+)[\"']?\r?$"
 )
 _BETWEEN_ENV_LINES = r"(?:\s|\#[^\n]*+|\w++ ?=[^\n]*+)*+"
 
 
 def find(scan: Scan) -> Iterator[Stretch]:
+    if "=" in scan.shape:
+        yield from (found.span(1) for found in pattern(_RANDOM_VALUE).finditer(scan.text))
     if "priva" in scan.shape:
         yield from _marked_private(scan.shape)
         if "private key" in scan.shape:

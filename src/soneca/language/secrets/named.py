@@ -19,7 +19,7 @@ _NOT_THE_SECRET = (
     r"|(?:is|has|show|forgot|reset|use|no)_\w+"
 )
 _SURELY_A_KEY = (
-    r"\w*(?:secret|segredo|token|api_?key|(?:access|private|auth|license|encryption|signing)_key)\w*"
+    r"\w*(?:secret|segredo|token|api_?key|(?:access|private|auth|license|master|encryption|signing)_key)\w*"
 )
 _NAME_START = r"[\w-]{0,60}$"
 _NAME_END = r"[\w-]{0,40}+"
@@ -40,7 +40,8 @@ _AT_KEYWORD = {
     "://": r"://[^\s:/\"'`\[\]]{0,100}+:(?!\d{1,5}[/,)\"'`])([^\s\"'`]{1,200}?)@"
     r"(?=[\w-]++\.[^\s@/]{1,200}+(?!@)|[^\s@\"'`]{1,200}+(?!@))",
     "//": r"(?<=:)//((?=[A-Za-z]*\d)[A-Za-z0-9]{20,200}+)@",
-    "authorization": r"(?i)authorization\W{1,8}(?:basic|bearer|token|bot|apikey) ++([\w.~+/=|:-]{6,}+)",
+    "authorization": r"(?i)authorization\W{1,8}"
+    r"(?:(?:basic|bearer|token|bot|apikey) ++|(?=[a-z]*+\d)(?=[a-z\d]{20}))([\w.~+/=|:-]{6,}+)",
     "bearer ": r"(?i)bearer ((?=[\w.~+/=-]{0,40}\d)[\w.~+/=-]{16,}+)",
     "cookie:": r"(?i)cookie: ?[\w.-]{1,60}+=([^\s\"'`]++(?: [\w.-]{1,60}+=[^\s\"'`]*+)*+)",
     "sig": r"(?i)(?<=[?&-])sig(?:nature)?=([\w%+/=-]{16,}+)",
@@ -105,6 +106,8 @@ def _is_secret(name: str, value: str, found: Match[str]) -> bool:
     is_bare, is_variable = found[4] is not None, name.isupper() and found[1] == "="
     if is_bare and not is_variable and _is_code(value):
         return False
+    if name == "PASS":  # More often a count of tests, or a mark to print.
+        return is_variable and pattern(r"(?=.*\d)[A-Za-z].{5,}").fullmatch(value) is not None
     if pattern(_PASSWORD).fullmatch(words) and name != "PWD":
         return is_variable or _is_password(name, value, found)
     if not pattern(_KEY).fullmatch(words) or " " in value or value.startswith(("/", "./", "~", "http")):

@@ -6,9 +6,10 @@ from soneca.language.secrets.scanning import Scan, Stretch, pattern
 
 _KEYWORDS = ("0000", "000.000", "000 000")
 # Not part of a word, a hash, a path, a decimal or a longer number.
-_NUMBER = r"(?<![\w/#])(?<!\w[.-])(?:{})(?![\w/]|[.-]\w)"
+_NUMBER = r"(?:(?<![\w/#])(?<!\w[.-])|(?<=cpf)|(?<=cpf[/#-])|(?<=card #))(?:{})(?!\w|/(?!00/00)|[.-]\w)"
 _CARD = _NUMBER.format(r"0{13,19}|0{4}([ .-])0{4}\1{1}0{4}\1{1}0{4}|0{4}([ -])0{6}\2{1}0{4,5}")
-_CPF = _NUMBER.format(r"000[. ]?000[. ]?000[-. ]?00")
+_CPF = _NUMBER.format(r"000[. ]?000[. ]?000[-. ]?00") + r"|(?<![0.])000\.000\.000-00(?!0)"
+_CALLED_A_CARD = r"\b(?:card|cart(?:a|a?\?)o|mastercard|amex)(?: (?:number|n[u?]mero|de cr\S+|is|\?))*\W*$"
 # Visa, Mastercard, Amex, Diners, JCB, and the 5 and 6 of Elo, Hipercard, Maestro and Discover.
 _ISSUED = r"4\d{12}(?:\d{3}){0,2}|(?:2[2-7]|35|[56]\d)\d{14}|3[47]\d{13}|3[068]\d{12}"
 _SECURITY_CODE = (
@@ -21,13 +22,18 @@ def find(scan: Scan) -> Iterator[Stretch]:
     text, shape = scan.text, scan.shape
     if "000" not in shape or shape.count("0") < 11 or not any(keyword in shape for keyword in _KEYWORDS):
         return
-    cards = [found.span() for found in pattern(_CARD).finditer(shape) if _is_card(text[slice(*found.span())])]
+    # One that is called a card or a CPF goes even with a slip in it.
+    cards = [
+        (start, end)
+        for start, end in (found.span() for found in pattern(_CARD).finditer(shape))
+        if _is_card(text[start:end])
+        or pattern(_CALLED_A_CARD).search(shape, max(0, start - _NAMED_WITHIN), start)
+    ]
     yield from cards
     if cards:
         yield from (code.span(1) for code in pattern(_SECURITY_CODE).finditer(shape))
     for found in pattern(_CPF).finditer(shape):
         start, end = found.span()
-        # One that is called a CPF goes even with a slip in it.
         if "cpf" in shape[max(0, start - _NAMED_WITHIN) : start] or _is_cpf(text[start:end]):
             yield start, end
 

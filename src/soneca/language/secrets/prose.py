@@ -7,14 +7,14 @@ from soneca.language.secrets.scanning import Scan, Stretch, is_opaque, is_stand_
 
 _PASSWORDS = ("password", "passphrase", "passcode", "passwd", "pwd", "senha", "palavra-passe", "pin ", "pin:")
 #: These also mean other things, so what follows them has to look like nothing but a password.
-_CLIPPED = ("pw", "pass:", "pass ", "credentials", "credenciais")
+_CLIPPED = ("pw", "pass:", "pass ", "cred", "login ", "log in ")
 _AFTER_CLIPPED = (
     r"(?<![\w-])(?:(?:[Pp]w|[Pp]ass)(?:: | is | (?=\w+[!@#$%&*]\w))"
-    r"|[Cc]reden\w+(?::| are| são) [\w.@-]{1,60}+ ?[:/] ?)"
+    r"|(?:[Cc]red(?:s|en\w+)(?::| are| são)|[Ll]og ?in (?:with|as|com|como)) [\w.@-]{1,60}+ ?[:/] ?)"
     r"([^\s,;\"'`]{6,100}+)"
 )
 _KEYS = ("token", "key", "secret", "chave", "segredo")
-_IS = "is|was|é|eh|era|será|seria|ficou|são"
+_IS = "is|are|was|é|e\u0301|eh|era|será|seria|ficou|são"
 _LEADS = f"{_IS}|be|e|to|as|para|pra|como|por"
 _FILLERS = "now|still|just|actually|set to|changed to|agora|ainda|essa|esta|this|a seguinte"
 #: What may follow "the password is" without being one.
@@ -29,23 +29,36 @@ _PREDICATES = """
     nova antiga velha certa correta incorreta inválida válida essa esta isso minha sua simples fácil facil
     difícil dificil importante necessária necessaria única temporária aleatória pública padrão segredo o um
     uma que muito bem de do da para com salva aceita qual
+    present absent part read written put left held given taken chosen stolen seen found built made blank just
+    already always never back up down out off up-to-date identical similar specific common standard global
+    local constant static clear open live active stale ok equal unsafe unique something anything whatever
+    plain expire match
+    presente ausente parte lida escrita posta vista feita dada pedida comum fixa local global sempre nunca
+    apenas somente também ainda algo outro
 """
 # Portuguese participles are listed by stem, since many a favourite password ends as they do: "goiabada".
 _PARTICIPLE = (
-    r"[\w-]+(?:ed|ble|ally|vel|mente)|(?:miss|work|fail|noth|someth)ing"
+    r"[\w-]+(?:(?<!se)ed|ble|ally|vel|mente)|\w{0,8}sed"
+    r"|(?:miss|work|fail|noth|go|be|leak|show|appear)ing"
     r"|(?:\w*(?:graf|cifr|iz|ific|alid|he|que)|armazen|ger|envi|alter|guard|exig"
     r"|defin|expir|compartilh|err|troc|us|fornec|proteg|perd|ped|mascar)[ai]d[ao]"
 )
 _TECHNICAL = (
-    r"(?i)(?:sha|md|aes|rsa|argon|pbkdf|base|utf|oauth|hs|rs|v|x|ed)-?\d+\w{0,2}|2fa|1password"
+    r"(?i)(?:sha|md|aes|rsa|argon|pbkdf|base|utf|oauth|hs|rs|v|x|ed)-?\d+\w{0,2}|2fa|1password|[bs]crypt"
     r"|\d{1,3}(?:-\w+|\+|x|%)?|\d+(?:st|nd|rd|th)"
 )
-_CODE = r"[\w.]+\(.*|<.*|[a-z]+(?:[./_]+[a-z]+)+|[A-Z]+(?:_[A-Z]+)+|[./~].*|https?:.*|--?[a-z-]+"
+_CODE = (
+    r"[\w.]+\((?!\w+\)\w).*|<.*|[a-z]+(?:[./_]+[a-z]+)+|[A-Z]+(?:_[A-Z]+)+"
+    r"|[./~](?![A-Z]\w*\d).*|https?:.*|--?[a-z-]+"
+)
 
-_VALUE = r"""(?:\*\*)?(?:["“]([^"”\n]{1,200})["”]|['‘]([^'’\n]{1,200})['’]|`([^`\n]{1,200})`|(\S{1,2000}+))"""
+_VALUE = (
+    r"(?:\*\*|```\w{0,9}\r?\n)?"
+    r"""(?:["“«]([^"”»\n]{1,200})["”»]|['‘]([^'’\n]{1,200})['’]|`([^`\n]{1,200})`|(\S{1,2000}+))"""
+)
 _SAID = (
-    rf"(?i)(?:'s|(?P<about>(?:,? [\w@/'’()-]{{1,40}}+(?:\.\w{{1,20}}+){{0,4}}){{0,7}}?)"
-    rf"(?:,? (?P<lead>{_LEADS})(?: (?:{_FILLERS}))?:?| ?:| [-–—→|]))\s{{1,4}}{_VALUE}"
+    rf"(?i)(?:'s|(?P<about>(?:,? {{1,2}}[\w@/'’()-]{{1,40}}+(?:\.\w{{1,20}}+){{0,4}}){{0,10}}?)"
+    rf"(?:,? {{1,2}}(?P<lead>{_LEADS})(?: (?:{_FILLERS}))?:?| ?:| (?:[-=]>|[-–—→|])))\s{{1,4}}{_VALUE}"
 )
 _ADJACENT = rf" {_VALUE}"
 _BEFORE = r"(?i)(?<!\S)(\S{4,60}+) (?:is|as|é|eh|como) (?:(?:the|my|our|a|minha|nossa) ){0,2}(?:\w{1,20} )?$"
@@ -53,10 +66,16 @@ _ABOUT = (
     r"(?i)|,? (?:for|of|to|on|in|at|i|we|here|now"
     r"|do|da|de|dos|das|no|na|para|pro|pra|que|dele|dela|atual|nova|aqui|agora)\b.*"
 )
-_CLAUSE_END = r"(?i)[ \t]*(?:$|[\r\n(]|(?:and|but|so|if|for now|btw|e|mas|se|ok|por enquanto|viu)\b|[-–—] )"
+_CLAUSE_END = (
+    r"(?i)[ \t]*(?:$|[\r\n(]|[-–—] |(?:and|but|so|if|btw|please|now|e|mas|se|ok|viu|tá|agora|por enquanto)\b)"
+    # Before a preposition, what ends as a participle is one: "a senha é digitada no formulário".
+    r"|(?<![ai]d[ao])(?<!ing) (?:for|on|in|at|until|para|pra|no|na|em|até)\b"
+)
+_SETTING = r"(?i)\b(?:set|changed?|tro(?:c|qu)\w+|mud\w+|alter\w+) (?:[\w-]+ ){0,3}(?:password|senha)$"
 _LONGEST_LOOK_BACK = 100
 _SHORTEST_PASSWORD = 4
 _SHORTEST_KEY = 16
+_SHORTEST_STATED_KEY = 8
 _MOST_LEADS = 3
 
 _predicates = frozenset(_PREDICATES.split())
@@ -66,6 +85,8 @@ def find(scan: Scan) -> Iterator[Stretch]:
     text = scan.text
     for start, end in scan.around(_PASSWORDS):
         end -= not text[end - 1].isalpha()
+        if text.startswith(("s are ", "s são "), end):
+            end += 1
         if not (text[start - 1 : start].isalnum() or text[end : end + 1].isalnum()):
             yield from _passwords(text, start, end)
     for start, _ in scan.around(_CLIPPED):
@@ -85,7 +106,7 @@ def _passwords(text: str, start: int, end: int) -> Iterator[Stretch]:
         if noun == "pin":
             if value.isdigit() and len(value) >= _SHORTEST_PASSWORD and _is_stated(found):
                 yield first, last
-        elif _is_unusual(value) or _is_plain_password(found, value):
+        elif _is_unusual(value) or (not noun.endswith("s") and _is_plain_password(found, value)):
             yield first, last
             return
         elif noun == "passphrase" and _is_stated(found) and not _is_predicate(value):
@@ -105,8 +126,10 @@ def _keys(text: str, start: int, end: int) -> Iterator[Stretch]:
         first, last = _value_of(found)
         value = text[first:last]
         if len(value) < _SHORTEST_KEY or not pattern(r"[\w+/=.-]+").fullmatch(value) or is_stand_in(value):
-            continue
-        if pattern(r"[0-9a-f-]+").fullmatch(value):
+            is_mixed = len(value) >= _SHORTEST_STATED_KEY and pattern(r"[A-Za-z][#@!$%&*]?\d").search(value)
+            if is_mixed and is_sure and "-" not in value and _is_stated(found) and _is_unusual(value):
+                yield first, last
+        elif pattern(r"[0-9a-f-]+").fullmatch(value):
             if is_sure and _is_stated(found):
                 yield first, last
         elif any(map(is_opaque, pattern(r"[A-Za-z0-9]{12,}").findall(value))) and _is_unusual(value):
@@ -141,7 +164,11 @@ def _is_stated(found: Match[str]) -> bool:
     after_a_preposition = found.string.endswith((" to", " para", " pra"), 0, found.start())
     if not parts or not (after_a_preposition or pattern(_ABOUT).fullmatch(parts["about"] or "")):
         return False
-    return pattern(_IS).fullmatch((parts["lead"] or "").lower()) is not None
+    lead = (parts["lead"] or "").lower()
+    if lead in ("to", "para", "pra"):  # But "troque a senha para continuar" tells why.
+        is_set = pattern(_SETTING).search(found.string, max(0, found.start() - 60), found.start())
+        return bool(is_set) and not pattern(r"[a-z]+[aei]r\W*").fullmatch(found[found.lastindex or 0])
+    return pattern(_IS).fullmatch(lead) is not None
 
 
 def _is_unusual(value: str) -> bool:
@@ -164,19 +191,24 @@ def _is_plain_password(found: Match[str], value: str) -> bool:
         found.string, max(0, found.start() - 12), found.start()
     )
     if (
-        not (_is_stated(found) or (is_labelled and found[0][0] == ":" and value.islower()))
+        not (_is_stated(found) or (is_labelled and _ends_in_a_colon(found) and value.islower()))
         or _is_predicate(value)
         or not pattern(r"[\w-]+").fullmatch(value)
-        or value.isupper()
+        or (value.isupper() and "_" in value)
     ):
         return False
     ends_the_clause = value != found[found.re.groups] or pattern(_CLAUSE_END).match(found.string, found.end())
     return bool(ends_the_clause) or value.count("-") > 1
 
 
+def _ends_in_a_colon(found: Match[str]) -> bool:
+    """As in "minha senha:" and "minha senha do banco:"."""
+    return pattern(r"(?: (?:for|d[oa])(?: \S+){1,3})?:").match(found[0]) is not None
+
+
 def _is_predicate(value: str) -> bool:
     return (
         is_stand_in(value)
         or value.lower() in _predicates
-        or bool(pattern(_PARTICIPLE).fullmatch(value.lower()))
+        or (not value.istitle() and bool(pattern(_PARTICIPLE).fullmatch(value.lower())))
     )

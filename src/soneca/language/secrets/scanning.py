@@ -22,8 +22,9 @@ class Scan:
     """A text beside its shape: as long, in lower-case ASCII, and with every digit a zero."""
 
     def __init__(self, text: str) -> None:
-        self.text = text
-        self.shape = text.encode("ascii", "replace").translate(_PLAIN).decode()
+        # Web pages and word processors put spaces that do not break inside numbers and sentences.
+        self.text = text if text.isascii() else text.replace("\xa0", " ").replace("\u202f", " ")
+        self.shape = self.text.encode("ascii", "replace").translate(_PLAIN).decode()
 
     def around(self, keywords: Iterable[str]) -> Iterator[Stretch]:
         """Each occurrence of each keyword in the shape."""

@@ -26,12 +26,14 @@ _UNPREFIXED = {
     "discord": "discord.DiscordBotTokenDetector",
     "mailchimp": "mailchimp.MailchimpDetector",
     "telegram": "telegram_token.TelegramBotTokenDetector",
+    "0:aa": "telegram_token.TelegramBotTokenDetector",  # The shape of where its two parts meet.
     "twilio": "twilio.TwilioKeyDetector",
 }
 # Prefixes that are newer than that library, or whose lengths have changed since. An opaque tail must follow.
 _PREFIXES = """
     sk- sk_ rk_test_ whsec_ github_pat_ ghp_ gho_ ghs_ xoxb- xoxp- xapp- AIza GOCSPX- ya29. hf_ gsk_ xai-
     pplx- r8_ npm_ dckr_pat_ dop_v1_ shpat_ shpss_ sbp_ sb_secret_ lin_api_ ntn_ hvs. dp.pt. glsa_ sntrys_
+    figd_ dapi 1//0
     tvly- lsv2_ nvapi- pcsk_ ATATT PMAK- APP_USR- AGE-SECRET-KEY- https://discord.com/api/webhooks/
 """
 _BY_KEYWORD: dict[str, str | None] = dict.fromkeys(_PREFIXES.split()) | {
