@@ -10,8 +10,8 @@ PAGE = Path(__file__).resolve().parent.parent / "docs/commands.md"
 _OPENING = """# Commands
 
 Commands work on the project around the current folder. Each takes `--json`, and `--agent NAME` to act as an
-[agent](settings.md#agents-rights). On an error each prints one line, the cause and the remedy, and exits non-zero.
-With no terminal, none asks a question. `./dev docs` writes this page.
+[agent](settings.md#agents-rights). On an error each prints one line, the cause and the remedy, and exits
+non-zero. With no terminal, none asks a question. `./dev docs` writes this page.
 """
 
 
