@@ -11,10 +11,11 @@ from common import CASES, data, jsonl, scratch
 from fit_depth import fit_head, write
 
 from soneca import Memory, Turn
-from soneca.context.finder import HITS, without_summaries
+from soneca.context.finder import query_for
 from soneca.context.relevance import bar, evidence
 from soneca.context.signals import read_grammar, read_signals
 from soneca.language.models import DEFAULT_EMBEDDER, load_embedder
+from soneca.recall.search import search
 
 FOLDS = 4
 
@@ -68,8 +69,8 @@ def examples():
         for name, fold, memory, asked in chain(transcripts(folder), notes(folder)):
             memory.index()
             for (prompt, helps), (head, rows) in product(asked, found.items()):
-                if hits := memory.search(prompt, HITS, history=True, keywords_only=head == "words"):
-                    rows.append((prompt, without_summaries(hits), helps, name, fold))
+                if hits := search(memory._access, query_for(prompt, keywords_only=head == "words")):
+                    rows.append((prompt, hits, helps, name, fold))
     return found
 
 

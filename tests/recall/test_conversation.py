@@ -60,7 +60,7 @@ def test_time_filters_include_the_whole_of_each_end(deploys):
 
     assert found(since="2026-03-15", until="2026-05-12") == ["2026-03-15", "2026-05-12"]
     assert found(on="ontem") == found(on=date(2026, 5, 19)) == ["2026-05-19"]
-    assert found(on="março") == ["2026-03-15"]
+    assert found(on="março") == found(on="2026-03") == ["2026-03-15"]
     assert found(since=datetime(2026, 5, 12, 13, tzinfo=UTC)) == ["2026-05-19"]
 
 

@@ -1,7 +1,9 @@
 """Search by meaning, with the real models."""
 
 import json
+import sqlite3
 import threading
+from contextlib import closing
 
 import pytest
 
@@ -32,8 +34,15 @@ def notes(models, memory):
     return memory
 
 
+@pytest.fixture
+def large(monkeypatch):
+    """Makes the notes count as a large memory, since a real one would take many seconds to embed."""
+    monkeypatch.setattr("soneca.recall.background._SMALL_MEMORY", 20)
+    monkeypatch.setattr("soneca.recall.background._LAST_LINES", 10)
+
+
 def test_meaning_is_found_across_languages_once_indexed(notes):
-    assert notes.search("amendoim faz mal pra caçula?") == []
+    assert notes.search("amendoim faz mal pra caçula?", keywords_only=True) == []
     report = notes.index()
     assert (report.embedded, report.pending, report.notice) == (52, 0, "")
     expected = {
@@ -62,7 +71,28 @@ def test_a_memory_of_one_note_does_not_vouch_for_it_whatever_is_asked(models, me
     assert memory.search("What is the capital of Mongolia?")[0].score < 0.2
 
 
-def test_indexing_takes_the_newest_first_and_resumes(notes, project):
+def test_a_small_memory_is_searched_by_meaning_with_no_call_to_index(notes):
+    assert notes.search("amendoim faz mal pra caçula?")[0].id == "peanuts"
+    notes.record("later", [Turn(id="bike", role="user", text="Roubaram minha bicicleta na estação")])
+    assert "bike" in notes.context("was my bike stolen?").sources
+    assert notes.index().embedded == 0
+
+
+def test_a_backlog_holds_up_no_search_and_a_last_line_is_not_left_behind(notes, large):
+    assert notes.search("the invoice typo")[0].signals.cosine is None
+    assert notes.index().embedded == 52
+    notes.record("later", [Turn(id="bike", role="user", text="Roubaram minha bicicleta na estação")])
+    assert notes.search("stolen bike")[0].id == "bike"
+
+
+def test_a_busy_store_is_searched_by_keywords(notes, home):
+    with closing(sqlite3.connect(home / "soneca/soneca.db")) as writer:
+        writer.execute("BEGIN IMMEDIATE")
+        hit = notes.search("pgvector")[0]
+    assert (hit.id, hit.signals.cosine) == ("pgvector", None)
+
+
+def test_indexing_takes_the_newest_first_and_resumes(notes, large, project):
     assert (notes.index(most=3).pending, notes.search("leaking roof")[0].id) == (49, "chuva")
     assert notes.search("the invoice typo")[0].id == "The invoice has a typo"
     assert notes.search("the invoice typo")[0].signals.cosine is None
@@ -73,7 +103,7 @@ def test_indexing_takes_the_newest_first_and_resumes(notes, project):
     assert steps[-1] == (49, 49)
 
 
-def test_a_search_sets_off_the_embedding_of_new_turns(notes, monkeypatch):
+def test_a_search_sets_off_the_embedding_of_new_turns(notes, large, monkeypatch):
     monkeypatch.delenv("SONECA_AUTO")
     notes.search("anything")
     for thread in threading.enumerate():

@@ -21,9 +21,7 @@ from soneca.store import items
 from soneca.store.access import Access
 from soneca.store.transaction import Tx
 
-HITS = 16
-
-_KEPT = 12  # Up to half the hits can be summaries.
+_HITS = 12
 _SHARE_OF_BEST = 0.2
 _FAINT = 0.05  # Below it, a fifth of the best would let in anything.
 # A long reply matches by chance as often as not, so the ranker is less sure of the order among them.
@@ -57,11 +55,7 @@ class Finder:
             return then
         if says("asks_where_we_stand", prompt) and len(set(terms(prompt))) <= _ELLIPTICAL:
             return Finds()
-        hits = search(
-            self.access, Query(text=prompt, limit=HITS, history=True, keywords_only=self.keywords_only)
-        )
-        found, hits = len(hits), without_summaries(hits)
-        is_full = bool(hits) and (found == HITS or len(hits) == _KEPT)
+        hits = search(self.access, query_for(prompt, keywords_only=self.keywords_only))
         unseen = [hit for hit in hits if hit.key not in self.in_sight]
         chance = relevance.chance_of_helping(prompt, signals, unseen, meaning)
         plain = {hit.key or hit.id for hit in unseen if relevance.is_plainly_about(prompt, signals, hit)}
@@ -73,7 +67,7 @@ class Finder:
         else:
             reason = tr(f"unlikely to help ({chance:.0%})", f"dificilmente ajuda ({chance:.0%})")
             return Finds(chance, left_out=[LeftOut(hit.id, reason) for hit in unseen[:_NAMED_IN_SILENCE]])
-        if is_full and unseen and relevance.share_of_passages(unseen) < 0.5:
+        if len(hits) == _HITS and unseen and relevance.share_of_passages(unseen) < 0.5:
             if hits[-1].score >= floor or (hits[-1].key or hits[-1].id) in plain:
                 chosen += self._corrections(prompt, hits)
             if floor < 1:
@@ -97,7 +91,7 @@ class Finder:
             return None
         since, until = periods[0].since, periods[0].until
         query = Query(
-            text=prompt, limit=_KEPT, since=since, until=until, history=True, keywords_only=self.keywords_only
+            text=prompt, limit=_HITS, since=since, until=until, history=True, keywords_only=self.keywords_only
         )
         found = search(self.access, query)
         hits = [hit for hit in found if hit.key not in self.in_sight and hit.kind is not Kind.CHECKPOINT]
@@ -148,9 +142,10 @@ class Finder:
         return Finds(chance, resolve(self.tx, bearing), left_out)
 
 
-def without_summaries(hits: list[Hit]) -> list[Hit]:
+def query_for(prompt: str, *, keywords_only: bool) -> Query:
     """A summary matches a little of everything, and repeats statements without what came after them."""
-    return [hit for hit in hits if hit.kind not in (Kind.SESSION, Kind.CHECKPOINT)][:_KEPT]
+    without = (Kind.SESSION, Kind.CHECKPOINT)
+    return Query(text=prompt, limit=_HITS, without=without, history=True, keywords_only=keywords_only)
 
 
 def _floor(hits: Sequence[Hit]) -> float:

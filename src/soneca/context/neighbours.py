@@ -14,7 +14,10 @@ from soneca.context import weights
 from soneca.context.found import Found, resolve
 from soneca.context.lines import MOST_RIVALS, may_be_served
 from soneca.context.signals import named_in
+from soneca.knowledge.relation.wording import CHANGES, CUES, Cue
+from soneca.language.cues import Words
 from soneca.language.passages import Trait
+from soneca.language.stand_ins import with_stand_ins
 from soneca.language.terms import terms
 from soneca.model.item import EPISODIC, Status
 from soneca.model.search import Hit, Signals
@@ -31,11 +34,14 @@ from soneca.store.access import Access
 from soneca.store.transaction import Tx
 
 _LONGEST_STATEMENT, _LONGEST_CLAIM = 240, 180  # characters
-_STATEMENTS, _TERMS, _TRIED = 8, 12, 6
+_STATEMENTS, _FOLLOWED, _TERMS, _READ, _TRIED = 8, 3, 12, 12, 6
 # Nearness is in standard deviations of the cosine, plus the share of the statement's words that recur.
 _WORDS_WITH_VECTORS, _WORDS_ALONE = 2.0, 11.0
 # The prompt's best match may bring three that are fairly near; the others, two that are very near.
 _FOR_THE_BEST, _FOR_THE_REST = (3, 2.0), (2, 3.2)
+_FOR_THE_BROUGHT = (1, 4.0)  # One of those may bring one more, if it can hardly be about anything else.
+_TELLS_OF_CHANGE = 1.2  # added to the nearness of what shares a word and says "now", "moved" or the like
+_SAME_SORT = 0.15  # what naming a rival tool adds to the words
 _AS_GOOD, _WORTH_IT = 0.8, 0.2  # of the best score
 _RARE, _RARE_NAME = 10, 1.0  # turns and items that hold a name, and what sharing it adds to the words
 _PRIOR_ENTRIES = 20  # Among three notes, a word that is in all of them is not yet a common word.
@@ -46,20 +52,42 @@ def company(
 ) -> dict[str, list[Found]]:
     """For each of the best statements, by its id, those that it must not be served without."""
     top = max((entry.hit.score for entry in ranked), default=0.0)
-    # A longer item makes several claims, and is near to everything.
-    single = (entry for entry in ranked if is_statement(entry) and len(entry.text) <= _LONGEST_CLAIM)
-    statements = [entry for entry in single if entry.hit.score >= _WORTH_IT * top][:_STATEMENTS]
+    statements = [e for e in ranked if _is_one_claim(e) and e.hit.score >= _WORTH_IT * top][:_STATEMENTS]
     limits = [_FOR_THE_BEST if entry.hit.score >= _AS_GOOD * top else _FOR_THE_REST for entry in statements]
+    newer = _newer(access, tx, ranked, statements, limits, meaning)
+    # What is brought along may itself have changed since, in words still further from the prompt's.
+    brought = {other.id: other for others in newer.values() for other in others if other.id not in newer}
+    further = [entry for entry in brought.values() if _is_one_claim(entry)][:_FOLLOWED]
+    newer |= _newer(access, tx, ranked, further, [_FOR_THE_BROUGHT] * len(further), meaning)
+    together = _rivals(tx, ranked)
+    for entry in statements:
+        next_ones = (later for other in newer[entry.id] for later in newer.get(other.id, ())[:1])
+        together[entry.id] += {e.id: e for e in (*newer[entry.id], *next_ones) if e.id != entry.id}.values()
+    return together
+
+
+def _newer(
+    access: Access,
+    tx: Tx,
+    ranked: Sequence[Found],
+    statements: Sequence[Found],
+    limits: Sequence[tuple[int, float]],
+    meaning: weights.Meaning | None,
+) -> dict[str, list[Found]]:
     near = _nearest(access, statements, [bar for _, bar in limits], meaning) if statements else []
     by_hit = {id: entry for entry in ranked for id in entry.matched}
     new = {id: hit for hits in near for hit in hits if (id := hit.key or hit.id) not in by_hit}
     by_hit |= {id: entry for entry in resolve(tx, list(new.values())) for id in entry.matched}
-    together = _rivals(tx, ranked)
+    newer = {}
     for entry, hits, (most, _) in zip(statements, near, limits, strict=True):
         others = {other.id: other for hit in hits if (other := by_hit.get(hit.key or hit.id))}
-        newer = [other for other in others.values() if is_statement(other) and _is_news(other, entry)]
-        together.setdefault(entry.id, []).extend(newer[:most])
-    return together
+        newer[entry.id] = [e for e in others.values() if is_statement(e) and _is_news(e, entry)][:most]
+    return newer
+
+
+def _is_one_claim(entry: Found) -> bool:
+    """A longer item makes several claims, and is near to everything."""
+    return is_statement(entry) and len(entry.text) <= _LONGEST_CLAIM
 
 
 def is_statement(entry: Found) -> bool:
@@ -115,11 +143,29 @@ def _nearest(
             if not allowed.any():
                 near.append([])
                 continue
-            nearness = _nearness(access, tx, catalog, entry, own, meaning, holders)
-            chosen = best(np.where(allowed & (nearness >= bar), nearness, np.float32(-np.inf)), _TRIED)
-            passages = passages_at(tx, catalog, catalog.entries.first[chosen]).values() if len(chosen) else ()
-            near.append([hit_of(passage, entry.hit.score, Signals()) for passage in passages])
+            words = _shared_words(tx, catalog, entry.text, holders)
+            margins = _nearness(access, tx, catalog, words, own, meaning) - bar
+            leeway = np.float32(_TELLS_OF_CHANGE) * (words > 0)
+            near.append(_reaching(tx, catalog, np.where(allowed, margins, -np.inf), leeway, entry.hit.score))
         return near
+
+
+def _reaching(tx: Tx, catalog: Catalog, margins: Floats, leeway: Floats, score: float) -> list[Hit]:
+    """Those that reach the bar, the nearest first. One that tells of a change gets its `leeway`."""
+    chosen = best(np.where(margins + leeway >= 0, margins, np.float32(-np.inf)), _READ)
+    passages = passages_at(tx, catalog, catalog.entries.first[chosen]) if len(chosen) else {}
+    reaching = []
+    for number, passage in passages.items():
+        hit, entry = hit_of(passage, score, Signals()), catalog.passages.entry[number]
+        margin = margins[entry] + leeway[entry] * _tells_of_change(hit.text)
+        if margin >= 0:
+            reaching.append((margin, hit))
+    return [hit for _, hit in sorted(reaching, key=lambda pair: -pair[0])[:_TRIED]]
+
+
+def _tells_of_change(text: str) -> bool:
+    words = Words(text)
+    return any(CUES[cue].find(words) for cue in CHANGES - {Cue.NEW})
 
 
 def _statements(catalog: Catalog) -> Mask:
@@ -132,16 +178,9 @@ def _statements(catalog: Catalog) -> Mask:
     return eligible
 
 
-def _nearness(
-    access: Access,
-    tx: Tx,
-    catalog: Catalog,
-    entry: Found,
-    own: int,
-    meaning: weights.Meaning | None,
-    holders: dict[str, Ints],
-) -> Floats:
-    wanted = list(dict.fromkeys(terms(entry.text)))[:_TERMS]
+def _shared_words(tx: Tx, catalog: Catalog, text: str, holders: dict[str, Ints]) -> Floats:
+    """How much of a statement recurs in each entry, rare words counting for more."""
+    wanted = list(dict.fromkeys(terms(text)))[:_TERMS]
     words, whole = np.zeros(len(catalog), np.float32), 0.0
     for term in wanted:
         if term not in holders:
@@ -151,9 +190,22 @@ def _nearness(
         whole += max(rarity, 0.0)
     words /= max(whole, 1.0)
     # "From Vim to Zed" has one word of "I program in Vim", perhaps in another language, and it is the one.
-    names = {term for entity in named_in(entry.text) for term in terms(entry.text[entity.start : entity.end])}
+    names = {term for entity in named_in(text) for term in terms(text[entity.start : entity.end])}
     if rare := [holders[term] for term in names.intersection(wanted) if len(holders[term]) <= _RARE]:
         words[np.unique(np.concatenate(rare))] += _RARE_NAME
+    # "We moved to Vitest" has no word of "the tests use Jest", but names another tool of that sort.
+    sorts = (labels[0] for entity in named_in(text) for labels in entity.categories)
+    for sort in dict.fromkeys(sorts):
+        if (key := f"any {sort}") not in holders:
+            tools = {tool: 1.0 for counted in with_stand_ins(terms(sort)).values() for tool in counted}
+            holders[key] = catalog.passages.entry[postings_of(tx, catalog, tools).places]
+        words[holders[key]] += _SAME_SORT
+    return words
+
+
+def _nearness(
+    access: Access, tx: Tx, catalog: Catalog, words: Floats, own: int, meaning: weights.Meaning | None
+) -> Floats:
     embedder = embedding.embedder_of(access) if meaning and own != NOBODY else None
     if meaning and embedder:
         vectors = catalog.vectors(tx, meaning.model)

@@ -7,13 +7,12 @@ from statistics import fmean, median
 from soneca.context.signals import Signals, named_in, read_grammar
 from soneca.context.weights import Meaning, chances
 from soneca.language.terms import terms
-from soneca.model.item import EPISODIC, Kind, Status
+from soneca.model.item import EPISODIC, Status
 from soneca.model.search import Hit
 
 _LEADERS, _RUNNERS_UP = 3, 5
 _LONG = 200  # characters
 _MOST_OF = 0.6
-_SUMMARIES = (Kind.SESSION, Kind.CHECKPOINT)
 # The chance of helping from which to speak. A statement costs a line, and a passage ten times as much.
 _BAR_FOR_STATEMENTS, _BAR_FOR_PASSAGES = 0.25, 0.6
 _OF_THE_PROMPT = """
@@ -68,7 +67,7 @@ def is_plainly_about(prompt: str, signals: Signals, hit: Hit) -> bool:
 
     Those fall when many notes match alike, or on wordings unlike the cases they were fitted on.
     """
-    if signals["general"] or not (hit.kind or len(hit.text) <= _LONG) or hit.kind in _SUMMARIES:
+    if signals["general"] or not (hit.kind or len(hit.text) <= _LONG):
         return False
     said, own = set(terms(prompt)), set(terms(hit.text))
     shared = len(said & own)

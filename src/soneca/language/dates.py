@@ -21,6 +21,7 @@ Bound = Literal["before", "after", "since", "until"]
 
 _TOKEN = re.compile(r"\d++(?:[-/.]\d++)*+(?:st\b|nd\b|rd\b|th\b|º)?|[^\W\d_]++|[.!?\n]")
 _ISO_DATE = re.compile(r"(\d{4})[-/](\d\d?)[-/](\d\d?)")
+_ISO_MONTH = re.compile(r"((?:19|20)\d\d)-(0[1-9]|1[0-2])")
 _SLASHED_DATE = re.compile(r"(\d\d?)/(\d\d?)(?:/(\d{4}|\d\d))?")
 _DAY_OF_MONTH = re.compile(r"(\d\d?)(?:st|nd|rd|th|o)?")
 _YEAR = re.compile(r"(?:19|20)\d\d")
@@ -84,6 +85,10 @@ def find_dates(text: str, now: datetime, *, past: bool = False) -> list[DateMent
 def parse_day(text: str, now: datetime) -> DateMention:
     """The day, or longer period, that a flag such as `--since` names. Nothing is guessed."""
     text = text.strip()
+    if month := _ISO_MONTH.fullmatch(text):
+        first, following = _period(date(int(month[1]), int(month[2]), 1), "month")
+        since, until = (datetime.combine(day, time.min, now.tzinfo) for day in (first, following))
+        return DateMention(0, len(text), since, until, "month", relative=False)
     # "in" lets a bare month or year count as a date, as it does in a sentence.
     found = find_dates(text, now, past=True) or find_dates(f"in {text}", now, past=True)
     unread = text[: found[0].start] + text[found[0].end :] if found and found[0].end <= len(text) else ""

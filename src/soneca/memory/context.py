@@ -177,8 +177,8 @@ def _session(session: str | None) -> str | None:
     return None if session is None else name_of(session, "session")
 
 
-def _ids(known: Iterable[str]) -> frozenset[str]:
-    return frozenset([known] if isinstance(known, str) else map(str, known))
+def _ids(known: Iterable[str] | None) -> frozenset[str]:
+    return frozenset([known] if isinstance(known, str) else map(str, known or ()))
 
 
 def _given(**fields: str | None) -> dict[str, str]:

@@ -45,6 +45,7 @@ class Recall(Base):
         An item that no longer holds gives way to its successor, unless `history`, `until` or `on` is set.
         `deep` adds a cross-encoder, which is fetched on first use and takes some tenths of a second.
         """
+        from soneca.recall.background import snapshot
         from soneca.recall.search import search
 
         access = self._may(Right.READ)
@@ -64,7 +65,7 @@ class Recall(Base):
             keywords_only=keywords_only,
         )
         merged = with_graphiti(access, asked)
-        with access.read():  # One snapshot for both.
+        with snapshot(access, keywords_only=keywords_only or not query.strip()):  # One for both.
             hits = stale.annotate(access, search(access, asked))
         return merged(hits)
 

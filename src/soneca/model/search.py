@@ -16,6 +16,7 @@ class Query:
     since: datetime | None = None
     until: datetime | None = None  # not included
     kind: Kind | None = None
+    without: tuple[Kind, ...] = ()
     agent: str | None = None
     session: str | None = None
     history: bool = False  # also the items that are no longer true

@@ -44,6 +44,8 @@ def allowed(tx: Tx, catalog: Catalog, query: Query) -> Mask:
         mask &= entries.is_item == (query.only == "items")
     if query.kind:
         mask &= entries.kind == KINDS[query.kind]
+    for kind in query.without:
+        mask &= entries.kind != KINDS[kind]
     if query.since:
         mask &= entries.at >= int(query.since.timestamp())
     if query.until:

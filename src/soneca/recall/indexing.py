@@ -37,6 +37,7 @@ def index(
     progress: Callable[[int, int], None] | None = None,
     *,
     fetch: bool = True,
+    patient: bool = True,
 ) -> IndexReport:
     """Embed the passages that have no vector, or the newest `most` of them, and count what is left.
 
@@ -56,7 +57,7 @@ def index(
                 numbering, queue = _queue(access, model)
                 queue = queue[: None if most is None else most - done]
                 continue
-            _embed(access, embedder, model, texts)
+            _embed(access, embedder, model, texts, patient)
             done, queue = done + len(queue[:_BATCH]), queue[_BATCH:]
             if progress:
                 progress(done, done + len(queue))
@@ -64,7 +65,7 @@ def index(
         notice = str(error)
     left = pending(access)
     if done and not left:
-        with access.write(durable=False) as tx:
+        with access.write(durable=False, patient=patient) as tx:
             for space in tx.spaces:
                 stored.drop_vectors(tx, space, but=model)
     return IndexReport(done, left, notice)
@@ -145,14 +146,14 @@ def _texts(access: Access, model: str, numbering: object, passages: Ints) -> lis
     return sorted(texts)
 
 
-def _embed(access: Access, embedder: Embedder, model: str, texts: list[_Text]) -> None:
+def _embed(access: Access, embedder: Embedder, model: str, texts: list[_Text], patient: bool) -> None:
     if not texts:
         return
     vectors = embedder.embed([text.text for text in texts])
     with opened(access) as (tx, catalog):
         catalog.vectors(tx, model).check(vectors[0])
     rows = quantise(vectors)
-    with access.write(durable=False) as tx:
+    with access.write(durable=False, patient=patient) as tx:
         for (space, generation), group in groupby(zip(texts, rows, strict=True), lambda pair: pair[0][:2]):
             # What was erased while the model ran must not come back as a vector.
             if spaces.get(tx, space).generation == generation:
