@@ -146,6 +146,14 @@ def test_only_what_is_about_the_person_follows_them_everywhere(memory):
     }
 
 
+@pytest.mark.parametrize(
+    "text", ["In all my projects, always give short answers.", "Em qualquer projeto, nunca use emojis."]
+)
+def test_an_instruction_for_every_project_is_the_persons_own(memory, text):
+    talk(memory, text)
+    assert [item.scope for item in known(memory)] == ["user"]
+
+
 def test_a_named_speaker_is_named_in_the_item(memory):
     talk(memory, "I'm vegetarian", speaker="Ana")
     assert [item.text for item in known(memory)] == ["Ana: I'm vegetarian."]
@@ -185,6 +193,17 @@ def test_a_relative_date_is_read_from_the_day_it_was_said(memory, clock, said, k
             "ok do it but keep the task names",
             "Replacing Celery with RQ for background jobs. Keep the task names.",
         ),
+        (
+            "I recommend WebP for the thumbnails, since every browser reads it. Shall I go with that?",
+            "yes, go with that",
+            "WebP for the thumbnails, since every browser reads it.",
+        ),
+        (
+            "WebP is safer, AVIF is smaller. WebP or AVIF?",
+            "WebP pls",
+            "WebP or AVIF? → WebP. WebP is safer, AVIF is smaller.",
+        ),
+        ("Acho melhor usar UUIDv7 nas chaves. Sigo com isso?", "pode sim", "Usar UUIDv7 nas chaves."),
     ],
 )
 def test_a_proposal_and_a_yes_make_a_decision(memory, proposal, reply, decision):
@@ -200,6 +219,7 @@ def test_a_proposal_and_a_yes_make_a_decision(memory, proposal, reply, decision)
         ("I suggest moving the queue to Kafka.", "ok, now fix the login page"),
         ("I suggest moving the queue to Kafka.", "yes, but wouldn't that cost more?"),
         ("Want me to run the whole test suite?", "yes"),
+        ("Mac or Windows?", "Mac"),
         ("I fixed the login form.", "no, the login still fails"),
     ],
 )
@@ -249,7 +269,16 @@ def test_a_line_quoted_from_the_agent_is_not_the_persons_wish(memory):
     assert (item.text, item.details["wrong"]) == ("Only `--beta` selects the beta channel.", f"{line}.")
 
 
-@pytest.mark.parametrize("words", ["esquece isso", "Forget that.", "Esqueça o que eu disse sobre Recife"])
+@pytest.mark.parametrize(
+    "words",
+    [
+        "esquece isso",
+        "Forget that.",
+        "Esqueça o que eu disse sobre Recife",
+        "nvm forget that pls",
+        "esquece isso pfv",
+    ],
+)
 def test_forget_that_retires_what_it_points_to(memory, words):
     talk(memory, "Sou vegano", "Certo.", "Moro em Recife", "Anotado.", words)
     assert [item.text for item in current(memory)] == ["Sou vegano."]

@@ -201,6 +201,25 @@ def test_the_turn_that_made_the_change_is_not_called_outdated(memory):
     assert "Valkey" in texts["one"]
 
 
+def test_an_excerpt_that_never_became_an_item_still_carries_the_change(memory, clock):
+    clock("2026-03-01T12:00:00Z")
+    said = ["For the queue I set up RabbitMQ with a dead letter exchange.", "Is RabbitMQ hard to learn?"]
+    memory.record("one", [Turn(role="assistant", text=text) for text in said])
+    clock("2026-04-01T12:00:00Z")
+    change = memory.remember("We replaced RabbitMQ with SQS for the queue.")
+    noted = f"{said[0]} [changed on 2026-04-01: {change.text}]"
+    assert {hit.text for hit in memory.search("RabbitMQ", only="turns")} == {noted, said[1]}
+
+
+def test_a_malformed_day_or_severity_is_refused(memory):
+    item = memory.remember(FRIDAYS)
+    with pytest.raises(BadInput, match="not a date"):
+        memory.items(as_of="March")
+    with pytest.raises(BadInput, match="severity"):
+        memory.correct(item.id, TUESDAYS, severity="huge")
+    assert memory.get(item.id).status == "validated"
+
+
 def test_what_was_held_on_a_past_day(memory, clock, cli):
     clock("2026-03-01T12:00:00Z")
     old = memory.remember(FRIDAYS)

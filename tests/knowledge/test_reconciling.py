@@ -49,6 +49,9 @@ def test_one_preference_in_three_wordings_is_one_item_with_three_sources(memory)
         ("The wiki is on Confluence", "trocamos o confluence pelo Notion"),
         ("Builds run on Zorblax", "We replaced Zorblax with Quuxify"),
         ("The API runs on port 8080", "The API runs on port 9090"),
+        ("We moved the database from MySQL to Postgres", "We moved the database from Postgres back to MySQL"),
+        ("We use Jenkins for CI", "We ditched Jenkins for good"),
+        ("Bashir is on call for payments", "Lotte took over payments on-call from Bashir"),
     ],
 )
 def test_a_plain_change_retires_the_old_item(memory, first, second):
@@ -106,6 +109,12 @@ def test_a_changed_value_is_never_merged_away(memory, first, second):
         ("The users table has a phone column", "Drop the fax column from the users table"),
         ("A loja abre às 9h", "A loja passou a fechar às 20h"),
         ("Tenant 1 uses shard 7", "Tenant 2 uses shard 8"),
+        ("We use Redis for caching", "We no longer use Redis for the job queue"),
+        ("Usamos Kafka pros eventos", "Trocamos Kafka por SQS pros emails"),
+        ("A API exige autenticação", "Em dev a API não exige mais autenticação"),
+        ("Tomo café de manhã", "Não tomo mais café à noite"),
+        ("The backend is Django", "Our competitor ditched Django for Rails"),
+        ("A gente usa Slack", "O cliente trocou o Slack pelo Teams"),
     ],
 )
 def test_what_is_still_true_is_kept(memory, first, second):

@@ -11,7 +11,7 @@ from soneca.host.locale import tr
 from soneca.knowledge import changes, provenance, reconciling
 from soneca.knowledge.findings import Draft
 from soneca.knowledge.reconciling import Match
-from soneca.knowledge.relation import Relation
+from soneca.knowledge.relation import Relation, given_up
 from soneca.language.entities import EntityType, entities_in, keys_for
 from soneca.language.secrets import redact
 from soneca.model.errors import BadInput
@@ -24,6 +24,8 @@ from soneca.store.transaction import Tx
 _OF_THE_CODE = frozenset(
     {Kind.FACT, Kind.DECISION, Kind.PATTERN, Kind.CODEINDEX, Kind.PROCEDURE, Kind.DEFINITION}
 )
+_MAY_ANNOUNCE = frozenset({Kind.FACT, Kind.DECISION, Kind.PATTERN, Kind.PREFERENCE, Kind.CORRECTION})
+_LIKELY_A_CHANGE = 0.9
 _REPEAT_BONUS = 0.1
 
 
@@ -65,6 +67,21 @@ def admit(
         _retire_the_mistake(tx, new, draft)
     others = tuple(other for other in reconciling.neighbours(near) if other != id)
     return Admitted(replace(items.get(tx, id), neighbours=others), created=not known)
+
+
+def as_a_successor(tx: Tx, draft: Draft) -> Draft | None:
+    """The draft with the kind of the earlier item that it surely or very likely ends, if there is one."""
+    new = _item_of(tx, _without_secrets(draft))
+    for match in sorted(reconciling.matches(tx, new), key=lambda match: -match.verdict.confidence):
+        old, verdict = match.item, match.verdict
+        is_likely = verdict.relation is Relation.CONFLICTS and verdict.confidence >= _LIKELY_A_CHANGE
+        ends_it = verdict.relation is Relation.REPLACES or (is_likely and not verdict.agrees)
+        is_held = old.status is not Status.DEPRECATED and old.valid_from <= draft.at
+        if ends_it and is_held and old.kind in _MAY_ANNOUNCE:
+            is_personal = old.scope is Scope.USER and old.kind is Kind.FACT and tx.space != tx.personal
+            kind = Kind.FACT if old.kind is Kind.CORRECTION else old.kind
+            return replace(draft, kind=kind, scope=Scope.USER if is_personal else draft.scope)
+    return None
 
 
 def insert(tx: Tx, draft: Draft, reason: str, **fields: Any) -> None:
@@ -126,6 +143,8 @@ def _files_seen(tx: Tx, draft: Draft) -> list[str]:
 
 def _details_of(draft: Draft) -> Mapping[str, Any]:
     details = dict(draft.details)
+    if draft.kind in _MAY_ANNOUNCE and (left := given_up(draft.text)):
+        details["gave_up"] = left
     if mistake := draft.mistake:
         details |= {"wrong": mistake.text, "reason": mistake.reason, "severity": mistake.severity}
         details["wrong_at"] = [[span.turn, span.start, span.end] for span in mistake.spans]

@@ -40,6 +40,7 @@ def complete(tx: Tx, completion: Completion) -> None:
         for task in items.where(tx, kinds=[Kind.TASK], statuses=_OPEN, limit=_NEWEST_TASKS)
         if task.valid_from <= completion.at and all(span.turn != completion.said.turn for span in task.spans)
     ]
+    tasks = [task for task in tasks if _work_in(task).issuperset(terms(completion.deed))]
     task = max(tasks, key=lambda task: _share(_work_in(task), said), default=None)
     if task is None or _share(_work_in(task), said) < _SHARE_OF_TASK:
         return

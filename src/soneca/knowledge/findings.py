@@ -63,6 +63,7 @@ class Completion:
     said: Span
     at: datetime
     authority: Authority
+    deed: str = ""  # a verb that the task must hold, where nothing else says "done"
 
 
 Finding = Draft | Retraction | Completion

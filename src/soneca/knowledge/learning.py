@@ -44,6 +44,20 @@ def from_new_events(access: Access, added: Sequence[Logged]) -> int:
                 earlier = turns.of_session(tx, session, last=_CONTEXT_TURNS, before=entries[0][0])
                 findings = compiler.explicit(earlier + new, len(earlier), requests.take(tx, session))
                 created += len(take(access, findings, new[0].agent))
+                created += len(_take_news(access, tx, new, findings))
+    return created
+
+
+def _take_news(access: Access, tx: Tx, messages: Sequence[Message], found: Sequence[Finding]) -> list[Item]:
+    """A change that is only mentioned in passing must still end what it makes untrue."""
+    spent = {span for each in found for span in (each.spans if isinstance(each, Draft) else ())}
+    spent.update(each.said for each in found if isinstance(each, Retraction))
+    created = []
+    for message in messages:
+        for news in compiler.changes_in(message) if message.role is Role.USER else ():
+            theirs, _ = _as_its_speakers(tx, news)
+            if spent.isdisjoint(news.spans) and (successor := admission.as_a_successor(theirs, news)):
+                created += take(access, [successor], message.agent)
     return created
 
 

@@ -1,5 +1,6 @@
 """What is stale is never served as current: whatever replaced a claim travels with each excerpt of it."""
 
+import re
 import threading
 from collections.abc import Sequence
 from dataclasses import replace
@@ -17,12 +18,15 @@ from soneca.store.transaction import Tx
 _SHARE_OF_CLAIM = 0.6
 _MOST_NOTES = 2
 _LONGEST_QUOTED = 300
+_SENTENCE_END = re.compile(r"(?<=[.!?;])\s+|\n")
+_DATED = ("wrong", "later")  # by when the item was said, and not by when it ended
 _caching = threading.Lock()
 _NOTES = {
     "replaced": ("[outdated since {day}; now: {text}]", "[desatualizado desde {day}; agora: {text}]"),
     "done": ("[done on {day}: {text}]", "[feito em {day}: {text}]"),
     "retired": ("[no longer true since {day}: {text}]", "[deixou de valer em {day}: {text}]"),
     "wrong": ("[wrong, corrected on {day}: {text}]", "[errado, corrigido em {day}: {text}]"),
+    "later": ("[changed on {day}: {text}]", "[mudou em {day}: {text}]"),
     "unmerged": ("[only on the unmerged branch {text}]", "[só no branch {text}, ainda sem merge]"),
 }
 
@@ -41,13 +45,14 @@ def annotate(access: Access, hits: Sequence[Hit]) -> list[Hit]:
 
 
 class _Ended:
-    """The items that are retired, may be so on some branch or day, or record a mistake. Kept up to date."""
+    """The items that are retired, may be so on some branch or day, or record a mistake or a change."""
 
     def __init__(self) -> None:
         self.positions: dict[int, int] = {}
         self.claims: dict[str, frozenset[str]] = {}
         self.by_term: dict[str, set[str]] = {}
         self.by_turn: dict[str, set[str]] = {}
+        self.by_given_up: dict[str, set[str]] = {}
         self.quoted: dict[str, list[str]] = {}  # by each summary
 
     def add(self, item: Item) -> None:
@@ -56,6 +61,8 @@ class _Ended:
             return
         for span in (*item.spans, *_mistaken_spans(item)):
             self.by_turn.setdefault(span.turn, set()).add(item.id)
+        for term in terms(" ".join(item.details.get("gave_up", ()))):
+            self.by_given_up.setdefault(term, set()).add(item.id)
         self.claims[item.id] = frozenset(terms(item.text))
         for term in self.claims[item.id]:
             self.by_term.setdefault(term, set()).add(item.id)
@@ -70,7 +77,8 @@ class _Ended:
             for id in sharing
             if len(self.claims[id] & said) >= max(2, _SHARE_OF_CLAIM * len(self.claims[id]))
         )
-        return sorted(self.by_turn.get(hit.key, set()).union(alike))
+        changes = (self.by_given_up.get(term, ()) for term in said)
+        return sorted(self.by_turn.get(hit.key, set()).union(alike, *changes))
 
 
 def _ended(access: Access, tx: Tx) -> _Ended:
@@ -88,10 +96,15 @@ def _ended(access: Access, tx: Tx) -> _Ended:
 def _annotated(tx: Tx, hit: Hit, suspects: list[Item]) -> Hit:
     notes: dict[str, None] = {}
     replaced_by: dict[str, None] = {}
-    for item in sorted(suspects, key=lambda item: item.valid_from, reverse=True):
+    # A retired claim says more than a change that only names its value, so it comes first.
+    for item in sorted(
+        suspects, key=lambda item: (item.status is Status.DEPRECATED, item.valid_from), reverse=True
+    ):
         if len(notes) < _MOST_NOTES and (found := _note(tx, hit, item)):
             matter, subject, text = found
-            until = item.valid_until if item.valid_until and matter != "wrong" else item.valid_from
+            if (matter == "later" and notes) or (subject and subject.id in replaced_by):
+                continue
+            until = item.valid_until if item.valid_until and matter not in _DATED else item.valid_from
             template = _NOTES[matter][language_of(hit.text) == "pt"]
             notes[template.format(day=day(until), text=text[:_LONGEST_QUOTED])] = None
             replaced_by |= dict.fromkeys([subject.id] if subject else [])
@@ -107,6 +120,8 @@ def _note(tx: Tx, hit: Hit, item: Item) -> tuple[str, Item | None, str] | None:
         return "wrong", right, (right or item).text
     cited = hit.kind is not None or any(span.overlaps(here) for span in item.spans)
     if item.status is not Status.DEPRECATED:
+        if not cited and _overtakes(item, hit):
+            return "later", item, item.text
         return ("unmerged", None, item.branch or "") if item.unmerged and cited else None
     current = items.successor(tx, item)
     if not cited and not _repeats(hit, item, current):
@@ -114,6 +129,19 @@ def _note(tx: Tx, hit: Hit, item: Item) -> tuple[str, Item | None, str] | None:
     if current:
         return "replaced", current, current.text
     return "done" if item.details.get("done") else "retired", None, item.text
+
+
+def _overtakes(change: Item, hit: Hit) -> bool:
+    """Whether a confirmed change gives up what an earlier excerpt says, though that never became an item."""
+    if change.status is not Status.VALIDATED or hit.at >= change.valid_from:
+        return False
+    left = [set(terms(value)) for value in change.details.get("gave_up", ())]
+    for sentence in _SENTENCE_END.split(hit.text):
+        if any(value and value.issubset(terms(sentence)) for value in left) and "?" not in sentence:
+            verdict = relate(sentence, change.text)
+            if verdict.relation in (Relation.REPLACES, Relation.CONFLICTS) and not verdict.agrees:
+                return True
+    return False
 
 
 def _repeats(hit: Hit, old: Item, current: Item | None) -> bool:

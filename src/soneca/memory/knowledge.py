@@ -9,7 +9,7 @@ from soneca.host.locale import tr
 from soneca.knowledge import history, review, sharing, statements, uses
 from soneca.memory.base import Base, one_of
 from soneca.memory.rights import Right
-from soneca.memory.sleep import after_review
+from soneca.memory.sleep import after_retiring, after_review
 from soneca.model.errors import BadInput, NotFound
 from soneca.model.item import Item, Kind, Scope, Status
 from soneca.model.knowledge import Graph, Question, Why
@@ -41,7 +41,7 @@ class Knowledge(Base):
                     text, kind, supersedes=supersedes, scope="project", pinned=pinned, ttl=ttl
                 )
                 return sharing.share(self._access, item.id, one_of(Scope, str(scope))).item
-        return statements.remember(
+        item = statements.remember(
             self._may(Right.WRITE if supersedes or pinned else Right.PROPOSE),
             text,
             None if kind is None else one_of(Kind, kind),
@@ -50,6 +50,9 @@ class Knowledge(Base):
             pinned=pinned,
             ttl=ttl,
         )
+        if supersedes or item.version > 1:
+            after_retiring(self._access)
+        return item
 
     def get(self, id: str) -> Item:
         """The item with this id, or the only one whose id starts so."""

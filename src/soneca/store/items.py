@@ -16,7 +16,7 @@ from soneca.language.terms import fold, terms
 from soneca.model.errors import NotFound
 from soneca.model.event import Cited, ItemChanged
 from soneca.model.graph import Edge
-from soneca.model.item import Item, Kind, Status
+from soneca.model.item import EPISODIC, Item, Kind, Status
 from soneca.model.turn import key_of
 from soneca.store import graph, turns
 from soneca.store.schema import micros
@@ -127,7 +127,8 @@ def where(
     if kinds:
         conditions.append(items.c.kind.in_([kind.value for kind in kinds]))
     if archived is not None:
-        conditions.append(items.c.archived == archived)
+        # As an expression, or SQLite takes the index of this column, which rules out next to nothing.
+        conditions.append(func.coalesce(items.c.archived, False) == archived)
     if session is not None:
         conditions.append(items.c.session == session)
     if idle_since is not None:
@@ -159,19 +160,19 @@ def ending(tx: Tx, space: int, after: int) -> list[Item]:
 
 
 def in_doubt(tx: Tx, since: datetime) -> list[Item]:
-    """The newest items touched since then that are unconfirmed, disputed or in a conflict."""
-    rivals = select(links.c.source).where(
-        links.c.space.in_(tx.spaces), links.c.edge == Edge.CONTRADICTS.value
-    )
+    """The newest items touched since then that are unconfirmed, disputed or in a conflict. No episodes."""
+    spaces, episodes = ",".join(map(str, tx.spaces)), ",".join(f"'{kind}'" for kind in sorted(EPISODIC))
+    rivals = f"SELECT source FROM links WHERE space IN ({spaces}) AND edge = '{Edge.CONTRADICTS}'"
     doubts = (
-        items.c.status == Status.DISPUTED.value,
-        items.c.id.in_(rivals),
-        items.c.status == Status.PROPOSED.value,
+        f"status = '{Status.DISPUTED}'",
+        f"id IN ({rivals}) AND status != '{Status.DEPRECATED}'",
+        f"status = '{Status.PROPOSED}'",
     )
-    recent = items.c.touched_at >= micros(since), items.c.status != Status.DEPRECATED.value
-    return list(
-        {i.id: i for doubt in doubts for i in _select(tx, *recent, doubt, limit=_MOST_IN_DOUBT)}.values()
-    )
+    query = f"""SELECT id FROM items WHERE space IN ({spaces}) AND {{}} AND touched_at >= ?
+        AND kind NOT IN ({episodes}) ORDER BY valid_from DESC, seq DESC LIMIT {_MOST_IN_DOUBT}"""
+    ids = [id for doubt in doubts for (id,) in tx.sql(query.format(doubt), micros(since)).fetchall()]
+    found = by_ids(tx, ids)
+    return [found[id] for id in dict.fromkeys(ids)]
 
 
 def about_files(tx: Tx, files: Collection[str]) -> list[Item]:
@@ -242,7 +243,7 @@ def _save(tx: Tx, space: int, seq: int, changed_seq: int, item: Item) -> None:
         branched
         or retired
         or item.expires_at is not None
-        or not {"wrong_at", "items"}.isdisjoint(item.details),
+        or not {"wrong_at", "gave_up", "items"}.isdisjoint(item.details),
         fingerprint(item.text),
         msgspec.json.encode(item),
     )
@@ -295,7 +296,7 @@ def _here_and_now(tx: Tx, item: Item) -> Item:
         return item
     if item.expires_at and item.expires_at <= tx.now:
         return replace(item, status=Status.DEPRECATED, valid_until=item.expires_at)
-    for successor in _bare(tx, item.replaced_on_branch):
+    for successor in _bare(tx, item.replaced_on_branch) if item.replaced_on_branch else ():
         if _holds_here(tx, successor) and (
             successor.status is not Status.DEPRECATED or successor.details.get("replaced")
         ):

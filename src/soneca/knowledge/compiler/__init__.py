@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 
+from soneca.knowledge.compiler.amendments import changes_in
 from soneca.knowledge.compiler.at_once import explicit
 from soneca.knowledge.findings import Finding
 from soneca.model.turn import Action, Message
 
-__all__ = ["compile_session", "explicit"]
+__all__ = ["changes_in", "compile_session", "explicit"]
 
 
 def compile_session(messages: Sequence[Message], actions: Sequence[Action], first_new: int) -> list[Finding]:

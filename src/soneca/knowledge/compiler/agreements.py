@@ -38,7 +38,7 @@ def agreement_in(
     if not agreed or not terms_of(agreed[1]) or all(said.has(cues.ERRAND) for said in agreed[1]):
         return None
     text, evidence = agreed
-    if len(set(terms(text))) <= _FEW_TERMS and (topic := _topic(asked, offered)):
+    if len(set(terms(text))) <= _FEW_TERMS and " → " not in text and (topic := _topic(asked, offered)):
         text, evidence = f"{prose([topic.text])} → {text}", [*evidence, topic]
     if proviso := cues.BUT.find(answer.words):
         text = prose([text, answer.part(proviso.end).text])
@@ -74,12 +74,19 @@ def _either_or(answer: Sentence, offered: Sequence[Sentence]) -> _Agreed | None:
     """As in "UUIDs or integers for the keys?", answered with "UUIDs"."""
     question = offered[-1] if offered and offered[-1].asks else None
     split = cues.ALTERNATIVE.find(question.words) if question else None
-    if not (question and split and question.has(cues.ASKS_TO_CHOOSE)) or len(question.text) > _LONGEST_TOPIC:
+    if not (question and split) or len(question.text) > _LONGEST_TOPIC:
+        return None
+    # "Mac or Linux?" asks for a fact, unless the agent has just weighed the two.
+    weighed = [said for said in offered[-3:-1] if said.terms & answer.terms & question.terms]
+    if not (question.has(cues.ASKS_TO_CHOOSE) or (weighed and not question.has(statements.QUESTION))):
         return None
     sides = [side.terms & answer.terms for side in (question.part(0, split.start), question.part(split.end))]
-    if len(answer.terms) > _FEW_TERMS or sum(map(bool, sides)) != 1 or answer.has(cues.ERRAND):
+    courtesy = cues.TRAILING_COURTESY.find(answer.words)
+    choice = answer.part(0, courtesy.start) if courtesy else answer
+    if len(choice.terms) > _FEW_TERMS or sum(map(bool, sides)) != 1 or answer.has(cues.ERRAND):
         return None
-    return prose([f"{question.text} → {answer.text}"]), [question]
+    reason = [said for said in weighed[-1:] if not (said.asks or said.has(cues.ALTERNATIVE))]
+    return prose([f"{question.text} → {choice.text}", *(said.text for said in reason)]), [question, *reason]
 
 
 def _proposed(offered: Sequence[Sentence], options: dict[str, Sentence]) -> _Agreed | None:
@@ -113,7 +120,7 @@ def _proposed(offered: Sequence[Sentence], options: dict[str, Sentence]) -> _Agr
 def _topic(asked: Sequence[Sentence], offered: Sequence[Sentence]) -> Sentence | None:
     """The question that a choice of a word or two answers."""
     questions = [said for said in (*offered[::-1], *asked) if said.asks or said.has(statements.QUESTION)]
-    fitting = (said for said in questions if len(said.text) <= _LONGEST_TOPIC and said.terms)
+    fitting = (said for said in questions if len(said.text) <= _LONGEST_TOPIC and len(said.terms) > 1)
     return next(
         (said for said in fitting if not said.has(cues.PROPOSES) and not said.has(cues.ASKS_WHICH)), None
     )

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from soneca.knowledge.compiler.agreements import agreement_in
+from soneca.knowledge.compiler.amendments import amendment_in
 from soneca.knowledge.compiler.corrections import concession_in, correction_in, is_quoted, retraction_in
 from soneca.knowledge.compiler.cues.replies import FORGET_THAT
 from soneca.knowledge.compiler.sentences import Sentence
@@ -52,6 +53,8 @@ def _said_in(
             for said in sentences
             if said.span != retraction.said or not retraction.topic
         ]
+    elif (own := _own(message, earlier)) and (amended := amendment_in(sentences, own, answer)):
+        return [amended]
     elif correction := correction_in(sentences, answer, quoted, expected):
         found.append(correction)
         sentences = [said for said in sentences if said.span not in correction.spans]
@@ -63,6 +66,10 @@ def _said_in(
         found.append(agreed)
         sentences, expected = sentences[1:], ()
     return found + list(statements_in(sentences, expected))
+
+
+def _own(message: Message, earlier: Sequence[Message]) -> Message | None:
+    return next((turn for turn in earlier[::-1] if is_prompt(turn) and turn.speaker == message.speaker), None)
 
 
 def _asked(earlier: Sequence[Message]) -> list[Sentence]:

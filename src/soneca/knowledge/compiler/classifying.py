@@ -47,7 +47,8 @@ def asserted(sentence: Sentence) -> Sentence | None:
         said = _before_the_question(said)
     if not said.text or said.has(cues.UNSURE) or sentence.words.line.startswith(" e se "):
         return None
-    return None if said.has(cues.PASSING) and _cued(said) is not Kind.DECISION else said
+    passes = said.has(cues.PASSING) and (_cued(said) is not Kind.DECISION or said.has(cues.PROBING))
+    return None if passes else said
 
 
 def _before_the_question(said: Sentence) -> Sentence:

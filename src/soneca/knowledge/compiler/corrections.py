@@ -15,7 +15,7 @@ from soneca.language.terms import terms
 from soneca.model.item import Authority, Kind
 from soneca.model.turn import Message, Role
 
-_NO_SUBJECT = re.compile(r"(?i)(?P<copula>it(?:['’]?s| is)|(?:el[ea] )?(?:é|eh)) |(?:it|el[ea]) ")
+NO_SUBJECT = re.compile(r"(?i)(?P<copula>it(?:['’]?s| is)|(?:el[ea] )?(?:é|eh)) |(?:it|el[ea]) ")
 _NOT_TO = re.compile(r"(?i)^not to ")
 _NUMBER = re.compile(r"\d+(?:[.:]\d+)*")
 _LONGEST_MISTAKE = 160
@@ -29,6 +29,8 @@ def retraction_in(sentences: Sequence[Sentence], earlier: Sequence[Message]) -> 
         if sentence.asks or authority_of(sentence.message) is not Authority.PERSON:
             continue
         said = sentence.without(statements.FILLER).without(cues.DENIES)
+        if said.without(cues.CALLS_OFF_FIRST).has(cues.FORGET_THAT):
+            said = said.without(cues.CALLS_OFF_FIRST)
         if named := cues.FORGET_TOPIC.find(said.words):
             topic = said.part(named.end).text.split(",")[0].rstrip(".!")
             if terms(topic):
@@ -79,7 +81,7 @@ def correction_in(
         if claim is None:
             continue
         offered = sentences_of(answer) if answer else []
-        is_brief = len(offered) == 1 and bool(_NO_SUBJECT.match(claim.text))
+        is_brief = len(offered) == 1 and bool(NO_SUBJECT.match(claim.text))
         wrong = mistaken(terms_of(quoted) or claim.terms, offered, surely=is_outright or is_brief)
         text = _restated(claim, wrong)
         # "No, move it to the left" steers the work at hand, and "no, it still fails" reports on it.
@@ -132,16 +134,24 @@ def _after_denial(sentence: Sentence, answer: Message, expected: Collection[str]
 
 def _restated(claim: Sentence, wrong: Sentence | None) -> str:
     """The claim with the subject that it leaves to the agent's sentence, as "it's 8080" does."""
-    opener = _NO_SUBJECT.match(claim.text)
+    opener = NO_SUBJECT.match(claim.text)
     if not (opener and wrong):
         return _NOT_TO.sub("Do not ", claim.text)
     value = claim.text[opener.end() :].rstrip(".!")
-    if opener["copula"] and _NUMBER.fullmatch(value) and len(_NUMBER.findall(wrong.text)) == 1:
-        return _NUMBER.sub(value, wrong.text)
+    if opener["copula"] and (text := renumbered(wrong.text, value)):
+        return text
     verb = kinds.STATES.find(wrong.words)
     if verb is None or verb.first == 0:
         return claim.text
     return f"{wrong.text[: verb.end if opener['copula'] else verb.start].strip()} {value}"
+
+
+def renumbered(text: str, value: str) -> str | None:
+    """The text with its one number changed, if the value is a number and no word that the text lacks."""
+    numbers = _NUMBER.findall(value)
+    said, known = (set(_NUMBER.sub("", each).lower().rstrip(".!").split()) for each in (value, text))
+    fits = said <= known and len(numbers) == len(_NUMBER.findall(text)) == 1
+    return _NUMBER.sub(numbers[0], text) if fits else None
 
 
 def mistake(wrong: Sentence, objection: Sentence) -> Mistake:
@@ -165,10 +175,10 @@ def _claim(candidates: Sequence[Sentence]) -> Sentence | None:
     for candidate in candidates:
         said = candidate.without(cues.OBJECTS)
         # Unaccented, "é" reads as the filler "e".
-        claim = said if _NO_SUBJECT.match(said.text) and asserted(said) else asserted(said)
+        claim = said if NO_SUBJECT.match(said.text) and asserted(said) else asserted(said)
         if (
             claim
-            and (len(claim.terms) > 1 or (claim.terms and _NO_SUBJECT.match(claim.text)))
+            and (len(claim.terms) > 1 or (claim.terms and NO_SUBJECT.match(claim.text)))
             and not claim.has(cues.DECLINES)
             and not claim.text.endswith(":")
         ):

@@ -20,6 +20,11 @@ _JOINT = re.compile(r", (?:and|but|so|e|mas|então) ")
 _SUBJECTS = frozenset({"i", "we", "my", "our", "the"})
 _PURPOSE = re.compile(r"(?i)to (?!be |me |the |my )\w+|(?:para|pra) \w+[aei]r\b")
 _FORM_ANSWER = re.compile(r"(?m)^(.{8,200}\?) → (.+)$")
+# "Emailed the auditor", "certificado renovado".
+_BARE_REPORT = re.compile(
+    r"(?i)(?:(?:i |we |eu )?(?P<first>\w{3,}(?:ed|ei))(?: \S+){1,6}"
+    r"|(?:\S+ ){1,3}(?P<last>\w{3,}(?:ed|[ai]d[oa]s?)))[.!]?"
+)
 _TURN_OF_ONE_PROCEDURE = 500
 
 
@@ -51,12 +56,19 @@ def statements_in(sentences: Sequence[Sentence], expected: Collection[str] = ())
         if statement:
             found.append(statement)
             used.update(span.start for span in statement.spans)
-        if said.affirms(kinds.DONE) and len(said.terms) > 1:
-            message = said.message
-            found.append(
-                Completion(text=said.text, said=said.span, at=message.at, authority=authority_of(message))
-            )
+        if len(said.terms) > 1 and (completion := _completion(said)):
+            found.append(completion)
     return found[:_MOST_STATEMENTS]
+
+
+def _completion(said: Sentence) -> Completion | None:
+    deed = ""
+    if not said.affirms(kinds.DONE):
+        if not (bare := _BARE_REPORT.fullmatch(said.text)) or said.has(kinds.NOT_DONE):
+            return None
+        deed = bare["first"] or bare["last"]
+    authority = authority_of(said.message)
+    return Completion(text=said.text, said=said.span, at=said.message.at, authority=authority, deed=deed)
 
 
 def form_answers_in(message: Message) -> list[Draft]:
@@ -92,7 +104,9 @@ def worded(kind: Kind, text: str, evidence: Sequence[Sentence]) -> Draft:
     message = evidence[0].message
     statement = draft(kind, attributed(prose([text]), message), evidence)
     # A named speaker may be one of several, and so not the owner of this memory.
-    is_personal = evidence[0].has(kinds.ABOUT_THE_PERSON) and not message.speaker
+    is_personal = (
+        any(map(evidence[0].has, (kinds.ABOUT_THE_PERSON, kinds.EVERYWHERE))) and not message.speaker
+    )
     everywhere = is_personal and kind in (Kind.FACT, Kind.PREFERENCE, Kind.CORRECTION)
     return replace(statement, scope=Scope.USER) if everywhere else statement
 

@@ -3,13 +3,17 @@
 from soneca.host.locale import tr
 from soneca.knowledge.relation.comparison import Comparison
 from soneca.knowledge.relation.features import features_of
+from soneca.knowledge.relation.marking import cues_in
 from soneca.knowledge.relation.network import network
+from soneca.knowledge.relation.parts import VALUES
 from soneca.knowledge.relation.reading import read
 from soneca.knowledge.relation.verdict import Relation, Verdict, judge, unrelated
+from soneca.knowledge.relation.wording import CHANGES, HEDGES, Cue
+from soneca.language.cues import Words
 from soneca.language.entities import keys_for
 from soneca.language.terms import terms
 
-__all__ = ["Relation", "Verdict", "lookup_terms", "relate"]
+__all__ = ["Relation", "Verdict", "given_up", "lookup_terms", "relate", "tells_of_a_change"]
 
 _MOST_TERMS = 48
 
@@ -25,6 +29,18 @@ def relate(old: str, new: str) -> Verdict:
     if not pair.touches:
         return unrelated(1.0)
     return judge(pair, network().odds(features_of(pair)))
+
+
+def tells_of_a_change(text: str) -> bool:
+    """Whether a text says outright that something has changed. Far cheaper than `relate`."""
+    cues, _, denies_change = cues_in(Words(f"{text.strip()}."))
+    return bool(cues & CHANGES - {Cue.NEW}) and not (denies_change or cues & HEDGES)
+
+
+def given_up(text: str) -> list[str]:
+    """The names and amounts that a statement says were left behind, as it writes them."""
+    parts = read(text).parts if tells_of_a_change(text) else ()
+    return [part.written for part in parts if part.dropped and part.sort in VALUES]
 
 
 def lookup_terms(text: str) -> list[str]:

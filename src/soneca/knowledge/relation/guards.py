@@ -4,11 +4,10 @@ import re
 
 from soneca.knowledge.relation.comparison import Comparison, has_value, mass
 from soneca.knowledge.relation.parts import VALUES, Part, Sort, Statement
-from soneca.knowledge.relation.small_words import CONTRASTS
+from soneca.knowledge.relation.small_words import CONTRASTS, NO_PLACES, OURSELVES
 from soneca.knowledge.relation.vocabulary import Role
-from soneca.knowledge.relation.wording import ACTS, Cue
+from soneca.knowledge.relation.wording import ACTS, HEDGES, Cue
 
-_HEDGES = frozenset({Cue.SUPPOSES, Cue.TEMPORARY, Cue.PAST})
 _SIGNS = re.compile(
     r"[<>!]=|(?<![-=])[<>]|[≤≥^~\u2300-\u27bf\U0001f300-\U0001faff]"  # comparisons and emoji
     r"|(?<![\w-])(?:[-+](?=\d)|--?[A-Za-z][\w-]*)"  # a number's sign, a command's flag
@@ -21,7 +20,7 @@ _MOST_LEFT_BEHIND, _MOST_NEW_MATTER = 4, 7  # in words
 
 def may_retire(pair: Comparison) -> bool:
     cues = pair.new.cues
-    if pair.scopes or (cues - pair.old.cues) & _HEDGES or pair.new.denies_change:
+    if pair.scopes or (cues - pair.old.cues) & HEDGES or pair.new.denies_change:
         return False
     if any(a.subject and b.subject for a, b in pair.contrasts):
         return False
@@ -30,10 +29,57 @@ def may_retire(pair: Comparison) -> bool:
     if pair.drops_another or _both_forbid(pair):
         return False
     if pair.denied:
-        return True
+        return not (_ends_elsewhere(pair) or _is_anothers_doing(pair))
     if Cue.ADDS in cues or _keeps_the_choice(pair):
         return False
     return pair.announces_a_change or bool(pair.revived) or _holds_one_value(pair)
+
+
+def _ends_elsewhere(pair: Comparison) -> bool:
+    """To give up Redis for the queue, or on staging, says nothing of Redis for the cache."""
+    if any(a.slots & b.slots for a in pair.gone for b in pair.fresh if b.denied and b.sort == Sort.CHOICE):
+        return True  # "coffee in the morning", "no more coffee at night"
+    ended = next(new for old, new in pair.pairs if old in pair.denied)
+    manners = {part.phrase for part in pair.new.parts if part.written.lower() in NO_PLACES}
+    place = [
+        part
+        for part in pair.new.parts
+        if part.sort in (Sort.WORD, Sort.SCOPE)
+        and not (part in pair.matched or part.denied or part.aside or part.phrase in manners)
+        and part.clause == ended.clause
+        and (part.setting or (part.phrase >= ended.phrase and not part.subject))
+    ]
+    is_setting = any(part.setting for part in place if part in pair.fresh)
+    if is_setting and any(part.sort == Sort.SCOPE for part in place):
+        return True
+    own = [
+        part
+        for part in pair.old.parts
+        if part.sort != Sort.FRAME and not (part in pair.matched or part in pair.contested or part.aside)
+    ]
+    if any(part.setting for part in own) and any(part.setting for part in place):
+        return True
+    if any(old not in pair.denied and old.sort != Sort.FRAME for old, _ in pair.pairs):
+        return False
+    has_own = any(part.setting or part in pair.gone for part in own)
+    return is_setting or (has_own and any(part in pair.fresh for part in place))
+
+
+def _is_anothers_doing(pair: Comparison) -> bool:
+    """What a client or a rival gave up, we did not. In "Valkey replaced Redis" the subject is the heir."""
+    echoes = [new for old, new in pair.pairs if old in pair.denied]
+    is_handover = any(part.subject and part.sort != Sort.KNOWN for part in pair.denied)
+    if is_handover or not pair.new.cues & ACTS - {Cue.ADJUSTS} or any(part.subject for part in echoes):
+        return False
+    subject = [p for p in pair.new.parts if p.subject and not p.setting and p.clause == echoes[0].clause]
+    heirs = {new for _, new in pair.rivals}
+    has_heir = any(part.sort in VALUES and not part.subject for part in pair.fresh)
+    if any(part not in pair.fresh or (part in heirs and not has_heir) for part in subject):
+        return False
+    if not has_heir and pair.new.cues & {Cue.SWAPS, Cue.REJECTS}:
+        return False
+    is_said_again = any(old.subject and old not in pair.denied for old, _ in pair.pairs)
+    return not is_said_again and any(part.written.lower() not in OURSELVES for part in subject)
 
 
 def _holds_one_value(pair: Comparison) -> bool:
@@ -116,7 +162,7 @@ def _is_about_another(pair: Comparison) -> bool:
 def may_merge(pair: Comparison) -> bool:
     """A merge keeps only the old wording, so the new one must hold nothing that would be lost."""
     old, new = pair.old, pair.new
-    if pair.denied or pair.revived or pair.reordered or (old.cues ^ new.cues) & (ACTS | _HEDGES):
+    if pair.denied or pair.revived or pair.reordered or (old.cues ^ new.cues) & (ACTS | HEDGES):
         return False
     if not (old.whole and new.whole) or _differ_in_small_things(old, new):
         return False

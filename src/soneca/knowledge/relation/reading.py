@@ -105,6 +105,8 @@ class _Reader:
     def _step(self, at: int) -> int:
         if at in self.cue_at:
             return self._follow_cue(at)
+        if self.words[at] == "back" and self.clause.changing and self.words[at + 1] == "to":
+            return at + 1
         if at in self.named_at:
             parts, stop = self.named_at[at]
             for part in parts:

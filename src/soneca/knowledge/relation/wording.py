@@ -27,6 +27,7 @@ class Cue(StrEnum):
 
 ACTS = frozenset({Cue.ADJUSTS, Cue.MOVES, Cue.SWAPS, Cue.QUITS, Cue.ENDED})
 CHANGES = ACTS | {Cue.CORRECTS, Cue.NOW, Cue.NEW}
+HEDGES = frozenset({Cue.SUPPOSES, Cue.TEMPORARY, Cue.PAST})
 
 MOVES_HOUSE = Phrases(
     en=("moved|moving house|home", "moved in with", "i|he|she [have|has] [just] moved|relocated to"),

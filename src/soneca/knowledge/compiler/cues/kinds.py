@@ -35,6 +35,10 @@ ABOUT_THE_PERSON = Table(
         voltei a comer|morar
     """,
 )
+EVERYWHERE = Table(
+    en="in|for|across|on all [of] my projects|repos / in|for|on every|any project|repo / across projects",
+    pt="em|para todos [os] [meus] projetos|repos / em|para qualquer|todo projeto|repo",
+)
 _TASK = Table(
     en="""
         ^ todo|to-do|reminder ... : / ^ todo|to-do|pending|reminder|follow-up : / remind me to
@@ -59,6 +63,7 @@ _DEFINITION = Table(
         stands for / is short for / when i|we say ... mean / by ... we|i mean / ^ we call|define|refer
         is our|the [internal] name|term|word|codename|nickname for|of / is what we call / is defined as
         ^ _ [*] [*] means|refers a|an|the|any|to / , for us , / , in our _ , is|means / counts as
+        here means|refers / ^ a|an|the _ [*] means one|every|someone|something
     """,
     pt="""
         quando [eu] falar|disser ... falando|dizer|refiro / chamamos|chamo de|isso / gente chama de|isso
@@ -119,6 +124,7 @@ STANDING = Table(
 WHENEVER = Table(en="^ whenever|anytime / ^ every|each time", pt="^ sempre que / ^ toda vez")
 _PATTERN = Table(
     en="""
+        that is our rule|convention|policy
         is the|our convention / ^ convention|pattern|style|standard :
         our|the|house|team convention|rule|policy|standard is|: / we follow / we always|never
         in this|our repo|project|codebase|team|company|code [,] we|all|every|always / ^ our ... always|never
@@ -143,6 +149,7 @@ _MILESTONE = Table(
     pt="""
         terminamos|concluimos|finalizamos a|o
         lancamos|lancei|publicamos|entregamos|assinamos|batemos|atingimos|inauguramos|defendi
+        subimos|colocamos|botamos ... em|para|no producao|prod|ar
         entrou|subiu|foi em|para|ao producao|ar / fui aprovado|aprovada|promovido|promovida
         contrato ... assinado / passei no|na / terminei|conclui meu|minha / foi lancado|lancada
     """,
@@ -178,7 +185,8 @@ IDIOMS = Table(
         never say never / as always / ^ i am a bit|little|huge|big / call me back|later|when|crazy
         this|that|it|which means|counts / ^ never been|had|tried
         love|like how|that|when|your|all|to|the|seeing / picked|signed up / chose|picked it|them|this
-        keep going|up / look forward
+        ^ shipped|launched|released [this|last] today|yesterday|morning|night|week .|!
+        keep going|up / look forward / ^ never|always worked|works|happened|happens|failed|fails
     """,
     pt="""
         nunca se sabe / nunca vi|ouvi|pensei|imaginei|entendi|sei / como sempre / sempre acontece|foi
@@ -259,6 +267,10 @@ DONE = Table(
         esta|estao|foi|ficou feito|feita|pronto|pronta|concluido|concluida|resolvido|resolvida|pago
         ^ feito :
     """,
+)
+NOT_DONE = Table(
+    en="not|no|never|but|half|partly|almost|nearly|be|being|get|needs|need|want|nothing|nobody",
+    pt="nao|nunca|mas|quase|metade|ser|sendo|precisa|quero|nada|nenhum|nenhuma",
 )
 AROUND_HERE = Table(
     en="in this|our repo|repository|project|codebase|team",

@@ -7,13 +7,14 @@ ACCEPTS = Table(
         ^ yes|yep|yeah|yup|sure|ok|agreed|approved|lgtm|sgtm|perfect|deal|great|absolutely|definitely|y
         go ahead / go for it / sounds|looks good|great|right / do it|that / makes sense / ship it
         works for me / let us do|go|try / please do / good idea|plan|call / i agree|like / ^ proceed
-        make it so / fine by me
+        make it so / fine by me / go with that|it|this ,|.|! / ^ use that ,|.|!
+        go with your _ ,|.|!
     """,
     pt="""
         ^ sim|isso|beleza|fechado|fechou|aprovado|combinado|perfeito|bora|claro|show|concordo|boa|otimo|s
         pode ser ,|.|! / pode fazer|seguir|adotar|implementar|aplicar|mandar|ir|tocar|trocar|usar
         manda ver|bala|brasa / faz sentido|isso|assim / toca o barco / vai nessa|fundo / segue assim|o
-        gostei|topo / de acordo / vamos nessa|assim|fazer / ^ pode $ / vai em frente / boa ideia
+        gostei|topo / de acordo / vamos nessa|assim|fazer / ^ pode $ / ^ pode sim / vai em frente / boa ideia
     """,
 )
 HOLDS_BACK = Table(
@@ -46,14 +47,14 @@ PROPOSES = Table(
         i [would] suggest|propose|recommend [that] [we] / my plan|proposal|suggestion|recommendation is|: [to]
         we could|should|can [either] / ^ i would / how|what about / shall|should i|we / [do] [you] want me to
         would you like me to
-        the best|cleanest|simplest|better option|approach|way|fix|solution is|would [be] [to]
+        the best|cleanest|simplest|better option|approach|way|fix|solution|thing is|would [be] [to]
         ^ proposal|recommendation|plan|suggestion : / one option is [to] / i think we should
     """,
     pt="""
         [eu] sugiro|proponho|recomendo [que] / meu|minha plano|proposta|sugestao|recomendacao e|:
         podemos|poderiamos|posso / a gente pode|podia / que tal / quer que eu / o ideal|melhor e|seria
         ^ proposta|recomendacao|plano|sugestao : / uma ideia|opcao e|seria
-        a melhor opcao|abordagem|solucao e
+        a melhor opcao|abordagem|solucao e / acho melhor / ^ da para
     """,
 )
 #: Agreeing to this settles nothing.
@@ -96,7 +97,10 @@ INSISTS = Table(
     """,
     pt="[eu] ja [te] falei|disse|avisei|pedi [que|para] / quantas vezes ... falar|dizer|repetir [que]",
 )
-DENIES = Table(en="^ no|nope|nah ,|!|. / ^ nope / ^ no we|i|it / ^ actually", pt="^ nao ,|!|. / ^ na verdade")
+DENIES = Table(
+    en="^ no|nope|nah ,|!|. / ^ nope / ^ no we|i|it / ^ actually / ^ no [,] wait|sorry ,|!|.",
+    pt="^ nao ,|!|. / ^ na verdade / ^ nao [,] pera|espera|perai ,|!|.",
+)
 CONTRAST = Table(
     en=", not / and not / instead of / rather than", pt=", nao / e nao / em vez de / ao inves de"
 )
@@ -111,12 +115,13 @@ GRAVE = Table(
 #: Points at what was just said.
 FORGET_THAT = Table(
     en="""
-        ^ forget|scratch|disregard|strike [about] that|this ,|.|! / ^ forget it $ / i take that back
+        ^ forget|scratch|disregard|strike [about] that|this [please] ,|.|! / ^ forget it $ / i take that back
         ^ forget|ignore|disregard what i [just] said|wrote|told [you] ,|.|!
         ^ do not remember|save|store that|this / ^ ignore|disregard|forget my|the last|previous message
     """,
     pt="""
         ^ [pode] esquece|esqueca|esquecer|desconsidera|desconsidere|desconsiderar isso|isto [ai] ,|.|!
+        ^ esquece|esqueca|desconsidera|desconsidere isso|isto [ai] por favor
         ^ esquece|esqueca|ignora|ignore|desconsidera o que [eu] [te] disse|falei|escrevi ,|.|!
         retiro o que [eu] disse / ^ nao guarde|guarda|salve|salva|memorize isso
         ^ ignora|ignore|esquece a [minha] [ultima] mensagem
@@ -164,10 +169,12 @@ PRESENTS = Table(en="^ here is|are", pt="^ aqui esta|estao|vai|vao")
 GO_AHEAD = Table(
     en="""
         go ahead / go for it / ^ [yes|ok|yeah|sure] [,] [please] do it|that / let us do it|that
-        ^ approved|agreed
+        ^ approved|agreed / ^ [yes|ok|yeah|yep|sure] [,] [please] go with that|it|this ,|.|!
+        ^ yes|ok|yeah|yep|sure [,] [please] use that|it ,|.|!
     """,
     pt="pode fazer|seguir|adotar|implementar|aplicar / manda ver|bala / ^ aprovado|fechado|combinado",
 )
+TRAILING_COURTESY = Table(en="please|thanks .|!", pt="por favor .|! / mesmo .|!")
 COURTESY = Table(en="^ please|thanks / ^ thank you", pt="^ por favor / ^ obrigado|obrigada|valeu")
 AND = Table(en="^ and|also", pt="^ e|tambem")
 BUT = Table(en="but", pt="mas / so que")
@@ -184,6 +191,13 @@ ASKS_WHICH = Table(
 )
 OFFERS = Table(en="me to / shall|should i", pt="quer que / posso")
 CALLS_OFF = Table(en="^ never mind ,|.|!", pt="^ deixa quieto ,|.|! / ^ deixa para la / ^ esquece ,|.|!")
+CALLS_OFF_FIRST = Table(en="^ never mind", pt="^ deixa quieto / ^ deixa para la")
+#: The speaker's own slip. The right value follows.
+SLIPPED = Table(
+    en="^ actually|oops|sorry|typo|correction / ^ [no] [,] wait / ^ i meant|mean / ^ my bad|mistake",
+    pt="^ opa|ops|errei|alias|corrigindo|desculpa / ^ na verdade / ^ [eu] quis dizer / ^ me enganei",
+)
+MEANT = Table(en="i meant", pt="quis dizer")
 INTENDS = Table(en="let us / we will / need to / remind me", pt="vamos|bora|preciso|precisamos / me lembra")
 SEALS = Table(
     en="decided|settled|agreed .|! / go ahead / final answer .|!",

@@ -8,11 +8,13 @@ FILLER = Table(
         ^ ok|so|well|oh|ah|hmm|hey|hi|also|and|but|btw|fyi|anyway|alright|yeah|yes|yep|please|actually|ps
         ^ great|perfect|cool|nice|thanks|good|look|right|sure|sorry|note|important , / ^ note|important :
         ^ by the way / ^ one more thing / ^ for the record / ^ just so you know / ^ heads up / ^ i mean
+        ^ no [,] wait|sorry ,|!|. / ^ wait|oops ,|!
     """,
     pt="""
         ^ entao|bom|olha|ah|ei|oi|e|mas|alias|enfim|beleza|sim|obs|opa|cara|po
         ^ perfeito|legal|show|otimo|valeu|certo|boa|importante ,|: / ^ por favor / ^ outra coisa
         ^ na verdade / ^ na real / ^ so para constar|avisar / ^ so para voce saber / ^ alem disso
+        ^ nao [,] pera|espera|perai ,|!|. / ^ ops|errei
     """,
 )
 ASKS_TO_KEEP = Table(
@@ -31,11 +33,13 @@ QUESTION = Table(
         ^ is|are|does|did|should|can|could|would|shall i|we|you|it|this|that|there|the|my|our
         ^ do|have|will i|we|you / ^ remind|tell|show me what|which|why|how|where|when|who|if|whether
         ^ any idea|ideas|chance / i wonder / wondering / ^ how many|much|long _ do|does|is|are
+        ^ we use|run|are|have ... right .
     """,
     pt="""
         ^ qual|quais|cade|quanto|quantos|quantas / ^ sera que / ^ o que e|voce|eu|significa|acha|esse|isso
         ^ como [que] eu|voce|faco|faz|funciona|resolve|posso|fica / ^ por que / ^ onde [que] fica|esta|eu
         ^ voce sabe|acha|consegue|pode|lembra|sempre|ja / ^ tem como / queria|quero|gostaria [de] saber
+        ne .
     """,
 )
 UNSURE = Table(
@@ -45,12 +49,14 @@ UNSURE = Table(
         have not [yet] decided|checked|chosen / thinking about|of / considering / if we|i were|had|went|used
         would be / could be / seems|seem / lol|lmao|haha|jk / just kidding / what could go wrong / i swear
         leaning towards|toward / not decided / someone said / they say / in theory / tempted
+        said|says|thinks [that] we|i should
     """,
     pt="""
         talvez|suponha|supondo|imagina|imagine|hipoteticamente|chute|fosse|seria|poderia|poderiamos|parece
         ^ e se / quem sabe / nao sei / nao tenho certeza / pode ser que|o|a / pensando em / na duvida
         estou|to em duvida / nao decidi|decidimos / li|ouvi|dizem|disseram [dizer] que / digamos / quem dera
         vou pensar / kkk|kkkk|kkkkk|kkkkkk|rs|rsrs|brincadeira|zoeira|genial / em tese / cogitando
+        disse|falou|acha que ... devia|deveria|deveriamos|deviamos
     """,
 )
 OPINION = Table(en="i think|feel|believe / imo", pt="acho|acredito|creio que")
@@ -66,6 +72,14 @@ PASSING = Table(
         rapidinho|pera|peraí / ja volto
     """,
 )
+#: With these, even a decision that is "for now" is only a step of the work.
+PROBING = Table(en="here|debug|debugging / to see|test|check", pt="aqui|debugar / para ver|testar|conferir")
+#: One stops a server and leaves a city without giving either up.
+OPERATES = Table(
+    en="stopped|killed|dropped|left|quit|restarted|reinstalled|recreated|accidentally|shut / by mistake",
+    pt="parei|desliguei|desligamos|derrubei|reiniciei|reinstalei|recriei|sai|saiu|caiu / sem querer",
+)
+FOR_GOOD = Table(en="for|using|instead|anymore", pt="usar|usamos|vez")
 #: What follows is someone else's text.
 HANDS_OVER = Table(
     en="""
