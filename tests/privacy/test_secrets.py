@@ -107,6 +107,9 @@ SAID = [
     ("a senha do banco é {} no ambiente de teste", "giras" + "sol"),
     ("minha senha e\u0301 {}", "giras" + "sol"),
     ("minha senha do gmail: {}", "giras" + "sol"),
+    ("Senha do banco: {}", "giras" + "sol"),
+    ("a senha provisória é {}", "giras" + "sol"),
+    ("a senha continua sendo {}", PASSWORD),
     ("troque a senha para {}", "giras" + "sol"),
     ("o segredo do JWT é {}", "Jabuti" + "#5x9"),
     ("Authorization: {}", opaque(32)),
@@ -146,6 +149,7 @@ ORDINARY = [
     "A senha é digitada no formulário. As senhas são iguais. Troque a senha para continuar.",
     "The password is present in the URL. The token is base64-encoded. O hash da senha é bcrypt.",
     "COMMIT=3f2a9c1e8b7d6f5a4c3b2a1908f7e6d5c4b3a291\nPASS=0",
+    "The password is somewhere in the wiki. The password is lowercase.",
     "--- PASS: TestLogin2 (0.01s)",
     "Version 10.200.300.40, order 1234 5678 9012 3456, phone (11) 91234-5678",
 ]

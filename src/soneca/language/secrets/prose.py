@@ -14,7 +14,7 @@ _AFTER_CLIPPED = (
     r"([^\s,;\"'`]{6,100}+)"
 )
 _KEYS = ("token", "key", "secret", "chave", "segredo")
-_IS = "is|are|was|é|e\u0301|eh|era|será|seria|ficou|são"
+_IS = "is|are|was|é|e\u0301|eh|era|será|seria|ficou|são|sendo"
 _LEADS = f"{_IS}|be|e|to|as|para|pra|como|por"
 _FILLERS = "now|still|just|actually|set to|changed to|agora|ainda|essa|esta|this|a seguinte"
 #: What may follow "the password is" without being one.
@@ -32,7 +32,7 @@ _PREDICATES = """
     present absent part read written put left held given taken chosen stolen seen found built made blank just
     already always never back up down out off up-to-date identical similar specific common standard global
     local constant static clear open live active stale ok equal unsafe unique something anything whatever
-    plain expire match
+    plain expire match somewhere elsewhere everywhere nowhere lowercase uppercase numeric alphanumeric
     presente ausente parte lida escrita posta vista feita dada pedida comum fixa local global sempre nunca
     apenas somente também ainda algo outro
 """
@@ -64,7 +64,8 @@ _ADJACENT = rf" {_VALUE}"
 _BEFORE = r"(?i)(?<!\S)(\S{4,60}+) (?:is|as|é|eh|como) (?:(?:the|my|our|a|minha|nossa) ){0,2}(?:\w{1,20} )?$"
 _ABOUT = (
     r"(?i)|,? (?:for|of|to|on|in|at|i|we|here|now"
-    r"|do|da|de|dos|das|no|na|para|pro|pra|que|dele|dela|atual|nova|aqui|agora)\b.*"
+    r"|do|da|de|dos|das|no|na|para|pro|pra|que|dele|dela|atual|nova|aqui|agora"
+    r"|mestra|provis.ria|tempor.ria|padr.o|antiga|inicial|correta|certa|continua)\b.*"
 )
 _CLAUSE_END = (
     r"(?i)[ \t]*(?:$|[\r\n(]|[-–—] |(?:and|but|so|if|btw|please|now|e|mas|se|ok|viu|tá|agora|por enquanto)\b)"
@@ -187,7 +188,7 @@ def _is_plain_password(found: Match[str], value: str) -> bool:
         is_variable = pattern(r"[A-Z]+(?:_[A-Z]+)+|\w+\(.*|\w+\.[a-z]+").fullmatch(value)
         return not is_variable and (_is_stated(found) or not found.groupdict().get("about"))
     # At the start of a line, "password: word," is more likely code.
-    is_labelled = pattern(r"(?i)[^\s{,(] (?:senha|password)$").search(
+    is_labelled = found.groupdict().get("about") or pattern(r"(?i)[^\s{,(] (?:senha|password)$").search(
         found.string, max(0, found.start() - 12), found.start()
     )
     if (
