@@ -135,12 +135,18 @@ class Folder:
         try:
             with os.scandir(self.path / name) as found:
                 usable = self.is_usable(name)
-                files = [
-                    e for e in found if usable and e.name[0] != "." and not e.is_dir(follow_symlinks=False)
-                ]
+                files = [entry for entry in found if usable and _is_listed(entry)]
                 return {entry.name: _stamp(entry.stat(follow_symlinks=False)) for entry in files}
         except OSError:
             return {}
+
+    def names_in(self, name: str) -> set[str]:
+        """Without the stamps, which cost a system call each."""
+        try:
+            with os.scandir(self.path / name) as found:
+                return {e.name for e in found if _is_listed(e)} if self.is_usable(name) else set()
+        except OSError:
+            return set()
 
     def stamp(self, name: str) -> str:
         try:
@@ -201,6 +207,10 @@ def digest(data: str | bytes) -> str:
     return blake2b(
         data.encode(errors="replace") if isinstance(data, str) else data, digest_size=6
     ).hexdigest()
+
+
+def _is_listed(entry: os.DirEntry[str]) -> bool:
+    return entry.name[0] != "." and not entry.is_dir(follow_symlinks=False)
 
 
 def _stamp(status: os.stat_result) -> str:

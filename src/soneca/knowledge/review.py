@@ -1,13 +1,14 @@
 """What waits for a person. The queue is short and expires, since nothing depends on its being tended."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 from soneca.host.locale import tr
 from soneca.knowledge import changes, provenance, reconciling
 from soneca.model.errors import BadInput
 from soneca.model.event import Noted
-from soneca.model.item import EPISODIC, Authority, Item, Kind, Status
+from soneca.model.item import Authority, Item, Kind, Status
 from soneca.model.knowledge import Question
 from soneca.store import items, log, notes
 from soneca.store.transaction import Tx
@@ -25,9 +26,13 @@ def queue(tx: Tx, limit: int = _LONGEST_QUEUE) -> list[Question]:
     questions = []
     for question in sorted(_questions(tx), key=lambda q: -_URGENCY[q.matter] - q.item.salience):
         if question.item.id not in asked:
-            asked |= {question.item.id, *(rival.id for rival in question.rivals)}
+            asked |= {question.item.id, *question.item.conflicts}
             questions.append(question)
-    return questions[:limit]
+    rivals = items.by_ids(tx, (id for question in questions[:limit] for id in question.item.conflicts))
+    return [
+        replace(question, rivals=tuple(rivals[id] for id in question.item.conflicts))
+        for question in questions[:limit]
+    ]
 
 
 def flag(tx: Tx, id: str, reason: str) -> None:
@@ -98,21 +103,17 @@ def _questions(tx: Tx) -> Iterator[Question]:
     }
     for item in items.by_ids(tx, flagged).values():
         if item.status is not Status.DEPRECATED:
-            yield Question("flagged", flagged[item.id], item, _rivals(tx, item))
+            yield Question("flagged", flagged[item.id], item)
     for item in items.in_doubt(tx, since=oldest):
-        if item.kind in EPISODIC or item.unmerged or item.status not in _CURRENT:
+        if item.unmerged or item.status not in _CURRENT:
             continue
         if item.status is Status.DISPUTED:
-            yield Question("dispute", tr("disputed", "contestado"), item, _rivals(tx, item))
+            yield Question("dispute", tr("disputed", "contestado"), item)
         elif item.conflicts and item.recorded_at >= oldest:
-            yield Question("conflict", tr("may contradict", "pode contradizer"), item, _rivals(tx, item))
+            yield Question("conflict", tr("may contradict", "pode contradizer"), item)
         elif item.details.get("suggested") and item.recorded_at >= oldest:
             yield Question("suggestion", tr("suggested", "sugerido"), item)
         elif (
             item.status is Status.PROPOSED and item.kind is not Kind.CODEINDEX and item.recorded_at >= oldest
         ):
             yield Question("proposal", tr(f"claimed by {item.author}", f"afirmado por {item.author}"), item)
-
-
-def _rivals(tx: Tx, item: Item) -> tuple[Item, ...]:
-    return tuple(items.by_ids(tx, item.conflicts).values())

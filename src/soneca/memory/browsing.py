@@ -17,7 +17,7 @@ from soneca.model.knowledge import Graph
 from soneca.model.pack import Pack
 from soneca.model.search import Hit
 from soneca.model.team import TokenRole
-from soneca.store.browsing import workers
+from soneca.store.browsing import item_count, workers
 from soneca.store.gate import storable
 
 _LARGEST_PAGE, _FURTHEST, _MOST_DAYS = 200, 10**9, 366
@@ -97,7 +97,9 @@ class Browsing(Base):
         from soneca.context.inspecting import sent
 
         with self._may(Right.READ).read() as tx:
-            return Activity(tuple(workers(tx)), tuple(sent(tx, min(max(days, 0), _MOST_DAYS))))
+            return Activity(
+                item_count(tx), tuple(workers(tx)), tuple(sent(tx, min(max(days, 0), _MOST_DAYS)))
+            )
 
     def diary(self, limit: int = 10, offset: int = 0) -> list[Night]:
         """Past sleeps, newest first, without their changes."""

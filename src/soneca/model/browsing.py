@@ -73,6 +73,7 @@ class Sent:
 
 @dataclass(frozen=True)
 class Activity:
+    items: int  # of every status
     agents: tuple[Worker, ...]
     sent: tuple[Sent, ...]  # oldest first
 

@@ -1,7 +1,9 @@
 """The record of each sleep. It names items by id only, so an erasure leaves none of their words in it."""
 
 import os
+from collections.abc import Iterator
 from datetime import datetime, timedelta
+from itertools import count
 
 import msgspec
 
@@ -71,6 +73,14 @@ def newest(tx: Tx, limit: int | None, offset: int = 0) -> list[Record]:
     return [
         msgspec.json.decode(body, type=Record) for body in surveys.newest_notes(tx, _RECORD, limit, offset)
     ]
+
+
+def backwards(tx: Tx) -> Iterator[Record]:
+    """Each is read only when it is reached."""
+    for offset in count():
+        if not (found := newest(tx, 1, offset)):
+            return
+        yield found[0]
 
 
 def numbered(tx: Tx, number: int) -> Record | None:

@@ -21,7 +21,7 @@ def due(access: Access, folder: Folder | None, prompt: str) -> Trigger | None:
         return Trigger.ASKED
     settings = access.settings.section(SleepSettings)
     with access.read() as tx:
-        unread = folder.files_in(SESSIONS).keys() - renderings.stamps(tx).keys() if folder else ()
+        unread = folder.names_in(SESSIONS) - renderings.stamps(tx).keys() if folder else ()
         if len(ledger.pending(tx)) + sum(file.endswith(".md") for file in unread) >= settings.sessions:
             return Trigger.SESSIONS
         return Trigger.HOURS if tx.now >= next_check(tx, settings) else None

@@ -56,7 +56,7 @@ def last(tx: Tx) -> Record:
                 "Rode `soneca sleep` para terminá-lo, e então desfaça.",
             ),
         )
-    for record in records.newest(tx, None):
+    for record in records.backwards(tx):
         if not record.undone and (record.steps or record.sessions or batch_size(tx, record.batch)):
             return record
     raise NotFound(

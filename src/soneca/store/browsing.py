@@ -13,7 +13,7 @@ from soneca.store.schema import micros, moment
 from soneca.store.transaction import Tx
 
 _EPISODES = ",".join(f"'{kind}'" for kind in sorted(EPISODIC))
-_MOST_MARKS = _MOST_AGENTS = 50
+_MOST_MARKS = 50
 _UNSURE = "(branched OR expires_at IS NOT NULL)"
 _APPLIES = f"edge = '{Edge.APPLIES_TO}'"
 
@@ -46,6 +46,10 @@ def item_ids(
     return [(id, bool(unsure)) for id, unsure in tx.sql(query, limit, offset).fetchall()]
 
 
+def item_count(tx: Tx) -> int:
+    return int(tx.sql(f"SELECT count(*) FROM items WHERE space IN ({_spaces(tx)})").fetchone()[0])
+
+
 def marks_between(tx: Tx, start: datetime | None, end: datetime | None) -> list[str]:
     query = f"""SELECT id FROM items WHERE space = ? AND kind IN ('{Kind.HANDOFF}', '{Kind.MILESTONE}')
         AND valid_from > ? AND valid_from <= ? ORDER BY valid_from DESC LIMIT {_MOST_MARKS}"""
@@ -67,8 +71,8 @@ def sessions(tx: Tx, agent: str | None, limit: int, offset: int) -> list[Session
 
 
 def workers(tx: Tx) -> list[Worker]:
-    query = f"""SELECT agent, count(*), sum(turns), max(ended) FROM sessions WHERE space = ?
-        GROUP BY agent ORDER BY 4 DESC LIMIT {_MOST_AGENTS}"""
+    query = """SELECT agent, count(*), sum(turns), max(ended) FROM sessions WHERE space = ?
+        GROUP BY agent ORDER BY 4 DESC"""
     rows = tx.sql(query, tx.space).fetchall()
     return [Worker(agent, count, int(said), moment(last)) for agent, count, said, last in rows]
 

@@ -20,7 +20,7 @@ from soneca.model.item import EPISODIC, Item, Kind, Status
 from soneca.model.turn import key_of
 from soneca.store import graph, turns
 from soneca.store.schema import micros
-from soneca.store.schema.state import citations, item_files, item_terms, items, links
+from soneca.store.schema.state import citations, item_files, item_terms, items
 from soneca.store.transaction import Tx
 
 #: Only so many of the newest items under each term are weighed, so a lookup costs the same at any size.

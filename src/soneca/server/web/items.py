@@ -1,13 +1,16 @@
 """One item, and what a person does to it; and erasing."""
 
+from contextlib import suppress
+from datetime import datetime
 from typing import Any
 
 from soneca.host.locale import tr
 from soneca.memory import Memory
+from soneca.model.browsing import Spoken
 from soneca.model.errors import NotFound
 from soneca.server.web.pages import Asked, Go, Pages, View
 
-_EXCHANGES, _TURNS_AROUND = 3, 3
+_CITED, _TURNS_AROUND = 6, 3
 
 router = Pages()
 
@@ -22,19 +25,24 @@ def item(memory: Memory, asked: Asked) -> View:
             "Ele pode ter sido apagado ou esquecido. Busque pelo que ele dizia.",
         )
         raise NotFound(error.cause, remedy) from error
-    cited = list(dict.fromkeys(span.turn for span in why.item.spans))[asked.offset(_EXCHANGES) :]
-    exchanges, shown = [], set[str]()
-    for key in cited[:_EXCHANGES]:
-        if key in shown:
-            continue
-        try:
-            exchange = memory.conversation(around=key, limit=_TURNS_AROUND)
-        except NotFound:  # The turn expired, or belongs to another project.
-            continue
-        turns = [spoken for spoken in exchange.turns if spoken.turn.key not in shown]
-        exchanges.append((exchange.session, key, turns))
-        shown.update(spoken.turn.key for spoken in turns)
-    return View("item", why=why, exchanges=exchanges, more=len(cited) > _EXCHANGES)
+    cited = list(dict.fromkeys(span.turn for span in why.item.spans))[asked.offset(_CITED) :]
+    return View("item", why=why, exchanges=_exchanges(memory, cited[:_CITED]), more=len(cited) > _CITED)
+
+
+def _exchanges(memory: Memory, keys: list[str]) -> list[list[Spoken]]:
+    """These turns with their neighbours, in runs of consecutive ones, oldest first."""
+    placed: dict[tuple[datetime, str, int], Spoken] = {}
+    for key in keys:
+        with suppress(NotFound):  # The turn expired, or belongs to another project.
+            found = memory.conversation(around=key, limit=_TURNS_AROUND)
+            for place, spoken in enumerate(found.turns, found.offset):
+                placed[found.session.started, found.session.id, place] = spoken
+    runs: list[list[Spoken]] = []
+    for started, session, place in sorted(placed):
+        if (started, session, place - 1) not in placed:
+            runs.append([])
+        runs[-1].append(placed[started, session, place])
+    return runs
 
 
 @router.page("POST", "/items/{id}/correct", "correct")

@@ -26,11 +26,10 @@ _VERDICTS: dict[str, Literal["accept", "reject", "both"]] = {
 router = Pages()
 
 
-@router.page("GET", "/", "status")
+@router.page("GET", "/", "activity")
 def home(memory: Memory, asked: Asked) -> View:
     return View(
         "home",
-        overview=memory.status(),
         focus=memory.focus(),
         latest=memory.browse(_CURRENT, limit=_LATEST),
         questions=memory.review(_MOST_QUESTIONS + 1),

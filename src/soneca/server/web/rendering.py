@@ -87,6 +87,7 @@ def _templates() -> "Environment":
         short=wording.shortened,
         file_name=wording.file_name,
         signals=wording.signals,
+        reason=wording.reason,
         step=wording.step,
     )
     return environment

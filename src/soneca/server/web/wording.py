@@ -12,6 +12,7 @@ from soneca.host.locale import language, tr
 
 _CHANGE = re.compile(r"(\w+): (\S+) -> (\S+?)(?:, |$)")
 _LINK = re.compile(r"(\S+) (SUPERSEDES|CONTRADICTS|MENTIONS) (\S+)$")
+_VALUES = re.compile(r"^\w+(?=,)|(?<=: )\w+$")
 _MOST_SIGNALS, _LONGEST_PATH = 8, 26
 
 
@@ -57,6 +58,11 @@ def step(what: str) -> str:
     return " ".join(
         name(word) if word in ("proposed", "validated", "disputed") else word for word in what.split()
     )
+
+
+def reason(given: str) -> str:
+    """A sleep's reason may open with a kind, and end with an authority."""
+    return _VALUES.sub(lambda found: name(found[0]), given)
 
 
 def number(value: float) -> str:

@@ -4,6 +4,7 @@
 const ROW = { entity: 52, item: 78 };
 const WIDTH = { entity: 210, item: 290 };
 const GAP = 100;
+const NARROW = matchMedia("(max-width: 46rem)");
 const LONGEST = { entity: 26, item: 105 };
 
 function nodeOf(link) {
@@ -35,6 +36,16 @@ function place(nodes, edges) {
       top += ROW[node.data.shape];
     }
     left += width + GAP;
+  }
+}
+
+// A phone has room for one column, under the centre. The list holds the rest.
+function stack(nodes) {
+  let top = 0;
+  for (const node of nodes) {
+    const { ring, shape, width } = node.data;
+    node.position = { x: 36 * ring + width / 2, y: top + ROW[shape] / 2 };
+    top += ROW[shape];
   }
 }
 
@@ -82,6 +93,14 @@ function styles(holder) {
       "edge-distances": "endpoints",
       "control-point-distances": (edge) => (edge.source().position("y") < edge.target().position("y") ? -80 : 80),
     },
+    "edge.stacked": {
+      "curve-style": "unbundled-bezier",
+      "edge-distances": "endpoints",
+      "source-endpoint": "-50% 0",
+      "target-endpoint": "-50% 0",
+      "control-point-distances": (edge) => (edge.source().data("ring") ? -40 : 40),
+      label: "",
+    },
     "edge[edge = 'MENTIONS']": { "line-style": "dotted" },
     "edge[edge = 'SUPERSEDES']": { ...line("accent"), width: 2, "target-arrow-shape": "triangle" },
     "edge[edge = 'CONTRADICTS']": { ...line("disputed"), width: 2, "line-style": "dashed", color: colour("disputed") },
@@ -90,9 +109,13 @@ function styles(holder) {
 }
 
 function draw(holder) {
-  const nodes = [...document.querySelectorAll("[data-node]")].map(nodeOf);
-  const edges = JSON.parse(holder.dataset.edges);
-  place(nodes, edges);
+  const stacked = NARROW.matches;
+  const nodes = [...document.querySelectorAll("[data-node]")].map(nodeOf).filter(({ data }) => !stacked || data.ring < 2);
+  const ids = nodes.map(({ data }) => data.id);
+  const edges = JSON.parse(holder.dataset.edges).filter(
+    ({ source, target }) => !stacked || ([source, target].includes(ids[0]) && ids.includes(source) && ids.includes(target)),
+  );
+  (stacked ? stack : place)(nodes, edges);
   const graph = cytoscape({
     container: holder,
     elements: { nodes, edges: edges.map((data) => ({ data })) },
@@ -105,6 +128,7 @@ function draw(holder) {
     autoungrabify: true,
   });
   graph.edges((edge) => edge.source().data("ring") === edge.target().data("ring")).addClass("beside");
+  graph.edges().toggleClass("stacked", stacked);
   graph.on("tap", "node", ({ target }) => target.data("link").click());
   graph.on("mouseover mouseout", "node", ({ target, type }) => {
     const over = type === "mouseover";

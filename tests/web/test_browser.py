@@ -1,0 +1,172 @@
+"""In a real Chromium."""
+
+import os
+import shutil
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect, sync_playwright
+
+from soneca import Memory, Turn
+
+CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser"))), None)
+# Playwright itself turns off background networking, updates and sync.
+QUIET = ["--disable-gpu", "--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+OF_LOOKS = ["color-contrast", "link-in-text-block", "scrollable-region-focusable"]
+MARKUP = (
+    """<img src=x id=planted onerror=alert(1)> '"><a id=planted href=//x.example>{{7*7}}</a></textarea>"""
+)
+
+expect.set_options(timeout=30_000)
+
+
+# Not for the session: Playwright keeps an event loop running, beside which other tests could start none.
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory):
+    if CHROMIUM is None:
+        (pytest.fail if os.environ.get("SONECA_CI") == "1" else pytest.skip)("chromium is not on PATH")
+    variables = {"HOME": str(tmp_path_factory.mktemp("browser")), "PATH": os.environ["PATH"]}
+    with sync_playwright() as playwright:
+        launched = playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET, env=variables)
+        yield launched
+        launched.close()
+
+
+@pytest.fixture
+def page(browser, site, memory):
+    """Signed in. A script's error, a breach of the policy or a request to elsewhere fails the test."""
+    context, faults = browser.new_context(), []
+    tab = context.new_page()
+    tab.on("pageerror", lambda error: faults.append(error))
+    tab.on("console", lambda message: message.type == "error" and faults.append(message.text))
+    tab.on("request", lambda sent: sent.url.startswith((site.url, "data:")) or faults.append(sent.url))
+    tab.goto(site.link(memory))
+    base = tab.url
+    tab.visit = lambda path: tab.goto(base + path)
+    yield tab
+    context.close()
+    assert faults == []
+
+
+def press(page, key):
+    with page.expect_navigation():
+        page.keyboard.press(key)
+
+
+def click(page, name):
+    with page.expect_navigation():
+        page.get_by_role("button", name=name).click()
+
+
+def test_correct_an_item(page, lived, memory):
+    page.get_by_role("searchbox").fill("invoices")
+    press(page, "Enter")
+    page.locator(f"a[href$='{lived.cited.id}']").click()
+    expect(page.locator("mark")).to_contain_text("invoices are stored in PostgreSQL")
+    page.get_by_role("button", name="Correct", exact=True).click()
+    page.get_by_label("What is true").fill("As faturas ficam no SQLite ✓")
+    click(page, "Save the correction")
+    expect(page.locator("h1")).to_have_text("As faturas ficam no SQLite ✓")
+    expect(page.locator(".versions")).to_contain_text("PostgreSQL")
+    assert memory.get(memory.get(lived.cited.id).superseded_by).text == "As faturas ficam no SQLite ✓"
+
+
+def test_settle_a_dispute_and_undo_it_from_the_keyboard(page, lived, memory, project):
+    with Memory.open(project, "codex") as codex:
+        claim = codex.remember("The mailer retries three times", "fact")
+
+    def statuses():
+        return [memory.get(item.id).status for item in (lived.held, lived.rival, claim)]
+
+    before = statuses()
+    page.visit("review")
+    left, right = (side.bounding_box() for side in page.locator(".sides > div").all())
+    assert left["y"] == right["y"]
+    press(page, "1")
+    assert statuses() == ["deprecated", "validated", "proposed"]
+    press(page, "u")
+    assert statuses() == before
+    while "mailer" not in page.locator(".question:focus").inner_text():
+        page.keyboard.press("j")
+    press(page, "r")
+    assert statuses() == [*before[:2], "deprecated"]
+
+
+def test_preview_run_and_undo_a_sleep(page, memory):
+    asked = Turn(role="user", text="Which queue should we use for the emails?")
+    offer = Turn(role="assistant", text="I recommend we use RabbitMQ for the email queue. Shall I go ahead?")
+    memory.record("s1", [asked, offer, Turn(role="user", text="yes, go ahead")])
+    page.visit("sleep")
+    click(page, "Preview the next sleep")
+    expect(page.locator(".diff")).to_contain_text("RabbitMQ")
+    assert memory.browse() == []
+    click(page, "Sleep now")
+    assert "RabbitMQ" in memory.browse("validated")[0].text
+    click(page, "Undo this sleep")
+    expect(page.get_by_role("status")).to_have_text("The sleep was undone.")
+    assert memory.browse("validated") == []
+
+
+def test_erase_a_topic(page, lived, memory, home):
+    page.get_by_role("link", name="Erase").click()
+    page.get_by_label("A topic").fill("invoices")
+    click(page, "See what would go")
+    assert memory.search("invoices")
+    click(page, "Erase for good")
+    expect(page.locator("h1")).to_have_text("Erased")
+    assert "invoices" not in page.content() + page.url
+    assert not [path for path in home.rglob("*") if path.is_file() and b"invoices" in path.read_bytes()]
+
+
+def test_the_graph_and_the_chart_are_drawn_and_a_node_leads_on(page, lived):
+    page.reload()
+    expect(page.locator("#chart canvas")).to_be_visible()
+    page.visit(f"graph?name={lived.held.id}")
+    expect(page.locator("#graph canvas").first).to_be_visible()
+    where = "(holder, id) => holder._cyreg.cy.$id(id).renderedPosition()"
+    page.locator("#graph").hover()
+    page.locator("#graph").click(position=page.locator("#graph").evaluate(where, lived.rival.id))
+    expect(page.locator("h1")).to_contain_text("9090")
+
+
+@pytest.mark.parametrize(("scheme", "width", "language"), [("light", 1280, "en"), ("dark", 360, "pt")])
+def test_no_view_has_a_serious_finding_or_overflows(page, site, lived, scheme, width, language):
+    page.emulate_media(color_scheme=scheme)
+    page.set_viewport_size({"width": width, "height": 800})
+    page.set_extra_http_headers({"accept-language": language})
+    axe, findings = Axe(), []
+    # The markup is the same in both, so the second pass asks only about what colours and width change.
+    options = {"resultTypes": ["violations"]} | ({} if scheme == "light" else {"runOnly": OF_LOOKS})
+
+    def check():
+        found = axe.run(page, options=options).response["violations"]
+        serious = (each for each in found if each["impact"] in ("serious", "critical"))
+        findings.extend((page.url, each["id"], each["nodes"][0]["html"]) for each in serious)
+        assert page.evaluate("document.documentElement.scrollWidth") <= width, page.url
+
+    for path in lived.paths:
+        page.visit(path)
+        check()
+        if path in ("packs", "erase"):
+            page.locator(".trial label input").first.fill("invoices")
+            press(page, "Enter")
+            check()
+    page.goto(site.url)
+    check()
+    assert findings == []
+
+
+def test_stored_markup_stays_text(page, memory, project):
+    with Memory.open(project, "codex") as codex:
+        turn = Turn(role="user", text=f"Remember that Redis shows {MARKUP}", speaker=MARKUP[:40])
+        codex.record(MARKUP, [turn])
+        codex.handoff(MARKUP, to="cursor", reason=MARKUP)
+        item = codex.remember(f"The Redis banner is {MARKUP}")
+        codex.context(turn.text, MARKUP)
+    memory.sleep()
+    memory.set_focus(focus=MARKUP)
+    paths = ["", "search", "search?q=redis", f"items/{item.id}", "review", "graph?name=redis", "sessions"]
+    for path in (*paths, f"conversation?turn={memory.turns(MARKUP)[0].key}", "sleep/1", "packs"):
+        page.visit(path)
+        assert "<img src=x" in page.locator("main").inner_text(), path
+        assert page.locator("#planted").count() == 0, path
