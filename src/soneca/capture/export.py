@@ -10,7 +10,7 @@ from soneca.host.locale import tr
 from soneca.model.errors import BadInput
 from soneca.model.event import PAYLOAD_VERSION, Event, ItemAdded, ItemChanged, type_of
 from soneca.model.turn import Message, ToolCall
-from soneca.store import events, log, reflective, spaces
+from soneca.store import events, log, reflective
 from soneca.store.access import Access
 from soneca.store.events import Logged
 from soneca.store.transaction import Tx

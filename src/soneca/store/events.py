@@ -1,10 +1,10 @@
 """Reading the log."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import msgspec
-from sqlalchemy import Row, select
+from sqlalchemy import select
 
 from soneca.model.event import Event, Payload
 from soneca.model.turn import Origin
@@ -86,7 +86,7 @@ def _where(tx: Tx, condition: Any) -> list[Logged]:
     ]
 
 
-def _logged(row: Row[Any]) -> Logged:
+def _logged(row: Sequence[Any]) -> Logged:
     space, seq, id, type, version, at, agent, origin, subject, batch, payload = row
     event = Event(
         id=id,
