@@ -39,15 +39,21 @@ def _ends_elsewhere(pair: Comparison) -> bool:
     """To give up Redis for the queue, or on staging, says nothing of Redis for the cache."""
     if any(a.slots & b.slots for a in pair.gone for b in pair.fresh if b.denied and b.sort == Sort.CHOICE):
         return True  # "coffee in the morning", "no more coffee at night"
-    ended = next(new for old, new in pair.pairs if old in pair.denied)
+    *_, ended = (new for old, new in pair.pairs if old in pair.denied)
+    versions = [p for p in pair.fresh if p.sort == Sort.AMOUNT and p.dropped and p.phrase == ended.phrase]
+    if versions and ended.sort == Sort.KNOWN and all(p.sort != Sort.AMOUNT for p in pair.old.parts):
+        return True  # To drop Safari 12 is not to drop Safari.
     manners = {part.phrase for part in pair.new.parts if part.written.lower() in NO_PLACES}
     place = [
         part
         for part in pair.new.parts
-        if part.sort in (Sort.WORD, Sort.SCOPE)
+        if (
+            part.sort in (Sort.WORD, Sort.SCOPE)
+            or (part.sort == Sort.FRAME and part.setting and part.subject)
+        )
         and not (part in pair.matched or part.denied or part.aside or part.phrase in manners)
         and part.clause == ended.clause
-        and (part.setting or (part.phrase >= ended.phrase and not part.subject))
+        and (part.setting or part.subject or part.phrase >= ended.phrase)
     ]
     is_setting = any(part.setting for part in place if part in pair.fresh)
     if is_setting and any(part.sort == Sort.SCOPE for part in place):
@@ -61,8 +67,8 @@ def _ends_elsewhere(pair: Comparison) -> bool:
         return True
     if any(old not in pair.denied and old.sort != Sort.FRAME for old, _ in pair.pairs):
         return False
-    has_own = any(part.setting or part in pair.gone for part in own)
-    return is_setting or (has_own and any(part in pair.fresh for part in place))
+    has_own = any(not part.subject or part in pair.gone for part in own)
+    return is_setting or (has_own and any(part in pair.fresh or part.subject for part in place))
 
 
 def _is_anothers_doing(pair: Comparison) -> bool:
