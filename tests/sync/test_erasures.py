@@ -6,6 +6,7 @@ from syncing import files_with, settle, texts
 from soneca import Memory, Turn
 
 KEPT = "Staging is rebuilt nightly"
+DECIDED = "We decided to use PostgreSQL for billing."
 
 
 def holds(memory, word):
@@ -153,3 +154,53 @@ def test_a_shared_turn_is_erased_on_both_sides(team):
 
     assert first.erase(session="s1").complete
     assert team.memory.status().turns == 0
+
+
+def says_it_too(memory):
+    memory.record("theirs", [Turn(role="user", text=f"{DECIDED} Lunch is on me.")])
+    (item,) = memory.items(kind="decision")
+    assert memory.turns("theirs")[0].key in {span.turn for span in item.spans}
+
+
+def decides(laptop):
+    laptop.record("mine", [Turn(role="user", text=DECIDED)])
+    laptop.sync()
+    return laptop.items(kind="decision")[0]
+
+
+def test_taking_back_an_item_leaves_what_a_teammate_said_on_their_laptop(team):
+    first, second = team.laptop("first", turns=True), team.laptop("second")
+    item = decides(first)
+    second.sync()
+    says_it_too(second)
+
+    assert first.erase(id=item.id).complete
+    settle(first, second)
+
+    assert not holds(team.memory, "PostgreSQL")
+    assert item.id not in {each.id for each in second.items()}
+    assert "Lunch" in second.turns("theirs")[0].text
+
+
+def test_taking_back_an_item_leaves_what_a_teammate_said_on_the_server(team):
+    first = team.laptop("first", turns=True)
+    item = decides(first)
+    with Memory.connect(team.url, team.token("second")) as second:
+        says_it_too(second)
+
+        assert "administer" in first.erase(id=item.id).remaining[0]
+
+        assert "Lunch" in second.turns("theirs")[0].text
+        assert team.memory.status().turns == 1
+
+
+def test_an_administrators_erasure_of_an_item_takes_every_turn_that_it_cites(team):
+    first, second = team.laptop("first", "administer"), team.laptop("second")
+    item = decides(first)
+    second.sync()
+    says_it_too(second)
+
+    first.erase(id=item.id)
+    second.sync()
+
+    assert not holds(second, "PostgreSQL")

@@ -156,7 +156,10 @@ def _own_part(tx: Tx, erasure: Erasure, powers: Powers) -> tuple[Erasure, bool]:
         if all(syncing.logged_by(tx, span.turn) == tx.agent for span in item.spans)
     )
     keys = tuple(key for key in said if syncing.logged_by(tx, key) == tx.agent)
-    part = structs.replace(erasure, id=key_of(erasure.id, tx.agent), phrases=(), items=ids, turns=keys)
+    cited = tuple(span.turn for id in ids for span in held[id].spans)
+    part = structs.replace(
+        erasure, id=key_of(erasure.id, tx.agent), phrases=(), items=ids, turns=keys + cited, taken_back=True
+    )
     topic = sharing.tombstone_of(erasure)
     others = (item for item in sharing.current(tx) if item.id not in ids and item.recorded_at <= erasure.at)
     is_named_elsewhere = any(topic.covers(item.text, by_topic=True) for item in others)

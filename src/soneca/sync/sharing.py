@@ -147,6 +147,7 @@ def erasure_of(tombstone: Tombstone, ids: Iterable[str], turns: Iterable[str]) -
         phrases=tuple(sorted(tombstone.phrases)),
         items=tuple(sorted(filter(ID.match, ids))),
         turns=tuple(sorted(filter(ID.match, turns))),
+        taken_back=tombstone.taken_back,
     )
 
 
@@ -158,6 +159,7 @@ def tombstone_of(erasure: Erasure) -> Tombstone:
         phrases=frozenset(erasure.phrases),
         items=frozenset(erasure.items),
         turns=frozenset(erasure.turns),
+        taken_back=erasure.taken_back,
     )
 
 

@@ -103,6 +103,7 @@ class Erasure(Struct, frozen=True, kw_only=True, omit_defaults=True, tag="erasur
     phrases: tuple[Annotated[tuple[Id, ...], Meta(min_length=1)], ...] = ()
     items: tuple[Id, ...] = ()
     turns: tuple[Id, ...] = ()
+    taken_back: bool = False
 
 
 Entry = Change | Said | Erasure
