@@ -97,6 +97,13 @@ def test_a_malformed_body_is_told_why(server, path, body, cause):
     assert (response.status_code, cause in response.json()["cause"]) == (400, True)
 
 
+@pytest.mark.parametrize(("path", "status", "remedy"), [("/search", 405, "-X POST"), ("/no", 404, "openapi")])
+def test_a_request_that_no_route_takes_is_told_what_to_do(server, path, status, remedy):
+    answer = server.http.get(path)
+    assert answer.status_code == status
+    assert remedy in answer.json()["remedy"]
+
+
 def test_errors_come_in_the_callers_language(server):
     assert "Envie" in server.http.post("/search", headers={"accept-language": "pt-BR"}).json()["remedy"]
 

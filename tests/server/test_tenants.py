@@ -1,6 +1,7 @@
 """No tenant reaches another, and none reaches the machine."""
 
 import json
+from pathlib import Path
 
 import msgspec
 import pytest
@@ -155,6 +156,15 @@ def test_a_caller_reaches_no_file_of_the_projects_folder(server, project, memory
     with pytest.raises(NotAllowed, match="does not offer"):
         remote.link(project)
     assert files() == before
+
+
+def test_a_tilde_is_the_callers_home_and_never_the_servers(server):
+    token = server.token("shop", "ana", "administer")
+    assert server.post("/v1/exclude", token, json={"paths": ["~/a"]}).json()["paths"] == ["~/a"]
+
+    remote = server.connect(token)
+    assert remote.exclude("~/b").paths == ("~/a", (Path.home() / "b").as_posix())
+    assert remote.include("~/b").paths == ("~/a",)
 
 
 def test_an_erasure_leaves_the_folder_to_the_next_local_command(server, project, memory, cli):

@@ -78,7 +78,9 @@ def _names(sessions: Iterable[str]) -> list[str]:
 def _patterns(access: Access, paths: Iterable[str], everywhere: bool) -> list[str]:
     patterns = []
     for path in paths:
-        written = os.path.expanduser(name_of(path, "path").strip())  # noqa: PTH111 - a pattern, not yet a path.
+        written = name_of(path, "path").strip()
+        if not access.hosted:  # The server's home is not the caller's, nor theirs to learn.
+            written = os.path.expanduser(written)  # noqa: PTH111 - a pattern, not yet a path.
         pattern = relative(written, "" if everywhere else str(access.project.root))
         pattern = pattern.removeprefix("./").removeprefix("**/").rstrip("/")
         if pattern in ("", ".") or ".." in Path(pattern).parts:

@@ -10,6 +10,7 @@ from typing import Any
 import msgspec
 
 from soneca.capture import formats, importing, uploading
+from soneca.capture.recording import name_of
 from soneca.host import project
 from soneca.host.locale import tr
 from soneca.host.transport import Transport
@@ -19,6 +20,7 @@ from soneca.memory.privacy import reflections_are_off
 from soneca.memory.reflections import Reflections
 from soneca.memory.wire import malformed
 from soneca.model.errors import NotAllowed
+from soneca.model.privacy import Exclusions
 from soneca.model.reports import ImportReport, Progress
 from soneca.model.turn import Turn
 
@@ -47,6 +49,14 @@ class RemoteMemory(Memory):
 
     def export(self) -> Iterator[str]:
         return self._line().lines(offers.PREFIX + "export")
+
+    def exclude(self, *paths: str, sessions: Iterable[str] = (), everywhere: bool = False) -> Exclusions:
+        now: Exclusions = self._call("exclude", *_at_home(paths), sessions=sessions, everywhere=everywhere)
+        return now
+
+    def include(self, *paths: str, sessions: Iterable[str] = ()) -> Exclusions:
+        now: Exclusions = self._call("include", *_at_home(paths), sessions=sessions)
+        return now
 
     @property
     def reflections(self) -> Reflections:
@@ -79,6 +89,11 @@ def recognisable(turn: Turn) -> Turn:
     if not isinstance(turn, Turn):
         raise malformed(TypeError(f"{turn!r:.80} is not a Turn"))
     return replace(turn, id=os.urandom(10).hex()) if turn.id is None and turn.at is None else turn
+
+
+def _at_home(paths: Iterable[str]) -> list[str]:
+    """A `~` is the caller's home, which the server does not know."""
+    return [os.path.expanduser(name_of(path, "path").strip()) for path in paths]  # noqa: PTH111 - patterns.
 
 
 def _sent(name: str) -> Callable[..., Any]:

@@ -40,6 +40,8 @@ def create_app(residence: Residence | None, hosts: Sequence[str] = ()) -> FastAP
         app.include_router(resident_search.router)
     app.add_middleware(Guards, settings=service.settings)
     app.add_exception_handler(SonecaError, refusals.handle)
+    for status in (404, 405):
+        app.add_exception_handler(status, refusals.handle_stray)
     app.include_router(plain_routes.router)
     app.include_router(sync_routes.router)
     app.include_router(facade_routes.router)

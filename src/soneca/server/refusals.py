@@ -6,6 +6,7 @@ from collections.abc import Mapping
 
 import msgspec
 from fastapi import Request, Response
+from starlette.exceptions import HTTPException
 
 from soneca.host.locale import tr
 from soneca.model import errors
@@ -59,6 +60,22 @@ def response_for(error: SonecaError) -> Response:
 async def handle(request: Request, error: Exception) -> Response:
     assert isinstance(error, SonecaError)
     return response_for(error)
+
+
+async def handle_stray(request: Request, error: Exception) -> Response:
+    """No route took the request."""
+    assert isinstance(error, HTTPException)
+    if allowed := (error.headers or {}).get("Allow"):
+        refusal: SonecaError = BadInput(
+            cause=tr(f"This route takes only {allowed}.", f"Esta rota só aceita {allowed}."),
+            remedy=tr(f"With curl, add `-X {allowed}`.", f"No curl, acrescente `-X {allowed}`."),
+        )
+    else:
+        refusal = NotFound(
+            cause=tr("This server has no such route.", "Este servidor não tem essa rota."),
+            remedy=tr("Check the address against /openapi.json.", "Confira o endereço em /openapi.json."),
+        )
+    return response_for(Refused(error.status_code, refusal, error.headers))
 
 
 def fault(error: BaseException) -> Refused:
