@@ -154,6 +154,33 @@ def test_summaries_take_no_place_among_the_hits(memory):
     assert summaries.isdisjoint([*pack.sources, *(each.id for each in pack.left_out)])
 
 
+def test_a_light_verb_does_not_tie_two_statements(memory):
+    rule = memory.remember("Use pnpm, never npm", kind="rule")
+    memory.remember("Auth uses JWT", kind="decision")
+    assert memory.context("npm install lodash").sources == (rule.id,)
+
+
+def test_asking_for_a_kind_lists_what_holds_of_it(memory):
+    old = memory.remember("Deploy on Fridays", kind="decision")
+    decisions = {
+        memory.remember("Deploy on Tuesdays", kind="decision", supersedes=old.id).id,
+        memory.remember("Datas sempre em UTC", kind="decision").id,
+    }
+    preference = memory.remember("Respostas curtas", kind="preference")
+    task = memory.remember("Write the refund migration", kind="task")
+    expected = {
+        "what decisions have we made so far?": decisions,
+        "o que a gente já decidiu?": decisions,
+        "quais são minhas preferências?": {preference.id},
+        "list the open tasks": {task.id},
+        "what is a task?": set(),
+        "which do you prefer?": set(),
+        "what did we decide about the logo?": set(),
+    }
+    assert {prompt: set(memory.context(prompt).sources) for prompt in expected} == expected
+    assert memory.context("o que falta fazer?", "s").update_request == ()
+
+
 def test_runners_up_are_cut_to_the_sentences_that_match(memory):
     filler = "Then some other things happened, of no interest to anyone. " * 4
     for day in (1, 2, 3):

@@ -56,7 +56,7 @@ def update_request(reading: Reading, signals: Signals) -> tuple[str, ...]:
         "correction": reading.contests,
         "decision": (reading.intent is Intent.DECISION_MAKING and not signals["recalls"])
         or (signals.get("was_choosing") and not signals["question"] and not reading.contests),
-        "task": signals["defers"],
+        "task": signals["defers"] and not signals["asks"],
         "preference": signals["prefers"],
         "procedure": reading.intent is Intent.EXECUTION and signals["asks_how"] and signals["ours"],
     }

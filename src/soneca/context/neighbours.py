@@ -45,6 +45,7 @@ _SAME_SORT = 0.15  # what naming a rival tool adds to the words
 _AS_GOOD, _WORTH_IT = 0.8, 0.2  # of the best score
 _RARE, _RARE_NAME = 10, 1.0  # turns and items that hold a name, and what sharing it adds to the words
 _PRIOR_ENTRIES = 20  # Among three notes, a word that is in all of them is not yet a common word.
+_LIGHT = frozenset(terms("use make get always never sempre nunca fazer"))  # They tell of no subject.
 
 
 def company(
@@ -180,7 +181,7 @@ def _statements(catalog: Catalog) -> Mask:
 
 def _shared_words(tx: Tx, catalog: Catalog, text: str, holders: dict[str, Ints]) -> Floats:
     """How much of a statement recurs in each entry, rare words counting for more."""
-    wanted = list(dict.fromkeys(terms(text)))[:_TERMS]
+    wanted = [term for term in dict.fromkeys(terms(text)) if term not in _LIGHT][:_TERMS]
     words, whole = np.zeros(len(catalog), np.float32), 0.0
     for term in wanted:
         if term not in holders:

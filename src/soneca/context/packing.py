@@ -2,8 +2,8 @@
 
 from collections.abc import Collection, Sequence
 
-from soneca.context import budgets, choosing, controller, lines, served, standing
-from soneca.context.finder import Finder
+from soneca.context import budgets, choosing, controller, lines, listing, served, standing
+from soneca.context.finder import Finder, Finds
 from soneca.context.frame import Limits, fit
 from soneca.context.plans import plan_for
 from soneca.context.reflections import reflection_headings, reflection_lines
@@ -44,7 +44,8 @@ def pack_for(
         signals = read_signals(asked, [(turn.role, turn.text) for turn in before[-_TURNS_READ:]])
         grammar = read_grammar(asked)
         finder = Finder(access, tx, _in_sight(recent), keywords_only)
-        finds = finder.for_prompt(asked, signals, meaning)
+        kinds = listing.kinds_asked_for(asked, signals)
+        finds = Finds() if kinds else finder.for_prompt(asked, signals, meaning)
         about = standing.items_by_entity(tx, asked) if finds.bearing else {}
         signals |= {"helps": finds.chance} | standing.graph_signals(about)
         signals |= standing.history_signals(asked, finds.bearing)
@@ -54,6 +55,7 @@ def pack_for(
         plan = plan_for(reading.depth, reading.intent, settings.plans, settings.profiles)
         chooser = choosing.Chooser(access, tx, asked, plan, meaning)
         offered = list(chooser.lines(finds.bearing, about))
+        offered += listing.listed(tx, kinds) if kinds else ()
         offered += choosing.principles(tx, plan.principles)
         offered += choosing.whereabouts(tx, asked, session, plan, speaking=bool(offered and before))
         if tx.shared or any(entry.item and entry.item.conflicts for entry in finds.bearing):
