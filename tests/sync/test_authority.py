@@ -81,6 +81,7 @@ def test_a_revoked_token_is_told_so_and_loses_nothing(team):
     (remote,) = first.sync().remotes
 
     assert "revoked" in remote.problem
+    assert "SONECA_TOKEN" in remote.problem
     assert remote.waiting == 1
 
 

@@ -43,6 +43,23 @@ def test_two_replacements_of_one_item_are_a_dispute_that_one_review_settles(team
         assert texts(memory, "validated") == [other.text]
 
 
+def test_two_corrections_of_one_item_ask_one_question(team, pair):
+    first, second = pair
+    old = first.remember("We deploy on Tuesdays", kind="decision")
+    settle(first, second)
+    one = first.correct(old.id, "We deploy on Mondays")
+    other = second.correct(old.id, "We deploy on Thursdays")
+    settle(first, second)
+
+    assert_disputed((first, second, team.memory), one, other)
+    assert len(first.review()) == 1
+    first.settle(one.id, "accept")
+    settle(first, second)
+    assert not second.review()
+    assert "Thursdays" not in second.context("When do we deploy?").text + second.brief().text
+    assert not [hit for hit in second.search("deploy Thursdays") if "Thursdays" in hit.text]
+
+
 def test_new_items_that_exclude_each_other_are_both_kept(team, pair):
     first, second = pair
     one = first.remember("We use pnpm as the package manager", kind="decision")

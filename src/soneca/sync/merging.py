@@ -84,7 +84,7 @@ class Merge:
         }
         arriving.add(tx, item, self._reason, self._erasures, **quoted, **{_REPLICA: replica})
         arriving.link_conflicts(tx, item.id, standing.conflicts, (), self._reason)
-        if not standing.has_ended:
+        if not (standing.has_ended or item.corrects):  # A lesson only quotes the item that is compared.
             self._meet_the_unseen(items.get(tx, item.id), replica)
 
     def _meet_the_unseen(self, new: Item, replica: str) -> None:

@@ -11,7 +11,7 @@ import msgspec
 from soneca.host.caller import SYSTEM
 from soneca.host.locale import tr
 from soneca.host.transport import Transport
-from soneca.model.errors import BadInput
+from soneca.model.errors import BadInput, NotAllowed
 from soneca.model.sync import SyncReport
 from soneca.model.turn import Origin
 from soneca.store import cursors, items, spaces, syncing, turns
@@ -219,6 +219,12 @@ class Team:
                 )
             except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
                 raise transport.not_soneca(type(error).__name__) from error
+            except NotAllowed as error:  # The server's own remedy is for someone who writes requests.
+                remedy = tr(
+                    "Check the address, and run `soneca sync --server URL` with a new token in SONECA_TOKEN.",
+                    "Confira o endereço e rode `soneca sync --server URL` com um token novo em SONECA_TOKEN.",
+                )
+                raise NotAllowed(error.cause, remedy) from error
 
     def _transport(self) -> Transport:
         seconds = self._access.settings.section(SyncSettings).timeout
