@@ -78,6 +78,8 @@ def list_(call: Call, kind: str | None, status: str | None, everything: bool, as
             if everything or status or i.status != "deprecated"
         ]
     nothing = tr("No items. Add one with `soneca remember`.", "Nenhum item. Crie um com `soneca remember`.")
+    if status or kind or moment:
+        nothing = tr("No item matches.", "Nenhum item corresponde.")
     call.show([as_json(item) for item in found], (lambda: print_items(found)) if found else nothing)
 
 

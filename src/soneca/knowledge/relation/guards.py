@@ -37,12 +37,9 @@ def may_retire(pair: Comparison) -> bool:
 
 def _ends_elsewhere(pair: Comparison) -> bool:
     """To give up Redis for the queue, or on staging, says nothing of Redis for the cache."""
-    if any(a.slots & b.slots for a in pair.gone for b in pair.fresh if b.denied and b.sort == Sort.CHOICE):
-        return True  # "coffee in the morning", "no more coffee at night"
     *_, ended = (new for old, new in pair.pairs if old in pair.denied)
-    versions = [p for p in pair.fresh if p.sort == Sort.AMOUNT and p.dropped and p.phrase == ended.phrase]
-    if versions and ended.sort == Sort.KNOWN and all(p.sort != Sort.AMOUNT for p in pair.old.parts):
-        return True  # To drop Safari 12 is not to drop Safari.
+    if _ends_another_case(pair, ended):
+        return True
     manners = {part.phrase for part in pair.new.parts if part.written.lower() in NO_PLACES}
     place = [
         part
@@ -69,6 +66,22 @@ def _ends_elsewhere(pair: Comparison) -> bool:
         return False
     has_own = any(not part.subject or part in pair.gone for part in own)
     return is_setting or (has_own and any(part in pair.fresh or part.subject for part in place))
+
+
+def _ends_another_case(pair: Comparison, ended: Part) -> bool:
+    """Coffee at night and not in the morning, Safari 12 and not Safari, for Java and not for Python."""
+    if any(a.slots & b.slots for a in pair.gone for b in pair.fresh if b.denied and b.sort == Sort.CHOICE):
+        return True
+    versions = [p for p in pair.fresh if p.sort == Sort.AMOUNT and p.dropped and p.phrase == ended.phrase]
+    is_named = ended.sort in (Sort.KNOWN, Sort.SCOPE)
+    if versions and is_named and all(part.sort != Sort.AMOUNT for part in pair.old.parts):
+        return True
+    if not has_value(pair.denied):
+        return False
+    own_subject = [part for part in pair.old.parts if part.subject and part not in pair.matched]
+    subjects = own_subject, pair.lost_subjects[1]
+    has_two_subjects = all(any(part.sort == Sort.WORD for part in side) for side in subjects)
+    return has_two_subjects or any(a.setting and b.setting and a.sort == Sort.KNOWN for a, b in pair.rivals)
 
 
 def _is_anothers_doing(pair: Comparison) -> bool:
