@@ -1,4 +1,6 @@
 import re
+import textwrap
+import unicodedata
 
 import pytest
 from bedtime import append, current, cycle, day, edit, files, names, read, say, write
@@ -135,6 +137,9 @@ SAVED = {
     "numbers": lambda text: text.replace("\n- [ ] ", "\n1) ").encode(),
     "date": lambda text: text.replace("2026-03-01T14:30:00Z", "01/03/2026 14h30").encode(),
     "long date": lambda text: text.replace("2026-03-01T14:30:00Z", "1 de março de 2026 às 14:30").encode(),
+    "decomposed accents": lambda text: unicodedata.normalize("NFD", text).encode(),
+    "in a fence": lambda text: f"```markdown\n{text}\n```\n".encode(),
+    "indented": lambda text: textwrap.indent(text, "    ").encode(),
     "no metadata": lambda text: text[text.index("### Decisões") :].encode(),
 }
 

@@ -159,6 +159,9 @@ def test_backups_are_rotated_and_idle_sleeps_take_none(project, memory, sleep_on
         sleep_on(number)
     assert sleep_on(5).backup == "arquivo/consolidacoes/2026-03-06_1000.zip"
     assert names(project, "arquivo/consolidacoes") == [f"2026-03-0{n}_1000.zip" for n in (4, 5, 6)]
+    named = [entry["backup"] for entry in cycle(project, "HISTORICO")["consolidacoes"]]
+    assert named[:2] == [None, None]
+    assert all((project / ".memoria" / name).is_file() for name in named[2:])
 
 
 def test_a_backup_brings_back_what_was_lost_but_not_what_was_replaced(project, memory, sleep_on):

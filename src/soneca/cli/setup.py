@@ -79,6 +79,13 @@ def init(call: Call, no_agents: bool, names: tuple[str, ...], share: bool, keywo
                 f"{overview.project} tem uma memória, guardada em {overview.database} e vista em .memoria/.",
             )
         )
+        if read := len(folder.changes):
+            output.say(
+                tr(
+                    f"Read from .memoria/: {read}. `soneca list` shows them.",
+                    f"Lido de .memoria/: {read}. `soneca list` mostra o que foi lido.",
+                )
+            )
         for problem in folder.problems:
             output.warn(f"{problem.file}: {problem.reason}")
         if not no_agents:

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Mapping
 from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
 
-from soneca.folder.entries import moment_in
-from soneca.folder.layout import HISTORY, METRICS, STATE, Folder, text_of
+from soneca.folder.layout import BACKUPS, HISTORY, METRICS, STATE, Folder, text_of
+from soneca.folder.marks import moment_in
 from soneca.folder.wording import KINDS
 from soneca.host import clock
 from soneca.host.locale import tr
@@ -113,16 +113,20 @@ def write_history(
 ) -> int | None:
     """Add to the history, which starts from the `known` sleeps if it is missing. Returns its length."""
 
+    kept = {f"{BACKUPS}/{file}" for file in folder.files_in(BACKUPS)}
+
+    def without_lost_backup(entry: Any) -> Any:
+        backup = str(entry.get("backup")) if isinstance(entry, dict) else ""
+        is_lost = backup.startswith(BACKUPS) and backup.endswith(".zip") and backup not in kept
+        return entry | {"backup": None} if is_lost else entry
+
     def extended(old: Json) -> Json:
         past, added = old.get("consolidacoes"), list(new)
         if not isinstance(past, list):
             past, added = [], list(known())
         last = max((e["id"] for e in past if isinstance(e, dict) and isinstance(e.get("id"), int)), default=0)
-        return (
-            {"versao": "1.0"}
-            | old
-            | {"consolidacoes": past + [{"id": n, **e} for n, e in enumerate(added, last + 1)]}
-        )
+        entries = past + [{"id": n, **e} for n, e in enumerate(added, last + 1)]
+        return {"versao": "1.0"} | old | {"consolidacoes": list(map(without_lost_backup, entries))}
 
     history = _update(folder, HISTORY, extended)
     return len(history["consolidacoes"]) if history else None

@@ -2,12 +2,11 @@
 
 import re
 from dataclasses import dataclass, field, replace
-from datetime import datetime, time
+from datetime import datetime
 
 from soneca.folder import markdown, wording
 from soneca.folder.markdown import FIELD, ID, SIGNATURE, Block
-from soneca.host import clock
-from soneca.language.dates import find_dates
+from soneca.folder.marks import dated, filled_in, moment_in, weighed
 from soneca.model.item import Kind, Status
 
 STATUSES = {Status.PROPOSED: "não confirmado", Status.DISPUTED: "contestado"}
@@ -15,19 +14,10 @@ CONFLICT, RECURRING = "em conflito com", "recorrente"
 PREAMBLE = "> Mantido pelo Soneca."
 
 _CHECKBOX = re.compile(r"\[([ xX✓]?)\]\s+")
-_LEADING_DATE = re.compile(
-    r"[*_]*[\[(]([^\])\n]{6,40})[\])][*_]*\s*|[*_]*(\d[^\n]{5,34}?)[*_]*(?::|\s[–—-])[*_]*\s"
-)
-_TIME = re.compile(r"(?<!\d)([01]?\d|2[0-3])[:h]([0-5]\d)")
 _REMARKS = re.compile(r"\s*(?<!\\)\*\(([^()\n]*)\)\*")
-_ARROW = r"(?:→|->|=>|⇒)"
-_IMPORTANCE = re.compile(
-    rf"(?i)(?:(?:{_ARROW}|[?|,(–—-])\s*)?\**import[aâ]nc[ie]a?\**:\**\s*\[?(10|\d)(?:/10|(-10))?\]?\)?"
-)
-_UNFILLED_STEP = re.compile(rf"\s*{_ARROW}\s*\w+:\s*\[\w\]")
 _NUMBERED = re.compile(r"(?i)\[?(?:adr|dec|prob|pad)[ #_-]*(?:\d+|[nx]{3})")
 _ITALIC_LINE = re.compile(r"([*_])[^*_\n]+\1")
-_DATE_FIELDS = ("data", "date")
+_DATE_FIELDS, _AGENT_FIELDS, _SOLUTION_FIELDS = ("data", "date"), ("agente", "agent"), ("solucao", "solution")
 _RETIRED = ("substitu", "supersed", "deprec", "obsolet", "rejeitad", "rejected", "revogad")
 
 
@@ -74,26 +64,6 @@ def parse(text: str, *, is_note: bool = False) -> Document:
     return reader.document
 
 
-def moment_in(text: str) -> datetime | None:
-    """A date however it is spelled, if that is all the text holds. The day comes first, as in Portuguese."""
-    text, now = text.strip("[] *"), clock.now()
-    try:
-        found = datetime.fromisoformat(text)
-        return clock.aware(found if ":" in text else datetime.combine(found, time(12)))
-    except (ValueError, OverflowError, OSError):
-        hour = _TIME.search(text)
-    day = re.sub(r"(?:[T,]|\s+(?:[àa]s|at))?\s*$", "", text[: hour.start()]) if hour else text
-    dates = find_dates(f"{day} não", now, past=True) if any(map(str.isdigit, day)) else []
-    if (
-        len(dates) != 1
-        or dates[0].granularity != "day"
-        or dates[0].relative
-        or dates[0].end - dates[0].start < len(day)
-    ):
-        return None
-    return dates[0].since.replace(hour=int(hour[1]) if hour else 12, minute=int(hour[2]) if hour else 0)
-
-
 class _Reader:
     def __init__(self, is_note: bool) -> None:
         self._is_note = is_note
@@ -121,20 +91,25 @@ class _Reader:
     def record(self, heading: Block, body: list[Block]) -> None:
         self._enter(heading)
         self._headings.pop()
-        title, at = _dated(heading.text)
-        parts, retired = [], False
+        title, at = dated(heading.text)
+        parts, retired, agent, kind = [], False, None, None
         for block in body:
-            labelled = FIELD.match(block.text)
-            name, value = (wording.plain(labelled[1]), block.text[labelled.end() :]) if labelled else ("", "")
+            text = block.text
+            if signature := SIGNATURE.match(text):
+                text, signed_at = dated(text[signature.end() :].strip())
+                agent, at = signature[1], signed_at or at
+            labelled = FIELD.match(text)
+            name, value = (wording.plain(labelled[1]), text[labelled.end() :]) if labelled else ("", "")
+            agent = agent or (wording.agent_named(value) if name in _AGENT_FIELDS else None)
+            kind = Kind.TROUBLESHOOT if name in _SOLUTION_FIELDS and not wording.is_unfilled(value) else kind
             retired |= name == "status" and wording.plain(value).startswith(_RETIRED)
             if name in _DATE_FIELDS and (day := moment_in(value)):
                 at = day
             elif block.kind == "heading":
-                parts.append(f"{block.text}:")
-            elif not wording.is_unfilled(block.text):
-                parts.append(
-                    ("- " if block.kind == "bullet" and not labelled else "") + FIELD.sub(r"\1: ", block.text)
-                )
+                parts.append(f"{text}:")
+            elif not (wording.is_unfilled(text) or wording.is_dateline(text)):
+                bullet = "- " if block.kind == "bullet" and not labelled else ""
+                parts.append(bullet + FIELD.sub(r"\1: ", text))
         whole = Block(
             "paragraph",
             [],
@@ -146,7 +121,8 @@ class _Reader:
         if retired or not (said or _NUMBERED.match(title)) or (not said and wording.is_unfilled(title)):
             self._aside(whole)
         else:
-            self._entry("\n".join(parts if wording.is_unfilled(title) else [title, *parts]), whole, at)
+            text = "\n".join(parts if wording.is_unfilled(title) else [title, *parts])
+            self._entry(f"[AGENTE:{agent}] {text}" if agent else text, whole, at, kind)
 
     def leave_heading(self) -> None:
         if self._unused:
@@ -171,17 +147,22 @@ class _Reader:
                 replace(row, raw=[*self._header.raw, *row.raw]),
             )
 
-    def _entry(self, text: str, block: Block, at: datetime | None = None) -> None:
+    def _entry(self, text: str, block: Block, at: datetime | None = None, form: Kind | None = None) -> None:
+        """`form` is the kind that a record's fields suggest."""
         kind = next(
             filter(None, (wording.kind_under(heading.text) for heading in reversed(self._headings))), None
+        )
+        signed = next(
+            filter(None, (SIGNATURE.search(heading.text) for heading in self._headings[::-1])), None
         )
         inner = self._headings[-1] if self._headings else None
         section = inner.text if inner and inner.level > 1 and not wording.is_section(inner.text) else ""
         checkbox = _CHECKBOX.match(text)
         entry = Entry(
             text=text[checkbox.end() if checkbox else 0 :],
-            kind=kind,
-            section=markdown.unescaped(section),
+            kind=(form or kind) if kind in (None, Kind.FACT) else kind,
+            section=markdown.unescaped(SIGNATURE.sub("", section).strip()),
+            agent=signed[1].lower() if signed else None,
             at=at,
             checked=bool(checkbox and checkbox[1].strip()),
         )
@@ -205,7 +186,7 @@ class _Reader:
             self.document.fields.setdefault(*found)
             self._aside(block)
             return None
-        text, at = _dated(SIGNATURE.sub("", text, 1).strip())
+        text, at = dated(SIGNATURE.sub("", text, 1).strip())
         if signature and not text:  # It signs what follows.
             self._signer, self._signed = (signature[1].lower(), at), False
             return None
@@ -213,15 +194,15 @@ class _Reader:
         if signature and block.kind == "paragraph":
             self._signer = agent, at
         self._signed = True
-        text, salience = _weighed(text)
-        if wording.is_unfilled(text := _UNFILLED_STEP.sub("", text)):
+        text, salience = weighed(text)
+        if wording.is_unfilled(text := filled_in(text, is_weighed=salience is not None)):
             self._aside(block)
             return None
         text = markdown.unescaped(text)
         return replace(
             entry,
             text=text,
-            agent=agent,
+            agent=agent or entry.agent,
             is_signed=bool(agent),
             at=at or entry.at or signed_at,
             salience=salience,
@@ -235,7 +216,7 @@ def _rendered(entry: Entry) -> Entry | None:
     text = re.sub(r"[ \t]*" + ID.pattern, "", entry.text, flags=re.IGNORECASE)
     remarks = "; ".join(_REMARKS.findall(text))
     signature = SIGNATURE.search(text)
-    text, at = _dated(SIGNATURE.sub("", _REMARKS.sub("", text)).strip(), separator="")
+    text, at = dated(SIGNATURE.sub("", _REMARKS.sub("", text)).strip(), separator="")
     if text.startswith("~~"):
         return None
     rivals = remarks.partition(CONFLICT)[2].partition(";")[0]
@@ -257,23 +238,8 @@ def _rendered(entry: Entry) -> Entry | None:
 
 def without_importance(entry: Entry) -> Entry:
     """A checklist line of a note, which ends with its item's salience."""
-    text, salience = _weighed(entry.text)
+    text, salience = weighed(entry.text)
     return replace(entry, text=text, salience=salience or entry.salience)
-
-
-def _weighed(text: str) -> tuple[str, float | None]:
-    found = _IMPORTANCE.search(text)
-    if not found:
-        return text, None
-    return (text[: found.start()].rstrip() + text[found.end() :]).strip(), None if found[2] else int(
-        found[1]
-    ) / 10
-
-
-def _dated(text: str, separator: str = r"[:–—-]\s+") -> tuple[str, datetime | None]:
-    found = _LEADING_DATE.match(text)
-    at = moment_in(found[1] or found[2]) if found else None
-    return (re.sub(f"^{separator}", "", text[found.end() :].strip()), at) if found and at else (text, None)
 
 
 def _body_of(blocks: list[Block], position: int) -> list[Block]:
@@ -281,7 +247,7 @@ def _body_of(blocks: list[Block], position: int) -> list[Block]:
     heading = blocks[position]
     if heading.kind != "heading" or heading.level == 1 or wording.is_section(heading.text):
         return []
-    numbered = bool(_NUMBERED.match(_dated(heading.text)[0]))
+    numbered = bool(_NUMBERED.match(dated(heading.text)[0]))
     body: list[Block] = []
     for index in range(position + 1, len(blocks)):
         block = blocks[index]

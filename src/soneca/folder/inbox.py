@@ -5,7 +5,7 @@ from datetime import datetime
 from pathlib import PurePosixPath
 
 from soneca.context.working import SCRATCH_FILE
-from soneca.folder import entries, intake, markdown, notes, sessions, wording
+from soneca.folder import entries, intake, markdown, marks, notes, sessions, wording
 from soneca.folder.entries import Document, Entry
 from soneca.folder.layout import CONSOLIDATED, INDEX, PROTOCOL, SESSIONS, Folder, digest, text_of
 from soneca.host.caller import PERSON
@@ -70,7 +70,8 @@ def _read_note(folder: Folder, file: str, text: str, stamp: str) -> None:
         is_ours = bool(note and not note.typed and _names(text, note.session))
         drawn = set(base.parts if base else sessions.line_hashes(notes.draw(tx, note) or "") if note else ())
     document = entries.parse(_typed_lines(text, drawn) if is_ours else text, is_note=True)
-    signer = None if is_ours else _signer(document)
+    named = document.fields.get("agente") or document.fields.get("agent") or ""
+    signer = None if is_ours else wording.agent_named(named)
     found = [replace(entries.without_importance(e), agent=e.agent or signer) for e in document.entries]
     if not all(
         intake.is_allowed(folder, name, agent) for agent in {signer, *(entry.agent for entry in found)}
@@ -115,17 +116,11 @@ def _typed_lines(text: str, drawn: set[str]) -> str:
     return "\n".join(map(kept, text.split("\n")))
 
 
-def _signer(document: Document) -> str | None:
-    name = (document.fields.get("agente") or document.fields.get("agent") or "").strip("[]` ").lower()
-    is_name = markdown.SIGNATURE.fullmatch(f"[agente:{name.replace(' ', '-')}]")
-    return name.replace(" ", "-") if is_name and name not in ("id", "usuário", "usuario", "humano") else None
-
-
 def _started(document: Document, file: str, now: datetime) -> datetime:
     day, _, hour = PurePosixPath(file).stem.partition("_")
     spellings = document.fields.get("inicio", ""), f"{day} {hour[:5].replace('-', ':')}", day
     signed = (entry.at for entry in document.entries if entry.at)
-    return min(next(filter(None, map(entries.moment_in, spellings)), None) or next(signed, now), now)
+    return min(next(filter(None, map(marks.moment_in, spellings)), None) or next(signed, now), now)
 
 
 def _take(tx: Tx, entry: Entry, session: str, started: datetime, name: str, was_compiled: bool) -> None:

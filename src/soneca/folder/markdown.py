@@ -5,6 +5,7 @@ straight under a list item as a block of its own.
 """
 
 import re
+import textwrap
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -18,6 +19,13 @@ _BULLET = re.compile(r"(\s*)(?:[-*+–—]|\d{1,3}[.)]|[•·▪◦‣●]\s?(?=
 _RULE = re.compile(r"\s*(?:(?:[-*_]\s*){3,}|=+\s*)$")
 _FENCE = re.compile(r"\s*(```|~~~)")
 _FRONT_MATTER = re.compile(r"\A---\n(?:[\w-]+:.*\n(?:[ \t-]+\w.*\n)*)+---\n")
+# The protocol shows its templates in fences, and some agents copy the fence too.
+_FENCED_FILE = re.compile(r"\A\s*(`{3,})(?:markdown|md)? *\n(# .*)\n\1\s*\Z", re.DOTALL)
+_FENCED_ENTRY = re.compile(r"(?im)^```(?:markdown|md|text)? *\n(\[agente?:.*\n(?:(?!```).*\n)*)``` *$")
+# A signature as agents dress it: as a heading, in bold or code, or with a space in the name.
+_DRESSED = re.compile(
+    r"(?im)(?:^#{2,6} +)?(\*\*|__|[*`]|)(?<!\\)\[ *agente? *: *(\w[\w.@ -]{0,59})\]( *\[[^\]\n]{6,40}\])?\1"
+)
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")  # Pasted from a terminal.
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ufeff]")
 # What would pass for one of the folder's own marks, even in a code span; or open a tag or load an image.
@@ -43,7 +51,9 @@ class Block:
 
 
 def blocks_in(text: str) -> list[Block]:
-    text = _COLOUR.sub("", text)
+    text = textwrap.dedent(unicodedata.normalize("NFC", _COLOUR.sub("", text)))
+    text = _DRESSED.sub(lambda found: f"[AGENTE:{'-'.join(found[2].split())}]{found[3] or ''}", text)
+    text = _FENCED_ENTRY.sub(r"\n\1", _FENCED_FILE.sub(r"\2", text))
     front = _FRONT_MATTER.match(text)
     blocks = [Block("aside", [], front[0].splitlines())] if front else []
     closer, blanks = "", 1

@@ -86,6 +86,11 @@ _NOTHING = re.compile(
     "|".join(
         (
             r"(?:nenhum\w*|nada|none|nothing|no \w+|sem \w+)(?: \w+){0,3} (?:ainda|yet|registrad\w+|momento)",
+            r"(?:nenhum\w?|no) (?:nov[oa] |new )?(?:decis|problem|padr|pattern|context|pendenc)\w*"
+            r"(?: nov[oa])?(?: foi)?"
+            r"(?: tomada| identificado| resolvido| aprendido| made| found| identified| solved)?"
+            r"(?: (?:nest|ness|dest)a sessao| (?:in )?this session)?",
+            r"(?:item|tarefa|task|passo|step|exemplo|example) \d|em breve|lorem ipsum.*",
             r"ainda (?:nao ha|sem|vazio)(?: \w+){0,3}",
             r"nenhum\w?|nada|none|vazi[oa]|empty|todo|tbd|n a|x+|(?:adr|dec) ?(?:\d*|[nx]+)|",
             r"(?:a |sera |a ser )?(?:preench|defin|descrev|adicion)\w+(?: aqui| automaticamente| depois)?",
@@ -121,6 +126,17 @@ def is_unfilled(text: str) -> bool:
     if placeholders or not text.rstrip().endswith("?"):
         bare = _LABEL.sub("", bare)
     return _NOTHING.fullmatch(plain(bare)) is not None
+
+
+def agent_named(value: str) -> str | None:
+    """The agent in a field such as "Agente: Claude Code", unless it is the template's or a person."""
+    name = "-".join(value.strip("[]` ").lower().split())
+    is_name = re.fullmatch(r"[\w.@-]{1,60}", name) and plain(name) not in ("id", "usuario", "humano")
+    return name if is_name else None
+
+
+def is_dateline(text: str) -> bool:
+    return plain(text.partition(":")[0]) in _FILE_FIELDS
 
 
 def is_about_the_file(text: str, *, in_note: bool) -> bool:
