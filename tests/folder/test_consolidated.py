@@ -298,3 +298,32 @@ def test_stored_text_cannot_leave_its_line(text):
     page += "- [2026-01-05] Next <!-- id:bbcd2345 -->\n"
     found = [(entry.id, entry.text.split(), entry.agent) for entry in entries.parse(page).entries]
     assert found == [("abcd2345", text.split(), None), ("bbcd2345", ["Next"], None)]
+
+
+def _in_a_chat(memory, id):
+    say(memory, "s", "From now on, deploy on Tuesdays instead of Fridays.")
+    memory.write_note("s")
+
+
+@pytest.mark.parametrize(
+    "retire",
+    [
+        lambda memory, id: memory.correct(id, "Deploy on Tuesdays"),
+        lambda memory, id: memory.remember("Deploy on Tuesdays", supersedes=id),
+        _in_a_chat,
+    ],
+)
+def test_what_was_retired_leaves_the_folder_without_a_sleep(project, memory, two, retire):
+    retire(memory, two[1].id)
+    assert memory.get(two[1].id).status == "deprecated"
+    assert f"] {SECOND}" not in read(project, DECISIONS) + read(project, "INDEX.md")
+    held = current(memory)
+    memory.sleep()
+    assert current(memory) == held
+
+
+def test_a_correction_does_not_write_over_an_edit(project, memory, two):
+    append(project, DECISIONS, "- Invoices are numbered by year\n")
+    memory.correct(two[1].id, "Deploy on Tuesdays")
+    memory.sleep()
+    assert current(memory, "decision") == ["Deploy on Tuesdays", "Invoices are numbered by year", FIRST]

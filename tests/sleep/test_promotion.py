@@ -143,3 +143,25 @@ def test_a_personal_rule_stays_out_of_the_projects_files(project, memory):
     memory.sleep()
     assert rule.id in memory.brief().sources
     assert not any(b"short sentences" in data for data in files(project).values())
+
+
+@pytest.mark.parametrize("then", [lambda system: system.write_note("s6"), lambda system: system.sleep()])
+def test_a_rule_corrected_in_a_chat_leaves_the_block_unasked_and_none_enters(project, memory, repeat, then):
+    repeat(RULE)
+    repeat("Never commit directly to the release branch.")
+    memory.sleep()
+    repeat("From now on, always validate request bodies with Valibot instead of Zod.", 3)
+    before = (project / "CLAUDE.md").read_text().splitlines()
+    with Memory.open(project, "soneca") as system:
+        then(system)
+    assert (project / "CLAUDE.md").read_text().splitlines() == [line for line in before if RULE not in line]
+
+
+@pytest.mark.parametrize("own", [{}, {"CLAUDE.md": b"# Mine"}])
+def test_a_file_that_was_made_for_the_block_goes_with_it(project, memory, repeat, own):
+    for name, data in own.items():
+        (project / name).write_bytes(data)
+    repeat(RULE)
+    memory.sleep()
+    memory.undo_sleep()
+    assert {path.name: path.read_bytes() for path in project.glob("*.md")} == own

@@ -1,6 +1,7 @@
 """The block of promoted rules in CLAUDE.md and AGENTS.md. Every byte outside it stays as it is."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 
 from soneca.folder.consolidated import may_be_written
@@ -18,18 +19,37 @@ START, END = "<!-- soneca:regras -->", "<!-- /soneca:regras -->"
 _HEADING = "## Regras aprendidas (Soneca)"
 # Some clients read one file only when the other is missing, so a new file has to point to the old one.
 FILES = {"CLAUDE.md": "@AGENTS.md\n", "AGENTS.md": "Leia também CLAUDE.md.\n"}
+# What is left of a file that was made for the block. "@AGENTS.md" is not here: people write that too.
+_ONLY_OURS = (b"", FILES["AGENTS.md"].encode())
+
+_Change = Callable[[Tx, list[str]], list[str]]  # from the block's lines to those that it should have
 
 
 def update(folder: Folder, budget: int) -> None:
-    root, checkout = folder.access.project.root, folder.access.project.checkout
-    if folder.read_only or (checkout and checkout.is_merging()):
-        return
     with folder.access.read() as tx:
         rules = sorted(
             filter(_is_vouched_for, surveys.held(tx, [Kind.RULE])), key=lambda r: (-r.salience, r.id)
         )
+    _rewrite(folder, lambda tx, old: _lines(tx, old, rules, budget), create=bool(rules))
+
+
+def drop_retired(folder: Folder) -> None:
+    """Take out the rules that no longer hold, and add nothing. Only a person can have retired one."""
+
+    def standing(tx: Tx, old: list[str]) -> list[str]:
+        known = items.by_ids(tx, (found[1] for line in old if (found := ID.search(line))))
+        gone = {id for id, item in known.items() if item.status is Status.DEPRECATED}
+        return [line for line in old if not gone.intersection(id for id, _ in ID.findall(line))]
+
+    _rewrite(folder, standing, create=False)
+
+
+def _rewrite(folder: Folder, change: _Change, *, create: bool) -> None:
+    root, checkout = folder.access.project.root, folder.access.project.checkout
+    if folder.read_only or (checkout and checkout.is_merging()):
+        return
     present = [name for name in FILES if os.path.lexists(root / name)]
-    for name in FILES if rules else present:
+    for name in FILES if create else present:
         path = Path(os.path.realpath(root / name))
         if not (
             path.is_relative_to(root)
@@ -47,9 +67,13 @@ def update(folder: Folder, budget: int) -> None:
         try:
             old = path.read_bytes() if name in present else None
             new = _with_block(
-                folder, name, FILES[name].encode() * bool(present) if old is None else old, rules, budget
+                folder, name, FILES[name].encode() * bool(present) if old is None else old, change
             )
-            if new is not None and new != old:
+            if new is None or new == old:
+                continue
+            if new in _ONLY_OURS and not any((root / other).is_symlink() for other in FILES):
+                path.unlink(missing_ok=True)
+            else:
                 write_atomic(path, new)
         except OSError as error:
             folder.complain(f"../{name}", error.strerror or str(error))
@@ -60,7 +84,7 @@ def _is_vouched_for(rule: Item) -> bool:
     return may_be_written(rule) and rule.status is Status.VALIDATED and by_person and not rule.archived
 
 
-def _with_block(folder: Folder, name: str, data: bytes, rules: list[Item], budget: int) -> bytes | None:
+def _with_block(folder: Folder, name: str, data: bytes, change: _Change) -> bytes | None:
     mark, encoding = encoding_of(data)
     newline = "\r\n" if "\r\n" in decode(data) else "\n"
     opening, closing, gap = (text.encode(encoding) for text in (START, END, newline))
@@ -73,8 +97,13 @@ def _with_block(folder: Folder, name: str, data: bytes, rules: list[Item], budge
         return None
     if folder.is_conflicted(f"../{name}", decode(data)):
         return None
+    old = [
+        line for line in inside.decode(encoding, "replace").splitlines() if line.strip() not in ("", _HEADING)
+    ]
     with folder.access.read() as tx:
-        lines = _lines(tx, inside.decode(encoding, "replace").splitlines(), rules, budget)
+        lines = change(tx, old)
+    if lines == old:
+        return data
     if not lines:  # The line breaks that came with the block go with it.
         return (
             before.removesuffix(gap) + after.removeprefix(gap)
@@ -93,7 +122,7 @@ def _lines(tx: Tx, old: list[str], rules: list[Item], budget: int) -> list[str]:
 
     def stays(line: str) -> bool:
         if line not in ids:
-            return bool(line.strip()) and line != _HEADING
+            return True
         if item := known.get(ids[line]):
             return (
                 item.status is Status.VALIDATED

@@ -60,6 +60,18 @@ def render(folder: Folder) -> Shelf:
     return shelf
 
 
+def drop_retired(folder: Folder) -> None:
+    """Between sleeps, draw again each file that shows what no longer holds. An edited one has to wait."""
+    with folder.access.read() as tx:
+        shelf = Shelf(tx, shared=folder.shared)
+        bases = {name: renderings.get(tx, name) for name in FILES}
+    stale = [name for name, base in bases.items() if base and not shelf.items.keys() >= set(base.parts)]
+    if stale and not folder.is_merging:
+        written = [_consolidated(folder, name, shelf) for name in stale if folder.exists(name)]
+        if any(written):
+            index.write(folder, shelf, has_news=True)
+
+
 def _consolidated(folder: Folder, name: str, shelf: Shelf) -> bool | None:
     """Whether it was written. None if it changed under our hands."""
     data = folder.read(name)

@@ -114,8 +114,16 @@ def after_review(access: Access) -> None:
     from soneca.sleep import promotion, waking
 
     promotion.follow_reviews(access)
+    after_retiring(access)
     if access.agent == PERSON and (folder := folder_of(access)):
         waking.write_rules(folder)
+
+
+def after_retiring(access: Access) -> None:
+    from soneca.sleep import waking
+
+    if folder := folder_of(access):
+        waking.drop_retired(folder)
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from msgspec.structs import replace as amended
 
-from soneca.folder import backups, cycle, reading, rendering, sessions
+from soneca.folder import backups, cycle, instructions, reading, rendering, sessions
 from soneca.folder.layout import Folder
 from soneca.host.caller import SYSTEM
 from soneca.knowledge import upkeep
@@ -157,6 +157,8 @@ class _Sleep:
             waking.draw(self._written)
             if self._by_person:
                 waking.write_rules(self._written)
+            else:
+                instructions.drop_retired(self._written)
         with access.read() as tx:
             report = reports.report(tx, self._record)
         actions = [change.action for change in report.changes]

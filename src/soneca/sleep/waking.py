@@ -5,14 +5,14 @@ from dataclasses import replace
 from soneca.context.desk import Desk
 from soneca.folder import cycle, inbox, instructions, reading, rendering, sessions
 from soneca.folder.cycle import Json
-from soneca.folder.layout import STATE, Folder
+from soneca.folder.layout import SESSIONS, STATE, Folder
 from soneca.host.locale import tr
 from soneca.knowledge import changes
 from soneca.model.sleep import FolderReport, Stage
 from soneca.sleep import consolidation, forgetting, records, reports, scoring, triggers
 from soneca.sleep.records import Record
 from soneca.sleep.settings import SleepSettings
-from soneca.store import ledger, turns
+from soneca.store import leases, ledger, turns
 
 
 def set_up(folder: Folder, *, share: bool) -> FolderReport:
@@ -65,7 +65,17 @@ def write_note(folder: Folder, id: str) -> str | None:
             note = ledger.put(tx, note, stage=Stage.WHOLE, score=score, tags=tags, due=None)
     sessions.draw(folder, [note])
     cycle.write_metrics(folder)
+    drop_retired(folder)
     return str(folder.path / path) if (path := sessions.found_at(folder, note.file)) else None
+
+
+def drop_retired(folder: Folder) -> None:
+    """Agents read these files as current, so what was retired cannot wait for a sleep to leave them."""
+    with folder.access.read() as tx:
+        is_asleep = leases.get(tx) is not None  # That sleep draws them, and two writers would cross.
+    if folder.exists(SESSIONS) and not is_asleep and not cycle.foreign_lock(folder):
+        rendering.drop_retired(folder)
+        instructions.drop_retired(folder)
 
 
 def write_rules(folder: Folder) -> None:
