@@ -325,3 +325,14 @@ def test_removing_undoes_adding_in_any_json(document, value, indent):
     assert jsonc.remove(added, ("new",)) == text
     for key in document:
         assert json.loads(jsonc.remove(text, (key,))) == {k: v for k, v in document.items() if k != key}
+
+
+def test_a_hook_that_only_mentions_soneca_is_the_persons(cli, home):
+    own = b'{"hooks": {"Stop": [{"hooks": [{"command": "echo after the soneca hook", "type": "command"}]}]}}'
+    settings = home / ".claude/settings.json"
+    settings.parent.mkdir(exist_ok=True)
+    settings.write_bytes(own)
+    cli("init", "--client", "claude-code", "--keywords-only")
+    assert b"echo after" in settings.read_bytes() != own
+    cli("uninstall")
+    assert settings.read_bytes() == own

@@ -4,6 +4,7 @@ from datetime import timedelta
 
 from soneca.context import served
 from soneca.model.agents import Injection, Recent
+from soneca.model.item import Kind
 from soneca.store import items, turns
 from soneca.store.access import Access
 
@@ -32,4 +33,5 @@ def recent(access: Access, days: int) -> Recent:
         )
         for pack in reversed(packs)
     )
-    return Recent(tuple(injected), tuple(item for item in reversed(learned) if not item.sensitive))
+    shown = (item for item in reversed(learned) if not item.sensitive and item.kind is not Kind.CHECKPOINT)
+    return Recent(tuple(injected), tuple(shown))

@@ -17,7 +17,7 @@ from soneca.host.locale import tr
 NAME = "soneca"
 
 _OUR_HOOK = re.compile(
-    r"""soneca(?:\.exe)?['"\\]*(?: |, "args": \[")hook\b|"soneca", "hook\"""", re.IGNORECASE
+    r"""soneca(?:\.exe)?['"\\]*(?: hook |, "args": \["hook", ")\w|"soneca", "hook\"""", re.IGNORECASE
 )
 _LAUNCH_KEYS = ("command", "args")
 
