@@ -204,3 +204,20 @@ def test_an_administrators_erasure_of_an_item_takes_every_turn_that_it_cites(tea
     second.sync()
 
     assert not holds(second, "PostgreSQL")
+
+
+@pytest.mark.parametrize("role", ["administer", "write"])
+@pytest.mark.parametrize("by_id", [True, False])
+def test_a_copy_that_the_team_has_is_erased_too_or_the_receipt_says_that_it_stays(team, role, by_id):
+    team.memory.join(team="web")
+    first = team.laptop("first", role)
+    item, kept = first.remember("Zanzibar Ltd pays by invoice"), first.remember(KEPT)
+    first.sync()
+    team.memory.share(item.id, "team")
+    team.memory.share(kept.id, "team")
+
+    receipt = first.erase(id=item.id) if by_id else first.erase("Zanzibar")
+
+    shared = [each.text for each in team.memory.items() if each.scope == "team"]
+    assert KEPT in shared
+    assert receipt.complete == (item.text not in shared) == (role == "administer")

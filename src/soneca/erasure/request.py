@@ -52,9 +52,8 @@ class Wish:
 
 
 def request_for(access: Access, tx: Tx, wish: Wish | Tombstone) -> Request:
-    if isinstance(wish, Tombstone):  # It reaches nothing that is personal, nor any end user.
-        own = spaces.get(tx, tx.space)
-        return Request([own], item_ids=set(wish.items), turn_keys=set(wish.turns), inherited=wish)
+    if isinstance(wish, Tombstone):
+        return _inherited(access, tx, wish)
     given = [each for each in (wish.topic, wish.id, wish.session, wish.user) if each is not None]
     if len(given) != 1 or not isinstance(given[0], str) or not given[0].strip():
         raise _nothing_named()
@@ -84,6 +83,18 @@ def request_for(access: Access, tx: Tx, wish: Wish | Tombstone) -> Request:
 def inside(tx: Tx, space: int) -> Tx:
     """The same transaction, confined to one space."""
     return replace(tx, space=space, personal=space)
+
+
+def _inherited(access: Access, tx: Tx, tombstone: Tombstone) -> Request:
+    """It reaches nothing that is personal, nor any end user. An administrator's reaches the team and org."""
+    wider = [space for _, space in access.circles] if access.hosted and not tombstone.taken_back else []
+    copies = (notes.get(inside(tx, space), COPY + id) for space in wider for id in tombstone.items)
+    return Request(
+        [spaces.get(tx, space) for space in (tx.space, *wider)],
+        item_ids={*tombstone.items, *filter(None, copies)},
+        turn_keys=set(tombstone.turns),
+        inherited=tombstone,
+    )
 
 
 def _add_id(tx: Tx, request: Request, id: str) -> bool:

@@ -7,10 +7,11 @@ from itertools import groupby
 from msgspec import structs
 
 from soneca.knowledge import learning
+from soneca.knowledge.sharing import COPY
 from soneca.model.event import PAYLOAD_VERSION, Event, type_of
 from soneca.model.item import Authority
 from soneca.model.turn import Message, Origin, key_of
-from soneca.store import gate, log, spaces, syncing, turns
+from soneca.store import gate, log, notes, spaces, syncing, turns
 from soneca.store.access import Access
 from soneca.store.tombstones import Tombstone
 from soneca.store.transaction import Tx
@@ -137,12 +138,22 @@ def _erase(access: Access, erasure: Erasure, powers: Powers, erase: Eraser) -> V
             return Verdict.REFUSED
         verdict = Verdict.APPLIED
         if not powers.erase:
+            has_gone_up = _is_held_above(access, erasure)
             erasure, is_all = _own_part(tx, erasure, powers)
-            verdict = Verdict.APPLIED if is_all else Verdict.LIMITED
+            verdict = Verdict.APPLIED if is_all and not has_gone_up else Verdict.LIMITED
         erasure = structs.replace(erasure, at=min(erasure.at, tx.now))
     if erasure.id not in done and (erasure.items or erasure.turns or erasure.phrases):
         erase(sharing.tombstone_of(erasure))
     return verdict
+
+
+def _is_held_above(access: Access, erasure: Erasure) -> bool:
+    """Whether the team or the org has a copy of one of its items."""
+    for _, space in access.circles:
+        with access.inside(space).read() as wider:
+            if sharing.stored(wider, filter(None, (notes.get(wider, COPY + id) for id in erasure.items))):
+                return True
+    return False
 
 
 def _own_part(tx: Tx, erasure: Erasure, powers: Powers) -> tuple[Erasure, bool]:
