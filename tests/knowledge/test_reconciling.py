@@ -119,6 +119,7 @@ def test_a_changed_value_is_never_merged_away(memory, first, second):
         ("Passwords are hashed with bcrypt", "API keys are now hashed with SHA-256 instead of bcrypt"),
         ("O app roda no Android", "O app não roda mais no Android 8"),
         ("Uso VS Code pra Python", "Pra Java troquei o VS Code pelo IntelliJ"),
+        ("Usamos Redis", "Subi a memória do Redis pra 4GB"),
         ("The backend is Django", "Our competitor ditched Django for Rails"),
         ("A gente usa Slack", "O cliente trocou o Slack pelo Teams"),
     ],

@@ -171,9 +171,12 @@ class _Reader:
             return not any(part.dropped for part in self.clause.parts)
         if self.words[at] not in small.OF:
             return False
-        _, stop = self.named_at.get(at + 1, ((), 0))
+        source, stop = self.named_at.get(at + 1, ((), 0))
         if at - 1 in self.cue_at:  # "mudei de dentista" names what changed, and not what was left.
             return bool(stop) or not small.TOWARDS.isdisjoint(self.words[at:])
+        target, _ = self.named_at.get(stop + 1, ((), 0))
+        if source and target and source[-1].sort != Sort.AMOUNT == target[0].sort:
+            return False  # "a memória do Redis pra 4GB"
         return bool(stop) and any(word in small.TOWARDS for word in self.words[stop : stop + 2])
 
     def _follow_grammar(self, at: int) -> bool:
