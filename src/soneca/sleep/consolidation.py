@@ -12,7 +12,7 @@ from soneca.folder.sessions import found_at
 from soneca.knowledge import learning
 from soneca.knowledge.findings import Draft, Finding
 from soneca.language.entities import entities_in
-from soneca.model.item import Authority
+from soneca.model.item import Authority, Kind
 from soneca.model.sleep import Scored, Stage
 from soneca.model.turn import Session
 from soneca.sleep import decay, scoring
@@ -80,6 +80,7 @@ def _is_kept(finding: Finding, score: float) -> bool:
     if (
         not isinstance(finding, Draft)
         or finding.authority is not Authority.AGENT
+        or finding.kind in (Kind.CORRECTION, Kind.MILESTONE)
         or score >= scoring.CONSOLIDATE
     ):
         return True
