@@ -125,7 +125,7 @@ class Desk:
             if spans and item.sensitive:
                 return
             is_retired = item.status is Status.DEPRECATED and not item.details.get("done")
-            if is_retired or item.archived or item.kind in (Kind.PREFERENCE, Kind.RULE):
+            if is_retired or item.unmerged or item.archived or item.kind in (Kind.PREFERENCE, Kind.RULE):
                 barred += spans
         for found in SENTENCE.finditer(turn.text, 0, _READ_OF_A_TURN):
             if not any(start < found.end() and found.start() < end for start, end in barred):
