@@ -145,6 +145,23 @@ def test_a_verdict_is_undone_for_both_sides(memory, lived, verdict):
         memory.unsettle(lived.rival.id)
 
 
+def test_an_accepted_rule_that_is_undone_gives_back_its_observations(memory):
+    wordings = (
+        "Don't add co-author lines to commits.",
+        "Never add a co-author line to commits",
+        "No co-author lines in commits, please.",
+    )
+    for n, text in enumerate(wordings):
+        memory.record(f"s{n}", [Turn(role="user", text=text)])
+    memory.sleep()
+    before = {item.id: item.status for item in memory.items()}
+    (question,) = (each for each in memory.review() if each.item.kind == "rule")
+    memory.settle(question.item.id, "accept")
+    memory.unsettle(question.item.id)
+    assert {item.id: item.status for item in memory.items()} == before
+    assert question.item.id in [each.item.id for each in memory.review()]
+
+
 def test_a_verdict_is_not_undone_under_a_later_correction(memory, lived):
     memory.settle(lived.rival.id, "accept")
     memory.correct(lived.rival.id, "The staging server listens on port 7070")
