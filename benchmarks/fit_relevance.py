@@ -25,8 +25,9 @@ def transcripts(folder):
     for fold, name in enumerate(sorted({question["project"] for question in questions})):
         with Memory.open(folder, user=name) as memory:
             memory.ingest(data(f"coding/{name}"))
-            memory.sleep()
             asked = [(q["text"], bool(q["evidence"])) for q in questions if q["project"] == name]
+            yield "transcripts before a sleep", fold, memory, asked
+            memory.sleep()
             yield "transcripts", fold, memory, asked
 
 

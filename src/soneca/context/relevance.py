@@ -14,7 +14,7 @@ _LEADERS, _RUNNERS_UP = 3, 5
 _LONG = 200  # characters
 _MOST_OF = 0.6
 # The chance of helping from which to speak. A statement costs a line, and a passage ten times as much.
-_BAR_FOR_STATEMENTS, _BAR_FOR_PASSAGES = 0.25, 0.6
+_BAR_FOR_STATEMENTS, _BAR_FOR_PASSAGES = 0.25, 0.75
 _OF_THE_PROMPT = """
     general social routine ours mine recalls decides asks_why asks_how orders orders_new question
     elliptical indefinite length brings_material
