@@ -147,7 +147,7 @@ def test_summaries_take_no_place_among_the_hits(memory):
     for day in range(1, 19):
         said(memory, f"s{day}", f"how are invoices numbered in branch {day}?", day)
         memory.close_session(f"s{day}")
-    pack = memory.context("how are our invoices numbered?", known=None)
+    pack = memory.context("how are our invoices numbered?")
     summaries = {summary.id for summary in memory.items(kind="session")}
     assert summaries
     assert item.id in pack.sources
@@ -342,6 +342,11 @@ def test_the_request_after_a_huge_paste_is_read(memory):
 def test_what_is_not_a_prompt_is_refused(memory, arguments):
     with pytest.raises(BadInput):
         memory.context(*arguments)
+
+
+def test_known_must_be_a_list_of_ids(memory):
+    with pytest.raises(BadInput):
+        memory.context("deploy", known=None)
 
 
 def test_each_pack_is_recorded_without_the_prompts_words(memory, clock):

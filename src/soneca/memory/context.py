@@ -177,8 +177,13 @@ def _session(session: str | None) -> str | None:
     return None if session is None else name_of(session, "session")
 
 
-def _ids(known: Iterable[str] | None) -> frozenset[str]:
-    return frozenset([known] if isinstance(known, str) else map(str, known or ()))
+def _ids(known: object) -> frozenset[str]:
+    if not isinstance(known, Iterable):
+        raise BadInput(
+            cause=tr(f"known cannot be {known!r:.40}.", f"known não pode ser {known!r:.40}."),
+            remedy=tr("Give a list of ids, or leave it out.", "Informe uma lista de ids, ou omita."),
+        )
+    return frozenset([known] if isinstance(known, str) else map(str, known))
 
 
 def _given(**fields: str | None) -> dict[str, str]:
