@@ -50,7 +50,6 @@ def test_one_preference_in_three_wordings_is_one_item_with_three_sources(memory)
         ("Builds run on Zorblax", "We replaced Zorblax with Quuxify"),
         ("The API runs on port 8080", "The API runs on port 9090"),
         ("We moved the database from MySQL to Postgres", "We moved the database from Postgres back to MySQL"),
-        ("We use Jenkins for CI", "We ditched Jenkins for good"),
         ("Bashir is on call for payments", "Lotte took over payments on-call from Bashir"),
     ],
 )
@@ -126,6 +125,10 @@ def test_a_changed_value_is_never_merged_away(memory, first, second):
 )
 def test_what_is_still_true_is_kept(memory, first, second):
     assert outcome(memory, first, second) in ("apart", "linked")
+
+
+def test_a_likely_change_that_is_not_sure_is_linked(memory):
+    assert outcome(memory, "We use Jenkins for CI", "We ditched Jenkins for good") == "linked"
 
 
 def test_the_reason_names_both_values_in_the_users_language(monkeypatch):

@@ -11,7 +11,8 @@ from soneca.knowledge.relation.network import Odds
 from soneca.knowledge.relation.parts import Part, Sort
 
 # Retiring a true item is the worse error, and a link costs only a line in a pack.
-_SURE_TO_RETIRE = (0.95, 0.8, 0.65)  # by how many plain signs of a change there are
+# On hard cases, bars of 0.95, 0.8 and 0.65 retired twice as many true items for a tenth more changes.
+_SURE_TO_RETIRE = (0.985, 0.93, 0.79)  # by how many plain signs of a change there are
 _SURE_TO_MERGE = 0.5
 _WORTH_A_LINK = 0.23
 
