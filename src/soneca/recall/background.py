@@ -18,8 +18,8 @@ from soneca.store.transaction import Tx
 _STEP = 8  # Passages. A process that is ending waits for one step.
 _MOST = 512  # At one go. A large import is for `index`, and not for the processor of whoever searched.
 # In index terms, of which the default model embeds some 3,000 a second. A small memory is embedded whole,
-# which costs about as much as loading the model; a larger one only keeps up with its last few lines.
-_SMALL_MEMORY, _LAST_LINES = 5000, 300
+# which takes three seconds at most, once; a larger one only keeps up with its last few lines.
+_SMALL_MEMORY, _LAST_LINES = 10_000, 300
 
 _log = logging.getLogger("soneca.recall")
 _working = threading.Lock()
