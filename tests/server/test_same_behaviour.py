@@ -15,12 +15,17 @@ BORROWED = {
         "every_labelled_turn_of_the_real_transcripts_is_stored",
     ],
     "capture/test_episodes.py": [],
-    "knowledge/test_items.py": [],
+    # This and the last of test_packs pass a value of the wrong type, which the wire refuses.
+    "knowledge/test_items.py": ["a_malformed_day_or_severity_is_refused"],
     "context/test_layers.py": [
         "identity_and_personal_rules_follow_the_user_and_no_one_else",  # Only within an org: see test_scopes.
         "the_brief_keeps_its_budgets_however_much_is_stored",
     ],
-    "context/test_packs.py": ["no_pack_is_over_budget", "a_newer_neighbour_is_found_by_meaning"],
+    "context/test_packs.py": [
+        "no_pack_is_over_budget",
+        "a_newer_neighbour_is_found_by_meaning",
+        "summaries_take_no_place_among_the_hits",
+    ],
     "context/test_sessions.py": [
         "working_memory_holds_the_desk",
         "closing_cuts_the_desk_to_three_lines_that_keep_each_decision",
