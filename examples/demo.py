@@ -47,7 +47,8 @@ def tour(history: Path, home: Path) -> None:
     soneca("import", str(history))
     soneca("sleep")
     soneca("list", "--all")
-    found = json.loads(soneca("list", "--json", quiet=True))
+    listed = json.loads(soneca("list", "--json", quiet=True))
+    found = [item for item in listed if item["sources"] and item["type"] != "episodic"]
     for item in found[:1]:
         soneca("why", item["id"])
     for prompt in PROMPTS if history == SAMPLE else [item["text"][:80] for item in found[:2]]:
