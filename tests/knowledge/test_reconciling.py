@@ -45,6 +45,10 @@ def test_one_preference_in_three_wordings_is_one_item_with_three_sources(memory)
         ("We use MySQL", "We now use Postgres"),
         ("usamos redis", "n usa mais redis"),
         ("Use pnpm, never npm", "Use npm, never pnpm"),
+        (
+            "Trocamos o Chef pelo Ansible na infraestrutura",
+            "Trocamos o Ansible pelo Pulumi na infraestrutura",
+        ),
         ("O timeout do checkout é 20s", "aumentei o timeout do checkout de 20 pra 45 segundos"),
         ("The wiki is on Confluence", "trocamos o confluence pelo Notion"),
         ("Builds run on Zorblax", "We replaced Zorblax with Quuxify"),

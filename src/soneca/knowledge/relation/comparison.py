@@ -76,7 +76,15 @@ class Comparison:
 
     @property
     def only_the_value_differs(self) -> bool:
-        gone = all(part in self.contested or part.sort == Sort.FRAME for part in self.gone)
+        return self._only_the_value_differs(self.gone)
+
+    @property
+    def only_the_current_value_differs(self) -> bool:
+        """A change of a change need not mention what the first one gave up."""
+        return self._only_the_value_differs(p for p in self.gone if not (p.dropped and p.sort in VALUES))
+
+    def _only_the_value_differs(self, unmatched: Iterable[Part]) -> bool:
+        gone = all(part in self.contested or part.sort == Sort.FRAME for part in unmatched)
         fresh = all(p.sort == Sort.FRAME or (p.sort in VALUES and not p.subject) for p in self.fresh)
         return gone and fresh and bool(self.rivals or self.denied or self.revived)
 

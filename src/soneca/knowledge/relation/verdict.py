@@ -57,7 +57,9 @@ def judge(pair: Comparison, odds: Odds) -> Verdict:
 def _bar_to_retire(pair: Comparison) -> float:
     said = pair.announces_a_change or bool(pair.denied or pair.revived)
     # A second name may stand beside the first, but a second number hardly does.
-    shown = pair.only_the_value_differs and (said or all(old.sort == Sort.AMOUNT for old, _ in pair.rivals))
+    shown = pair.only_the_current_value_differs and (
+        said or all(old.sort == Sort.AMOUNT for old, _ in pair.rivals)
+    )
     return _SURE_TO_RETIRE[said + shown]
 
 
