@@ -235,7 +235,7 @@ FLAT = {
         "## 2026-01-12 - Cache do Vite\n**Contexto:** build antigo em produção\n"
         "**Lição:** apagar dist/ antes\n\n"
         "## Erros a evitar\n- _Nenhum registrado ainda_\n"
-        "- {{erro}}\n- Rodar migração sem backup derruba a loja\n"
+        "- {{erro}}\n- $PROJECT_NAME\n- Rodar migração sem backup derruba a loja\n"
     ),
     "CONTEXTO_ATIVO.md": (
         "# Contexto Ativo\n\n**Última atualização:** YYYY-MM-DD\n\n"

@@ -80,6 +80,7 @@ _YES_OR_NO = re.compile(r"(?:decisao|problema resolvido) (?:sim|nao|yes|no)")
 
 _PLACEHOLDER = re.compile(
     r"(?<![\w\]])\[[^\[\]\n]*\](?![(\[])|\{\{?[^{}\n]*\}\}?|<[^<>\n]*>|\b(?:YYYY|AAAA)\S*|\bDD/MM\S*"
+    r"|\$[A-Z][A-Z_]+\b"
 )
 _LABEL = re.compile(r"(?:^|(?<=[→|;>?]))[\s*_]*[^\W\d][\w /()-]{0,40}[*_]*[:?][*_]*", re.MULTILINE)
 _NOTHING = re.compile(
