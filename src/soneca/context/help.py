@@ -12,14 +12,13 @@ from soneca.knowledge.compiler.outcomes import recoveries_in
 from soneca.language.faults import fault_lines
 from soneca.language.terms import terms
 from soneca.language.tokens import count_tokens
-from soneca.model.item import Item, Kind, Status
+from soneca.model.item import CURRENT, Item, Kind, Status
 from soneca.model.pack import Intent, Pack
 from soneca.model.turn import Role
 from soneca.store import items, spaces, turns
 from soneca.store.access import Access
 from soneca.store.transaction import Tx
 
-_CURRENT = (Status.VALIDATED, Status.PROPOSED, Status.DISPUTED)
 _BINDING = (Kind.CORRECTION, Kind.DECISION, Kind.RULE)
 _LIMITS = Limits(tokens=500, quotas={"fix": 2, "file": 3})
 _FIXES_READ = 300
@@ -80,7 +79,7 @@ def _settled_about(access: Access, tx: Tx, files: Sequence[str]) -> list[Item]:
     settled = [
         item
         for item in (items.about_files(tx, names) if names else ())
-        if item.status in _CURRENT
+        if item.status in CURRENT
         and (item.kind in _BINDING or "wrong" in item.details)
         and "corrects" not in item.details  # It repeats what the corrected item says of itself.
     ]
@@ -93,7 +92,7 @@ def _fixes(access: Access, tx: Tx, failure: str) -> list[Item]:
     now = _errors_in(failure)
     if not now:
         return []
-    fixes = items.where(tx, kinds=[Kind.TROUBLESHOOT], statuses=_CURRENT, limit=_FIXES_READ)
+    fixes = items.where(tx, kinds=[Kind.TROUBLESHOOT], statuses=CURRENT, limit=_FIXES_READ)
     recent = list(dict.fromkeys(fix.session for fix in fixes if fix.session))[:_SESSIONS_READ]
     cache = access.database.caches.setdefault((__name__, tx.space, spaces.get(tx, tx.space).generation), {})
     scored = []

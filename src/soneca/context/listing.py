@@ -8,7 +8,7 @@ from soneca.context.frame import Line
 from soneca.context.signals import Signals
 from soneca.language.cues import Words
 from soneca.language.terms import fold, terms
-from soneca.model.item import Kind, Status
+from soneca.model.item import CURRENT, Kind
 from soneca.store import items
 from soneca.store.transaction import Tx
 
@@ -41,7 +41,6 @@ def kinds_asked_for(prompt: str, signals: Signals) -> list[Kind]:
 
 def listed(tx: Tx, kinds: list[Kind]) -> Iterator[Line]:
     """The newest first, as many as the budget holds."""
-    current = [Status.VALIDATED, Status.PROPOSED, Status.DISPUTED]
-    for item in items.where(tx, kinds=kinds, statuses=current, limit=_MOST):
+    for item in items.where(tx, kinds=kinds, statuses=CURRENT, limit=_MOST):
         if lines.may_be_served(item):
             yield replace(lines.item_line(item), quota="")

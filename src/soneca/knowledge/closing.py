@@ -8,7 +8,7 @@ from soneca.knowledge import changes, provenance, review
 from soneca.knowledge.findings import Completion, Retraction
 from soneca.language.dates import find_dates
 from soneca.language.terms import terms
-from soneca.model.item import EPISODIC, Authority, Item, Kind, Status
+from soneca.model.item import CURRENT, EPISODIC, Authority, Item, Kind, Status
 from soneca.model.turn import Origin
 from soneca.store import items, turns
 from soneca.store.transaction import Tx
@@ -17,7 +17,6 @@ _CANDIDATES = 10
 _SHARE_OF_TOPIC = 0.6
 _SHARE_OF_TASK = 0.6
 _MOST_RETRACTED = 3
-_OPEN = (Status.PROPOSED, Status.VALIDATED, Status.DISPUTED)
 _NEWEST_TASKS = 200
 _OBLIGATION = "need must still later todo remind preciso falta pendente lembrar"
 
@@ -37,7 +36,7 @@ def complete(tx: Tx, completion: Completion) -> None:
     said = set(terms(completion.text))
     tasks = [
         task
-        for task in items.where(tx, kinds=[Kind.TASK], statuses=_OPEN, limit=_NEWEST_TASKS)
+        for task in items.where(tx, kinds=[Kind.TASK], statuses=CURRENT, limit=_NEWEST_TASKS)
         if task.valid_from <= completion.at and all(span.turn != completion.said.turn for span in task.spans)
     ]
     tasks = [task for task in tasks if _work_in(task).issuperset(terms(completion.deed))]

@@ -8,7 +8,7 @@ from soneca.host.locale import tr
 from soneca.knowledge import changes, provenance, reconciling
 from soneca.model.errors import BadInput
 from soneca.model.event import Noted
-from soneca.model.item import Authority, Item, Kind, Status
+from soneca.model.item import CURRENT, Authority, Item, Kind, Status
 from soneca.model.knowledge import Question
 from soneca.store import items, log, notes
 from soneca.store.transaction import Tx
@@ -16,7 +16,6 @@ from soneca.store.transaction import Tx
 WAITS = timedelta(days=14)
 _LONGEST_QUEUE = 20
 _FLAGGED = "review/"
-_CURRENT = (Status.PROPOSED, Status.VALIDATED, Status.DISPUTED)
 _URGENCY = {"dispute": 3.0, "conflict": 2.0, "flagged": 2.0, "suggestion": 1.0, "proposal": 0.0}
 
 
@@ -105,7 +104,7 @@ def _questions(tx: Tx) -> Iterator[Question]:
         if item.status is not Status.DEPRECATED:
             yield Question("flagged", flagged[item.id], item)
     for item in items.in_doubt(tx, since=oldest):
-        if item.unmerged or item.status not in _CURRENT:
+        if item.unmerged or item.status not in CURRENT:
             continue
         if item.status is Status.DISPUTED:
             yield Question("dispute", tr("disputed", "contestado"), item)

@@ -39,6 +39,9 @@ class Status(StrEnum):
     DEPRECATED = "deprecated"
 
 
+CURRENT = (Status.PROPOSED, Status.VALIDATED, Status.DISPUTED)
+
+
 class Scope(StrEnum):
     USER = "user"
     PROJECT = "project"

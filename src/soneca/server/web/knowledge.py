@@ -7,14 +7,13 @@ from soneca.host import clock
 from soneca.host.locale import tr
 from soneca.memory import Memory
 from soneca.model.errors import BadInput, NotFound
-from soneca.model.item import Kind, Status
+from soneca.model.item import CURRENT, Kind, Status
 from soneca.model.search import Hit
 from soneca.server.web.pages import PAGE, Asked, Go, Pages, View
 
 _LATEST, _MOST_QUESTIONS, _QUESTIONS = 6, 20, 10
 _ENTITIES, _NEIGHBOURS = 60, 8
 _MOST_HITS = 200
-_CURRENT = (Status.PROPOSED, Status.VALIDATED, Status.DISPUTED)
 _FLAGS: dict[str, Literal["pinned", "archived"]] = {"pinned": "pinned", "archived": "archived"}
 _SOURCES: dict[str, Literal["items", "turns"]] = {"items": "items", "turns": "turns"}
 _VERDICTS: dict[str, Literal["accept", "reject", "both"]] = {
@@ -31,7 +30,7 @@ def home(memory: Memory, asked: Asked) -> View:
     return View(
         "home",
         focus=memory.focus(),
-        latest=memory.browse(_CURRENT, limit=_LATEST),
+        latest=memory.browse(CURRENT, limit=_LATEST),
         questions=memory.review(_MOST_QUESTIONS + 1),
         most_questions=_MOST_QUESTIONS,
         activity=memory.activity(),
@@ -50,7 +49,7 @@ def search(memory: Memory, asked: Asked) -> View:
         "as_of": as_of,
     }
     if not query:
-        statuses = () if status == "all" else (status,) if status in tuple(Status) else _CURRENT
+        statuses = () if status == "all" else (status,) if status in tuple(Status) else CURRENT
         found = memory.browse(
             statuses, kind or None, only=_FLAGS.get(status), as_of=as_of, limit=PAGE + 1, offset=offset
         )
