@@ -1,7 +1,7 @@
 """Writing the log. An event and its effect on the state are committed together."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from msgspec.structs import replace
 from sqlalchemy import delete
@@ -92,15 +92,12 @@ def rebuild(tx: Tx, space: int, index_from: int = 0) -> int:
     if not index_from:
         index.clear(tx, space)
     spaces.renew(tx, space)
-    count = sum(_replay(tx, space, events.pages(tx, space), index_from))
+    count = 0
+    for page in events.pages(tx, space):
+        state.apply(tx, space, page, index_from)
+        count += len(page)
     index.prune(tx, space)
     return count
-
-
-def _replay(tx: Tx, space: int, pages: Iterable[list[Logged]], index_from: int) -> Iterable[int]:
-    for page in pages:
-        state.apply(tx, space, page, index_from)
-        yield len(page)
 
 
 def _envelope(tx: Tx, payload: Payload, subject: str | None) -> Event:

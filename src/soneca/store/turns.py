@@ -74,14 +74,6 @@ def latest_sessions(tx: Tx, limit: int | None = None, offset: int = 0) -> list[S
     return [_session(row) for row in tx.connection.execute(query.limit(limit).offset(offset))]
 
 
-def sessions_after(tx: Tx, seq: int) -> list[Session]:
-    """The sessions that gained a turn after a position of the log, oldest first."""
-    query = select(sessions).where(sessions.c.space == tx.space, sessions.c.last_seq > seq)
-    return sorted(
-        map(_session, tx.connection.execute(query)), key=lambda found: (found.started, found.last_seq)
-    )
-
-
 def counts(tx: Tx) -> tuple[int, int]:
     """The number of sessions, and of turns."""
     query = select(func.count(), func.coalesce(func.sum(sessions.c.turns), 0))
