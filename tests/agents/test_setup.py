@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import claude_record, git, write_jsonl
 
-from soneca.agents.setup import jsonc
+from soneca.host import jsonc
 
 FOLDERS = (".claude", ".codex", ".gemini", ".config/opencode", ".cursor", ".copilot")
 COMMENTED = """\

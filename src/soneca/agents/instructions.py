@@ -6,8 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from soneca.agents.setup.jsonc import newline_of
 from soneca.host.files import read_text
+from soneca.host.jsonc import newline_of
 from soneca.host.locale import tr
 
 _START, _END = "<!-- soneca:start -->", "<!-- soneca:end -->"

@@ -12,12 +12,11 @@ from typing import Any, ClassVar
 
 from soneca.agents import instructions
 from soneca.agents.moment import Event, Moment
-from soneca.agents.setup import jsonc
 from soneca.agents.setup.edits import Edit
 from soneca.agents.setup.program import Program
 from soneca.capture.calls import call_of
 from soneca.capture.fields import table_of, text_of
-from soneca.host import clock
+from soneca.host import clock, jsonc
 from soneca.host.files import read_text
 from soneca.host.locale import tr
 from soneca.model.errors import BadInput

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
-from soneca.agents.setup import jsonc
+from soneca.host import jsonc
 from soneca.host.locale import tr
 
 NAME = "soneca"
