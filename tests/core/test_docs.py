@@ -1,21 +1,44 @@
-import re
 import subprocess
 import sys
+from urllib.parse import unquote
 
 import pytest
+from following import Reader
+from pages import PAGES, anchors, examples, links
 from support import ROOT
 
-PAGES = [*ROOT.glob("README*.md"), *ROOT.glob("docs/*.md")]
+READMES = [ROOT / "README.md", ROOT / "README.pt-BR.md"]
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
-def test_every_link_between_pages_leads_somewhere():
-    links = [
-        (page, link)
-        for page in PAGES
-        for link in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text("utf-8"))
-    ]
-    assert links
-    assert [(page.name, link) for page, link in links if not (page.parent / link).exists()] == []
+@pytest.fixture
+def reader(project, cli, configure, monkeypatch):
+    configure('[search]\nembedder = "none"')
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    monkeypatch.chdir(project)
+    with Reader(project, cli, monkeypatch) as opened:
+        yield opened
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if any(examples(page))], ids=lambda page: page.name)
+def test_the_examples_run(page, reader):
+    for example in examples(page):
+        assert example.language not in ("", "sh", "bash", "shell"), f"{example.place}: use console or text"
+        reader.follow(example)
+
+
+@each_page
+def test_every_link_leads_to_a_file_and_a_heading(page):
+    def is_broken(link):
+        name, _, anchor = unquote(link).partition("#")
+        target = page.parent / name if name else page
+        return not target.exists() or (anchor and anchor not in anchors(target))
+
+    assert [link for link in links(page) if "://" not in link and is_broken(link)] == []
+
+
+def test_the_readme_leads_to_every_page():
+    assert {page for page in PAGES if page not in READMES} <= {ROOT / link for link in links(READMES[0])}
 
 
 def test_the_command_reference_is_current(tmp_path):
@@ -25,8 +48,10 @@ def test_the_command_reference_is_current(tmp_path):
     )
 
 
-@pytest.mark.parametrize("name", ["README.md", "README.pt-BR.md"])
-def test_the_readmes_example_runs(project, name):
-    (code,) = re.findall(r"```python\n(.*?)```", (ROOT / name).read_text("utf-8"), re.DOTALL)
-    done = subprocess.run([sys.executable, "-c", code], cwd=project, capture_output=True, encoding="utf-8")
-    assert "Curitiba" in done.stdout, done.stderr
+@pytest.mark.parametrize("page", READMES, ids=lambda page: page.name)
+def test_the_readmes_example_serves_the_new_city(page, reader, capfd):
+    (example,) = [example for example in examples(page) if example.language == "python"]
+    reader.follow(example)
+    printed = capfd.readouterr().out
+    assert "Curitiba" in printed
+    assert "Recife" not in printed
