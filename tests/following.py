@@ -1,7 +1,7 @@
 """Follows a page's examples in order, as a reader would in a project with a little history.
 
 That is one item, a session named `SESSION` and the end user `u-17`. The word `ID` stands for the newest
-item's id, and `token` and `$TOKEN` for the last token that the page created.
+validated item's id, and `token` and `$TOKEN` for the last token that the page created.
 """
 
 import json
@@ -93,7 +93,7 @@ class Reader(ExitStack):
 
     def _newest(self):
         with Memory.open(self._project) as memory:
-            return memory.items(limit=1)[0].id
+            return memory.items("validated", limit=1)[0].id
 
     def _serve(self, port):
         command = [sys.executable, "-m", "soneca", "serve"]
