@@ -125,10 +125,33 @@ def test_a_changed_value_is_never_merged_away(memory, first, second):
         ("Usamos Redis", "Subi a memória do Redis pra 4GB"),
         ("The backend is Django", "Our competitor ditched Django for Rails"),
         ("A gente usa Slack", "O cliente trocou o Slack pelo Teams"),
+        ("The EU region has 4 workers", "Scaled the US region to 10 workers"),
+        ("The timeout is 30s", "The timeout for Acme is now 60s"),
+        ("The limit is 100 for tenant 1", "The limit is 100 for tenant 2"),
     ],
 )
 def test_what_is_still_true_is_kept(memory, first, second):
     assert outcome(memory, first, second) in ("apart", "linked")
+
+
+QUALIFIED = [
+    ("The {} region runs on port 8080", "The {} region now runs on port 9090"),
+    ("Backups are kept for 30 days in {}", "Backups are now kept for 90 days in {}"),
+    ("We use Stripe for {} customers", "We now use Adyen for {} customers"),
+    ("The {} team uses Jira", "The {} team switched from Jira to Linear"),
+    ("Logging is enabled for {}", "Logging is now disabled for {}"),
+    ("The rate limit is 100 for tenant {}", "The rate limit is now 200 for tenant {}"),
+    ("O timeout do cliente {} é 30s", "O timeout do cliente {} agora é 60s"),
+    ("A região {} usa Redis", "A região {} agora usa Valkey"),
+]
+
+
+@pytest.mark.parametrize(("first", "second"), QUALIFIED)
+def test_a_change_for_one_leaves_what_holds_for_another(first, second):
+    for one, other in [("EU", "US"), ("UK", "US"), ("C", "D"), ("Acme", "Globex"), ("Alice", "Bob")]:
+        assert relate(first.format(one), second.format(other)).relation is not Relation.REPLACES, one
+        assert relate(first.format(one), first.format(other)).relation is not Relation.SAME, one
+        assert relate(first.format(other), second.format(other)).relation is Relation.REPLACES, other
 
 
 def test_a_likely_change_that_is_not_sure_is_linked(memory):

@@ -14,6 +14,7 @@ _SIGNS = re.compile(
 )
 _REPORT = re.compile(r"(?:we |i |eu )?\w{3,}(?:ed|ei|ou) ", re.IGNORECASE)  # "Released 1.2" stays true.
 _PREFERRING = frozenset({"like", "prefer"})
+_LABELS = frozenset({"number", "colour"})  # "tenant 2", "the blue cluster"
 _SHORTEST_WORD = 3
 _MOST_LEFT_BEHIND, _MOST_NEW_MATTER = 4, 7  # in words
 
@@ -26,13 +27,33 @@ def may_retire(pair: Comparison) -> bool:
         return False
     if _says_more(pair) or _misses_the_old(pair) or _is_about_another(pair):
         return False
-    if pair.drops_another or _both_forbid(pair):
+    if _holds_for_another(pair) or pair.drops_another or _both_forbid(pair):
         return False
     if pair.denied:
         return not (_ends_elsewhere(pair) or _is_anothers_doing(pair))
     if Cue.ADDS in cues or _keeps_the_choice(pair):
         return False
     return pair.announces_a_change or bool(pair.revived) or _holds_one_value(pair)
+
+
+def _holds_for_another(pair: Comparison) -> bool:
+    """Whether, apart from the value that changes, the two differ in whom or where they hold for."""
+    changes = [*pair.rivals, *((old, new) for old, new in pair.pairs if old.denied != new.denied)]
+    old, new = ([part for part in side if _qualifies(part)] for side in (pair.gone, pair.fresh))
+    # Where the old value is named as given up, the new one may stand where a qualifier would.
+    alike = [(a, b) for a in old for b in new if not has_value(pair.denied) or a.slots & b.slots]
+    if any(a is not was and b is not now for a, b in alike for was, now in changes):
+        return True
+    # "The timeout for Acme is now 60s" is an exception to "the timeout is 30s".
+    shared = {part.phrase for _, part in pair.pairs}
+    names = [p for p in new if (p.sort == Sort.SCOPE or "proper" in p.slots) and p not in pair.contested]
+    return bool(pair.rivals) and not pair.denied and any(p.setting or p.phrase in shared for p in names)
+
+
+def _qualifies(part: Part) -> bool:
+    """A proper name anywhere, or what may serve as a label in the subject or after "for" or "in"."""
+    may_label = part.sort not in (Sort.AMOUNT, Sort.CHOICE, Sort.VERB, Sort.FRAME) or part.slots & _LABELS
+    return not part.denied and ("proper" in part.slots or bool(may_label and (part.setting or part.subject)))
 
 
 def _ends_elsewhere(pair: Comparison) -> bool:
@@ -109,6 +130,9 @@ def _holds_one_value(pair: Comparison) -> bool:
     # Numbered notes differ in their numbers and replace nothing: "step 1 of job 4", "step 2 of job 5".
     numbers = {old for old, _ in pair.rivals if old.sort == Sort.AMOUNT}
     if len(numbers) > 1 or any(p.subject for p in numbers) or not (pair.old.has_verb or pair.new.has_verb):
+        return False
+    # Nor do "the limit is 100 for tenant 1" and "the limit is 100 for tenant 2".
+    if any(old.sort == Sort.AMOUNT for old, _ in pair.pairs) and any(_qualifies(p) for p in pair.contested):
         return False
     takes_many = any(a.meaning and a.meaning.role == Role.MANY and not a.subject for a, _ in pair.pairs)
     return not (takes_many or Cue.HAS in pair.new.cues)

@@ -5,13 +5,18 @@ from collections.abc import Iterator
 
 from soneca.knowledge.relation.amounts import Amount, amounts_in
 from soneca.knowledge.relation.parts import Part, Sort
+from soneca.knowledge.relation.small_words import STRESSED
 from soneca.knowledge.relation.vocabulary import Role, vocabulary
 from soneca.language.cues import Words
 from soneca.language.entities import Entity, EntityType, entities_in
 from soneca.language.terms import Language, fold, language_of
 
 _VERSION = re.compile(r"[-@:]?v?(\d+(?:\.\d+)*)")
+# Two capitals anywhere, or one that does not open a sentence.
+_LABEL = re.compile(r"(?<![\w$/.'’-])(?:[A-Z]{2}|(?<=\w )[A-Z]|[A-Z](?=['’]s))(?![\w$+#/-]|\.\w)")
 _PORTUGUESE_NO = re.compile(r"\w no \w")
+
+_Named = tuple[int, int, list[Part]]  # where it starts and ends in the text
 
 
 def language_in(line: Words) -> Language:
@@ -28,7 +33,8 @@ def language_in(line: Words) -> Language:
 def named_parts(line: Words, language: Language) -> dict[int, tuple[list[Part], int]]:
     """By the word where each starts: its parts, and the word after it."""
     found: dict[int, tuple[list[Part], int]] = {}
-    for start, end, parts in (*_amounts(line.text), *_entities(line.text, language)):
+    named = [*_amounts(line.text), *_entities(line.text, language)]
+    for start, end, parts in (*named, *_labels(line.text, language, named)):
         covered = [at for at, (first, last) in enumerate(line.offsets) if first < end and last > start]
         if not covered:
             continue
@@ -38,7 +44,7 @@ def named_parts(line: Words, language: Language) -> dict[int, tuple[list[Part], 
     return found
 
 
-def _amounts(text: str) -> Iterator[tuple[int, int, list[Part]]]:
+def _amounts(text: str) -> Iterator[_Named]:
     amounts = list(amounts_in(text))
     counted = any(not amount.periodic for amount in amounts)
     for amount in amounts:
@@ -48,7 +54,7 @@ def _amounts(text: str) -> Iterator[tuple[int, int, list[Part]]]:
         yield amount.start, amount.end, [part]
 
 
-def _entities(text: str, language: Language) -> Iterator[tuple[int, int, list[Part]]]:
+def _entities(text: str, language: Language) -> Iterator[_Named]:
     for entity in entities_in(text):
         written = text[entity.start : entity.end]
         meaning = vocabulary(language).words.get(fold(written))
@@ -61,6 +67,16 @@ def _entities(text: str, language: Language) -> Iterator[tuple[int, int, list[Pa
         if version := _VERSION.match(text, entity.end):
             parts.append(Part.of_amount(Amount("number", version[1], version[1], 0, 0), version[1]))
         yield entity.start, entity.end, parts
+
+
+def _labels(text: str, language: Language, named: list[_Named]) -> Iterator[_Named]:
+    """The "US" of "the US region" and the "B" of "tenant B", which in lower case are small words."""
+    for label in () if text.isupper() else _LABEL.finditer(text):
+        word = label[0].lower()
+        meaning = vocabulary(language).words.get(word)
+        is_known = meaning is not None and meaning.role != Role.FILLER
+        if not (is_known or word in STRESSED or any(start <= label.start() < end for start, end, _ in named)):
+            yield *label.span(), [Part.of_name(word, label[0], "proper")]
 
 
 def _part(entity: Entity, written: str) -> Part:
