@@ -164,14 +164,12 @@ def _folder() -> str:
 
 def _waiting_for(frame: "Any") -> str:
     module, function = frame.f_globals.get("__name__", ""), frame.f_code.co_name
-    if module in ("soneca.store.database", "soneca.store.sqlite") or (
-        module.startswith("sqlalchemy") and function == "do_execute"
-    ):
-        return tr("the database, which is locked or slow", "o banco de dados, que está bloqueado ou lento")
     if function == "_payload":
         return tr("its payload", "o payload")
     while frame:
         if frame.f_code.co_name == "_find_and_load":
             return tr("its own start, on a busy machine", "o próprio início, em uma máquina ocupada")
         frame = frame.f_back
-    return f"{module}.{function}"
+    if module.startswith(("soneca.store.", "sqlalchemy")):
+        return tr("the database, which is locked or slow", "o banco de dados, que está bloqueado ou lento")
+    return tr("its own work", "o próprio trabalho") + f" ({module}.{function})"

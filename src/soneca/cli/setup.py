@@ -1,6 +1,5 @@
-"""Commands that set a project up, check it, and take Soneca out again."""
+"""Commands that set a project up, and take Soneca out again."""
 
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,7 +8,6 @@ import click
 from soneca.cli import output
 from soneca.cli.app import Call, command
 from soneca.host.locale import tr
-from soneca.model.errors import SonecaError
 
 if TYPE_CHECKING:
     from soneca.agents.setup.connecting import Connection, Outcome
@@ -134,43 +132,6 @@ def uninstall(call: Call, everywhere: bool) -> None:
         output.say(tr("The memory and .memoria/ were kept.", "A memória e .memoria/ foram mantidas."))
 
     call.show({"files": outcomes, "other_projects": others}, readable)
-
-
-@command(
-    "doctor",
-    tr(
-        "Check the memory and each link to the agents, and say how to mend them.",
-        "Examina a memória e cada ligação com os agentes, e diz como consertá-las.",
-    ),
-)
-@click.option(
-    "--rebuild",
-    is_flag=True,
-    help=tr("First compile the state again from the log.", "Antes, recompila o estado a partir do log."),
-)
-def doctor(call: Call, rebuild: bool) -> None:
-    from soneca.agents.setup.checks import checks as client_checks
-    from soneca.host.project import require
-    from soneca.model.reports import Check
-
-    project, replayed, failure = require(Path.cwd()), None, None
-    with output.progress(tr("Checking", "Examinando")):
-        try:
-            with call.memory() as memory:
-                replayed = memory.rebuild() if rebuild else None
-                checks = memory.doctor()
-        except SonecaError as error:  # What the hooks logged matters most when the memory cannot be opened.
-            checks, failure = [Check("database", False, error.cause, error.remedy)], error
-        checks += client_checks(project)
-    if replayed is not None and not call.json:
-        output.say(tr(f"Rebuilt from {replayed} events.", f"Reconstruído a partir de {replayed} eventos."))
-    rows = [("ok" if c.ok else tr("FAIL", "FALHA"), c.name, f"{c.detail} {c.remedy}") for c in checks]
-    healthy = all(check.ok for check in checks)
-    call.show({"ok": healthy, "checks": checks, "replayed": replayed}, lambda: output.table((), rows))
-    if failure:
-        raise failure
-    if not healthy:
-        sys.exit(1)
 
 
 def _print_connections(connections: list["Connection"], project: "Project") -> None:

@@ -8,7 +8,7 @@ import click
 
 from soneca.cli import output
 from soneca.cli.app import Call, command
-from soneca.cli.tokens import memory_in, project_option
+from soneca.cli.hosted import memory_in, project_option
 from soneca.host.locale import tr
 
 if TYPE_CHECKING:

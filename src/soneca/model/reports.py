@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import datetime
 
 from soneca.model.sync import Remote
 from soneca.model.worksheet import Spending
@@ -39,6 +40,31 @@ class Check:
     ok: bool
     detail: str
     remedy: str = ""
+    is_note: bool = False  # no fault, but worth a look
+
+
+@dataclass(frozen=True, kw_only=True)
+class Gap:
+    """Events in a row that neither a damaged file nor a backup had, and when their neighbours were logged."""
+
+    project: str  # its folder; empty for what follows the user everywhere
+    user: str  # an end user; empty for the owner
+    events: int
+    after: datetime | None
+    before: datetime | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Repair:
+    """What became of a damaged database."""
+
+    salvaged: int  # events read from the file itself
+    restored: int  # and from backups
+    lost: tuple[Gap, ...]
+    may_lack_newest: bool  # the count of events was lost too, so nothing tells whether there were more
+    tables: tuple[str, ...]  # outside the log, that may have lost rows
+    unnamed: tuple[str, ...]  # memories whose project is no longer known, by their name for `soneca link`
+    set_aside: str | None  # the copy of the damaged file
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -32,7 +32,7 @@ def checks(project: Project) -> list[Check]:
             found += _links(client, project)
         elif client.is_installed() and not runs:
             detail = tr("installed, but not set up here.", "instalado, mas não configurado aqui.")
-            found.append(Check(client.name, True, f"{detail} {_init()}"))
+            found.append(Check(client.name, True, f"{detail} {_init()}", is_note=True))
         if runs or client in connected:
             found.append(_runs(client, runs))
     if answering.switch_of(project).exists():
@@ -40,7 +40,7 @@ def checks(project: Project) -> list[Check]:
             "off in this project since `soneca uninstall`.",
             "desligados neste projeto desde `soneca uninstall`.",
         )
-        found.append(Check("hooks", True, f"{detail} {_init()}"))
+        found.append(Check("hooks", True, f"{detail} {_init()}", is_note=True))
     return [
         *found,
         *_failures(project),
@@ -103,6 +103,7 @@ def _runs(client: Client, runs: dict[str, float]) -> Check:
             name,
             True,
             f"{tr('never, in this project.', 'nunca, neste projeto.')} {client.left_to_do()}".strip(),
+            is_note=True,
         )
     return Check(
         name, True, ", ".join(f"{event} {_when(runs[event])}" for event in client.events if event in runs)
@@ -117,7 +118,12 @@ def _failures(project: Project) -> Iterator[Check]:
         is_past = max(hooklog.last_runs(project.key, client).values(), default=0) > failure.at
         remedy = tr("This clears when a hook next runs.", "Isto some quando um hook rodar de novo.")
         name = f"{failure.client} {tr('hook failed', 'hook falhou')}".strip()
-        yield Check(name, is_past, f"{_when(failure.at)}: {failure.cause}", "" if is_past else remedy)
+        detail = f"{_when(failure.at)}: {failure.cause}"
+        if is_past:
+            since = tr("Hooks have run since.", "Os hooks já rodaram depois disso.")
+            yield Check(name, True, f"{detail} {since}", is_note=True)
+        else:
+            yield Check(name, False, detail, remedy)
 
 
 def _outbox(project: Project) -> Iterator[Check]:
