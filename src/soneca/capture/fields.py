@@ -1,15 +1,13 @@
 """Reading the fields of records whose shape nobody promises."""
 
-from datetime import UTC, datetime
 from typing import Any
 
-from soneca.host.clock import aware
 from soneca.language.secrets import redact
+from soneca.language.times import time_of as time_of
 
 _LONGEST_COMMAND = 400
 _ERROR_HEAD = 400
 _ERROR_TAIL = 400
-_MILLISECONDS_FROM = 1e11
 
 
 def text_of(value: Any) -> str:
@@ -22,18 +20,6 @@ def table_of(value: Any) -> dict[str, Any]:
 
 def tables_of(value: Any) -> list[dict[str, Any]]:
     return [inner for inner in value if isinstance(inner, dict)] if isinstance(value, list) else []
-
-
-def time_of(value: Any) -> datetime | None:
-    """From ISO 8601, or from seconds or milliseconds since 1970."""
-    try:
-        if isinstance(value, str):
-            return aware(datetime.fromisoformat(value.strip().upper()))
-        if isinstance(value, int | float) and value > 0:
-            return datetime.fromtimestamp(value / 1000 if value > _MILLISECONDS_FROM else value, UTC)
-    except (ValueError, OverflowError, OSError):
-        pass
-    return None
 
 
 def relative(path: str, folder: str) -> str:

@@ -1,11 +1,16 @@
 """Text files as people save them, and writes that a crash cannot tear."""
 
 import codecs
+import errno
 import os
+import re
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
+
+from soneca.host.locale import tr
 
 # UTF-32 first, since its little-endian mark starts as UTF-16's does.
 _MARKS = (
@@ -15,6 +20,10 @@ _MARKS = (
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
 _SNIFFED = 400
+_SURELY_UTF8 = re.compile(
+    rb"\xc3[\xa1-\xba]|\xe2\x80|\xef\xbb\xbf|\xf0\x9f"
+)  # á to ú, dashes and quotes, the mark, emoji
+_LARGEST_TEXT = 64 << 20
 _PRIVATE_FILE = 0o600
 _PRIVATE_FOLDER = 0o700
 
@@ -24,24 +33,59 @@ def wide_encoding(head: bytes) -> str | None:
     for mark, encoding in _MARKS:
         if head.startswith(mark):
             return encoding
-    even, odd = head[0:_SNIFFED:2], head[1:_SNIFFED:2]
-    if odd and odd.count(0) > len(odd) * 0.8 and 0 not in even:
-        return "utf-16-le"
-    if odd and even.count(0) > len(even) * 0.8 and 0 not in odd:
-        return "utf-16-be"
+    # With no mark: most characters of a text or of JSON are Latin, and leave the same bytes of each unit zero.
+    head = head[:_SNIFFED].rstrip(b"\0")
+    if len(head) < 3 or 0 not in head[:8]:
+        return None
+    units = [head[place::4] for place in range(4)]
+    zeros = [unit.count(0) / len(unit) if unit else 1.0 for unit in units]
+    if min(zeros[2:]) > 0.9 and zeros[0] < 0.1:
+        return "utf-32-le"
+    if min(zeros[:2]) > 0.9 and zeros[3] < 0.1:
+        return "utf-32-be"
+    even, odd = (head[place::2].count(0) / len(head[place::2]) for place in range(2))
+    if max(even, odd) > 0.3 and min(even, odd) < 0.1:
+        return "utf-16-le" if odd > even else "utf-16-be"
     return None
 
 
 def decode(data: bytes) -> str:
-    """UTF-8, with any byte that does not fit read as Windows-1252; or UTF-16 or UTF-32."""
+    """UTF-16, UTF-32, or else as `decode_narrow`."""
     if encoding := wide_encoding(data):
         return data.decode(encoding, "replace")
-    return data.removeprefix(codecs.BOM_UTF8).decode("utf-8", "soneca-cp1252")
+    return decode_narrow(data.removeprefix(codecs.BOM_UTF8))
+
+
+def decode_narrow(data: bytes) -> str:
+    """UTF-8 or Windows-1252, or both, as after edits on two systems."""
+    try:
+        return data.decode()
+    except UnicodeDecodeError:
+        fitting = data.decode(errors="ignore")
+    # A few pairs of Windows-1252 pass for UTF-8, as in “É” and AMANHÃ…, but then most of the text does not.
+    misfits = len(data) - len(fitting.encode())
+    fits = len(fitting) - len(fitting.encode("ascii", "ignore"))
+    if misfits >= fits and not _SURELY_UTF8.search(data):
+        return data.decode("cp1252", "replace")
+    return data.decode("utf-8", "soneca-cp1252")
 
 
 def read_text(path: Path) -> str:
     """The text of a file, whatever its encoding, with every line ending as `\\n`."""
-    return decode(path.read_bytes()).replace("\r\n", "\n").replace("\r", "\n")
+    return decode(read_bounded(path, _LARGEST_TEXT)).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_bounded(path: Path, limit: int) -> bytes:
+    """Raises `OSError` past `limit` bytes, and for a pipe or a device, which might never end."""
+    at_once = getattr(os, "O_NONBLOCK", 0)
+    with open(path, "rb", opener=lambda name, flags: os.open(name, flags | at_once)) as stream:
+        about = os.fstat(stream.fileno())
+        if not stat.S_ISREG(about.st_mode):
+            raise OSError(errno.EINVAL, tr("Not a regular file", "Não é um arquivo comum"), str(path))
+        if about.st_size > limit:
+            size = f"{limit >> 20} MB" if limit >> 20 else f"{limit >> 10} KB"
+            raise OSError(errno.EFBIG, tr(f"Larger than {size}", f"Maior que {size}"), str(path))
+        return stream.read()
 
 
 def write_atomic(path: Path, data: bytes, *, private: bool = False) -> None:
