@@ -7,7 +7,7 @@ from typing import Any, get_args
 
 from soneca.capture.recording import name_of
 from soneca.host.locale import tr
-from soneca.knowledge.reflective import keeping, modules, recalling, replies, validation
+from soneca.knowledge.reflective import form, keeping, modules, reading, recalling, validation
 from soneca.language.terms import fold
 from soneca.memory.recall import When, period_of
 from soneca.memory.rights import Right
@@ -26,7 +26,7 @@ class Reflections:
 
     def schema(self, *, strict: bool = False) -> dict[str, Any]:
         """The record's JSON Schema. With `strict`, every field is required and may be null."""
-        return validation.schema(strict=strict)
+        return form.schema(strict=strict)
 
     def prompt(
         self,
@@ -56,7 +56,7 @@ class Reflections:
 
     def add(
         self,
-        record: Mapping[str, Any],
+        record: Mapping[str, Any] | str | bytes,
         flags: Iterable[str] = (),
         *,
         session: str | None = None,
@@ -64,25 +64,18 @@ class Reflections:
     ) -> Reflection | None:
         """Keep a record that passes the gate, or tells of a crisis. Otherwise return None.
 
-        An invalid one is refused with the path of each bad field. A `private` one is never quoted in a pack.
+        It is a dict, JSON text, or the bytes of a JSON file. An invalid one is refused with the path of
+        each bad field. A `private` one is never quoted in a pack.
         """
-        access = self._may(Right.PROPOSE)
-        session = None if session is None else name_of(session, "session")
-        return keeping.add(
-            access, validation.checked(record), validation.flags_of(flags), session, bool(private)
-        )
+        access, valid = self._may(Right.PROPOSE), validation.checked(reading.saved(record))
+        return keeping.add(access, valid, validation.flags_of(flags), _session(session), bool(private))
 
     def take(
         self, reply: str, flags: Iterable[str] = (), *, session: str | None = None, private: bool = False
     ) -> Reply:
         """Take the record out of a model's reply and `add` it. The text comes back even if it is invalid."""
-        text, record = replies.split(_text(reply))
-        if record is None:
-            return Reply(text)
-        try:
-            return Reply(text, self.add(validation.mended(record), flags, session=session, private=private))
-        except validation.InvalidRecord as error:
-            return Reply(text, None, error.problems)
+        access, raised = self._may(Right.PROPOSE), validation.flags_of(flags)
+        return keeping.take(access, _text(reply), raised, _session(session), bool(private))
 
     def search(
         self,
@@ -124,6 +117,10 @@ class Reflections:
 
     def followed_up(self, id: str) -> None:
         keeping.close_follow_up(self._may(Right.PROPOSE), _text(id))
+
+
+def _session(session: str | None) -> str | None:
+    return None if session is None else name_of(session, "session")
 
 
 def _text(value: object) -> str:

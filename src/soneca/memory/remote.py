@@ -1,7 +1,7 @@
 """The facade over HTTP. Its methods are made from the list of what a server offers."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import wraps
 from pathlib import Path
@@ -14,6 +14,7 @@ from soneca.capture.recording import name_of
 from soneca.host import project
 from soneca.host.locale import tr
 from soneca.host.transport import Transport
+from soneca.knowledge.reflective import reading, validation
 from soneca.memory import Memory, offers
 from soneca.memory.base import closed
 from soneca.memory.privacy import reflections_are_off
@@ -82,6 +83,10 @@ class RemoteMemory(Memory):
 class _RemoteReflections(Reflections):
     def __init__(self, call: Callable[..., Any]) -> None:
         self._call = call
+
+    def add(self, record: Mapping[str, Any] | str | bytes, *arguments: Any, **named: Any) -> Any:
+        """Checked here first, so that a file in any encoding, or a date, travels as plain JSON."""
+        return self._call("reflections/add", validation.checked(reading.saved(record)), *arguments, **named)
 
 
 def recognisable(turn: Turn) -> Turn:

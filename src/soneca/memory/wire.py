@@ -108,8 +108,9 @@ def _members(hint: Any) -> tuple[Any, ...]:
 def _on_the_wire(hint: Any) -> Any:
     origin, inner = get_origin(hint), get_args(hint)
     if origin in (Union, UnionType):
+        sent = (each for each in inner if each is not bytes)  # The client decodes those.
         return reduce(
-            or_, (str if date in inner and each is datetime else _on_the_wire(each) for each in inner)
+            or_, (str if date in inner and each is datetime else _on_the_wire(each) for each in sent)
         )
     if origin in (Iterable, Sequence):
         return list[_on_the_wire(inner[0])]  # type: ignore[misc]

@@ -46,7 +46,7 @@ class Reflection:
 
 @dataclass(frozen=True)
 class Reply:
-    """A model's reply without its record. `problems` says why a record that was there was refused."""
+    """A model's reply without its record. `problems` says what was refused of a record that was there."""
 
     text: str
     reflection: Reflection | None = None

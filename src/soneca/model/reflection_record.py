@@ -18,6 +18,7 @@ def _iso_8601(written: str) -> str:
 Text = Annotated[str, Field(max_length=4000)]
 Texts = Annotated[list[Text], Field(max_length=50)]
 Share = Annotated[float, Field(ge=0, le=1)]
+Technique = Literal["espelho", "padrao", "convite", "pergunta", "ordem"]
 Domain = Literal[
     "trabalho",
     "relacionamentos",
@@ -100,7 +101,7 @@ class OwnWords(_Section):
 
 class Intervention(_Section):
     tipo_resposta: Literal["acolhimento", "exploracao", "estruturacao", "acao"] | None = None
-    modulos_usados: list[Literal["espelho", "padrao", "convite", "pergunta", "ordem"]] | None = None
+    modulos_usados: Annotated[list[Technique], Field(max_length=50)] | None = None
     pergunta_feita: Text | None = None
     efetividade_percebida: Annotated[int, Field(ge=1, le=5)] | None = None
     ajuste_necessario: Text | None = None

@@ -8,12 +8,12 @@ import msgspec
 from soneca.host.clock import aware
 from soneca.host.locale import tr
 from soneca.knowledge import changes
-from soneca.knowledge.reflective import compression, fields, modules
+from soneca.knowledge.reflective import compression, fields, modules, reading, replies, validation
 from soneca.knowledge.reflective.anonymity import People
 from soneca.model.errors import NotFound
 from soneca.model.event import ItemAdded
 from soneca.model.item import Authority, Item, Kind, Scope, Status
-from soneca.model.reflection import Flag, Reflection, Sections
+from soneca.model.reflection import Flag, Reflection, Reply, Sections
 from soneca.store import items, log, reflective, turns
 from soneca.store.access import Access
 from soneca.store.transaction import Tx
@@ -37,7 +37,7 @@ def add(
     access: Access, record: Sections, flags: tuple[Flag, ...], session: str | None, private: bool
 ) -> Reflection | None:
     """None if the gate stays shut. The same record, given again in its session, is stored once."""
-    crisis = Flag.CRISIS_PROTOCOL in flags or any(fields.value_at(record, p) in v for p, v in _CRISIS.items())
+    crisis = _is_a_crisis(record, flags)
     if not (crisis or _passes_the_gate(record, flags)):
         return None
     session = session or fields.value_at(record, "metadata.session_id") or None
@@ -74,6 +74,20 @@ def add(
         return new
 
 
+def take(access: Access, reply: str, flags: tuple[Flag, ...], session: str | None, private: bool) -> Reply:
+    """A slip in one field must not lose a crisis, so of that the valid fields are kept."""
+    text, block = replies.split(reply)
+    if block is None:
+        return Reply(text)
+    try:
+        return Reply(text, add(access, validation.checked(reading.replied(block)), flags, session, private))
+    except validation.InvalidRecord as error:
+        is_kept = error.rest and _is_a_crisis(error.rest, flags)
+        return Reply(
+            text, add(access, error.rest, flags, session, private) if is_kept else None, error.problems
+        )
+
+
 def stored(tx: Tx, session: str | None = None) -> list[Reflection]:
     """Newest first."""
     return [reflection_of(item) for item in items.where(tx, statuses=[Status.VALIDATED], session=session)]
@@ -94,6 +108,10 @@ def reflection_of(item: Item) -> Reflection:
     return msgspec.convert(
         {**item.details, "id": item.id, "at": item.valid_from, "session": item.session}, Reflection
     )
+
+
+def _is_a_crisis(record: Sections, flags: tuple[Flag, ...]) -> bool:
+    return Flag.CRISIS_PROTOCOL in flags or any(fields.value_at(record, p) in v for p, v in _CRISIS.items())
 
 
 def _passes_the_gate(record: Sections, flags: tuple[Flag, ...]) -> bool:

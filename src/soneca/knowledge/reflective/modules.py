@@ -5,18 +5,20 @@ import re
 from collections.abc import Collection, Iterable
 from functools import cache
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import msgspec
 import yaml
 
 from soneca.host.files import read_text
 from soneca.host.locale import tr
-from soneca.knowledge.reflective import fields, validation
+from soneca.knowledge.reflective import fields, form
+from soneca.knowledge.reflective.spelling import bare
 from soneca.model.errors import BadInput, NotFound
 from soneca.model.reflection import Flag, Module
 
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*$(.*)", re.DOTALL | re.MULTILINE)
+_LISTS = ("opennessIn", "flagsAny")
 _ASKED = {
     Flag.HAS_TECH_BLOCK: "Give the complete technical analysis",
     Flag.SAVE_MEMORY: "This moment is to be remembered, so do not omit the record",
@@ -87,7 +89,7 @@ def _filled(text: str, flags: Collection[str]) -> str:
         for flag, paths in fields.CALLED_FOR.items()
         if flag in flags
     )
-    outline = validation.outline()
+    outline = form.outline(form.form())
     # A model knows neither the time nor the session, and would make them up.
     outline["metadata"] = {"registro_tipo": outline["metadata"]["registro_tipo"]}
     del outline["continuidade"]["threads_relacionadas"]
@@ -100,8 +102,10 @@ def _read(file: Path) -> Module:
     try:
         if parts is None:
             raise ValueError(tr("it has no front matter", "não tem front matter"))
-        header = msgspec.convert(yaml.safe_load(parts[1].expandtabs(2)) or {}, _FrontMatter, strict=False)
-    except (ValueError, yaml.YAMLError, msgspec.ValidationError) as error:
+        header = msgspec.convert(
+            _respelled(yaml.safe_load(parts[1].expandtabs(2))), _FrontMatter, strict=False
+        )
+    except (ValueError, RecursionError, yaml.YAMLError, msgspec.ValidationError) as error:
         raise BadInput(
             cause=tr(f"{file} is not a module: {error}.", f"{file} não é um módulo: {error}."),
             remedy=tr(
@@ -117,3 +121,17 @@ def _read(file: Path) -> Module:
         flags_any=header.flags_any,
         is_footer=header.inject_as == "footer",
     )
+
+
+def _respelled(header: Any) -> Any:
+    """A key in another case would be passed over, and its module would then always be active."""
+    if not isinstance(header, dict):
+        return header or {}
+    names = {bare(name): name for name in _FrontMatter.__struct_encode_fields__}
+    given = {names.get(bare(key), ""): value for key, value in header.items() if value is not None}
+    for name, value in given.items():
+        if name in _LISTS and isinstance(value, str | int):
+            given[name] = [each.strip() for each in str(value).split(",")]
+        elif isinstance(value, str | int):
+            given[name] = str(value).lower() if name == "injectAs" else str(value)
+    return given

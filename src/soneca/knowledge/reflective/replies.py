@@ -3,21 +3,17 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import Any
+from functools import cache
 
-import json_repair
-
-from soneca.model.reflection_record import Record
+from soneca.knowledge.reflective.form import form
+from soneca.knowledge.reflective.reading import end_of_object
+from soneca.knowledge.reflective.spelling import bare
 from soneca.model.turn import Turn
 
-# `metadata` and `insights` alone could open any JSON that the person asked for.
-_OWN_KEYS = {*Record.model_fields, "registro_tipo", "integracao_necessaria", "nivel"} - {
-    "metadata",
-    "insights",
-}
-_KEY = re.compile(rf"""[{{,\s]["'“]?(?:{"|".join(sorted(_OWN_KEYS))})["'”]?\s*:\s*["'“{{]""")
-_OPENING = re.compile(r"""(```|~~~)|\{\s*["'“]?\w+["'”]?\s*:""")
-_BRACE_OR_STRING = re.compile(r'"(?:[^"\\\n]|\\.)*+"|[{}]')
+# These keys alone could be of any JSON that the person asked for.
+_ANYONES = frozenset({"metadata", "insights", "session_id", "turn_number"})
+_KEY = re.compile(r"""[{,\n]\s*+["'“]?([\w\u0300-\u036f -]{1,40}+)["'”]?\s*+:\s*+(?=(["'“{\[\d]))""")
+_OPENING = re.compile(r"""(```|~~~)|\{\s*+["'“]?[\w\u0300-\u036f $-]{1,40}+["'”]?\s*+:""")
 _LEAD_IN = re.compile(
     r"(?:^|\n)(?:[\s#*_-]*+(?:registro|record|bloco t[eé]cnico|json|mem[oó]ria)\b[^\n.!?]{0,40})?[\s*_-]*+\Z",
     re.IGNORECASE,
@@ -25,17 +21,17 @@ _LEAD_IN = re.compile(
 _LONGEST_LEAD_IN = 100
 
 
-def split(reply: str) -> tuple[str, Any]:
-    """The reply without any record, and the last record in it as JSON, or None."""
+def split(reply: str) -> tuple[str, str | None]:
+    """The reply without any record, and the text of the last record in it."""
     kept, position, found = [], 0, None
     for start, end, body in _blocks(reply):
-        if _KEY.search(body):
+        if _is_a_record(body):
             lead_in = _LEAD_IN.search(reply, max(position, start - _LONGEST_LEAD_IN), start)
             kept.append(reply[position : lead_in.start() if lead_in else start])
             position, found = end, body
     if found is None:
         return reply, None
-    return "\n\n".join(filter(None, map(str.strip, [*kept, reply[position:]]))), _parsed(found)
+    return "\n\n".join(filter(None, map(str.strip, [*kept, reply[position:]]))), found
 
 
 def without_records(turns: Iterable[Turn]) -> list[Turn]:
@@ -56,24 +52,22 @@ def _blocks(reply: str) -> Iterator[tuple[int, int, str]]:
             closing = reply.find(fence, opening.end())
             end = len(reply) if closing < 0 else closing + len(fence)
         else:
-            end = _end_of_object(reply, opening.start())
+            end = end_of_object(reply, opening.start()) or len(reply)
         yield opening.start(), end, reply[opening.start() : end].strip("`~")
 
 
-def _end_of_object(reply: str, start: int) -> int:
-    depth = 0
-    for token in _BRACE_OR_STRING.finditer(reply, start):
-        depth += (token[0] == "{") - (token[0] == "}")
-        if depth == 0:
-            return token.end()
-    return len(reply)
+def _is_a_record(block: str) -> bool:
+    keys = ((bare(name), opens) for name, opens in _KEY.findall(block))
+    return any(name in _own_fields() or (opens in "{[" and name in _own_sections()) for name, opens in keys)
 
 
-def _parsed(body: str) -> Any:
-    try:
-        value = json_repair.loads(body[max(0, body.find("{")) :])
-    except (ValueError, RecursionError):
-        return {}
-    if isinstance(value, dict) and len(value) == 1 and not value.keys() & Record.model_fields.keys():
-        return next(iter(value.values())) or {}  # It came wrapped, as in {"registro": {...}}.
-    return value
+@cache
+def _own_sections() -> frozenset[str]:
+    return frozenset(map(bare, form()["properties"].keys() - _ANYONES))
+
+
+@cache
+def _own_fields() -> frozenset[str]:
+    """Those of two words or more, which no other JSON is likely to have."""
+    names = {name for section in form()["properties"].values() for name in section["properties"]}
+    return frozenset(bare(name) for name in names - _ANYONES if "_" in name or name == "nivel")

@@ -1,23 +1,27 @@
-"""Checking a record against the format, and the format as a JSON Schema."""
+"""Checking a record against the format. A problem names its field and never repeats its value."""
 
 from collections.abc import Iterable, Mapping
-from copy import deepcopy
 from typing import Any
 
 from pydantic import ValidationError
 
 from soneca.host.locale import tr
-from soneca.language.terms import fold
+from soneca.knowledge.reflective import fields
+from soneca.knowledge.reflective.spelling import TWICE, respelled
 from soneca.model.errors import BadInput
 from soneca.model.reflection import Flag, Sections
 from soneca.model.reflection_record import Record
 
-_MENDING_ROUNDS = 3
+#: In characters. A record with every field filled in has about 3,000.
+LONGEST = 100_000
+
+_MOST_PROBLEMS = 20
 
 
 class InvalidRecord(BadInput):
-    def __init__(self, problems: Iterable[str]) -> None:
-        self.problems = tuple(problems)
+    def __init__(self, problems: Iterable[str], rest: Sections | None = None) -> None:
+        self.problems = tuple(problems)[:_MOST_PROBLEMS]
+        self.rest = rest or {}  # the fields that are valid
         listed = "; ".join(self.problems)
         super().__init__(
             tr(f"The record is not valid: {listed}.", f"O registro não é válido: {listed}."),
@@ -28,34 +32,29 @@ class InvalidRecord(BadInput):
         )
 
 
-def checked(record: object) -> Sections:
-    """The record without its nulls. A problem names its field and never repeats its value."""
+def checked(given: object) -> Sections:
+    """The record in the format's own spelling, without its nulls."""
+    record = respelled(given)
     try:
-        valid = Record.model_validate(dict(record) if isinstance(record, Mapping) else record)
+        sections = _sections(record)
     except ValidationError as error:
-        raise InvalidRecord(f"{_path(each['loc'])}: {each['msg']}" for each in error.errors()) from None
-    sections = {name: fields for name, fields in valid.model_dump(exclude_none=True).items() if fields}
+        faults = error.errors(include_url=False)
+        problems = (f"{_path(fault['loc'])}: {_explained(fault)}" for fault in faults[:_MOST_PROBLEMS])
+        raise InvalidRecord(problems, _without(record, {fault["loc"][:2] for fault in faults})) from None
     if not sections:
-        raise InvalidRecord([f"{_path(())}: {tr('it is empty', 'está vazio')}"])
+        raise refusal("it is empty", "está vazio")
+    if sum(map(len, fields.texts_in(sections))) > LONGEST:
+        raise too_long()
     return sections
 
 
-def mended(record: Any) -> Any:
-    """Undo a model's slips that leave no doubt: "Família", "8", or one text where a list belongs."""
-    record = deepcopy(record)
-    for _ in range(_MENDING_ROUNDS):
-        try:
-            Record.model_validate(record)
-        except ValidationError as error:
-            for each in (each for each in error.errors() if each["loc"]):
-                holder = record
-                for step in each["loc"][:-1]:
-                    holder = holder[step]
-                if each["loc"][-1] in (holder if isinstance(holder, dict) else range(len(holder))):
-                    holder[each["loc"][-1]] = _as_meant(each["type"], each["input"])
-        else:
-            break
-    return record
+def refusal(english: str, portuguese: str) -> InvalidRecord:
+    """For what is wrong with the record as a whole."""
+    return InvalidRecord([f"{_path(())}: {tr(english, portuguese)}"])
+
+
+def too_long() -> InvalidRecord:
+    return refusal(f"it has over {LONGEST} characters", f"tem mais de {LONGEST} caracteres")
 
 
 def flags_of(names: Iterable[str]) -> tuple[Flag, ...]:
@@ -69,53 +68,49 @@ def flags_of(names: Iterable[str]) -> tuple[Flag, ...]:
         ) from error
 
 
-def schema(*, strict: bool) -> dict[str, Any]:
-    """With `strict`, every field is required and may be null, as some structured-output APIs demand."""
-    made = Record.model_json_schema()
-    for section in (made, *made["$defs"].values()) if strict else ():
-        section["required"] = list(section["properties"])
-        for each in section["properties"].values():
-            del each["default"]
-    return made
+def _sections(record: Any) -> Sections:
+    valid = Record.model_validate(record).model_dump(exclude_none=True)
+    return {name: section for name, section in valid.items() if section}
 
 
-def outline() -> Any:
-    """The record as a model is shown it: each field with its choices or its range."""
-    made = Record.model_json_schema()
-    return _outline(made, made["$defs"])
+def _without(record: Any, paths: set[tuple[int | str, ...]]) -> Sections:
+    if () in paths:
+        return {}
+    return _sections(
+        {
+            name: {field: value for field, value in section.items() if (name, field) not in paths}
+            for name, section in record.items()
+            if section and (name,) not in paths
+        }
+    )
 
 
-def _outline(part: dict[str, Any], definitions: dict[str, Any]) -> Any:
-    part = part.get("anyOf", [part])[0]
-    part = definitions[part["$ref"].rpartition("/")[2]] if "$ref" in part else part
-    if "properties" in part:
-        return {name: _outline(inner, definitions) for name, inner in part["properties"].items()}
-    if "items" in part:
-        return [_outline(part["items"], definitions)]
-    if "maximum" in part:
-        return f"{part['type']} {part['minimum']}-{part['maximum']}"
-    return "|".join(part.get("enum", [part["type"]]))
-
-
-def _as_meant(problem: str, value: Any) -> Any:
-    match problem, value:
-        case _, "":
-            return None
-        case "literal_error", str():
-            return fold(value.strip()).replace(" ", "_")
-        case "int_type", str() if value.strip().isdecimal() and len(value) < 10:
-            return int(value)
-        case "int_type", float() if value.is_integer():
-            return int(value)
-        case "float_type", str() if value.replace(",", ".").replace(".", "", 1).isdecimal():
-            return float(value.replace(",", "."))
-        case "bool_type", str():
-            return {"true": True, "false": False}.get(value.lower(), value)
-        case "list_type", str() | dict():
-            return [value]
-        case "string_type", list() if all(isinstance(each, str) for each in value):
-            return " / ".join(value)
-    return value
+def _explained(fault: Mapping[str, Any]) -> str:
+    """Pydantic's own messages are in English only."""
+    kind, bound = fault["type"], next(iter(fault.get("ctx", {}).values()), None)
+    if fault["input"] is TWICE:
+        return tr("it is given twice", "aparece duas vezes")
+    if fault["loc"] == ("metadata", "timestamp"):
+        return tr(
+            "it is not one sure date; write it as 2026-03-02T10:00:00Z",
+            "não é uma data inequívoca; escreva como 2026-03-02T10:00:00Z",
+        )
+    most = fault.get("ctx", {}).get("max_length")
+    english, portuguese = {
+        "extra_forbidden": ("there is no such field", "esse campo não existe"),
+        "literal_error": (f"it must be {bound}", f"deve ser {str(bound).replace(' or ', ' ou ')}"),
+        "greater_than_equal": (f"it must be at least {bound}", f"deve ser no mínimo {bound}"),
+        "less_than_equal": (f"it must be at most {bound}", f"deve ser no máximo {bound}"),
+        "string_too_long": (f"it has over {most} characters", f"tem mais de {most} caracteres"),
+        "too_long": (f"it has over {most} entries", f"tem mais de {most} itens"),
+        "int_type": ("it must be a whole number", "deve ser um número inteiro"),
+        "float_type": ("it must be a number from 0 to 1", "deve ser um número de 0 a 1"),
+        "bool_type": ("it must be true or false", "deve ser true ou false"),
+        "string_type": ("it must be text", "deve ser um texto"),
+        "list_type": ("it must be a list", "deve ser uma lista"),
+        "model_type": ("it must be one JSON object", "deve ser um único objeto JSON"),
+    }.get(kind, ("it cannot be used", "não serve"))
+    return tr(english, portuguese)
 
 
 def _path(steps: tuple[int | str, ...]) -> str:
