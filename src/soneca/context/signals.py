@@ -24,6 +24,7 @@ _VALUE = re.compile(r"\d+")
 class _Cue(NamedTuple):
     phrases: Phrases
     strong: str | None
+    unless: str | None
     signal: bool
 
 
@@ -57,6 +58,7 @@ def read_signals(prompt: str, recent: Sequence[tuple[str, str]]) -> Signals:
     # Cues inside quoted text or code are not the speaker's own.
     words = Words(_QUOTED.sub(" ", prompt))
     signals = {name: float(cue.phrases.occurs(words)) for name, cue in _cues().items() if cue.signal}
+    signals |= {name: 0.0 for name, cue in _cues().items() if cue.unless and signals[cue.unless]}
     signals |= {f"strong_{cue.strong}": 1.0 for name, cue in _cues().items() if cue.strong and signals[name]}
     if "a" in words.words and language_of(prompt) == "en":  # In Portuguese it is the definite article.
         signals["indefinite"] = 1.0
@@ -77,6 +79,7 @@ def _cues() -> dict[str, _Cue]:
         name: _Cue(
             Phrases(en=tuple(table["en"]), pt=tuple(table["pt"])),
             table.get("strong"),
+            table.get("unless"),
             table.get("signal", True),
         )
         for name, table in tables.items()
