@@ -221,3 +221,16 @@ def test_a_copy_that_the_team_has_is_erased_too_or_the_receipt_says_that_it_stay
     shared = [each.text for each in team.memory.items() if each.scope == "team"]
     assert KEPT in shared
     assert receipt.complete == (item.text not in shared) == (role == "administer")
+
+
+@pytest.mark.parametrize("name", ["user", "codex"])
+def test_a_token_takes_back_nothing_that_a_namesake_wrote_on_the_servers_machine(team, name):
+    with Memory.hosted("hosted", name) as namesake:
+        theirs = namesake.remember("Zanzibar Ltd pays by invoice")
+    laptop = team.laptop(name)
+    laptop.remember("Madagascar has two warehouses")
+    laptop.sync()
+
+    assert not laptop.erase("Zanzibar").complete
+    assert laptop.erase("Madagascar").complete
+    assert [item.id for item in team.memory.items()] == [theirs.id]

@@ -62,6 +62,7 @@ def request_for(access: Access, tx: Tx, wish: Wish | Tombstone) -> Request:
     owners = [space for space in owners if space.id in tx.spaces] if wish.session else owners
     if wish.topic or wish.id:
         owners += [spaces.get(tx, space) for _, space in access.circles]
+        owners += [] if access.user else spaces.pulled(tx, access.project.key)
     request = Request(owners + [inner for space in owners if (inner := reflective.beside(tx, space))])
     request.everything = wish.user is not None
     request.session = wish.session and storable(wish.session)
@@ -90,7 +91,7 @@ def _inherited(access: Access, tx: Tx, tombstone: Tombstone) -> Request:
     wider = [space for _, space in access.circles] if access.hosted and not tombstone.taken_back else []
     copies = (notes.get(inside(tx, space), COPY + id) for space in wider for id in tombstone.items)
     return Request(
-        [spaces.get(tx, space) for space in (tx.space, *wider)],
+        [spaces.get(tx, space) for space in (tx.space, *wider)] + spaces.pulled(tx, access.project.key),
         item_ids={*tombstone.items, *filter(None, copies)},
         turn_keys=set(tombstone.turns),
         inherited=tombstone,

@@ -1,5 +1,6 @@
 """What every area of the facade stands on."""
 
+from contextlib import suppress
 from dataclasses import replace
 from enum import StrEnum
 from typing import Self, TypeVar
@@ -8,6 +9,7 @@ from soneca.host.locale import tr
 from soneca.memory.rights import Right, require
 from soneca.model.errors import BadInput, Unavailable
 from soneca.store.access import Access
+from soneca.sync.settings import remotes_of
 
 _Choice = TypeVar("_Choice", bound=StrEnum)
 
@@ -34,8 +36,13 @@ class Base:
         if self._closed:
             raise closed()
         require(self._access, right)
-        is_wide = self._access.circles and right is Right.READ and not own
-        return replace(self._access, wide=True) if is_wide else self._access
+        access = self._access
+        if right is not Right.READ or own:
+            return access
+        with suppress(BadInput):  # Settings that cannot be read are for `sync` and `doctor` to report.
+            if not access.hosted and remotes_of(access).server:
+                access = access.with_pulled()
+        return replace(access, wide=True) if access.circles or access.pulled else access
 
 
 def closed() -> Unavailable:

@@ -34,6 +34,7 @@ class Access:
     hosted: bool = False  # through a server, so with no folder, no git and no other file of this machine
     token: Token | None = None
     circles: tuple[tuple[Scope, int], ...] = ()  # the spaces of the project's team and org
+    pulled: tuple[int, ...] = ()  # on a laptop, its copies of those of a team server
     wide: bool = False  # its reads take in those spaces; its writes never do
 
     @classmethod
@@ -67,16 +68,23 @@ class Access:
                 with self.write() as tx:
                     log.rebuild(tx, space.id)
 
+    def with_pulled(self) -> "Access":
+        """Looked up for each call, since a sync in another process may bring or drop them."""
+        with self.read() as tx:
+            found = spaces.pulled(tx, self.project.key)
+        self.bring_up_to_date(*found)
+        return replace(self, pulled=tuple(space.id for space in found))
+
     def for_user(self, user: str | None) -> "Access":
         if self.hosted:
             (own,) = (personal,) = spaces.all_named(self.database, [(self.project.key, user or spaces.OWNER)])
         else:
             own, personal = _spaces_of(self.database, self.project, user)
-        return replace(self, user=user, space=own.id, personal=personal.id, circles=())
+        return replace(self, user=user, space=own.id, personal=personal.id, circles=(), pulled=())
 
     def inside(self, space: int) -> "Access":
         """The same caller, confined to one space."""
-        return replace(self, space=space, personal=space, circles=())
+        return replace(self, space=space, personal=space, circles=(), pulled=())
 
     def reach(self, tx: Tx) -> list[spaces.Space]:
         """The caller's own spaces first, then for the project's owner those of its end users."""
@@ -86,7 +94,7 @@ class Access:
 
     @property
     def shared(self) -> tuple[int, ...]:
-        return tuple(space for _, space in self.circles) if self.wide else ()
+        return (*(space for _, space in self.circles), *self.pulled) if self.wide else ()
 
     @property
     def authority(self) -> Authority:

@@ -16,6 +16,7 @@ MEMBER = "member:"  # How the same starts for someone who comes through a server
 OWNER = ""  # The user when no end user is named.
 
 _BY_ID = 'SELECT id, project, "user", head, generation, terms_version FROM spaces WHERE id = ?'
+_PULLED = _BY_ID.replace("id = ?", "project IN (?, ?) AND head > 0 ORDER BY id")
 _ADVANCE = "UPDATE spaces SET head = head + ? WHERE id = ? RETURNING head"
 
 
@@ -87,6 +88,15 @@ def any_is_shared(connection: Connection) -> bool:
 def of_project(tx: Tx, project: str) -> list[Space]:
     rows = tx.connection.execute(select(spaces).where(spaces.c.project == project).order_by(spaces.c.id))
     return [Space(*row) for row in rows]
+
+
+def pulled_name(project: str, circle: str) -> str:
+    return f"pulled:{project}/{circle}"
+
+
+def pulled(tx: Tx, project: str) -> list[Space]:
+    """A laptop's copies of what the project's team and org share on a server, unless they are empty."""
+    return [Space(*row) for row in tx.sql(_PULLED, pulled_name(project, "team"), pulled_name(project, "org"))]
 
 
 def reserve(tx: Tx, space: int, count: int) -> int:

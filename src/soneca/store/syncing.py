@@ -8,6 +8,7 @@ from sqlalchemy import Table, delete, or_, select, update
 
 from soneca.model.event import Payload
 from soneca.store import events
+from soneca.store.log import rebuild
 from soneca.store.schema import log, micros, moment, state
 from soneca.store.schema.sync import agreements, deliveries, episodes
 from soneca.store.transaction import Tx, chunks
@@ -52,10 +53,6 @@ def added_by(tx: Tx, item: str) -> str | None:
     return tx.connection.scalars(query).first()
 
 
-def logged_by(tx: Tx, event: str) -> str | None:
-    return tx.connection.scalars(select(_log.agent).filter_by(space=tx.space, id=event)).first()
-
-
 def added_after(tx: Tx, ids: Iterable[str], seq: int) -> set[str]:
     items = state.items.c
     query = select(items.id).where(items.space == tx.space, items.seq > seq)
@@ -90,6 +87,15 @@ def offer_again(tx: Tx, *, everything: bool) -> None:
 def forget_the_server(tx: Tx) -> None:
     _clear(tx, agreements)
     _clear(tx, deliveries)
+
+
+def forget_the_copy(tx: Tx) -> None:
+    """Empty a space that only copies one of the server's, so that it can be pulled again from the start."""
+    forget_the_server(tx)
+    _clear(tx, log.cursors)
+    _clear(tx, log.events)
+    tx.connection.execute(update(log.spaces).filter_by(id=tx.space).values(head=0))
+    rebuild(tx, tx.space)
 
 
 def delivered(tx: Tx, ids: Iterable[str]) -> dict[str, str]:

@@ -8,7 +8,7 @@ import msgspec
 from msgspec.structs import asdict, replace
 
 from soneca.host.locale import tr
-from soneca.model.item import Status
+from soneca.model.item import Scope, Status
 from soneca.store import items, syncing
 from soneca.store.syncing import Agreement
 from soneca.store.transaction import Tx
@@ -31,7 +31,9 @@ def confirm(tx: Tx, change: Change, outcome: Outcome) -> None:
     _agree(tx, id, after, theirs)
 
 
-def take(tx: Tx, arrived: Sequence[Shared], joined: datetime) -> tuple[int, list[str]]:
+def take(
+    tx: Tx, arrived: Sequence[Shared], joined: datetime, scope: Scope = Scope.PROJECT
+) -> tuple[int, list[str]]:
     """How many items came or changed, and the ids of those that the server has to be told about."""
     erasures, held = sharing.erasures(tx), items.by_ids(tx, (item.id for item in arrived))
     added, behind = [], []
@@ -41,7 +43,7 @@ def take(tx: Tx, arrived: Sequence[Shared], joined: datetime) -> tuple[int, list
         if buried := arriving.buried_by(item, erasures):  # So the server does hold some of what was erased.
             syncing.owe(tx, (erasure.id for erasure in buried if erasure.at >= joined))
         else:
-            arriving.add(tx, item, _reason(), erasures)
+            arriving.add(tx, item, _reason(), erasures, scope)
             arriving.link_conflicts(tx, item.id, item.standing.conflicts, (), _reason())
             added.append(item)
     agreed = syncing.agreed(tx, held)

@@ -7,7 +7,7 @@ from soneca.knowledge import admission, changes
 from soneca.knowledge.findings import Draft
 from soneca.model.event import Cited, Linked, Unlinked
 from soneca.model.graph import Edge, Link
-from soneca.model.item import Item
+from soneca.model.item import Item, Scope
 from soneca.store import graph, items, log
 from soneca.store.tombstones import Tombstone
 from soneca.store.transaction import Tx
@@ -28,7 +28,9 @@ def is_erased(words: str, item: Shared, erasures: Sequence[Tombstone]) -> bool:
     return any(item.recorded_at <= each.at and each.covers(words, by_topic=True) for each in erasures)
 
 
-def add(tx: Tx, item: Shared, reason: str, erasures: Sequence[Tombstone], /, **details: Any) -> None:
+def add(
+    tx: Tx, item: Shared, reason: str, erasures: Sequence[Tombstone], scope: Scope, /, **details: Any
+) -> None:
     """Links may name items that are still to come."""
     standing = item.standing
     details |= {"corrects": item.corrects, "severity": item.severity, **_marks(standing)}
@@ -43,7 +45,7 @@ def add(tx: Tx, item: Shared, reason: str, erasures: Sequence[Tombstone], /, **d
         details={name: value for name, value in details.items() if value},
     )
     fields = {"id": item.id, "author": item.author, "version": item.version, "recorded_at": item.recorded_at}
-    admission.insert(tx, draft, reason, **fields, **_fields(standing))
+    admission.insert(tx, draft, reason, scope=scope, **fields, **_fields(standing))
     links = [Link(item.id, Edge.DERIVED_FROM, id) for id in item.derived_from if id != item.id]
     if links:
         log.append(tx, Linked(tuple(links), reason=reason), subject=item.id)

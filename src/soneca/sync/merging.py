@@ -15,14 +15,15 @@ from soneca.host.locale import tr
 from soneca.knowledge import changes, reconciling, review
 from soneca.knowledge.relation import Relation
 from soneca.model.event import Cited
-from soneca.model.item import Authority, Item, Kind, Span, Status
+from soneca.model.item import Authority, Item, Kind, Scope, Span, Status
 from soneca.store import items, log, spaces, syncing, turns
 from soneca.store.tombstones import Tombstone
 from soneca.store.transaction import Tx
 from soneca.sync import arriving, sharing
 from soneca.sync.wire import Change, Standing, Verdict
 
-_REPLICA, _DISPUTED_AT = "replica", "disputed_at"
+REPLICA = "replica"  # A detail of an item that a laptop pushed.
+_DISPUTED_AT = "disputed_at"
 _MOST_CONFLICTS = 3
 
 
@@ -33,6 +34,7 @@ class Powers(NamedTuple):
     propose: bool
     write: bool
     erase: bool
+    has_a_namesake: bool  # its name is also one that the server's own machine writes under
 
 
 class Merge:
@@ -55,13 +57,9 @@ class Merge:
         else:
             return Verdict.REFUSED
         self._cite()
-        return (
-            Verdict.LIMITED
-            if self._is_limited
-            else Verdict.DISPUTED
-            if self._is_disputed
-            else Verdict.APPLIED
-        )
+        if self._is_limited:
+            return Verdict.LIMITED
+        return Verdict.DISPUTED if self._is_disputed else Verdict.APPLIED
 
     def _add(self, replica: str) -> None:
         tx, item, evidence = self._tx, self._change.item, self._change.evidence
@@ -82,7 +80,7 @@ class Merge:
         quoted = {
             name: text for name, text in quoted.items() if not arriving.is_erased(text, item, self._erasures)
         }
-        arriving.add(tx, item, self._reason, self._erasures, **quoted, **{_REPLICA: replica})
+        arriving.add(tx, item, self._reason, self._erasures, Scope.PROJECT, **quoted, **{REPLICA: replica})
         arriving.link_conflicts(tx, item.id, standing.conflicts, (), self._reason)
         if not (standing.has_ended or item.corrects):  # A lesson only quotes the item that is compared.
             self._meet_the_unseen(items.get(tx, item.id), replica)
@@ -93,7 +91,7 @@ class Merge:
             match
             for match in reconciling.matches(self._tx, new)
             if match.item.status is not Status.DEPRECATED
-            and match.item.details.get(_REPLICA) != replica
+            and match.item.details.get(REPLICA) != replica
             and sharing.may_leave(match.item)
         ]
         unseen = syncing.added_after(self._tx, (match.item.id for match in near), self._change.seen)
@@ -261,7 +259,7 @@ class Merge:
         offered = [Span(*span) for span in evidence.spans] if evidence else []
         said, held = turns.by_keys(self._tx, (span.turn for span in offered)), items.as_stored(self._tx, id)
         fitting = (s for s in offered if s.turn in said and s.start < s.end <= len(said[s.turn].text))
-        own = (span for span in fitting if syncing.logged_by(self._tx, span.turn) == self._tx.agent)
+        own = (span for span in fitting if said[span.turn].member == self._tx.member)
         if spans := tuple(span for span in own if span not in held.spans):
             log.append(self._tx, Cited(spans), subject=id)
 

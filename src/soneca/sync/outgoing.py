@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from datetime import datetime
 
 import msgspec
@@ -10,7 +11,7 @@ from soneca.knowledge import learning
 from soneca.knowledge.findings import Draft
 from soneca.model.item import Item, Scope
 from soneca.model.turn import Message, Role, key_of
-from soneca.store import items, syncing, turns
+from soneca.store import items, spaces, syncing, turns
 from soneca.store.access import Access
 from soneca.store.syncing import Happening
 from soneca.store.transaction import Tx
@@ -44,11 +45,16 @@ def still_owed(access: Access, tx: Tx, queue: Sequence[Entry], *, with_turns: bo
 def erasures(access: Access, tx: Tx, joined: datetime) -> list[Erasure]:
     """An erasure that took nothing shared is a private matter, and even its hashes stay here."""
     prefix, owed = replica_of(access) + "-", []
+    from_circles: dict[str, set[str]] = {}  # by erasure, what it took of the team's and the org's
+    for space in spaces.pulled(tx, access.project.key):
+        copy = replace(tx, space=space.id, personal=space.id)
+        for tombstone in sharing.erasures(copy):
+            from_circles.setdefault(tombstone.id, set()).update(syncing.agreed(copy, tombstone.items))
     for tombstone in sharing.erasures(tx):
         outcome = syncing.delivered(tx, [tombstone.id]).get(tombstone.id)
         if outcome or (outcome is None and tombstone.at < joined):
             continue
-        ids = syncing.agreed(tx, tombstone.items)
+        ids = {*syncing.agreed(tx, tombstone.items), *from_circles.get(tombstone.id, ())}
         keys = syncing.delivered(tx, (prefix + key for key in tombstone.turns))
         if ids or keys or outcome is not None:
             owed.append(sharing.erasure_of(tombstone, ids, keys))

@@ -1,23 +1,24 @@
 """The team server's side of a sync: taking a push, and giving a page of what has changed."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
+from typing import cast
 
 from msgspec import structs
 
 from soneca.knowledge import learning
 from soneca.knowledge.sharing import COPY
 from soneca.model.event import PAYLOAD_VERSION, Event, type_of
-from soneca.model.item import Authority
+from soneca.model.item import Authority, Item, Scope
 from soneca.model.turn import Message, Origin, key_of
 from soneca.store import gate, log, notes, spaces, syncing, turns
 from soneca.store.access import Access
 from soneca.store.tombstones import Tombstone
 from soneca.store.transaction import Tx
 from soneca.sync import sharing
-from soneca.sync.merging import Merge, Powers
-from soneca.sync.wire import Change, Entry, Erasure, Outcome, Page, Pull, Push, Pushed, Said, Verdict
+from soneca.sync.merging import REPLICA, Merge, Powers
+from soneca.sync.wire import Change, Circle, Entry, Erasure, Outcome, Page, Pull, Push, Pushed, Said, Verdict
 
 #: Carries out an erasure that was decided elsewhere. It lives above this package.
 Eraser = Callable[[Tombstone], object]
@@ -48,6 +49,20 @@ def take(access: Access, push: Push, powers: Powers, erase: Eraser) -> Pushed:
 
 def page(access: Access, pull: Pull) -> Page:
     """Items as they now stand, and erasures. Turns stay on the server."""
+    if pull.circle is None:
+        return structs.replace(_page(access, pull), circles=dict(_ends_of_circles(access)))
+    if space := dict(access.circles).get(Scope(pull.circle)):
+        return _page(access.inside(space), pull)
+    return Page(position=0, mark="", restarted=True)
+
+
+def _ends_of_circles(access: Access) -> Iterator[tuple[Circle, str]]:
+    for scope, space in access.circles:
+        with access.inside(space).read() as tx:
+            yield cast("Circle", scope.value), _mark(tx, spaces.get(tx, space).head)
+
+
+def _page(access: Access, pull: Pull) -> Page:
     with access.read() as whole:
         tx = sharing.confined(whole)
         restarted = _mark(tx, pull.after) != pull.mark
@@ -148,10 +163,11 @@ def _erase(access: Access, erasure: Erasure, powers: Powers, erase: Eraser) -> V
 
 
 def _is_held_above(access: Access, erasure: Erasure) -> bool:
-    """Whether the team or the org has a copy of one of its items."""
+    """Whether the team or the org has one of its items, or a copy of one."""
     for _, space in access.circles:
         with access.inside(space).read() as wider:
-            if sharing.stored(wider, filter(None, (notes.get(wider, COPY + id) for id in erasure.items))):
+            copies = filter(None, (notes.get(wider, COPY + id) for id in erasure.items))
+            if sharing.stored(wider, (*erasure.items, *copies)):
                 return True
     return False
 
@@ -159,14 +175,8 @@ def _is_held_above(access: Access, erasure: Erasure) -> bool:
 def _own_part(tx: Tx, erasure: Erasure, powers: Powers) -> tuple[Erasure, bool]:
     """It has an id of its own, so that a stronger token can still send the whole."""
     held, said = sharing.stored(tx, erasure.items), turns.by_keys(tx, erasure.turns)
-    ids = tuple(
-        id
-        for id, item in held.items()
-        if syncing.added_by(tx, id) == tx.agent and item.authority.rank <= powers.authority.rank
-        # An item's turns go with it.
-        if all(syncing.logged_by(tx, span.turn) == tx.agent for span in item.spans)
-    )
-    keys = tuple(key for key in said if syncing.logged_by(tx, key) == tx.agent)
+    ids = tuple(id for id, item in held.items() if _is_its_own(tx, item, powers))
+    keys = tuple(key for key, turn in said.items() if turn.member == tx.member)
     cited = tuple(span.turn for id in ids for span in held[id].spans)
     part = structs.replace(
         erasure, id=key_of(erasure.id, tx.agent), phrases=(), items=ids, turns=keys + cited, taken_back=True
@@ -175,3 +185,12 @@ def _own_part(tx: Tx, erasure: Erasure, powers: Powers) -> tuple[Erasure, bool]:
     others = (item for item in sharing.current(tx) if item.id not in ids and item.recorded_at <= erasure.at)
     is_named_elsewhere = any(topic.covers(item.text, by_topic=True) for item in others)
     return part, (len(ids), len(keys)) == (len(held), len(said)) and not is_named_elsewhere
+
+
+def _is_its_own(tx: Tx, item: Item, powers: Powers) -> bool:
+    """The log has only names. Under `user` or `codex` it may be the owner's, unless a laptop pushed it."""
+    if syncing.added_by(tx, item.id) != tx.agent or (powers.has_a_namesake and REPLICA not in item.details):
+        return False
+    cited = turns.by_keys(tx, (span.turn for span in item.spans))  # They go with it.
+    is_all_its_words = all(turn.member == tx.member for turn in cited.values())
+    return is_all_its_words and item.authority.rank <= powers.authority.rank

@@ -20,6 +20,7 @@ from soneca.store.cursors import Cursor
 from soneca.store.schema import micros, moment
 from soneca.store.transaction import Tx
 from soneca.sync import adopting, outgoing, sharing
+from soneca.sync.circles import Circles
 from soneca.sync.contact import Contact
 from soneca.sync.fallback import Fallback
 from soneca.sync.serving import Eraser
@@ -29,6 +30,7 @@ from soneca.sync.wire import (
     PULL,
     PUSH,
     Change,
+    Circle,
     Entry,
     Erasure,
     Outcome,
@@ -54,19 +56,25 @@ class Team:
         self.fallback: Fallback[Entry] = Fallback(f"{access.project.key}.server", Entry)
         self._counts: Counter[str] = Counter()
         self._disputed: list[str] = []
+        self._circles = Circles(self._access)
+        self._ends_of_circles: dict[Circle, str] = {}
 
     @property
     def report(self) -> SyncReport:
         counts = self._counts
         disputed = tuple(dict.fromkeys(self._disputed))
         return SyncReport(
-            sent=counts["sent"], received=counts["received"], erased=counts["erased"], disputed=disputed
+            sent=counts["sent"],
+            received=counts["received"] + self._circles.received,
+            erased=counts["erased"] + self._circles.erased,
+            disputed=disputed,
         )
 
     def start(self, *, is_new: bool) -> None:
         """With another token or with turns, offer again what the server did not take."""
         with self._access.write() as tx:
             if is_new:
+                self._circles.drop()
                 syncing.forget_the_server(tx)
                 cursors.put(tx, _PULLED, Cursor())
                 cursors.put(tx, _JOINED, Cursor(micros(tx.now)))
@@ -97,6 +105,7 @@ class Team:
             behind = self._pull(erase)
         # What was written during the pull was not reconciled with what the pull brought.
         self._drain(self._spool(seen, behind or ()))
+        self._circles.pull(self._ends_of_circles, lambda pull: self._call(PULL, pull, Page), erase)
 
     def _seen(self) -> int:
         with self._access.read() as tx:
@@ -178,6 +187,7 @@ class Team:
             with self._access.read() as tx:
                 position, joined = cursors.get(tx, _PULLED), moment(cursors.get(tx, _JOINED).offset)
             page = self._call(PULL, Pull(position.offset, position.mark), Page)
+            self._ends_of_circles = page.circles
             if page.restarted:
                 with self._access.write() as tx:
                     syncing.offer_again(tx, everything=True)

@@ -23,6 +23,7 @@ Text = Annotated[str, Meta(max_length=20_000)]
 Moment = Annotated[datetime, Meta(tz=True)]
 Position = Annotated[int, Meta(ge=0, le=1 << 53)]
 Ending = Literal["merged_into", "forgotten", "undone", "done", "retracted", "replaced"]
+Circle = Literal["team", "org"]
 
 
 class Standing(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -135,6 +136,7 @@ class Pushed(Struct, frozen=True):
 class Pull(Struct, frozen=True):
     after: Position = 0
     mark: Annotated[str, Meta(max_length=LONGEST_NAME)] = ""  # as the last page gave it
+    circle: Circle | None = None  # the log of the project's team or org, in place of its own
 
 
 class Page(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -144,3 +146,4 @@ class Page(Struct, frozen=True, kw_only=True, omit_defaults=True):
     restarted: bool = False  # this is not the log that was read before, as after a restore
     items: tuple[Shared, ...] = ()
     erasures: tuple[Erasure, ...] = ()
+    circles: dict[Circle, str] = {}  # those that the project reads, each with the mark of its log's end
