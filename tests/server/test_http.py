@@ -82,13 +82,13 @@ def test_host_and_origin_are_checked(server, headers, status):
     [
         ("/search", b"query=x", "malformed"),
         ("/search", b"{}", "query"),
-        ("/search", b'{"query": "\xff"}', "cannot be used"),
+        ("/search", b'{"query": "\x00"}', "cannot be used"),
         ("/add-episode", b'{"text": "  "}', "empty"),
         ("/v1/remember", b'{"text": "x", "knid": "fact"}', "knid"),
         ("/v1/record", b'{"session": "s", "turns": [{"role": "user"}]}', "turns[0]"),
         ("/v1/items", b'{"as_of": "soon"}', "soon"),
         ("/v1/items", b'{"limit": -1}', "limit"),
-        ("/v1/hand_in", b'{"sheet": "s", "answer": {"a":' + b"[" * 100_000, "recursion"),
+        ("/v1/hand_in", b'{"sheet": "s", "answer": {"a":' + b"[" * 100_000, "nested"),
     ],
     ids=range(9),
 )
@@ -123,6 +123,30 @@ def test_a_token_over_its_rate_is_told_when_to_return_and_the_client_does(server
     server.service.rates = Rates(ServerSettings(requests_per_minute=60, burst=1))
     patient = server.connect(ana, patience=60)
     assert patient.whoami() == patient.whoami()
+
+
+def test_an_address_without_a_token_is_limited_and_locks_no_valid_one_out(server):
+    token = server.token("shop")
+    server.service.rates = Rates(ServerSettings(requests_per_minute=1, burst=2))
+    wrong = token[:-64] + "0" * 64
+    answers = [server.post("/v1/whoami", each) for each in ("guess", wrong, wrong, token)]
+    assert [answer.status_code for answer in answers] == [401, 401, 429, 200]
+    assert server.http.post("/ui/sign-in", data={"token": wrong}).status_code == 429
+
+
+@pytest.mark.parametrize(("days", "kept"), [(0, ["items", "remember", "create_token"]), (30, ["items"])])
+def test_the_audit_trail_is_pruned_only_if_asked(each_store, server, clock, monkeypatch, days, kept):
+    monkeypatch.setattr("soneca.store.audit._PRUNED_AT_ONCE", 0)
+    server.service.settings = ServerSettings(audit_days=days)
+    clock("2026-03-01T10:00:00Z")
+    ana = server.member("shop", role="administer")
+    clock("2026-03-02T10:00:00Z")
+    ana.remember("Invoices are stored in cents")
+    clock("2026-03-20T10:00:00Z")
+    ana.items()
+    clock("2026-04-10T10:00:00Z")
+    Chores(server.service).tidy()
+    assert [entry.call for entry in ana.audit()] == kept
 
 
 def test_a_database_that_is_away_gives_503_and_the_client_outlasts_it(server, postgres, postgres_server):

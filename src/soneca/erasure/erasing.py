@@ -25,7 +25,7 @@ from soneca.language.topics import Topic
 from soneca.model.errors import BadInput, SonecaError
 from soneca.model.privacy import Receipt
 from soneca.model.sleep import Stage
-from soneca.store import ledger, log, purging, renderings, spaces, tokens, tombstones
+from soneca.store import ledger, log, purging, renderings, spaces, tokens, tombstones, vacuuming
 from soneca.store.access import Access
 from soneca.store.tombstones import Tombstone
 from soneca.store.transaction import Tx
@@ -75,24 +75,25 @@ def finish(access: Access, folder_of: FolderOf) -> None:
     try:
         with _one_at_a_time(wait=False):
             for order in orders.unfinished(access.database):
-                found = projects.find(Path(order.root)) if order.root else None
-                is_there = found is not None and found.key == order.project
-                theirs = Access.to(
-                    access.database, found if found and is_there else access.project, SYSTEM, None
-                )
-                with theirs.write() as tx:
-                    _in_the_store(tx, order)
-                has_folder = order.has_folder and theirs.project.key == order.project
-                _outside(
-                    theirs,
-                    msgspec.structs.replace(order, has_folder=has_folder),
-                    folder_of,
-                    _PATIENCE_AT_START,
-                )
+                _finish(access, order, folder_of)
     except Timeout:  # Another process is at it.
         pass
     except (SonecaError, OSError, msgspec.DecodeError) as error:
         _log.warning("%s %s", tr("An erasure is unfinished.", "Há um apagamento por terminar."), error)
+
+
+def _finish(access: Access, order: Order, folder_of: FolderOf) -> None:
+    found = projects.find(Path(order.root)) if order.root else None
+    project = found if found and found.key == order.project else None
+    if not access.hosted:
+        access = Access.to(access.database, project or access.project, SYSTEM, None)
+    elif project:  # A server reaches no folder, so this waits for a command on its machine.
+        return
+    with access.write() as tx:
+        _in_the_store(tx, order)
+    has_folder = order.has_folder and access.project.key == order.project
+    patience = _PATIENCE if access.hosted else _PATIENCE_AT_START  # No one waits for a server's chores.
+    _outside(access, msgspec.structs.replace(order, has_folder=has_folder), folder_of, patience)
 
 
 @contextmanager
@@ -126,7 +127,8 @@ def _rewrite(tx: Tx, rewrite: Rewrite, topic: Topic) -> None:
 def _outside(access: Access, order: Order, folder_of: FolderOf, patience: float) -> Sweep:
     sweep = Sweep(order.traces)
     if order.project:
-        sweep.data_folder(order.project)
+        # A server's log holds no one's words, and is not one tenant's to change.
+        sweep.data_folder(order.project, with_logs=not access.hosted)
     for folder in files.folders_of(access, folder_of) if order.has_folder else ():
         sweep.checkout(folder)
     if access.hosted and order.has_folder and _left_to_the_owner(access, order, sweep):
@@ -136,6 +138,13 @@ def _outside(access: Access, order: Order, folder_of: FolderOf, patience: float)
     rest.save()
     if purging.compact(access.database, patience):
         rest.drop()
+    elif access.database.path is None and vacuuming.is_put_off():
+        sweep.remaining.append(
+            tr(
+                "the database's old pages: they are rewritten in the next of its `rewrite_hours`",
+                "as páginas antigas do banco: serão regravadas na próxima das `rewrite_hours`",
+            )
+        )
     else:
         sweep.remaining.append(
             tr(

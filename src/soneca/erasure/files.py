@@ -43,12 +43,13 @@ class Sweep:
         self.scanned = 0
         self._cleaner = Cleaner(traces)
 
-    def data_folder(self, project: str) -> None:
-        """The project's part of the outbox and the fallback, and the logs."""
+    def data_folder(self, project: str, *, with_logs: bool) -> None:
+        """The project's part of the outbox and the fallback, and the logs that all projects share."""
         home = paths.data_dir()
         for file in home.glob(f"fallback/*{project}.*.jsonl*"):  # A sync fills it again from the store.
             self._clean(file, home, lambda *_: None)
-        for pattern in (f"outbox/*{project}.*", f"hooks/{project}/*", "hooks/*.log*", "*.log*"):
+        logs = ("hooks/*.log*", "*.log*") if with_logs else ()
+        for pattern in (f"outbox/*{project}.*", f"hooks/{project}/*", *logs):
             for file in sorted(filter(Path.is_file, home.glob(pattern))):
                 self._clean(file, home, self._cleaner.cleaned, private=True)
 

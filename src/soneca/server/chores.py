@@ -1,4 +1,4 @@
-"""A server's background work: embedding what was written, and sleeping when that is due."""
+"""A server's background work: embedding what was written, sleeping when that is due, and tidying up."""
 
 import os
 import threading
@@ -9,11 +9,12 @@ from datetime import timedelta
 
 from soneca.host import clock, resident
 from soneca.memory import Memory
+from soneca.memory.privacy import finish_erasures
 from soneca.model.errors import Locked, SonecaError, Unavailable
 from soneca.server.refusals import fault, log
 from soneca.server.service import Service
 from soneca.sleep.settings import SleepSettings
-from soneca.store import chores, hosting
+from soneca.store import audit, chores, hosting, tenants
 from soneca.store.access import Access
 from soneca.store.chores import Chore
 
@@ -22,6 +23,7 @@ _STEP = 64  # Passages embedded before the next tenant has its turn.
 _CLAIM = timedelta(minutes=5)  # After it, another server takes the work over.
 _AGAIN = timedelta(seconds=1)
 _NEXT_DOWNLOAD = 600.0  # Seconds before a model that could not be fetched is tried again.
+_NEXT_TIDYING = 600.0  # seconds
 
 
 class Chores:
@@ -29,7 +31,7 @@ class Chores:
         self._service = service
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, name="soneca-chores", daemon=True)
-        self._fetch_from = 0.0
+        self._fetch_from = self._tidy_from = 0.0
 
     def start(self) -> None:
         self._thread.start()
@@ -55,11 +57,27 @@ class Chores:
                     self._put_off(claimed, _AGAIN if is_done else timedelta(0))
         return True
 
+    def tidy(self) -> None:
+        """Prune the audit trail if that is asked for, and finish an erasure that was cut short or put off."""
+        database, days = self._service.database, self._service.settings.audit_days
+        with database.transaction(write=False) as connection:
+            spaces = [tenant.space for tenant in tenants.every(connection)]
+        for space in spaces if days else ():
+            has_more = True
+            while has_more and not self._stopping.is_set():
+                with database.transaction(write=True, durable=False, space=None) as connection:
+                    has_more = audit.prune(connection, space, clock.now() - timedelta(days))
+        if spaces and (access := hosting.for_system(database, spaces[0], spaces[0])):
+            finish_erasures(access)
+
     def _run(self) -> None:
         while not self._stopping.wait(_PAUSE):
             try:
                 while self._service.is_open and not self._stopping.is_set():
                     self._service.write_waiting()
+                    if time.monotonic() >= self._tidy_from:
+                        self._tidy_from = time.monotonic() + _NEXT_TIDYING
+                        self.tidy()
                     if not self.do_one():
                         break
             except Unavailable:  # Requests report it. What was claimed comes due again.

@@ -7,7 +7,7 @@ from types import NoneType
 from typing import Any, NamedTuple
 
 import msgspec
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Request, Response
 
 from soneca.host.transport import REFLECTIVE_HEADER, USER_HEADER
 from soneca.memory import Memory, offers
@@ -15,7 +15,7 @@ from soneca.memory.rights import Right
 from soneca.server import plain_routes as plain
 from soneca.server.facade_routes import JSON_LINES
 from soneca.server.refusals import Refusal, as_json
-from soneca.server.visits import Visiting
+from soneca.server.visits import visit_of
 from soneca.sync import wire as sync
 
 router = APIRouter(include_in_schema=False)
@@ -27,7 +27,7 @@ _REFUSALS = {
     "404": "This project has no such item, turn or end user.",
     "409": "A sleep or an erasure holds the memory.",
     "413": "The body is over the server's limit.",
-    "429": "The token is over its rate. See Retry-After.",
+    "429": "The token, or an address without one, is over its rate. See Retry-After.",
     "503": "The database does not answer. See Retry-After.",
 }
 _HEADERS = {
@@ -45,7 +45,8 @@ class _Route(NamedTuple):
 
 
 @router.get("/openapi.json")
-def openapi(_: Visiting) -> Response:
+def openapi(request: Request) -> Response:
+    visit_of(request)
     return as_json(description())
 
 

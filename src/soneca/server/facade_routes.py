@@ -1,10 +1,10 @@
 """The facade over HTTP: `POST /v1/METHOD`, with the arguments as a JSON object."""
 
 from collections.abc import Awaitable, Callable, Iterator
+from functools import partial
 from itertools import islice
 
 from fastapi import APIRouter, Request, Response
-from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 
 from soneca.memory import offers
@@ -12,7 +12,7 @@ from soneca.memory.rights import Right
 from soneca.model.team import Deed
 from soneca.server import results
 from soneca.server.refusals import as_json
-from soneca.server.visits import Visit, visit_of
+from soneca.server.visits import Visit, serve, visit_of
 
 JSON_LINES = "application/x-ndjson"
 _LINES_AT_ONCE = 500
@@ -20,7 +20,7 @@ _LINES_AT_ONCE = 500
 router = APIRouter(include_in_schema=False)
 
 
-def perform(visit: Visit, name: str, body: bytes) -> Response:
+def _perform(name: str, visit: Visit, body: bytes) -> Response:
     offer = offers.OFFERED[name]
     with visit.doing(name, offer.right, offer.deed) as memory:
         area = memory.reflections if "/" in name else memory
@@ -34,8 +34,7 @@ def perform(visit: Visit, name: str, body: bytes) -> Response:
 
 def _route(name: str) -> Callable[[Request], Awaitable[Response]]:
     async def route(request: Request) -> Response:
-        visit = await run_in_threadpool(visit_of, request)  # First, so that no stranger's body is read.
-        return await run_in_threadpool(perform, visit, name, await request.body())
+        return await serve(request, offers.OFFERED[name].deed, partial(_perform, name))
 
     return route
 

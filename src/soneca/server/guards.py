@@ -1,5 +1,6 @@
 """What every request passes first: Host and Origin, the size of its body, and its line in the log."""
 
+import asyncio
 import ipaddress
 import time
 from urllib.parse import urlsplit
@@ -9,12 +10,14 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from soneca.host.locale import spoken, tr
-from soneca.model.errors import BadInput, NotAllowed, SonecaError
-from soneca.server.refusals import Refused, fault, log, response_for
+from soneca.model.errors import NotAllowed, SonecaError
+from soneca.server.bodies import too_large
+from soneca.server.refusals import fault, log, response_for
 from soneca.server.settings import ServerSettings
 
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
-_OWNERS = "/resident/"  # A hook's payload is as large as its tool's output was.
+_HOOK = "/resident/hook"  # Its payload is as large as a tool's output was, and only the owner's is read.
+_HELD_BACK = 0.25  # Seconds before a 429, so that a client which ignores Retry-After cannot spin.
 _NEVER_KEPT = [(b"cache-control", b"no-store"), (b"x-content-type-options", b"nosniff")]
 
 
@@ -37,15 +40,14 @@ class Guards:
             if message["type"] == "http.response.start":
                 status, given = message["status"], list(message.get("headers", ()))
                 message["headers"] = given + [each for each in _NEVER_KEPT if each[0] not in dict(given)]
+                if status == 429:
+                    await asyncio.sleep(_HELD_BACK)
             await send(message)
 
         try:
             self._check_host(scope["path"], headers)
-            await self._app(
-                scope,
-                receive if scope["path"].startswith(_OWNERS) else self._limited(receive, headers),
-                answer,
-            )
+            limited = receive if scope["path"] == _HOOK else self._limited(receive, headers)
+            await self._app(scope, limited, answer)
         except ClientDisconnect:
             pass
         except Exception as error:
@@ -78,26 +80,17 @@ class Guards:
     def _limited(self, receive: Receive, headers: Headers) -> Receive:
         declared, received = headers.get("content-length", ""), 0
         if declared.isdecimal() and int(declared) > self._largest:
-            raise self._too_large()
+            raise too_large(self._largest)
 
         async def counted() -> Message:
             nonlocal received
             message = await receive()
             received += len(message.get("body", b""))
             if received > self._largest:
-                raise self._too_large()
+                raise too_large(self._largest)
             return message
 
         return counted
-
-    def _too_large(self) -> Refused:
-        error = BadInput(
-            cause=tr(
-                f"The request is over {self._largest} bytes.", f"O pedido passa de {self._largest} bytes."
-            ),
-            remedy=tr("Send it in parts.", "Envie em partes."),
-        )
-        return Refused(413, error)
 
 
 def _host_in(authority: str) -> str:

@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING, Any, cast
 
 from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
+from starlette.datastructures import MutableHeaders
 from starlette.types import Message, Receive, Scope, Send
 
 from soneca.memory import Memory, offers
 from soneca.server import results
-from soneca.server.service import service_of
+from soneca.server.bodies import json_in
 from soneca.server.visits import Visit, admit, visit_of
 
 if TYPE_CHECKING:
@@ -31,7 +32,7 @@ async def by_header(request: Request) -> Response:
 
 @router.post("/mcp/{secret}")
 async def by_address(secret: str, request: Request) -> Response:
-    visit = await run_in_threadpool(admit, service_of(request), secret, in_address=True)
+    visit = await run_in_threadpool(admit, request, secret, in_address=True)
     return _Exchange(visit, await request.body())
 
 
@@ -47,14 +48,19 @@ class _Exchange(Response):
         server = await run_in_threadpool(_server)  # The SDK takes a second to import.
         from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 
-        unread = [{"type": "http.request", "body": self._message}]
+        service = self._visit.service
+        body = await run_in_threadpool(json_in, self._message, service.settings.largest_body)
+        unread = [{"type": "http.request", "body": body}]
+        MutableHeaders(scope=scope).update(
+            {"content-type": "application/json", "content-length": str(len(body))}
+        )
 
         async def again() -> Message:
             return unread.pop() if unread else await receive()
 
         _visit.set(self._visit)
         manager = StreamableHTTPSessionManager(server._lowlevel_server, json_response=True, stateless=True)
-        async with manager.run():
+        async with service.reads.place_for(self._visit.tenant.space), manager.run():
             await manager.handle_request(scope, again, send)
 
 

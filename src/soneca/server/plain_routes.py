@@ -4,7 +4,6 @@ from datetime import datetime
 from typing import Annotated
 
 from fastapi import APIRouter, Request, Response
-from fastapi.concurrency import run_in_threadpool
 from msgspec import Meta, Struct, to_builtins
 
 from soneca.capture.episodes import statement_in
@@ -16,7 +15,7 @@ from soneca.model.team import Deed
 from soneca.server.refusals import as_json
 from soneca.server.results import ids_in
 from soneca.server.service import service_of
-from soneca.server.visits import Visit, Visiting
+from soneca.server.visits import Visit, serve
 from soneca.store import spaces
 
 router = APIRouter(include_in_schema=False)
@@ -59,19 +58,18 @@ def health(request: Request) -> Response:
     return as_json(Health())
 
 
-# The body is JSON whatever its declared type, since `curl -d` calls it a form.
 @router.post("/search")
-async def search(visit: Visiting, request: Request) -> Response:
-    return await run_in_threadpool(_search, visit.as_agent(), await request.body())
+async def search(request: Request) -> Response:
+    return await serve(request, Deed.READ, _search)
 
 
 @router.post("/add-episode")
-async def add_episode(visit: Visiting, request: Request) -> Response:
-    return await run_in_threadpool(_add_episode, visit.as_agent(), await request.body())
+async def add_episode(request: Request) -> Response:
+    return await serve(request, Deed.WROTE, _add_episode)
 
 
 def _search(visit: Visit, body: bytes) -> Response:
-    with visit.doing("search", Right.READ, Deed.READ) as memory:
+    with visit.as_agent().doing("search", Right.READ, Deed.READ) as memory:
         asked = decoded(body, Search)
         hits = memory.search(asked.query, asked.limit)
         visit.touched(ids_in(hits))
@@ -79,7 +77,7 @@ def _search(visit: Visit, body: bytes) -> Response:
 
 
 def _add_episode(visit: Visit, body: bytes) -> Response:
-    with visit.doing("add-episode", Right.PROPOSE, Deed.WROTE) as memory:
+    with visit.as_agent().doing("add-episode", Right.PROPOSE, Deed.WROTE) as memory:
         kind, text = statement_in(to_builtins(decoded(body, Episode)))
         item = memory.remember(text, kind)
         visit.touched([item.id])

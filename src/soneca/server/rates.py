@@ -1,4 +1,4 @@
-"""How often a token may call."""
+"""How often a token may call, and how often an address may without one."""
 
 import math
 import threading
@@ -34,8 +34,8 @@ class Rates:
         wait, most = math.ceil(level - self._depth), self._per_minute
         error = Unavailable(
             cause=tr(
-                f"This token is over {most} requests a minute.",
-                f"Este token passou de {most} pedidos por minuto.",
+                f"This caller is over {most} requests a minute.",
+                f"Este cliente passou de {most} pedidos por minuto.",
             ),
             remedy=tr(f"Try again in {wait} s.", f"Tente de novo em {wait} s."),
         )

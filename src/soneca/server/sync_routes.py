@@ -3,15 +3,15 @@
 from functools import partial
 
 from fastapi import APIRouter, Request, Response
-from fastapi.concurrency import run_in_threadpool
 
-from soneca.memory.rights import Right, right_of
+from soneca.host.caller import PERSON
+from soneca.memory.rights import Right, is_coding_agent, right_of
 from soneca.memory.sync import erase_as
 from soneca.memory.wire import decoded
 from soneca.model.item import Authority
 from soneca.model.team import Deed
 from soneca.server.refusals import as_json
-from soneca.server.visits import Visit, Visiting
+from soneca.server.visits import Visit, serve
 from soneca.sync import serving
 from soneca.sync.merging import Powers
 from soneca.sync.wire import PULL, PUSH, Change, Entry, Erasure, Pull, Push, Verdict
@@ -20,20 +20,18 @@ router = APIRouter(include_in_schema=False)
 
 
 @router.post(PUSH)
-async def push(visit: Visiting, request: Request) -> Response:
-    return await run_in_threadpool(_push, visit, await request.body())
+async def push(request: Request) -> Response:
+    return await serve(request, Deed.WROTE, _push)
 
 
 @router.post(PULL)
-async def pull(visit: Visiting, request: Request) -> Response:
-    return await run_in_threadpool(_pull, visit, await request.body())
+async def pull(request: Request) -> Response:
+    return await serve(request, Deed.READ, _pull)
 
 
 def _push(visit: Visit, body: bytes) -> Response:
     """Each entry has a verdict of its own, so that one which is refused does not hold up the rest."""
-    access, right = visit.access, right_of(visit.access)
-    authority = access.authority if right >= Right.WRITE else Authority.AGENT  # To propose is not to vouch.
-    powers = Powers(authority, right >= Right.PROPOSE, right >= Right.WRITE, right >= Right.ADMINISTER)
+    access, powers = visit.access, _powers_of(visit)
     with visit.doing("sync/push", Right.READ, Deed.WROTE):
         asked = decoded(body, Push)
         pushed = serving.take(access, asked, powers, partial(erase_as, access))
@@ -54,6 +52,18 @@ def _pull(visit: Visit, body: bytes) -> Response:
         page = serving.page(visit.access, decoded(body, Pull))
         visit.touched(item.id for item in page.items)
     return as_json(page)
+
+
+def _powers_of(visit: Visit) -> Powers:
+    right, name = right_of(visit.access), visit.token.name
+    return Powers(
+        # To propose is not to vouch.
+        authority=visit.access.authority if right >= Right.WRITE else Authority.AGENT,
+        propose=right >= Right.PROPOSE,
+        write=right >= Right.WRITE,
+        erase=right >= Right.ADMINISTER,
+        has_a_namesake=name == PERSON or is_coding_agent(name),
+    )
 
 
 def _deed_of(entry: Entry, powers: Powers) -> Deed:

@@ -1,12 +1,12 @@
 """From a token to a memory. Whatever a caller does with one goes into the audit trail."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from typing import Annotated
 from urllib.parse import unquote
 
-from fastapi import Depends, Request
+from fastapi import Request, Response
+from fastapi.concurrency import run_in_threadpool
 
 from soneca.capture.recording import name_of
 from soneca.host import clock
@@ -20,6 +20,7 @@ from soneca.model.errors import NotAllowed, Unavailable
 from soneca.model.team import Audited, Deed, Tenant, Token
 from soneca.model.turn import Origin
 from soneca.server import refusals
+from soneca.server.bodies import json_in
 from soneca.server.refusals import Refused
 from soneca.server.service import Service, service_of
 from soneca.store import tokens
@@ -78,20 +79,35 @@ class Visit:
             self.service.account(self.tenant.space, self.access, entry)
 
 
+async def serve(request: Request, deed: Deed, work: Callable[[Visit, bytes], Response]) -> Response:
+    """Do the work for the request's token and JSON, when its tenant's turn comes."""
+    visit = await run_in_threadpool(visit_of, request)  # First, so that no stranger's body is read.
+    service, body = visit.service, await request.body()
+    async with (service.reads if deed is Deed.READ else service.writes).place_for(visit.tenant.space):
+        return await run_in_threadpool(lambda: work(visit, json_in(body, service.settings.largest_body)))
+
+
+def visit_of(request: Request) -> Visit:
+    scheme, _, secret = request.headers.get("authorization", "").partition(" ")
+    return admit(request, secret.strip() if scheme.lower() == "bearer" else "", request.headers)
+
+
 def admit(
-    service: Service, secret: str, headers: Mapping[str, str] | None = None, *, in_address: bool = False
+    request: Request, secret: str, headers: Mapping[str, str] | None = None, *, in_address: bool = False
 ) -> Visit:
     """The database is asked each time, so that a revoked token ends on every server at once.
 
     An address ends up in logs and histories, so a token that may stand in one is good for nothing else.
     """
+    service, found = service_of(request), None
     with service.discreetly():
-        if not secret:
-            raise unknown_token()
-        with service.database.transaction(write=False) as connection:
-            found = tokens.find(connection, secret)
+        if tokens.is_well_formed(secret):
+            with service.database.transaction(write=False) as connection:
+                found = tokens.find(connection, secret)
         if found is None or not _holds(found[1]) or found[1].in_address != in_address:
-            raise unknown_token()
+            # Only now, so that a stranger at the same address never locks a valid token out.
+            service.rates.spend(request.client and request.client.host)
+            raise _unknown_token()
         (tenant, token), headers = found, headers or {}
         service.rates.spend((tenant.space, token.id))
         user, reflective = (
@@ -104,20 +120,7 @@ def admit(
     return Visit(service, tenant, token, replace(access, reflective=reflective))
 
 
-def bearer(headers: Mapping[str, str]) -> str:
-    scheme, _, secret = headers.get("authorization", "").partition(" ")
-    return secret.strip() if scheme.lower() == "bearer" else ""
-
-
-def visit_of(request: Request) -> Visit:
-    return admit(service_of(request), bearer(request.headers), request.headers)
-
-
-#: A route's parameter of this type makes it take a token.
-Visiting = Annotated[Visit, Depends(visit_of)]
-
-
-def unknown_token() -> Refused:
+def _unknown_token() -> Refused:
     error = NotAllowed(
         cause=tr(
             "The token is missing, unknown, expired or revoked.",

@@ -1,15 +1,16 @@
-"""The audit trail. Rows are only added, and take no space's lock, so a read never waits for a writer."""
+"""The audit trail. Its rows take no space's lock, so a read never waits for a writer."""
 
 import secrets
 from datetime import datetime
 
 import msgspec
-from sqlalchemy import Connection, insert, select
+from sqlalchemy import Connection, delete, insert, select
 
 from soneca.model.team import Audited, Deed
 from soneca.store.schema import micros
 from soneca.store.schema.team import audit
 
+_PRUNED_AT_ONCE = 5000  # SQLite's other writers wait meanwhile.
 _ADD = insert(audit)
 _decode = msgspec.json.Decoder(Audited).decode
 
@@ -25,6 +26,16 @@ def add(connection: Connection, tenant: int, entry: Audited) -> None:
         "body": msgspec.json.encode(entry),
     }
     connection.execute(_ADD, row)
+
+
+def prune(connection: Connection, tenant: int, before: datetime) -> bool:
+    """Delete the oldest lines from before a moment. Whether more of them may be left."""
+    old = audit.c.space == tenant, audit.c.at < micros(before)
+    last = connection.scalar(
+        select(audit.c.at).where(*old).order_by(audit.c.at).offset(_PRUNED_AT_ONCE).limit(1)
+    )
+    connection.execute(delete(audit).where(*old, *([] if last is None else [audit.c.at <= last])))
+    return last is not None
 
 
 def latest(

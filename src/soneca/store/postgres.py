@@ -1,7 +1,9 @@
 """The store for a team: PostgreSQL, where writers of different spaces do not wait for one another."""
 
+from typing import Any
+
 from sqlalchemy import Connection, create_engine, event, make_url
-from sqlalchemy.exc import ArgumentError
+from sqlalchemy.exc import ArgumentError, InvalidatePoolError
 
 from soneca.host.locale import tr
 from soneca.model.errors import BadInput, Unavailable
@@ -35,7 +37,6 @@ class PostgreSQL(Database):
                 },
                 pool_size=_KEPT_CONNECTIONS,
                 max_overflow=_MORE_CONNECTIONS,
-                pool_pre_ping=True,  # So that a restart of the database costs no request.
                 hide_parameters=True,
             )
         except ImportError as error:
@@ -50,15 +51,16 @@ class PostgreSQL(Database):
         super().__init__(location, url.set(query={}).render_as_string(hide_password=True), engine)
         # A crash or a failover may undo writes that were not durable, and their positions are used again.
         event.listen(engine, "invalidate", lambda *_: self.caches.clear())
+        event.listen(engine, "checkout", _ping)
 
     def _begin(self, connection: Connection, *, write: bool, durable: bool, patient: bool) -> None:
         # A writer reads what is committed, so after waiting for its lock it sees the writer before it.
-        if not write:
-            connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
-        elif not durable:
-            connection.exec_driver_sql("SET LOCAL synchronous_commit = off")
+        statements = ["BEGIN" if write else "BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY"]
+        if write and not durable:
+            statements.append("SET LOCAL synchronous_commit = off")
         if not patient:
-            connection.exec_driver_sql(f"SET LOCAL lock_timeout = {IMPATIENCE}")
+            statements.append(f"SET LOCAL lock_timeout = {IMPATIENCE}")
+        _send(connection.connection.driver_connection, "; ".join(statements))
 
     def _remedy_for(self, error: BaseException) -> str | None:
         import psycopg
@@ -70,3 +72,17 @@ class PostgreSQL(Database):
             "Check that PostgreSQL is running and that the URL's user may write there, then try again.",
             "Confira se o PostgreSQL está no ar e se o usuário da URL pode gravar nele, e tente de novo.",
         )
+
+
+def _ping(driver: Any, *_: object) -> None:
+    """So that a restart of the database costs no request: the pool then makes its connections anew."""
+    try:
+        _send(driver, "")
+    except driver.OperationalError as error:
+        raise InvalidatePoolError from error
+
+
+def _send(driver: Any, statements: str) -> None:
+    """Straight to libpq. Through cursors, opening its three transactions was a fifth of a search's CPU."""
+    if problem := driver.pgconn.exec_(statements.encode()).error_message:
+        raise driver.OperationalError(problem.decode(errors="replace"))

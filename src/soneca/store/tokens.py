@@ -31,6 +31,10 @@ def add(connection: Connection, space: int, token: Token) -> str:
     return secret
 
 
+def is_well_formed(secret: str) -> bool:
+    return _SECRET.fullmatch(secret) is not None
+
+
 def find(connection: Connection, secret: str) -> tuple[Tenant, Token] | None:
     """Whether or not it still holds."""
     if not (shape := _SECRET.fullmatch(secret)):

@@ -14,7 +14,6 @@ from soneca.memory.wire import decoded
 from soneca.model.errors import NotFound, SonecaError
 from soneca.server import refusals
 from soneca.server.resident_state import owner_only, residence_of
-from soneca.server.service import service_of
 from soneca.server.visits import admit
 from soneca.server.web import rendering
 from soneca.server.web.pages import fields_in, require_own_page, seats_of, signed_out
@@ -70,7 +69,7 @@ async def sign_in(request: Request) -> Response:
     try:
         require_own_page(request)
         secret = fields_in(await request.body()).text("token")
-        await run_in_threadpool(admit, service_of(request), secret)
+        await run_in_threadpool(admit, request, secret)
     except SonecaError as error:
         status = refusals.response_for(error).status_code
         return _sign_in_page(request, error.cause if status == 401 else str(error), status)

@@ -16,7 +16,6 @@ from soneca.memory.rights import Right
 from soneca.model.errors import BadInput, NotAllowed, SonecaError
 from soneca.server import refusals, results
 from soneca.server.refusals import Refused
-from soneca.server.service import service_of
 from soneca.server.visits import admit
 from soneca.server.web import rendering
 from soneca.server.web.seats import COOKIE, ROOT, TEAM, Seats, form_key, same
@@ -157,7 +156,7 @@ def _answer(request: Request, body: bytes, handler: Handler, call: str) -> Respo
 def _memory_of(request: Request, call: str) -> Iterator[tuple[Memory, Callable[[Iterable[str]], object]]]:
     name, cookie = request.path_params["seat"], request.cookies.get(COOKIE, "")
     if name == TEAM:
-        visit, offer = admit(service_of(request), cookie), OFFERED[call]
+        visit, offer = admit(request, cookie), OFFERED[call]
         with visit.doing(f"ui/{call}", offer.right, offer.deed) as memory:
             yield memory, visit.touched
     elif seat := seats_of(request).find(name, cookie):

@@ -1,0 +1,50 @@
+"""Whose request runs next. Over HTTP the order would depend on timing, so this drives a lane itself."""
+
+import asyncio
+
+from soneca.server.lanes import Lane
+
+NEVER = 3600
+
+
+def test_a_quiet_tenant_does_not_wait_behind_a_busy_ones_queue():
+    async def served():
+        lane, order = Lane(1, NEVER), []
+
+        async def call(tenant):
+            async with lane.place_for(tenant):
+                order.append(tenant)
+                await asyncio.sleep(0)
+
+        await asyncio.gather(*map(call, [1, 1, 1, 1, 2, 3]))
+        return order
+
+    assert asyncio.run(served()) == [1, 1, 2, 3, 1, 1]
+
+
+def test_a_long_request_gives_up_its_place():
+    async def both_run():
+        lane = Lane(1, 0)
+        async with lane.place_for(1), asyncio.timeout(60), lane.place_for(2):
+            return True
+
+    assert asyncio.run(both_run())
+
+
+def test_a_caller_who_left_takes_no_place_along():
+    async def served():
+        lane, order = Lane(1, NEVER), []
+
+        async def call(tenant):
+            async with lane.place_for(tenant):
+                order.append(tenant)
+
+        async with lane.place_for(1):
+            waiting, called, last = (asyncio.create_task(call(tenant)) for tenant in (2, 3, 4))
+            await asyncio.sleep(0)
+            waiting.cancel()
+        called.cancel()
+        await asyncio.wait_for(last, 60)
+        return order
+
+    assert asyncio.run(served()) == [4]
