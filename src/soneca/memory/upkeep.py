@@ -10,10 +10,12 @@ from soneca.memory.sleep import checks_of_folder
 from soneca.memory.sync import checks_of_remotes, remotes_in
 from soneca.model.reports import Check, Overview
 from soneca.store import health, items, log, turns
+from soneca.store.recovery import backups
 
 
 class Upkeep(Base):
     def status(self) -> Overview:
+        """Where the memory is, and how many sessions, turns and items it holds."""
         from soneca.knowledge.worksheet import spending
 
         access = self._may(Right.READ)
@@ -38,15 +40,18 @@ class Upkeep(Base):
     def doctor(self) -> list[Check]:
         """Check everything that can go wrong. Nothing is changed."""
         access = self._may(Right.READ)
-        return (
-            health.checks(access) + checks_of_remotes(access) + checks_of_folder(access) + checks_of_erasure()
-        )
+        of_the_store = health.checks(access)
+        if not all(check.ok for check in of_the_store):  # The other checks read it.
+            return of_the_store
+        return of_the_store + checks_of_remotes(access) + checks_of_folder(access) + checks_of_erasure()
 
     def rebuild(self) -> int:
         """Compile the state and the keyword index again from the log. Returns the number of events."""
         access = self._may(Right.CONSOLIDATE)
         with access.write() as tx:
-            return sum(log.rebuild(tx, space.id) for space in access.reach(tx))
+            replayed = sum(log.rebuild(tx, space.id) for space in access.reach(tx))
+        backups.take_if_due(access.database)
+        return replayed
 
     def link(self, other: str | Path | None = None) -> Overview:
         """From now on, share the memory of another checkout. What this one held is added to it.

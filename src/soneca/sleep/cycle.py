@@ -21,6 +21,7 @@ from soneca.sleep.consolidation import Reading
 from soneca.sleep.settings import SleepSettings
 from soneca.store import cold, cursors, items, ledger, rehearsal, spaces, surveys
 from soneca.store.access import Access
+from soneca.store.recovery.backups import take_if_due
 
 _T = TypeVar("_T")
 #: Each phase's share of the progress bar.
@@ -33,7 +34,9 @@ def sleep(
     access: Access, folder: Folder | None, *, by_person: bool, progress: Progress | None
 ) -> SleepReport:
     with lease.held(access, folder) as renew:
-        return _Sleep(access, folder, progress, renew, by_person=by_person).run()
+        report = _Sleep(access, folder, progress, renew, by_person=by_person).run()
+    take_if_due(access.database)
+    return report
 
 
 def preview(access: Access, folder: Folder | None, *, progress: Progress | None) -> SleepReport:

@@ -13,6 +13,7 @@ from soneca.sleep import consolidation, forgetting, records, reports, scoring, t
 from soneca.sleep.records import Record
 from soneca.sleep.settings import SleepSettings
 from soneca.store import leases, ledger, turns
+from soneca.store.recovery import backups
 
 
 def set_up(folder: Folder, *, share: bool) -> FolderReport:
@@ -30,6 +31,7 @@ def set_up(folder: Folder, *, share: bool) -> FolderReport:
         folder.complain("", reason, unusable=False)
     with access.read() as tx:
         found = reports.changes_in(tx, access.batch or "", typed=True)
+    backups.take_if_due(access.database)
     return FolderReport(
         folder=str(folder.path), shared=folder.shared, changes=tuple(found), problems=folder.problems
     )

@@ -5,7 +5,7 @@ import sqlite3
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -23,6 +23,10 @@ IMPATIENCE = 250  # Milliseconds that a write which is not `patient` waits for a
 
 _open: dict[tuple[int, Path | str], "Database"] = {}
 _opening = threading.Lock()
+
+
+class Damaged(Unavailable):
+    """What is stored cannot be read, and only a repair will help."""
 
 
 class StoreSettings(Section, frozen=True):
@@ -56,7 +60,7 @@ class Database(ABC):
         location = location or configured()
         with _opening:
             database = _open.get((os.getpid(), location))
-            if database is None or (database.path and not database.path.exists()):
+            if database is None or database.is_gone():
                 database = _kind_of(location)
                 try:
                     database._prepare()
@@ -86,7 +90,10 @@ class Database(ABC):
                 lock(outer, space)
             yield outer
             return
-        with self.connection() as connection:
+        with (
+            self._turn_to_write(patient=patient) if write else nullcontext(),
+            self.connection() as connection,
+        ):
             connection.begin()
             connection.info.update(locked=set(), logged=False)
             self._begin(connection, write=write, durable=durable, patient=patient)
@@ -113,7 +120,7 @@ class Database(ABC):
         except SonecaError:
             raise
         except Exception as error:
-            cause = error.orig if isinstance(error, DBAPIError) and error.orig else error
+            cause = _cause_of(error)
             if isinstance(cause, UnicodeEncodeError | OverflowError) or type(cause).__name__ == "DataError":
                 raise BadInput(
                     cause=tr(
@@ -132,33 +139,59 @@ class Database(ABC):
     def _remedy_for(self, error: BaseException) -> str | None:
         """None if the fault is not the database's."""
 
+    def is_gone(self) -> bool:
+        """Whether its file was deleted or replaced after it was opened."""
+        return False
+
+    def _turn_to_write(self, *, patient: bool) -> AbstractContextManager[None]:
+        """Where this process's threads queue, if they must."""
+        return nullcontext()
+
     def _set_up(self, connection: Connection) -> None:  # noqa: B027 - not every kind needs it.
         """What cannot be done inside the transaction that migrates."""
 
+    def _back_up(self, connection: Connection, revision: str) -> None:  # noqa: B027
+        """Before an upgrade. A server's backups are its operator's, since erasure could not reach ours."""
+
     def _prepare(self) -> None:
         with self.connection() as connection:
-            if self._is_current(connection):
+            if self._revision(connection) == migrations.REVISIONS[-1]:
                 return
             self._set_up(connection)
         with self.transaction(write=True) as connection:
-            if not self._is_current(connection):
+            # Asked again, since another process may have done it while this one waited.
+            if (revision := self._revision(connection)) is None:
                 migrations.upgrade(connection)
+            elif revision != migrations.REVISIONS[-1]:
+                self._back_up(connection, revision)
+                self._upgrade(connection)
 
-    def _is_current(self, connection: Connection) -> bool:
-        revision = migrations.revision_of(connection)
-        if revision is not None and revision not in migrations.REVISIONS:
-            raise Unavailable(
-                cause=tr(
-                    f"{self.name} was written by a newer Soneca.",
-                    f"{self.name} foi gravado por um Soneca mais novo.",
-                ),
-                remedy=tr("Upgrade Soneca; nothing was changed.", "Atualize o Soneca; nada foi alterado."),
+    def _upgrade(self, connection: Connection) -> None:
+        try:
+            migrations.upgrade(connection)
+        except Exception as error:
+            cause = _cause_of(error)
+            remedy = tr(
+                "Nothing was changed: go back to the Soneca that you had, and report this.",
+                "Nada foi alterado: volte ao Soneca que você tinha e relate isto.",
             )
-        return revision == migrations.REVISIONS[-1]
+            if getattr(cause, "sqlite_errorname", "") != "SQLITE_ERROR":  # That is a wrong statement.
+                remedy = self._remedy_for(cause) or remedy
+            raise self._failure(
+                tr("its upgrade failed: ", "sua atualização falhou: ") + str(cause), remedy
+            ) from error
 
-    def _failure(self, error: BaseException, remedy: str) -> Unavailable:
+    def _revision(self, connection: Connection) -> str | None:
+        revision = migrations.revision_of(connection)
+        migrations.require_known(revision, self.name)
+        return revision
+
+    def _failure(self, error: BaseException | str, remedy: str) -> Unavailable:
         reason = str(error).partition("\n")[0]
-        return Unavailable(
+        if remedy == busy():
+            reason = tr("another writer is taking too long", "outro escritor está demorando demais")
+        kind = Damaged if remedy == rebuild_it() else Unavailable
+        return kind(
             cause=tr(f"Cannot use {self.name}: {reason}.", f"Não é possível usar {self.name}: {reason}."),
             remedy=remedy,
         )
@@ -186,6 +219,24 @@ def busy() -> str:
     return tr("Let the other work end, then try again.", "Espere o outro trabalho terminar e tente de novo.")
 
 
+def rebuild_it() -> str:
+    return tr("Run `soneca doctor --rebuild`.", "Rode `soneca doctor --rebuild`.")
+
+
+def damaged(name: object, fault: str) -> Damaged:
+    return Damaged(tr(f"{name} is damaged: {fault}.", f"{name} está danificado: {fault}."), rebuild_it())
+
+
+def _before_a_fork() -> None:
+    """No connection may cross a fork, as when a web server loads its application first."""
+    for database in list(_open.values()):
+        database._engine.dispose()
+
+
+def _cause_of(error: Exception) -> BaseException:
+    return error.orig if isinstance(error, DBAPIError) and error.orig else error
+
+
 def _kind_of(location: Path | str) -> Database:
     if isinstance(location, Path):
         from soneca.store.sqlite import SQLite
@@ -194,3 +245,7 @@ def _kind_of(location: Path | str) -> Database:
     from soneca.store.postgres import PostgreSQL
 
     return PostgreSQL(location)
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_before_a_fork)

@@ -1,14 +1,17 @@
 """Reading the log."""
 
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import msgspec
 from sqlalchemy import select
 
+from soneca.host.locale import tr
 from soneca.model.event import Event, Payload
 from soneca.model.turn import Origin
 from soneca.store import frozen
+from soneca.store.database import damaged
 from soneca.store.schema import moment
 from soneca.store.schema.log import events
 from soneca.store.transaction import Tx
@@ -22,7 +25,12 @@ _decode = msgspec.json.Decoder(Payload).decode
 
 
 def decode_payload(stored: bytes) -> Payload:
-    payload: Payload = _decode(frozen.unpack(stored))
+    try:
+        payload: Payload = _decode(frozen.unpack(stored))
+    except (msgspec.DecodeError, zlib.error, UnicodeDecodeError, TypeError) as error:
+        raise damaged(
+            tr("The log", "O log"), tr("an event cannot be read", "um evento é ilegível")
+        ) from error
     return payload
 
 

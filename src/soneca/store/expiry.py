@@ -9,6 +9,7 @@ from soneca.model.event import Linked
 from soneca.model.graph import Edge, NodeType
 from soneca.model.turn import ToolCall, result_key
 from soneca.store import events, graph, index, ledger, spaces
+from soneca.store.recovery import backups
 from soneca.store.schema import log, micros, state
 from soneca.store.transaction import Tx, chunks
 
@@ -61,6 +62,8 @@ def _remove_sessions(tx: Tx, ids: Collection[str]) -> tuple[list[int], list[int]
 
 def _blank(tx: Tx, seqs: Collection[int]) -> None:
     """The envelopes stay, so that importing the same turns again brings nothing back."""
+    if seqs:
+        backups.discard(tx.connection)
     for chunk in chunks(seqs):
         chosen = update(log.events).where(log.events.c.space == tx.space, log.events.c.seq.in_(chunk))
         tx.connection.execute(chosen.values(payload=None))

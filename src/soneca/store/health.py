@@ -1,48 +1,86 @@
 """Whether the file is sound, and whether the state agrees with the log."""
 
-from sqlalchemy import Table, func, select
+from contextlib import closing
+from dataclasses import replace
+from hashlib import blake2b
+from typing import Any
+
+from sqlalchemy import Column, Connection, Table, func, select
 
 from soneca.host.locale import tr
 from soneca.model.reports import Check
+from soneca.store import events, schema, spaces, state
 from soneca.store.access import Access
+from soneca.store.database import Damaged, Database, damaged, driver_of, rebuild_it
+from soneca.store.recovery import backups, damage
 from soneca.store.schema.index import passages
-from soneca.store.schema.log import events
-from soneca.store.schema.state import calls, items, turns
+from soneca.store.schema.state import COMPILED, items, notes, sessions, turns
+from soneca.store.sqlite import Scratch
 from soneca.store.transaction import Tx
 
-_COMPILED_FROM: dict[str, Table] = {"message": turns, "tool_call": calls, "item_added": items}
+#: Compared beside each table's key. A body is not: a later Soneca writes more fields in it.
+_COMPARED: dict[Table, tuple[Column[Any], ...]] = {
+    items: (items.c.changed_seq, items.c.status),
+    sessions: (sessions.c.turns,),
+    notes: (notes.c.value,),
+}
 
 
 def checks(access: Access) -> list[Check]:
-    with access.read() as tx:
-        verdict = tx.sql("PRAGMA quick_check(1)").fetchone()[0] if tx.is_sqlite else "ok"
-        if verdict != "ok":
-            remedy = tr(
-                "Run `soneca export FILE`, move the database away, and import the file.",
-                "Rode `soneca export ARQUIVO`, mova o banco de dados e importe o arquivo.",
-            )
-            return [Check("database", False, " ".join(verdict.split()), remedy)]
-        reach = access.reach(tx)
-        astray = sum(_disagreements(tx, space.id) for space in reach)
-    total = sum(space.head for space in reach)
-    state = Check(
-        "state", True, tr(f"agrees with the log's {total} events", f"confere com os {total} eventos do log")
-    )
-    if astray:
-        detail = tr(f"differs from the log in {astray} rows", f"difere do log em {astray} linhas")
-        state = Check(
-            "state", False, detail, tr("Run `soneca doctor --rebuild`.", "Rode `soneca doctor --rebuild`.")
-        )
-    return [Check("database", True, access.database.name), state]
+    try:
+        examine(access.database)
+        with access.read() as tx:
+            reach = access.reach(tx)
+            astray = sorted({name for space in reach for name in _tables_astray(tx, space)})
+    except Damaged as error:
+        return [Check("database", False, error.cause, error.remedy)]
+    total, names = sum(space.head for space in reach), ", ".join(astray)
+    agrees = tr(f"agrees with the log's {total} events", f"confere com os {total} eventos do log")
+    differs = tr(f"differs from the log in: {names}.", f"difere do log em: {names}.")
+    compiled = Check("state", False, differs, rebuild_it()) if astray else Check("state", True, agrees)
+    return [Check("database", True, access.database.name), compiled, *_of_backups(access.database)]
 
 
-def _disagreements(tx: Tx, space: int) -> int:
-    kept = select(events.c.type, func.count()).where(events.c.space == space, events.c.payload.is_not(None))
-    logged = dict(tx.connection.execute(kept.group_by(events.c.type)).all())
+def examine(database: Database) -> None:
+    """Raise `Damaged` for a fault anywhere in a SQLite file. PostgreSQL looks after its own."""
+    if database.path is None:
+        return
+    newest = backups.of(database.path)[:1]  # Before the snapshot, which is then no older.
+    with database.transaction(write=False) as connection:
+        fault = damage.anywhere(driver_of(connection))
+        if not fault and newest and newest[0].events > backups.logged(driver_of(connection)):
+            fault = tr("it has fewer events than its backup", "tem menos eventos que o seu backup")
+    if fault:
+        raise damaged(database.name, fault)
 
-    def distinct(table: Table) -> int:
-        return tx.connection.scalar(select(func.count(table.c.seq.distinct())).filter_by(space=space)) or 0
 
-    searchable = logged.get("message", 0) + logged.get("item_added", 0)
-    astray = sum(abs(logged.get(type, 0) - distinct(table)) for type, table in _COMPILED_FROM.items())
-    return astray + abs(searchable - distinct(passages))
+def _of_backups(database: Database) -> list[Check]:
+    if database.path is None:
+        return []
+    if not (found := backups.of(database.path)):
+        return [Check("backup", True, tr("none yet; a sleep makes one", "nenhum ainda; o sono faz um"))]
+    file, count = found[0].file, found[0].events
+    return [Check("backup", True, tr(f"{file}, of {count} events", f"{file}, de {count} eventos"))]
+
+
+def _tables_astray(tx: Tx, space: spaces.Space) -> list[str]:
+    """The log is replayed apart, without the keyword index, which is most of the cost."""
+    with closing(Scratch(tx.connection.engine.name)) as scratch, scratch.transaction(write=True) as replayed:
+        schema.metadata.create_all(replayed, COMPILED, checkfirst=False)
+        for page in events.pages(tx, space.id):
+            state.apply(replace(tx, connection=replayed), space.id, page, index_from=space.head + 1)
+        astray = [
+            t for t in COMPILED if _digest(replayed, t, space.id) != _digest(tx.connection, t, space.id)
+        ]
+        searchable = sum(replayed.scalar(select(func.count()).select_from(t)) or 0 for t in (turns, items))
+    found = select(func.count(passages.c.seq.distinct()), func.count(), func.max(passages.c.n) + 1)
+    indexed, count, following = tx.connection.execute(found.where(passages.c.space == space.id)).one()
+    if indexed != searchable or count != (following or 0):
+        astray.append(passages)
+    return [table.name for table in astray]
+
+
+def _digest(connection: Connection, table: Table, space: int) -> int:
+    """The same for the same rows, in any order."""
+    rows = connection.execute(select(*table.primary_key, *_COMPARED.get(table, ())).filter_by(space=space))
+    return sum(int.from_bytes(blake2b(repr(tuple(row)).encode(), digest_size=8).digest()) for row in rows)

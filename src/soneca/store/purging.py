@@ -1,18 +1,16 @@
 """Taking content out of the log, and then out of the database's files."""
 
-import os
-import sys
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from pathlib import Path
 
 import msgspec
 from sqlalchemy import bindparam, delete, select, update
 
 from soneca.model.event import ItemAdded, Payload
 from soneca.model.turn import Message
-from soneca.store import index, log, schema, spaces
+from soneca.store import index, log, spaces, vacuuming
 from soneca.store.database import Database, driver_of, is_sqlite
 from soneca.store.events import decode_payload
+from soneca.store.recovery import backups, raw
 from soneca.store.schema.log import events
 from soneca.store.schema.sleep import ledger, renderings
 from soneca.store.transaction import Tx, chunks
@@ -23,8 +21,7 @@ _REWRITE = (
     .where(events.c.space == bindparam("in_space"), events.c.seq == bindparam("at_seq"))
     .values(payload=bindparam("left"))
 )
-_BLOCK, _OVERLAP = 8 << 20, 256
-_kept_open: dict[tuple[int, int], int] = {}
+_OVERLAP = 256
 
 
 def payloads(tx: Tx, space: int) -> Iterator[tuple[int, str, Payload]]:
@@ -35,6 +32,7 @@ def payloads(tx: Tx, space: int) -> Iterator[tuple[int, str, Payload]]:
 
 def rewrite(tx: Tx, space: int, left: Mapping[int, Payload | None]) -> None:
     """Replace payloads and compile the state again. Envelopes stay, so the same events are known later."""
+    backups.discard(tx.connection)
     if not left:
         return
     rows = [
@@ -62,12 +60,18 @@ def forget_notes(tx: Tx, space: int, sessions: Collection[str]) -> None:
 
 def compact(database: Database, patience: float) -> bool:
     """Write the files anew, without what was deleted. False if a reader still holds on to the old pages."""
+    if not _vacuum(database, patience):
+        return False
+    with database.transaction(write=True) as connection:  # One made meanwhile has the old pages too.
+        backups.discard(connection)
+    backups.take_if_due(database)
+    return True
+
+
+def _vacuum(database: Database, patience: float) -> bool:
     with database.connection() as connection:
         if not is_sqlite(connection):
-            connection = connection.execution_options(isolation_level="AUTOCOMMIT")
-            names = ", ".join({*schema.complete().tables, "postings"})
-            connection.exec_driver_sql(f"VACUUM (FULL, ANALYZE) {names}")
-            return True
+            return vacuuming.rewrite_tables(connection, patience)
         driver = driver_of(connection)
         (usual,) = driver.execute("PRAGMA busy_timeout").fetchone()
 
@@ -90,25 +94,10 @@ def scan(database: Database, needles: Iterable[bytes]) -> tuple[int, int]:
     """How many bytes the database's files have, and how often the lower-case needles are in them."""
     size = matches = 0
     needles = [needle[:_OVERLAP] for needle in needles]
-    for path in (database.path, Path(f"{database.path}-wal")) if database.path else ():
+    for path in (database.path, raw.wal_of(database.path)) if database.path else ():
         tail = b""
-        for block in _blocks(path, is_locked=path == database.path):
+        for block in raw.blocks(path, is_locked=path == database.path):
             size, block = size + len(block), tail + block.lower()
             matches += sum(block.count(needle) - tail.count(needle) for needle in needles)
             tail = block[-_OVERLAP:]
     return size, matches
-
-
-def _blocks(path: Path, *, is_locked: bool) -> Iterator[bytes]:
-    if not path.exists():
-        return
-    if not is_locked or sys.platform == "win32":
-        with path.open("rb") as stream:
-            yield from iter(lambda: stream.read(_BLOCK), b"")
-        return
-    # Closing any descriptor of a file drops every lock that the process has on it, SQLite's included.
-    status = path.stat()
-    if (identity := (status.st_dev, status.st_ino)) not in _kept_open:
-        _kept_open[identity] = os.open(path, os.O_RDONLY)
-    for offset in range(0, status.st_size, _BLOCK):
-        yield os.pread(_kept_open[identity], _BLOCK, offset)

@@ -1,21 +1,12 @@
 """Where a dry run does the real work, and leaves no trace."""
 
-import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
 
-from sqlalchemy import StaticPool, create_engine
-
 from soneca.store.access import Access
-from soneca.store.database import Database, driver_of
-from soneca.store.sqlite import SQLite
-
-
-class _Copy(SQLite):
-    def __init__(self, original: Database, driver: sqlite3.Connection) -> None:
-        engine = create_engine("sqlite://", creator=lambda: driver, poolclass=StaticPool)
-        Database.__init__(self, original.location, original.name, engine)
+from soneca.store.database import driver_of
+from soneca.store.sqlite import Scratch
 
 
 @contextmanager
@@ -29,8 +20,7 @@ def copy_of(access: Access) -> Iterator[Access]:
                 savepoint.rollback()
                 access.database.caches.clear()
         return
-    # With no name, SQLite spills to a file that it has already unlinked, so a kill leaves no copy behind.
-    with closing(sqlite3.connect("", isolation_level=None)) as driver:
+    with closing(Scratch(access.database.name)) as copy:
         with access.database.connection() as connection:
-            driver_of(connection).backup(driver)
-        yield replace(access, database=_Copy(access.database, driver))
+            driver_of(connection).backup(copy.driver)
+        yield replace(access, database=copy)

@@ -1,75 +1,174 @@
 """The default store: one SQLite file with a write-ahead log."""
 
 import sqlite3
+import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
-from sqlalchemy import URL, Connection, create_engine, event
+import msgspec
+from sqlalchemy import URL, Connection, StaticPool, create_engine, event
 
 from soneca.host.files import private_folder
 from soneca.host.locale import tr
-from soneca.store.database import IMPATIENCE, Database, busy, driver_of
+from soneca.store.database import IMPATIENCE, Damaged, Database, busy, driver_of, rebuild_it
+from soneca.store.recovery import backups, raw
 
-_PATIENCE = 120.0  # Seconds to wait for another writer.
+#: Seconds to wait for another writer. Rebuilding or erasing in a very large memory takes minutes.
+PATIENCE = 900.0
 
 
 class SQLite(Database):
     def __init__(self, path: Path) -> None:
-        engine = create_engine(
-            URL.create("sqlite", database=str(path)),
-            connect_args={"timeout": _PATIENCE, "isolation_level": None},
-            max_overflow=-1,
-            hide_parameters=True,
-        )
-        event.listen(engine, "connect", _configure)
+        url = URL.create("sqlite", database=str(path))
+        engine = create_engine(url, creator=lambda: _connect(path), max_overflow=-1, hide_parameters=True)
+        event.listen(engine, "checkin", _drop_if_frozen)
         super().__init__(path, str(path), engine)
         self.path = path
+        self._writing = threading.Lock()
         try:
             private_folder(path.parent)
+            _refuse_a_fresh_start(path)
             if not path.exists():
                 path.touch(mode=0o600)
+            self._identity = path.stat().st_ino
         except OSError as error:
-            raise self._failure(error, _check_the_disk()) from error
+            raise self._failure(error, check_the_disk()) from error
+
+    def is_gone(self) -> bool:
+        try:
+            return self.path is not None and self.path.stat().st_ino != self._identity
+        except OSError:
+            return True
+
+    @contextmanager
+    def _turn_to_write(self, *, patient: bool) -> Iterator[None]:
+        """SQLite's writers poll for the lock, so that one thread of many could starve."""
+        if not self._writing.acquire(timeout=PATIENCE if patient else IMPATIENCE / 1000):
+            raise self._failure("", busy())
+        try:
+            yield
+        finally:
+            self._writing.release()
 
     def _begin(self, connection: Connection, *, write: bool, durable: bool, patient: bool) -> None:
+        if self.is_gone():  # SQLite would go on writing to a file that nobody will open again.
+            raise self._failure(
+                tr("it was deleted or replaced while open", "foi apagado ou substituído enquanto aberto"),
+                tr("Start this program again.", "Inicie este programa de novo."),
+            )
         driver = driver_of(connection)
-        driver.execute(f"PRAGMA busy_timeout={int(_PATIENCE * 1000) if patient else IMPATIENCE}")
         if write:
             driver.execute(f"PRAGMA synchronous={'FULL' if durable else 'NORMAL'}")
-        # A writer takes the lock first. One that began as a reader could not wait for it later.
-        driver.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+        if not patient:
+            driver.execute(f"PRAGMA busy_timeout={IMPATIENCE}")
+        try:
+            # A writer takes the lock first. One that began as a reader could not wait for it later.
+            driver.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+        finally:
+            if not patient:
+                driver.execute(f"PRAGMA busy_timeout={int(PATIENCE * 1000)}")
 
     def _set_up(self, connection: Connection) -> None:
-        deadline = time.monotonic() + _PATIENCE
+        deadline = time.monotonic() + PATIENCE
         while True:  # This one statement does not wait for a lock by itself.
             try:
                 driver_of(connection).execute("PRAGMA journal_mode=WAL")
                 return
             except sqlite3.OperationalError as error:
-                if not error.sqlite_errorname.startswith("SQLITE_BUSY") or time.monotonic() > deadline:
+                if not _name_of(error).startswith("SQLITE_BUSY") or time.monotonic() > deadline:
                     raise
                 time.sleep(0.02)
 
+    def _back_up(self, connection: Connection, revision: str) -> None:
+        try:
+            if self.path:
+                backups.take_before_upgrade(self.path, driver_of(connection), revision)
+        except OSError as error:
+            reason = tr(
+                "no backup could be made before its upgrade: ", "falhou o backup antes de atualizá-lo: "
+            )
+            raise self._failure(f"{reason}{error.strerror}", check_the_disk()) from error
+
     def _remedy_for(self, error: BaseException) -> str | None:
+        if is_damage(error):
+            return rebuild_it()
         if type(error) not in (sqlite3.DatabaseError, sqlite3.OperationalError):
             return None
-        name = getattr(error, "sqlite_errorname", "")
-        if name.startswith(("SQLITE_BUSY", "SQLITE_LOCKED")):
-            return busy()
-        if name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")):
-            return tr(
-                "Run `soneca doctor --rebuild`. If it fails, move the file away and import a backup.",
-                "Rode `soneca doctor --rebuild`. Se falhar, mova o arquivo e importe um backup.",
-            )
-        return _check_the_disk()
+        return busy() if _name_of(error).startswith(("SQLITE_BUSY", "SQLITE_LOCKED")) else check_the_disk()
 
 
-def _configure(driver: sqlite3.Connection, _: object) -> None:
-    driver.execute("PRAGMA journal_size_limit=33554432")
+class Scratch(SQLite):
+    """A database with no file. SQLite spills it to one that it has already unlinked, so a kill leaves none."""
+
+    def __init__(self, name: str) -> None:
+        self.driver = sqlite3.connect("", isolation_level=None)
+        engine = create_engine("sqlite://", creator=lambda: self.driver, poolclass=StaticPool)
+        Database.__init__(self, "", name, engine)
+        self._writing = threading.Lock()
+
+    def close(self) -> None:
+        self.driver.close()
 
 
-def _check_the_disk() -> str:
+def is_damage(error: BaseException) -> bool:
+    if type(error) not in (sqlite3.DatabaseError, sqlite3.OperationalError):
+        return type(error) is msgspec.DecodeError  # A stored value is no longer JSON.
+    # A missing table is a plain SQLITE_ERROR, and text that is not UTF-8 has no code at all.
+    return (_name_of(error) or "SQLITE_ERROR").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR"))
+
+
+def check_the_disk() -> str:
     return tr(
         "Check that the disk has room and the folder is writable, or set SONECA_HOME.",
         "Confira se o disco tem espaço e se a pasta é gravável, ou defina SONECA_HOME.",
     )
+
+
+def _refuse_a_fresh_start(path: Path) -> None:
+    """SQLite takes an empty file for a new database, and deletes its write-ahead log."""
+    # The size comes last, or a database that another process is creating could pass for a lost one.
+    had_content = backups.of(path) or (path.exists() and raw.size_of(raw.wal_of(path)))
+    if had_content and not raw.size_of(path):
+        files = f"{path.name}*, {backups.folder_of(path)}"
+        raise Damaged(
+            cause=tr(f"{path} is missing or empty.", f"{path} sumiu ou está vazio."),
+            remedy=rebuild_it()
+            + tr(f" To start afresh, delete: {files}.", f" Para recomeçar, apague: {files}."),
+        )
+
+
+class _Frozen(sqlite3.Connection):
+    """It reads a file that is taken not to change, and needs no room and no right to write beside it."""
+
+
+def _connect(path: Path) -> sqlite3.Connection:
+    driver = sqlite3.connect(path, timeout=PATIENCE, isolation_level=None, check_same_thread=False)
+    try:
+        driver.execute("PRAGMA journal_size_limit=33554432")
+        # So that what expires does not stay in free pages, where a repair might find it.
+        driver.execute("PRAGMA secure_delete=ON")
+        driver.execute("PRAGMA schema_version").fetchall()
+    except sqlite3.Error as error:
+        driver.close()
+        # Even a reader must create the write-ahead log's index: not on a full disk, nor in a read-only folder.
+        is_hindered = _name_of(error).startswith(
+            ("SQLITE_READONLY", "SQLITE_CANTOPEN", "SQLITE_IOERR", "SQLITE_FULL")
+        )
+        if not is_hindered or raw.size_of(raw.wal_of(path)):
+            raise
+        uri = f"{path.as_uri()}?immutable=1"
+        return sqlite3.connect(uri, uri=True, isolation_level=None, check_same_thread=False, factory=_Frozen)
+    return driver
+
+
+def _drop_if_frozen(driver: sqlite3.Connection | None, entry: Any) -> None:
+    """The next transaction tries again to open the file as usual."""
+    if isinstance(driver, _Frozen):
+        entry.invalidate()
+
+
+def _name_of(error: BaseException) -> str:
+    return getattr(error, "sqlite_errorname", "")

@@ -9,6 +9,7 @@ from sqlalchemy import Table, delete, or_, select, update
 from soneca.model.event import Payload
 from soneca.store import events
 from soneca.store.log import rebuild
+from soneca.store.recovery import backups
 from soneca.store.schema import log, micros, moment, state
 from soneca.store.schema.sync import agreements, deliveries, episodes
 from soneca.store.transaction import Tx, chunks
@@ -92,6 +93,7 @@ def forget_the_server(tx: Tx) -> None:
 def forget_the_copy(tx: Tx) -> None:
     """Empty a space that only copies one of the server's, so that it can be pulled again from the start."""
     forget_the_server(tx)
+    backups.discard(tx.connection)
     _clear(tx, log.cursors)
     _clear(tx, log.events)
     tx.connection.execute(update(log.spaces).filter_by(id=tx.space).values(head=0))

@@ -1,0 +1,155 @@
+"""Checked copies of the SQLite file, in a private folder beside it.
+
+A copy must never outlive an erasure or an expiry. Those call `discard` while they hold the right to write,
+and a copy is only begun by whoever holds that right, so none can start before one and end after it.
+"""
+
+import errno
+import logging
+import os
+import re
+import shutil
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from filelock import FileLock, Timeout
+from sqlalchemy import Connection
+
+from soneca.host.files import private_folder
+from soneca.host.locale import tr
+from soneca.model.errors import Unavailable
+from soneca.store.database import Database, damaged, driver_of, is_sqlite
+from soneca.store.recovery import damage, raw
+
+_KEPT = 2
+_SMALL = 4 << 20  # Bytes. Such a file is copied whenever its log has grown.
+_GROWTH, _AGE = 1.1, 24 * 3600  # A larger one waits for either of these.
+_NAME = re.compile(r"(\d+)-(\w+)-(\d+)\.bak")
+
+_log = logging.getLogger("soneca.store")
+
+
+class Backup(NamedTuple):
+    number: int  # not a date, since the clock may go back
+    revision: str  # of the schema
+    events: int
+    file: Path
+
+
+def folder_of(path: Path) -> Path:
+    return path.with_name("backups")
+
+
+def of(path: Path) -> list[Backup]:
+    """Newest first."""
+    named = ((_NAME.fullmatch(file.name), file) for file in folder_of(path).glob("*.bak"))
+    return sorted((Backup(int(n[1]), n[2], int(n[3]), file) for n, file in named if n), reverse=True)
+
+
+def take_if_due(database: Database) -> None:
+    """Writers go on meanwhile. A failure is only logged, since the caller's own work is done."""
+    if (path := database.path) is None:
+        return
+    try:
+        with ExitStack() as copying:
+            with database.transaction(write=True, durable=False) as connection:
+                if not _is_due(path, logged(driver_of(connection))):
+                    return
+                copying.enter_context(_alone(path, wait=False))
+            _take(path)
+    except Timeout:  # Another process is at it.
+        pass
+    except (Unavailable, OSError, sqlite3.Error) as error:
+        _log.warning("%s %s", tr("No backup was made.", "Nenhum backup foi feito."), error)
+
+
+def take_before_upgrade(path: Path, driver: sqlite3.Connection, revision: str) -> None:
+    """An upgrade that keeps failing does not copy the same file at each start."""
+    with _alone(path, wait=True):
+        if [(backup.revision, backup.events) for backup in of(path)[:1]] != [(revision, logged(driver))]:
+            _take(path)
+
+
+def discard(connection: Connection) -> None:
+    """Delete every copy, those of damaged files too, since something in them is to be gone."""
+    if is_sqlite(connection) and (name := connection.engine.url.database):  # A dry run's store has no file.
+        with _alone(Path(name), wait=True):
+            for file in list(folder_of(Path(name)).glob("*")):
+                file.unlink()
+
+
+def set_aside(path: Path, header: bytes) -> Path:
+    """Copy a damaged file byte for byte, with the `header` that it had before it could be opened."""
+    folder = private_folder(folder_of(path))
+    numbers = sorted(int(file.stem) for file in folder.glob("*.damaged") if file.stem.isdecimal())
+    copy = folder / f"{max(numbers, default=0) + 1:06}.damaged"
+    try:
+        for source, target in (path, copy), (raw.wal_of(path), raw.wal_of(copy)):
+            if raw.size_of(source):
+                target.touch(mode=0o600)
+                with target.open("wb") as stream:
+                    stream.writelines(raw.blocks(source, is_locked=source == path))
+        with copy.open("r+b") as stream:
+            stream.write(header)
+    except OSError:
+        _remove(copy)
+        raise
+    for number in numbers[: 1 - _KEPT]:
+        _remove(folder / f"{number:06}.damaged")
+    return copy
+
+
+def logged(driver: sqlite3.Connection) -> int:
+    """How many events were ever written."""
+    return int(driver.execute("SELECT total(head) FROM spaces").fetchall()[0][0])
+
+
+def _is_due(path: Path, events: int) -> bool:
+    newest = next(iter(of(path)), None)
+    if newest is None:
+        return True
+    is_old = abs(time.time() - newest.file.stat().st_mtime) > _AGE
+    is_small = raw.size_of(path) + raw.size_of(raw.wal_of(path)) < _SMALL
+    # A file that has fewer events than its backup has lost some, and must not push that backup out.
+    return events > newest.events and (is_small or is_old or events >= _GROWTH * newest.events)
+
+
+@contextmanager
+def _alone(path: Path, *, wait: bool) -> Iterator[None]:
+    with FileLock(path.with_name("backups.lock"), timeout=-1 if wait else 0, mode=0o600):
+        yield
+
+
+def _take(path: Path) -> None:
+    draft = private_folder(folder_of(path)) / "draft"
+    _remove(draft)
+    if shutil.disk_usage(draft.parent).free < 2 * raw.size_of(path):  # The memory itself needs room too.
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+    try:
+        draft.touch(mode=0o600)
+        with closing(sqlite3.connect(path)) as source, closing(sqlite3.connect(draft)) as copy:
+            # With all of it in the main file, a lost write-ahead log cannot put that behind the backup.
+            source.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
+            source.backup(copy)
+            copy.execute("PRAGMA journal_mode=DELETE").fetchall()
+            if fault := damage.in_the_log(copy):
+                raise damaged(path, fault)
+            ((revision,),) = copy.execute("SELECT version_num FROM alembic_version").fetchall()
+            events = logged(copy)
+        older = of(path)
+        draft.replace(draft.with_name(f"{older[0].number + 1 if older else 1:06}-{revision}-{events}.bak"))
+    finally:
+        _remove(draft)
+    before_upgrade = next((backup for backup in older if backup.revision != revision), None)
+    for backup in older[_KEPT - 1 :]:
+        if backup != before_upgrade:
+            _remove(backup.file)
+
+
+def _remove(file: Path) -> None:
+    for suffix in ("", "-wal", "-shm", "-journal"):
+        file.with_name(file.name + suffix).unlink(missing_ok=True)
