@@ -15,7 +15,7 @@ import numpy as np
 
 from soneca.language.passages import Trait
 from soneca.model.item import Item, Kind, Status
-from soneca.recall.arrays import Floats, Ints, Mask
+from soneca.recall.arrays import Columns, Floats, Ints, Mask
 from soneca.recall.vectors import Vectors
 from soneca.store import index, postings, spaces
 from soneca.store.access import Access
@@ -39,19 +39,6 @@ class Names(dict[str, int]):
 
     def codes(self, names: Sequence[str]) -> Ints:
         return np.fromiter(map(self.__getitem__, names), np.int64, len(names))
-
-
-class Columns:
-    """Arrays of one length, which grow together."""
-
-    def __init__(self) -> None:
-        for name, kind in self.__annotations__.items():
-            setattr(self, name, np.zeros(0, {Ints: np.int64, Floats: np.float32, Mask: bool}[kind]))
-
-    def extend(self, count: int, /, **values: Any) -> None:
-        for name, old in vars(self).items():
-            new = np.broadcast_to(np.asarray(values.get(name, 0), old.dtype), count)
-            setattr(self, name, np.concatenate((old, new)))
 
 
 class Passages(Columns):
@@ -85,13 +72,21 @@ class Entries(Columns):
     sensitive: Mask
 
 
+class _Numbers(Columns):
+    ours: Ints
+
+
+class _Places(Columns):
+    seq: Ints  # rising
+    entry: Ints
+
+
 @dataclass
 class _Progress:
     generation: int
     head: int = 0
-    passages: Ints = field(default_factory=lambda: np.zeros(0, np.int64))  # ours, by the store's numbers
-    entries: Ints = field(default_factory=lambda: np.zeros(0, np.int64))  # in the order of their `seq`
-    seqs: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
+    passages: _Numbers = field(default_factory=_Numbers)  # by the store's numbers
+    places: _Places = field(default_factory=_Places)
 
 
 class Catalog:
@@ -108,10 +103,26 @@ class Catalog:
         self.spaces: dict[int, _Progress] = {}
         self._last_turns: dict[int, int] = {}  # by session
         self._vectors: Vectors | None = None
-        self._sum_up()
+        self._occurrences: dict[str, Ints] = {}
+        self._later_passages = _Numbers()  # those that are not the first of their entry
+        self._terms, self._turns, self._sizes = 0.0, 0, 0.0  # sums, for the usual values
+        self.latest = 0
 
     def __len__(self) -> int:
-        return len(self.entries.seq)
+        return len(self.entries)
+
+    @property
+    def usual_passage_terms(self) -> float:
+        return max(1.0, self._terms / max(1, len(self.passages)))
+
+    @property
+    def usual_terms(self) -> float:
+        return max(1.0, self._terms / max(1, len(self)))
+
+    @property
+    def usual_size(self) -> float:
+        """Of a turn."""
+        return self._sizes / max(1, self._turns)
 
     def refresh(self, tx: Tx) -> None:
         current = [spaces.get(tx, space) for space in tx.spaces]
@@ -121,7 +132,8 @@ class Catalog:
             for space in current:
                 progress = self.spaces.setdefault(space.id, _Progress(space.generation))
                 if space.head > progress.head:
-                    self._add(space.id, index.passages_from(tx, space.id, len(progress.passages)))
+                    for page in index.passages_from(tx, space.id, len(progress.passages)):
+                        self._add(space.id, page)
                     self._update_items(space.id, index.items_after(tx, space.id, progress.head))
                     progress.head = space.head
         except BaseException:  # Half an update would be wrong for as long as the process lives.
@@ -143,7 +155,7 @@ class Catalog:
         found = self._occurrences.get(term)
         if found is None:
             parts = [
-                progress.passages[np.fromstring(numbers, np.int64, sep=",")]
+                progress.passages.ours[np.fromstring(numbers, np.int64, sep=",")]
                 for space, progress in self.spaces.items()
                 if len(progress.passages) and (numbers := postings.of(tx, space, term))
             ]
@@ -154,33 +166,30 @@ class Catalog:
         return found
 
     def entry_at(self, space: int, seq: int) -> int:
-        progress = self.spaces[space]
-        place = np.searchsorted(progress.seqs, seq)
-        found = place < len(progress.seqs) and progress.seqs[place] == seq
-        return int(progress.entries[place]) if found else NOBODY
+        places = self.spaces[space].places
+        at = places.seq.searchsorted(seq)
+        return int(places.entry[at]) if at < len(places) and places.seq[at] == seq else NOBODY
 
     def around(self, entries: Ints, reach: int) -> Ints:
         """A row for each entry: the turns before it, itself and the turns after it, or `NOBODY`."""
         rows = np.empty((2 * reach + 1, len(entries)), np.int64)
         rows[reach] = entries
-        for step in range(reach):
-            rows[reach - step - 1] = self._previous[rows[reach - step]]
-            rows[reach + step + 1] = self._following[rows[reach + step]]
+        for way, links in ((-1, self.entries.previous), (1, self.entries.following)):
+            for row in range(reach, reach + way * reach, way):
+                rows[row + way] = np.where(rows[row] == NOBODY, NOBODY, links[rows[row]])
         return rows.T
 
     def best_of_passages(self, scores: Floats) -> Floats:
         """For each entry, the highest score among its passages."""
-        highest = scores[self.entries.first]
-        np.maximum.at(highest, self.passages.entry[self._later_passages], scores[self._later_passages])
+        highest, later = scores.take(self.entries.first), self._later_passages.ours
+        np.maximum.at(highest, self.passages.entry[later], scores[later])
         return highest
 
     def _add(self, space: int, rows: list[tuple[Any, ...]]) -> None:
-        if not rows:
-            return
         *numbers, sessions, agents, speakers = zip(*rows, strict=True)
         seq, start, end, terms, digest, traits, at = np.array(numbers, np.int64)
         opens = np.diff(seq, prepend=-1) != 0
-        firsts, first_entry, first_passage = np.flatnonzero(opens), len(self), len(self.passages.entry)
+        firsts, first_entry, first_passage = np.flatnonzero(opens), len(self), len(self.passages)
         counts = np.diff(firsts, append=len(rows))
         self.passages.extend(
             len(rows),
@@ -211,11 +220,16 @@ class Catalog:
             kind=NOBODY,
         )
         progress = self.spaces[space]
-        progress.passages = np.append(progress.passages, first_passage + np.arange(len(rows)))
-        progress.entries = np.append(progress.entries, np.arange(first_entry, len(self)))
-        progress.seqs = np.append(progress.seqs, seq[firsts])
-        self._chain(first_entry + np.flatnonzero(~self.entries.is_item[first_entry:]))
-        self._sum_up()
+        progress.passages.extend(len(rows), ours=first_passage + np.arange(len(rows)))
+        progress.places.extend(len(firsts), seq=seq[firsts], entry=np.arange(first_entry, len(self)))
+        self._later_passages.extend(len(rows) - len(firsts), ours=first_passage + np.flatnonzero(~opens))
+        turns = first_entry + np.flatnonzero(~self.entries.is_item[first_entry:])
+        self._chain(turns)
+        self._occurrences = {}
+        self._terms += float(terms.sum())
+        self._turns += len(turns)
+        self._sizes += float(self.entries.size[turns].sum(dtype=np.float64))
+        self.latest = max(self.latest, int(at.max()) // 1_000_000)
 
     def _chain(self, turns: Ints) -> None:
         """Link each new turn to the one before it in its session, whatever was recorded between them."""
@@ -247,20 +261,6 @@ class Catalog:
                 self.entries.retired[entry] = item.status is Status.DEPRECATED
                 self.entries.sensitive[entry] = item.sensitive or item.kind is Kind.REFLECTION
 
-    def _sum_up(self) -> None:
-        entries, turns = self.entries, ~self.entries.is_item
-        self._occurrences: dict[str, Ints] = {}
-        # The last place is the one that `NOBODY` points to.
-        self._previous, self._following = (
-            np.append(entries.previous, NOBODY),
-            np.append(entries.following, NOBODY),
-        )
-        self._later_passages = np.flatnonzero(np.diff(self.passages.entry, prepend=-1) == 0)
-        self.usual_passage_terms = max(1.0, float(self.passages.terms.mean())) if len(self) else 1.0
-        self.usual_terms = max(1.0, float(entries.terms.mean())) if len(self) else 1.0
-        self.usual_size = float(entries.size[turns].mean()) if turns.any() else 0.0
-        self.latest = int(entries.at.max(initial=0))
-
 
 @contextmanager
 def opened(access: Access) -> Iterator[tuple[Tx, Catalog]]:
@@ -272,7 +272,7 @@ def opened(access: Access) -> Iterator[tuple[Tx, Catalog]]:
         )
         catalog = kept.pop(key) if key in kept else Catalog()
         while kept and (
-            len(kept) >= _KEPT_CATALOGS or sum(len(c.passages.entry) for c in kept.values()) > _KEPT_PASSAGES
+            len(kept) >= _KEPT_CATALOGS or sum(len(c.passages) for c in kept.values()) > _KEPT_PASSAGES
         ):
             kept.popitem(last=False)
         kept[key] = catalog

@@ -86,9 +86,15 @@ def text_to_embed(entry: Message | Item, start: int, end: int) -> str:
     return f"{entry.speaker}: {passage}" if isinstance(entry, Message) and entry.speaker else passage
 
 
-def passages_from(tx: Tx, space: int, n: int) -> list[tuple[Any, ...]]:
-    """Rows of the table from number `n` on, without their key."""
-    return list(tx.sql(_PASSAGES, space, n).fetchall())
+def passages_from(tx: Tx, space: int, n: int) -> Iterator[list[tuple[Any, ...]]]:
+    """Pages of the table's rows from number `n` on, without their key. No event is split between two."""
+    cursor, page = tx.sql(_PASSAGES, space, n), list[tuple[Any, ...]]()
+    while more := cursor.fetchmany(_PAGE):
+        if whole := [row for row in page if row[0] != more[0][0]]:
+            yield whole
+        page = page[len(whole) :] + more
+    if page:
+        yield page
 
 
 def items_after(tx: Tx, space: int, seq: int) -> dict[int, Item]:
