@@ -64,7 +64,8 @@ def conversation(access: Access, session: str, around: str, limit: int, offset: 
                 ),
             )
         said = browsing.turns_from(tx, session, limit, offset)
-        resting = [item for item in items.citing(tx, (t.key for t in said)) if item.kind not in EPISODIC]
+        citing = (item.id for item in items.citing(tx, (t.key for t in said)) if item.kind not in EPISODIC)
+        resting = list(items.by_ids(tx, citing).values())
         noted = stale.annotate(access, [_hit_of(turn) for turn in said])
     spoken = (
         Spoken(

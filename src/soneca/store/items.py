@@ -1,4 +1,7 @@
-"""Items. They are written only by events, and read with their sources, conflicts and successor."""
+"""Items. They are written only by events, and read with their sources, conflicts and successor.
+
+The lookups that serve to compare items (`worded_as`, `citing`, `sharing_terms`) leave `sources` empty.
+"""
 
 import math
 from collections import Counter, defaultdict
@@ -34,6 +37,8 @@ _BY_ID = "SELECT space, seq, body FROM items WHERE space IN ({spaces}) AND id IN
 _BY_SEQ = "SELECT seq, body FROM items WHERE space = ? AND seq IN ({keys})"
 _ROW = "SELECT seq, body FROM items WHERE space = ? AND id = ?"
 _CITING = "SELECT item FROM citations WHERE space IN ({spaces}) AND turn IN ({keys})"
+_WORDED = """SELECT body FROM items WHERE space IN ({spaces}) AND fingerprint IN ({keys})
+    ORDER BY valid_from DESC, seq DESC"""
 _ENDING = "SELECT body FROM items WHERE space = ? AND changed_seq > ? AND ending"
 _UNDER_TERM = f"SELECT seq FROM item_terms WHERE space = ? AND term = ? ORDER BY seq DESC LIMIT {_PER_TERM}"
 
@@ -99,12 +104,6 @@ def as_stored(tx: Tx, id: str) -> Item:
     return found[0]
 
 
-def at_positions(tx: Tx, space: int, seqs: Iterable[int]) -> dict[int, Item]:
-    """Items by the `seq` of the event that added them."""
-    bodies = dict(tx.among(_BY_SEQ, seqs, space))
-    return dict(zip(bodies, _complete(tx, list(map(_decode, bodies.values()))), strict=True))
-
-
 def where(
     tx: Tx,
     *,
@@ -125,7 +124,9 @@ def where(
         as_stored = items.c.status.in_([status.value for status in statuses])
         conditions.append(or_(as_stored, items.c.branched, items.c.expires_at <= micros(tx.now)))
     if kinds:
-        conditions.append(items.c.kind.in_([kind.value for kind in kinds]))
+        # Within a session it is an expression, or SQLite would walk every item of the kind.
+        column = items.c.kind if session is None else func.coalesce(items.c.kind, "")
+        conditions.append(column.in_([kind.value for kind in kinds]))
     if archived is not None:
         # As an expression, or SQLite takes the index of this column, which rules out next to nothing.
         conditions.append(func.coalesce(items.c.archived, False) == archived)
@@ -191,11 +192,11 @@ def files_seen(tx: Tx) -> list[tuple[str, str]]:
 
 def worded_as(tx: Tx, text: str) -> list[Item]:
     """The items that differ from the text only in case, accents, spacing or the final stop."""
-    return _select(tx, items.c.fingerprint == fingerprint(text))
+    return _placed(tx, [_decode(body) for (body,) in tx.among(_WORDED, [fingerprint(text)])])
 
 
 def citing(tx: Tx, turn_keys: Iterable[str]) -> list[Item]:
-    return list(by_ids(tx, (id for (id,) in tx.among(_CITING, turn_keys))).values())
+    return _placed(tx, _bare(tx, (id for (id,) in tx.among(_CITING, turn_keys))))
 
 
 def sharing_terms(tx: Tx, wanted: Iterable[str], limit: int) -> list[Item]:
@@ -208,8 +209,12 @@ def sharing_terms(tx: Tx, wanted: Iterable[str], limit: int) -> list[Item]:
         for place in found:
             weights[place] += math.log1p(_PER_TERM / len(found))
     best = sorted(weights, key=lambda place: (-weights[place], -place[1]))[:limit]
-    loaded = {space: at_positions(tx, space, (seq for s, seq in best if s == space)) for space in tx.spaces}
-    return [loaded[space][seq] for space, seq in best if seq in loaded[space]]
+    bodies = {
+        (space, seq): body
+        for space in tx.spaces
+        for seq, body in tx.among(_BY_SEQ, (seq for s, seq in best if s == space), space)
+    }
+    return _placed(tx, [_decode(bodies[place]) for place in best if place in bodies])
 
 
 def counts(tx: Tx) -> Counter[tuple[Kind, Status]]:
@@ -263,6 +268,19 @@ def _bare(tx: Tx, ids: Iterable[str]) -> list[Item]:
 
 def _complete(tx: Tx, stored: Sequence[Item]) -> list[Item]:
     """Fill in what the graph and the turns say of each item."""
+    cited = turns.by_keys(tx, (span.turn for item in stored for span in item.spans))
+    return [
+        replace(
+            item, sources=tuple(cited[k].id for k in dict.fromkeys(s.turn for s in item.spans) if k in cited)
+        )
+        if item.spans
+        else item
+        for item in _placed(tx, stored)
+    ]
+
+
+def _placed(tx: Tx, stored: Sequence[Item]) -> list[Item]:
+    """With status, rivals and successor, but no `sources`: those cost a read for each time it was said."""
     successors: dict[str, str] = {}
     rivals: dict[str, list[str]] = {}
     for link in graph.around(tx, (item.id for item in stored), (Edge.SUPERSEDES, Edge.CONTRADICTS)):
@@ -274,17 +292,15 @@ def _complete(tx: Tx, stored: Sequence[Item]) -> list[Item]:
     current = {
         rival.id for rival in _bare(tx, rivals) if _here_and_now(tx, rival).status is not Status.DEPRECATED
     }
-    cited = turns.by_keys(tx, (span.turn for item in stored for span in item.spans))
     return [
         replace(
             item,
-            sources=tuple(cited[key].id for key in dict.fromkeys(s.turn for s in item.spans) if key in cited),
             conflicts=tuple(sorted(current.intersection(rivals[item.id]))) if item.id in current else (),
             superseded_by=successors.get(item.id, item.superseded_by)
             if item.status is Status.DEPRECATED
             else None,
         )
-        if item.spans or item.id in rivals or item.id in successors
+        if item.id in rivals or item.id in successors
         else item
         for item in (_here_and_now(tx, item) for item in stored)
     ]
