@@ -5,7 +5,7 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from itertools import accumulate
+from itertools import accumulate, chain
 
 from soneca.language.chat_spelling import SPELLED_OUT
 from soneca.language.terms import fold
@@ -27,13 +27,13 @@ class Words:
 
     def __init__(self, text: str) -> None:
         self.text = text
-        self.words: list[str] = []
-        self.offsets: list[tuple[int, int]] = []
-        for token in _TOKEN.finditer(text):
-            for word in _spell_out(token[0]):
-                self.words.append(word)
-                self.offsets.append(token.span())
+        self.words = list(chain.from_iterable(map(_spell_out, _TOKEN.findall(text))))
+        self.present = frozenset(self.words)
         self.line = f" {' '.join(self.words)} "
+
+    @cached_property
+    def offsets(self) -> list[tuple[int, int]]:
+        return [token.span() for token in _TOKEN.finditer(self.text) for _ in _spell_out(token[0])]
 
     @cached_property
     def _starts(self) -> list[int]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from unicodedata import normalize
 
 from soneca.knowledge.compiler.cues.table import Table
@@ -15,6 +15,7 @@ from soneca.model.turn import Message
 #: Of a longer turn only the start is read: the rest is a document, not talk.
 _LONGEST_TURN = 12_000
 _MOST_OPENERS = 5
+_TURNS_KEPT = 256  # Several rules read each turn of a session, and cutting it up is most of their cost.
 
 _FENCED = re.compile(r"^[ \t]*(```|~~~).*?(?:^[ \t]*\1|\Z)", re.M | re.S)
 _TAGGED = re.compile(r"^[ \t]*<([a-zA-Z][\w-]*)[^<>\n]*>.*?(?:</\1>|\Z)", re.M | re.S)
@@ -40,6 +41,7 @@ _LINE_NUMBERS = re.compile(
 _DECORATION = re.compile(
     "(`[^`]*`)|\\*\\*|[\u2600-\u27bf\ufe0f\ufeff\u200b\U0001f300-\U0001faff\x00-\x08\x0e-\x1f]"
 )
+_MAY_BE_DECORATED = re.compile(r"[\d\[*\x00-\x1f]")
 _MARKS = " ,;:.!-–—"
 
 
@@ -104,6 +106,11 @@ def terms_of(sentences: Iterable[Sentence]) -> frozenset[str]:
 
 def sentences_of(message: Message) -> list[Sentence]:
     """The prose of a turn, in order. Code, tables, logs and pasted text are left out."""
+    return list(_read(message))
+
+
+@lru_cache(_TURNS_KEPT)
+def _read(message: Message) -> list[Sentence]:
     found: list[Sentence] = []
     heading: Sentence | None = None
     openers: list[tuple[int, Sentence]] = []  # the lines that a list may hang from, with their depth
@@ -155,5 +162,7 @@ def _cuts(body: str) -> Iterator[tuple[int, int]]:
 def _plain(markdown: str) -> str:
     if markdown.startswith("👍") and markdown.count(" ") == 0:
         return "ok"
+    if markdown.isascii() and not _MAY_BE_DECORATED.search(markdown):
+        return " ".join(markdown.split())
     bare = _DECORATION.sub(lambda found: found[1] or "", _LINK.sub(r"\1", normalize("NFC", markdown)))
     return " ".join(_LINE_NUMBERS.sub("", bare).split())

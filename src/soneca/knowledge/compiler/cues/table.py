@@ -36,24 +36,30 @@ class Table:
                 index.setdefault(word, []).append((phrase, required, opens))
         return index
 
+    @cached_property
+    def _anchors(self) -> frozenset[str]:
+        return frozenset(self._by_word)
+
     def _candidates(self, words: Words) -> list[Phrases]:
-        if not (anchors := self._by_word.keys() & words.words):
-            return []
-        present = set(words.words)
+        present = words.present
         return [
             _compiled(phrase)
-            for anchor in anchors
+            for anchor in self._anchors & present
             for phrase, required, opens in self._by_word[anchor]
             if (not opens or words.words[0] in required[0]) and not any(map(present.isdisjoint, required))
         ]
 
     def find(self, words: Words) -> Match | None:
         """The first occurrence that is not negated, and of those that start together, the longest."""
+        if self._anchors.isdisjoint(words.present):
+            return None
         found = [match for phrase in self._candidates(words) if (match := phrase.find(words))]
         return min(found, key=lambda match: (match.first, -match.stop)) if found else None
 
     def occurs(self, words: Words) -> bool:
         """Whether any phrase is there at all, negated or not."""
+        if self._anchors.isdisjoint(words.present):
+            return False
         return any(phrase.occurs(words) for phrase in self._candidates(words))
 
 
