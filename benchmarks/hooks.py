@@ -1,6 +1,5 @@
 """The hooks as whole processes, against a bare start of Python taken in turn with each."""
 
-import argparse
 import json
 import os
 import random
@@ -9,11 +8,11 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager
+from typing import NamedTuple
 
 import psutil
 import recall_data
-from common import data, table
-from recall_speed import SESSION, TURNS, _many_turns
+from common import data, scratch, table
 
 from soneca.agents.setup.program import Program
 
@@ -21,6 +20,26 @@ PROMPTS = 120
 ALONE = 15
 WARMING = 8
 HOOK = Program.this_one().argv("hook", "claude-code")
+
+
+class Warm(NamedTuple):
+    """Milliseconds on the clock, and ratios to a bare Python. `in_cpu` counts the server's CPU too."""
+
+    python: int
+    hook: int
+    slow: int
+    ratio: float
+    in_cpu: float | str
+    injected: int
+
+
+class Alone(NamedTuple):
+    """In seconds."""
+
+    median: float
+    slowest: float
+    cpu: float
+    injected: int
 
 
 def run(command, folder, payload=None):
@@ -60,7 +79,7 @@ def settle(process):
         pass
 
 
-def warm(name, folder, prompts, process):
+def warm(folder, prompts, process):
     for prompt in prompts[:WARMING]:
         hook(folder, "UserPromptSubmit", os.urandom(8).hex(), prompt=prompt)
     settle(process)
@@ -74,28 +93,16 @@ def warm(name, folder, prompts, process):
     slow = statistics.quantiles((each[0] for each in hooks), n=20)[-1]
     in_cpu = (cpu + served) / python_cpu if python_cpu else "-"
     milliseconds = (round(1000 * seconds) for seconds in (python, clock, slow))
-    return (
-        name,
-        *milliseconds,
-        clock / python,
-        in_cpu,
-        f"{sum(bool(each[2]) for each in hooks)} of {len(hooks)}",
-    )
+    return Warm(*milliseconds, clock / python, in_cpu, sum(bool(each[2]) for each in hooks))
 
 
-def alone(name, folder, prompts):
+def alone(folder, prompts):
     runs = [
         hook(folder, "UserPromptSubmit", os.urandom(8).hex(), prompt=prompt) for prompt in prompts[:ALONE]
     ]
     seconds = [each[0] for each in runs]
     cpu = statistics.median(each[1] for each in runs)
-    return (
-        name,
-        statistics.median(seconds),
-        max(seconds),
-        cpu,
-        f"{sum(bool(each[2]) for each in runs)} of {ALONE}",
-    )
+    return Alone(statistics.median(seconds), max(seconds), cpu, sum(bool(each[2]) for each in runs))
 
 
 def capture(folder, process):
@@ -126,40 +133,24 @@ def capture(folder, process):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    recall_data.add_keep_option(parser)
-    parser.add_argument(
-        "--small", action="store_true", help="leave out the 100,000 turns, which take 15 minutes to embed"
-    )
-    options = parser.parse_args()
-    corpora, chance = recall_data.corpora(), random.Random(1)
-    with recall_data.workplace(options.keep) as folder:
+    corpus, chance = recall_data.corpora()[0], random.Random(1)
+    with scratch() as folder:
         with recall_data.opened(folder, "coding") as memory:
-            memory.ingest(data("coding") / corpora[0].name)
+            memory.ingest(data("coding") / corpus.name)
             memory.sleep()
             recall_data.embed(memory)
             typed = [turn.text for turn in recall_data.stored_turns(memory) if turn.role == "user"]
-            size = f"Coding sessions, {memory.status().turns:,} turns"
-        asked = [question["text"] for question in corpora[0].questions]
+            print(f"Coding sessions, {memory.status().turns:,} turns\n")
         half = (PROMPTS + WARMING) // 2
-        memories = [(size, folder / "coding", chance.sample(asked, half) + chance.sample(typed, half))]
-        if not options.small:
-            with recall_data.opened(folder, "large") as memory:
-                turns = _many_turns(corpora, random.Random(1)) if memory.status().turns < TURNS else []
-                for n in range(0, len(turns), SESSION):
-                    memory.record(f"s{n}", turns[n : n + SESSION])
-                recall_data.embed(memory)
-            asked = [question["text"] for corpus in corpora for question in corpus.questions]
-            memories.append((f"{TURNS:,} turns", folder / "large", chance.sample(asked, 2 * half)))
-        for _, _, prompts in memories:
-            chance.shuffle(prompts)
+        prompts = chance.sample([q["text"] for q in corpus.questions], half) + chance.sample(typed, half)
+        chance.shuffle(prompts)
         with server() as process:
-            headings = "Python, ms", "Hook, ms", "95th percentile", "Ratio", "Ratio in CPU", "Injected"
-            table(("Prompt hook, server warm", *headings), [warm(*each, process) for each in memories])
-            (folder / "growing").mkdir(exist_ok=True)
+            headings = "Python, ms", "Prompt hook, ms", "95th percentile", "Ratio", "Ratio in CPU"
+            table((*headings, f"Injected, of {PROMPTS}"), [warm(folder / "coding", prompts, process)])
+            (folder / "growing").mkdir()
             capture(folder / "growing", process)
-        headings = "Median, s", "Slowest, s", "CPU, s", "Injected"
-        table(("Prompt hook, no server", *headings), [alone(*each) for each in memories])
+        headings = "No server: median, s", "Slowest, s", "CPU, s", f"Injected, of {ALONE}"
+        table(headings, [alone(folder / "coding", prompts)])
 
 
 if __name__ == "__main__":

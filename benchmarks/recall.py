@@ -1,6 +1,6 @@
 """How well and how fast search finds the evidence, beside plain BM25, embeddings alone, mem0 and MemPalace.
 
-Parts: quality (5 minutes of CPU), deep (2 more), peers (8, and it installs them), scale (10).
+Parts: quality (5 minutes of CPU), deep (2 more), peers (8, and it installs them).
 """
 
 import argparse
@@ -23,7 +23,7 @@ from soneca.recall import embedding
 from soneca.recall.search import search
 from soneca.recall.texts import passages_at
 
-PARTS = ("quality", "deep", "peers", "scale")
+PARTS = ("quality", "deep", "peers")
 DEPTHS = (5, 10, 20)
 CHANCES = (0, 0.05, 0.1, 0.2, 0.4, 0.6, 1)
 
@@ -140,9 +140,6 @@ def main():
             quality(folder, parts)
     if "peers" in parts:
         recall_speed.beside_peers(options.chats)
-    if "scale" in parts:
-        with recall_data.workplace(options.keep and options.keep / "scale") as folder:
-            recall_speed.at_scale(folder)
 
 
 if __name__ == "__main__":

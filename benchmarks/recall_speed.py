@@ -1,22 +1,17 @@
-"""Search beside mem0 and MemPalace on LoCoMo, and on 100,000 turns. All times are CPU time."""
+"""Search beside mem0 and MemPalace on LoCoMo. All times are CPU time."""
 
 import json
 import os
-import random
-import re
 import shutil
 import subprocess
 import sys
-import time
 import venv
-from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from statistics import mean, median
 
 import recall_data
 from common import ROOT, scratch, table
 
-from soneca import Turn
 from soneca.language.terms import STOP_WORDS
 
 PEERS = {"mem0": ("mem0ai==2.2.1", "fastembed"), "mempalace": ("mempalace==3.11.0", "tokenizers<1")}
@@ -33,7 +28,6 @@ QUIET_AND_ON_ONE_THREAD = {
     "OMP_NUM_THREADS": "1",
     "MEMPALACE_EMBEDDING_THREADS": "1",
 }
-TURNS, SESSION, STAGES = 100_000, 50, 5
 
 
 def beside_peers(chats):
@@ -61,63 +55,6 @@ def beside_peers(chats):
         rate, megabytes = mean(run["rate"] for run in runs), max(run["megabytes"] for run in runs)
         rows.append((name, *shares, f"{milliseconds:.1f}", round(rate), round(megabytes)))
     table(("LoCoMo", "Recall@5", "Recall@10", "Recall@20", "Search, ms", "Turns a second", "Peak MB"), rows)
-
-
-def at_scale(folder):
-    corpora, chance = recall_data.corpora(), random.Random(1)
-    turns = _many_turns(corpora, chance)
-    rows = []
-    with recall_data.opened(folder, "large") as memory:
-        for stage in range(STAGES):
-            first, last = stage * TURNS // STAGES, (stage + 1) * TURNS // STAGES
-            started = time.process_time()
-            added = sum(memory.record(f"s{n}", turns[n : n + SESSION]) for n in range(first, last, SESSION))
-            written = time.process_time()
-            recall_data.embed(memory)
-            if added:  # Not when the folder was kept from an earlier run.
-                rows.append(
-                    (last, round(added / (written - started)), round(added / (time.process_time() - written)))
-                )
-    table(("Turns so far", "Recorded a second", "Embedded a second"), rows)
-
-    questions = [q for corpus in corpora for q in chance.sample(corpus.questions, 15)]
-    # In a process of its own, so that its peak memory is that of searching.
-    run = _run(sys.executable, "soneca", [], questions, folder / "large", folder)
-    (folder / "plain.db").unlink(missing_ok=True)
-    plain = recall_data.PlainBm25(((t.id, t.speaker, t.text) for t in turns), folder / "plain.db")
-    seconds = []
-    for question in questions:
-        started = time.process_time()
-        plain.search(question["text"], 10)
-        seconds.append(time.process_time() - started)
-    table(
-        (f"{TURNS:,} turns", "Soneca, ms", "One FTS5 BM25 query, ms", "Ratio"),
-        [
-            (name, of(run["seconds"]) * 1000, of(seconds) * 1000, of(run["seconds"]) / of(seconds))
-            for name, of in (("median", median), ("mean", mean))
-        ],
-    )
-    print(
-        f"Peak memory {run['megabytes']:.0f} MB. The first search of a process took {run['first']:.1f} s.\n"
-    )
-
-
-def _many_turns(corpora, chance):
-    """Each is two sentences of the real corpora, drawn at random, so that none is embedded for free."""
-    texts = (turn["text"] for corpus in corpora for turn in corpus.turns)
-    sentences = sorted(
-        {s for text in texts for s in re.split(r"(?<=[.!?])\s+|\n+", text) if 30 < len(s) < 130}
-    )
-    start = datetime(2024, 1, 1, tzinfo=UTC)
-    return [
-        Turn(
-            id=str(n),
-            role=("user", "assistant")[n % 2],
-            text=" ".join(chance.sample(sentences, 2)),
-            at=start + timedelta(minutes=5 * n),
-        )
-        for n in range(TURNS)
-    ]
 
 
 def _run(python, name, turns, questions, folder, model):

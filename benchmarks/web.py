@@ -8,15 +8,15 @@ import time
 from pathlib import Path
 from statistics import median
 
+import history
 import recall_data
 from common import scratch, table
 from fastapi.testclient import TestClient
-from recall_speed import SESSION, TURNS, _many_turns
 
 from soneca import Memory, Turn
 from soneca.server.app import create_app
 
-ITEMS, PACKS, ROUNDS = 5000, 500, 15
+TURNS, ITEMS, PACKS, ROUNDS = 100_000, 5000, 500, 15
 TOOLS = ("PostgreSQL", "Redis", "Docker", "Python", "React", "Kafka", "pytest", "Terraform")
 KINDS = ("fact", "decision", "preference", "procedure", "task")
 
@@ -26,34 +26,32 @@ def main():
     parser.add_argument("--keep", type=Path, help="build the memory in this folder, or use the one there")
     keep = parser.parse_args().keep
     corpora, chance = recall_data.corpora(), random.Random(1)
-    turns = _many_turns(corpora, chance)
     questions = [q["text"] for corpus in corpora for q in chance.sample(corpus.questions, 15)]
     with scratch() as empty:
         folder = keep or empty
         os.environ["SONECA_HOME"] = str(folder / "home")
         with recall_data.opened(folder, "large") as memory:
-            fill(memory, folder / "large", turns, questions, chance)
+            fill(memory, folder / "large", questions, chance)
             measure(memory, chance.sample(questions, len(questions)))
 
 
-def fill(memory, project, turns, questions, chance):
+def fill(memory, project, questions, chance):
     """One sleep over everything, the largest that the diary could have to show, then claims and prompts."""
-    if memory.status().turns < TURNS:
-        for first in range(0, TURNS, SESSION):
-            memory.record(f"s{first}", turns[first : first + SESSION])
+    sessions = range(TURNS // history.SESSION)
+    memory.ingest(history.write(project.parent / "transcripts", sessions))
     if not memory.diary():
         memory.sleep()
     with Memory.open(project, "claude-code") as agent:
         while (missing := ITEMS - memory.status().items) > 0:
             for n in range(missing):
-                text = f"{chance.choice(TOOLS)}: {chance.choice(turns).text}"
+                text = f"{chance.choice(TOOLS)}: {history.texts_of(chance.choice(sessions))[0]}"
                 (memory if n % 3 else agent).remember(text, chance.choice(KINDS))
-        recall_data.embed(memory)
+        history.embed(memory)
         for n in range(len(agent.served(PACKS)), PACKS):
-            prompt, session = chance.choice(questions), f"live{n // SESSION}"
+            prompt, session = chance.choice(questions), f"live{n // history.SESSION}"
             agent.record(session, [Turn(role="user", text=prompt)])
             agent.context(prompt, session)
-    recall_data.embed(memory)
+    history.embed(memory)
 
 
 def measure(memory, questions):
@@ -75,7 +73,7 @@ def measure(memory, questions):
                 "Search": ("search", {"q": other}),
                 "Browse": ("search", {}),
                 "Browse, page 100": ("search", {"page": 100}),
-                "Browse as of a day": ("search", {"as_of": "2024-09-01"}),
+                "Browse as of a day": ("search", {"as_of": "2021-03-01"}),
                 "Item": (f"items/{item.id}", {}),
                 "Review": ("review", {}),
                 "Entities": ("graph", {}),

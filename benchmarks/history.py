@@ -1,0 +1,126 @@
+"""A seeded history of any length, as Claude Code transcripts. A shorter one is the start of a longer one.
+
+A turn is two sentences drawn from the real corpora. So that the vocabulary and the items grow with the
+turns, each session also works on a file of its own and settles one decision.
+"""
+
+import json
+import random
+import re
+import sqlite3
+import uuid
+from contextlib import closing
+from datetime import UTC, datetime, timedelta
+from functools import cache
+
+import numpy as np
+import recall_data
+from common import ROOT
+
+from soneca.language.models import load_embedder
+from soneca.recall import embedding, indexing
+
+SESSION = 50  # turns
+MOST_EMBEDDED = 100_000  # turns, which take about 12 minutes. Beyond that the vectors are made up.
+
+_START = datetime(2021, 1, 4, 9, tzinfo=UTC)
+_SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprtvz" for vowel in "aeiou"]
+_TOOLS = ("PostgreSQL", "Redis", "Kafka", "SQLite", "RabbitMQ", "MongoDB", "DuckDB", "Memcached")
+_DECISIONS = (
+    "We decided to use {tool} for the {name} service.",
+    "Decidimos usar {tool} no serviço {name}.",
+)
+_KEPT_VECTORS = ROOT / ".cache/history-vectors.db"
+
+
+def name_of(session):
+    """A word that no other session has."""
+    digits = (session * 7919 // len(_SYLLABLES) ** place % len(_SYLLABLES) for place in range(4))
+    return "".join(_SYLLABLES[digit] for digit in digits)
+
+
+def texts_of(session):
+    chance, name = random.Random(session), name_of(session)
+    texts = [" ".join(chance.sample(_sentences(), 2)) for _ in range(SESSION)]
+    texts[1] += f" The code is in src/{name}/handler.py."
+    texts[10] = chance.choice(_DECISIONS).format(tool=chance.choice(_TOOLS), name=name)
+    return texts
+
+
+def write(folder, sessions):
+    """A transcript for each session of a range. Returns the folder."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for session in sessions:
+        lines = []
+        for place, text in enumerate(texts_of(session)):
+            number, role = session * SESSION + place, ("user", "assistant")[place % 2]
+            record = {
+                "type": role,
+                "uuid": str(uuid.UUID(int=number)),
+                "sessionId": f"s{session}",
+                "timestamp": (_START + timedelta(minutes=2 * number)).isoformat(),
+                "message": {"role": role, "content": text},
+            }
+            lines.append(json.dumps(record) + "\n")
+        (folder / f"s{session:06}.jsonl").write_text("".join(lines), encoding="utf-8")
+    return folder
+
+
+def questions(count, sessions):
+    """Three in four are the corpora's own; the fourth asks for a session's decision."""
+    chance = random.Random(1)
+    real = [q["text"] for corpus in recall_data.corpora() for q in chance.sample(corpus.questions, 15)]
+    asked = chance.sample(real, count)
+    asked[::4] = [about(chance.randrange(sessions)) for _ in asked[::4]]
+    return asked
+
+
+def about(session):
+    return f"What did we decide to use for the {name_of(session)} service?"
+
+
+def embed(memory):
+    """Give every passage a vector, through the product's own indexing."""
+    is_real = memory.status().turns <= MOST_EMBEDDED * 1.01
+    _KEPT_VECTORS.parent.mkdir(exist_ok=True)
+    with closing(sqlite3.connect(_KEPT_VECTORS, timeout=60)) as kept:
+        embedder = Remembering(kept, embedding.model_name(memory._access)) if is_real else MadeUp()
+        indexing.load_embedder = lambda *_, **__: embedder
+        try:
+            recall_data.embed(memory)
+        finally:
+            indexing.load_embedder = load_embedder
+
+
+class Remembering:
+    """The real embedder, whose vectors are kept for later runs."""
+
+    def __init__(self, kept, model):
+        self._kept, self._model = kept, model
+        kept.execute("CREATE TABLE IF NOT EXISTS vectors (model, text, vector, PRIMARY KEY (model, text))")
+
+    def embed(self, texts):
+        query = "SELECT vector FROM vectors WHERE model = ? AND text = ?"
+        found = {t: row[0] for t in texts for row in self._kept.execute(query, (self._model, t))}
+        if new := [text for text in texts if text not in found]:
+            found |= dict(zip(new, map(np.ndarray.tobytes, load_embedder().embed(new)), strict=True))
+            with self._kept:
+                rows = ((self._model, text, found[text]) for text in new)
+                self._kept.executemany("INSERT OR IGNORE INTO vectors VALUES (?, ?, ?)", rows)
+        return np.array([np.frombuffer(found[text], np.float32) for text in texts])
+
+
+class MadeUp:
+    """Random directions, which cost as much to store and to scan as real ones."""
+
+    def __init__(self):
+        self._chance, self._size = np.random.default_rng(0), load_embedder().embed(["size"]).shape[1]
+
+    def embed(self, texts):
+        return self._chance.standard_normal((len(texts), self._size), np.float32)
+
+
+@cache
+def _sentences():
+    texts = (turn["text"] for corpus in recall_data.corpora() for turn in corpus.turns)
+    return sorted({s for text in texts for s in re.split(r"(?<=[.!?])\s+|\n+", text) if 30 < len(s) < 130})

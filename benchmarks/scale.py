@@ -1,0 +1,159 @@
+"""Import, sleep, search, context, hook, memory and disk at 10,000, 100,000 and 1,000,000 turns.
+
+Each step has a process of its own, so that its peak memory is its own. Times are CPU time, but for the hooks.
+"""
+
+import argparse
+import os
+import time
+from concurrent.futures import ProcessPoolExecutor
+from datetime import UTC, datetime, timedelta
+from itertools import pairwise
+from multiprocessing import get_context
+from pathlib import Path
+from statistics import median
+
+import history
+import hooks
+import recall_data
+from common import scratch, table
+from recall_peer import peak_megabytes, timed
+
+from soneca import Memory, Turn
+
+SIZES = (10_000, 100_000, 1_000_000)
+QUESTIONS = 80
+NEW_SESSIONS = 10
+
+
+def importing(project, sessions):
+    transcripts = history.write(project.parent / "transcripts", range(sessions))
+    with Memory.open(project) as memory:
+        seconds = timed(memory.ingest, transcripts)[1]
+    return {"Import, s": seconds, "Import, peak MB": peak_megabytes()}
+
+
+def first_sleep(project, _):
+    with Memory.open(project) as memory:
+        seconds = timed(memory.sleep)[1]
+        items = memory.status().items
+    return {"First sleep, s": seconds, "First sleep, peak MB": peak_megabytes(), "Items after it": items}
+
+
+def embedding(project, _):
+    with Memory.open(project) as memory:
+        history.embed(memory)
+    return {
+        "Store on disk, MB": _megabytes(Path(os.environ["SONECA_HOME"])),
+        "`.memoria/` on disk, MB": _megabytes(project),
+    }
+
+
+def searching(project, sessions):
+    asked = history.questions(2 * QUESTIONS, sessions)
+    with Memory.open(project) as memory:
+        first = timed(memory.search, "What happened first?")[1]
+
+        def exchange(prompt):
+            memory.context(prompt, "live")
+            memory.record("live", [Turn(role="user", text=prompt), Turn(role="assistant", text="Noted.")])
+
+        figures = {
+            "A process's first search, s": first,
+            "Search, ms": _milliseconds(memory.search, asked[:QUESTIONS]),
+            "Context, ms": _milliseconds(memory.context, asked[QUESTIONS:]),
+            "Context and then record, ms": _milliseconds(exchange, asked[:QUESTIONS]),
+            "Brief, ms": _milliseconds(lambda _: memory.brief(), range(9)),
+            "Searching, peak MB": peak_megabytes(),
+        }
+        probes = range(0, sessions, sessions // 20)
+        found = sum(history.name_of(n) in memory.context(history.about(n)).text for n in probes)
+    return figures | {"Decisions in the pack, of 20": found}
+
+
+def plain_searching(project, sessions):
+    turns = ((None, None, text) for session in range(sessions) for text in history.texts_of(session))
+    plain = recall_data.PlainBm25(turns, project.parent / "plain.db")
+    asked = history.questions(2 * QUESTIONS, sessions)[:QUESTIONS]
+    return {"Beside it, one FTS5 BM25 query, ms": _milliseconds(lambda text: plain.search(text, 10), asked)}
+
+
+def hooking(project, sessions):
+    prompts = history.questions(QUESTIONS, sessions)
+    with hooks.server() as process:
+        warm = hooks.warm(project, prompts, process)
+    alone = hooks.alone(project, prompts)
+    return {
+        "Beside it, a bare Python, ms": warm.python,
+        "Prompt hook, ms": warm.hook,
+        "Prompt hook with no server, s": alone.median,
+        f"Of {hooks.ALONE} such hooks, answered": alone.injected,
+    }
+
+
+def daily_sleep(project, sessions):
+    new = history.write(project.parent / "new", range(sessions, sessions + NEW_SESSIONS))
+    with Memory.open(project) as memory:
+        memory.ingest(new)
+        seconds = timed(memory.sleep)[1]
+    return {
+        f"A sleep on {NEW_SESSIONS} new sessions, s": seconds,
+        "That sleep, peak MB": peak_megabytes(),
+    }
+
+
+def late_sleep(project, _):
+    """Every note decays, every idle item is archived and every turn is compressed, all at once."""
+    os.environ["SONECA_NOW"] = (datetime.now(UTC) + timedelta(days=100)).isoformat()
+    with Memory.open(project) as memory:
+        seconds = timed(memory.sleep)[1]
+    return {"A sleep 100 days later, s": seconds, "The later sleep, peak MB": peak_megabytes()}
+
+
+STEPS = (importing, first_sleep, embedding, searching, plain_searching, hooking, daily_sleep, late_sleep)
+
+
+def measure(turns):
+    figures = {}
+    with scratch() as project:
+        for step in STEPS:
+            started = time.monotonic()
+            with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+                found = pool.submit(step, project, turns // history.SESSION).result()
+            shown = "; ".join(f"{name} {_shown(figure)}" for name, figure in found.items())
+            print(f"{turns:,} turns, {time.monotonic() - started:.0f} s: {shown}", flush=True)
+            figures |= found
+    return figures
+
+
+def _milliseconds(work, arguments):
+    return 1000 * median(timed(work, argument)[1] for argument in arguments)
+
+
+def _megabytes(folder):
+    return sum(file.stat().st_size for file in folder.rglob("*") if file.is_file()) / 1e6
+
+
+def _shown(figure):
+    return f"{figure:,.0f}" if figure >= 100 or isinstance(figure, int) else f"{figure:.3g}"
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sizes", nargs="*", type=int, metavar="TURNS", help="at least 1000 each")
+    sizes = parser.parse_args().sizes or SIZES
+    runs = [measure(turns) for turns in sizes]
+    rows = [
+        (
+            name,
+            *(_shown(run[name]) for run in runs),
+            ", ".join(f"{b[name] / a[name]:.1f}" if a[name] else "-" for a, b in pairwise(runs)),
+        )
+        for name in runs[0]
+    ]
+    print()
+    table(("Turns", *(f"{turns:,}" for turns in sizes), "Times the size before"), rows)
+
+
+if __name__ == "__main__":
+    main()
