@@ -14,9 +14,9 @@ from numbers import Real
 from typing import Any
 from uuid import UUID
 
-from soneca.capture.fields import time_of
 from soneca.knowledge.reflective.form import Part, form
 from soneca.language.terms import fold
+from soneca.language.times import time_of
 from soneca.store.gate import storable
 
 #: Stands for a field that was given twice, with different values.
