@@ -148,3 +148,71 @@ def test_a_wrong_plan_is_refused_by_name(memory, configure, toml):
     configure(toml)
     with pytest.raises(BadInput, match=r"context\.(plans|profiles)"):
         memory.context("hello there")
+
+
+@pytest.mark.parametrize(
+    ("prompt", "depth"),
+    [
+        ("como você disse antes, deixa o limite baixo", 1),
+        ("like you said, keep the limit low", 1),
+        ("mas antes você disse outro limite", 3),
+        ("qual o trade-off?", 2),
+        ("does that hold for any API?", 2),
+        ("vamos fazer um brainstorm", 4),
+        ("give me an analogy", 4),
+    ],
+)
+def test_a_short_cue_sets_the_depth_in_the_middle_of_a_chat(memory, prompt, depth):
+    chat(memory, "what is the rate limit?", "100 requests a minute.")
+    pack = memory.context(prompt, session="s1")
+    assert (pack.depth, "correction" in pack.update_request) == (depth, depth == 3)
+
+
+def test_repeating_a_mistake_that_was_corrected_in_a_chat_goes_to_d3(memory):
+    chat(
+        memory,
+        "Qual o prazo de troca?",
+        "O prazo de troca é de 7 dias.",
+        "errado, o prazo de troca é de 30 dias",
+    )
+    assert memory.context("escreve o aviso do prazo de troca de 7 dias", session="s2").depth == 3
+    assert memory.context("escreve o aviso do prazo de troca", session="s2").depth == 0
+
+
+def test_a_risky_subject_asks_for_evidence(memory, configure):
+    risky, plain = "what is the exit fee in the contract?", "what is the font in the logo?"
+    assert [memory.context(prompt).plan.evidence for prompt in (risky, plain)] == [2, 0]
+    configure("[context.plans.risky]\nevidence = 4")
+    assert memory.context(risky).plan.evidence == 4
+
+
+def test_asking_why_brings_the_debate_behind_a_decision(memory):
+    reason = "Os pedidos exigem transações entre tabelas, então o Postgres é mais seguro."
+    chat(memory, "Onde guardar os pedidos?", reason, "Decidimos guardar os pedidos no Postgres.")
+    for number in range(8):
+        chat(
+            memory,
+            f"why is report {number} empty?",
+            "We did pick the wrong month.",
+            session=f"other {number}",
+        )
+    assert "exigem transações" in memory.context("why did we pick Postgres?", session="later").text
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "volta ao dia 5 de março",
+        "me mostra a conversa de 2026-03-05",
+        "o que discutimos no dia 05/03/2026?",
+        "show me the conversation from March 5",
+        "go back to March 5th",
+    ],
+)
+def test_a_day_can_be_revisited(memory, clock, prompt):
+    for day, said in ("02", "O boleto vence cedo demais"), ("05", "O carrinho quebra no celular"):
+        clock(f"2026-03-{day}T12:00:00Z")
+        chat(memory, said, session=day)
+    clock("2026-06-20T12:00:00Z")
+    text = memory.context(prompt, session="later").text
+    assert ("carrinho" in text, "boleto" in text) == (True, False)

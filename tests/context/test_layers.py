@@ -186,3 +186,13 @@ def test_the_pack_speaks_the_users_language(memory, monkeypatch):
     memory.correct(memory.remember("O frete é grátis acima de R$ 100").id, "O frete é grátis acima de R$ 200")
     monkeypatch.setenv("SONECA_LANG", "pt")
     assert "R$ 100” (errado); validado: “O frete" in memory.context("quando nosso frete é grátis?").text
+
+
+def test_a_router_keeps_its_delegations_in_sight(project):
+    with Memory.open(project, "router") as router:
+        router.record("r1", [Turn(role="user", text="Please get the refund flow reviewed and documented")])
+        router.handoff("Review the refund flow", to="reviewer", session="r1")
+        router.handoff("Document the refund flow", to="writer")
+        router.handoff("Translate the menu", to="writer", session="r2")
+        assert [each.to for each in router.working("r1").delegations] == ["writer", "reviewer"]
+        assert "handed to reviewer: “Review the refund flow”" in router.brief("r1").text

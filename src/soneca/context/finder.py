@@ -1,7 +1,8 @@
 """The searches behind a pack, and the sifting of their hits."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import timedelta
 
 from soneca.context import relevance
 from soneca.context.found import Found, resolve
@@ -10,7 +11,7 @@ from soneca.context.weights import Meaning
 from soneca.host.locale import tr
 from soneca.language.dates import find_dates
 from soneca.language.terms import terms
-from soneca.model.item import Kind, Status
+from soneca.model.item import Item, Kind, Status
 from soneca.model.pack import LeftOut
 from soneca.model.search import Hit, Query
 from soneca.model.search import Signals as Measures
@@ -32,6 +33,8 @@ _CLEARLY_HELPS, _OF_THAT_TIME = 0.3, 0.15
 _CORRECTIONS_TRIED = 10
 _RIVALS_TRIED, _MOST_RIVALS = 8, 2
 _NAMED_IN_SILENCE = 3
+_DECISIONS_TRIED, _DEBATED = 3, 2
+_A_DEBATE = timedelta(hours=2)
 
 
 @dataclass(frozen=True)
@@ -51,7 +54,8 @@ class Finder:
     def for_prompt(self, prompt: str, signals: Signals, meaning: Meaning | None) -> Finds:
         if signals["routine"]:
             return Finds()
-        if signals["recalls"] and (then := self._at_the_time(prompt)):
+        revisits = says("revisits", prompt)
+        if (signals["recalls"] or revisits) and (then := self._at_the_time(prompt, revisits)):
             return then
         if says("asks_where_we_stand", prompt) and len(set(terms(prompt))) <= _ELLIPTICAL:
             return Finds()
@@ -84,7 +88,27 @@ class Finder:
         hits = search(self.access, Query(text=text, only="items", history=True, keywords_only=True))
         return self._sift(hits[0].score, hits, _CLEARLY_HELPS) if hits else None
 
-    def _at_the_time(self, prompt: str) -> Finds | None:
+    def with_the_debate(self, finds: Finds) -> Finds:
+        """An item says what was chosen. Why is in the turns before it, in words other than the prompt's."""
+        best = next((e for e in finds.bearing[:_DECISIONS_TRIED] if _was_argued(e.item)), None)
+        if best is None or best.item is None:
+            return finds
+        until = best.item.valid_from + timedelta(seconds=1)
+        query = Query(
+            text=best.item.text,
+            limit=_DEBATED,
+            only="turns",
+            session=best.item.session,
+            since=until - _A_DEBATE,
+            until=until,
+            skip=(*self.in_sight, *(id for entry in finds.bearing for id in entry.matched)),
+            keywords_only=True,
+        )
+        hits = [hit for hit in search(self.access, query) if hit.signals.coverage]
+        said = resolve(self.tx, [replace(hit, score=best.hit.score * hit.score) for hit in hits])
+        return replace(finds, bearing=[*finds.bearing, *(entry for entry in said if entry.turn)])
+
+    def _at_the_time(self, prompt: str, whatever_was_said: bool) -> Finds | None:
         """Whoever asks about a day wants what was said on it, however few words that shares with them."""
         periods = [date for date in find_dates(prompt, self.tx.now, past=True) if date.bound is None]
         if not periods:
@@ -94,6 +118,8 @@ class Finder:
             text=prompt, limit=_HITS, since=since, until=until, history=True, keywords_only=self.keywords_only
         )
         found = search(self.access, query)
+        if whatever_was_said and not any(hit.score >= _OF_THAT_TIME for hit in found):
+            found = search(self.access, replace(query, text=""))
         hits = [hit for hit in found if hit.key not in self.in_sight and hit.kind is not Kind.CHECKPOINT]
         return self._sift(hits[0].score, hits, 0.0) if hits and hits[0].score >= _OF_THAT_TIME else None
 
@@ -146,6 +172,10 @@ def query_for(prompt: str, *, keywords_only: bool) -> Query:
     """A summary matches a little of everything, and repeats statements without what came after them."""
     without = (Kind.SESSION, Kind.CHECKPOINT)
     return Query(text=prompt, limit=_HITS, without=without, history=True, keywords_only=keywords_only)
+
+
+def _was_argued(item: Item | None) -> bool:
+    return bool(item and item.kind is Kind.DECISION and item.session and item.status is not Status.DEPRECATED)
 
 
 def _floor(hits: Sequence[Hit]) -> float:

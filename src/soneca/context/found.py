@@ -34,6 +34,10 @@ class Found:
         return self.item.text if self.item else self.hit.text
 
     @property
+    def turn_keys(self) -> set[str]:
+        return {span.turn for span in self.item.spans} if self.item else {self.id}
+
+    @property
     def time(self) -> float:
         return (self.item.valid_from if self.item else self.hit.at).timestamp()
 

@@ -1,15 +1,19 @@
 """Work passing from one agent to another, and the project's milestones."""
 
+from datetime import timedelta
+
 from soneca.context import budgets, episodes
 from soneca.host.locale import tr
 from soneca.model.item import Item, Kind, Status
 from soneca.model.layers import Handoff
+from soneca.model.turn import Session
 from soneca.store import items, turns
 from soneca.store.transaction import Tx
 
 _BUDGET = 400  # It opens a brief, where it must fit whole.
 _RECENT = 50
 _MOST_WAITING = 3
+_LONGEST_TURN = timedelta(hours=1)  # A turn is recorded only when it ends.
 
 
 def hand_off(tx: Tx, summary: str, to: str, reason: str, session: str | None) -> Item:
@@ -24,17 +28,19 @@ def mark(tx: Tx, milestone: str) -> Item:
 
 
 def routing(tx: Tx, limit: int) -> list[Handoff]:
+    return [_handoff_of(item) for item in items.where(tx, kinds=[Kind.HANDOFF], limit=limit)]
+
+
+def made_in(tx: Tx, session: str) -> list[Handoff]:
+    """Newest first. A tool names no session, so what the session's agent sent meanwhile counts too."""
+    found = turns.session(tx, session)
     return [
-        Handoff(
-            id=item.id,
-            sender=item.author,
-            to=item.details.get("to", ""),
-            reason=item.details.get("reason", ""),
-            summary=item.text,
-            at=item.valid_from,
-        )
-        for item in items.where(tx, kinds=[Kind.HANDOFF], limit=limit)
-    ]
+        _handoff_of(item)
+        for item in items.where(tx, kinds=[Kind.HANDOFF], limit=_RECENT)
+        if item.status is not Status.DEPRECATED and not item.sensitive
+        if item.session == session
+        or (found and not item.session and item.author == found.agent and _is_during(item, found))
+    ][:_MOST_WAITING]
 
 
 def waiting(tx: Tx, session: str | None) -> list[Item]:
@@ -56,3 +62,18 @@ def waiting(tx: Tx, session: str | None) -> list[Item]:
     )
     taken = max(closed, default=None)
     return [item for item in found if taken is None or item.valid_from >= taken][:_MOST_WAITING]
+
+
+def _is_during(item: Item, session: Session) -> bool:
+    return session.started <= item.valid_from <= session.ended + _LONGEST_TURN
+
+
+def _handoff_of(item: Item) -> Handoff:
+    return Handoff(
+        id=item.id,
+        sender=item.author,
+        to=item.details.get("to", ""),
+        reason=item.details.get("reason", ""),
+        summary=item.text,
+        at=item.valid_from,
+    )

@@ -50,7 +50,7 @@ def inspections(access: Access, limit: int, offset: int) -> list[Inspection]:
         Inspection(
             served=pack,
             prompt=prompts.get(pack.prompt),
-            plan=plan_for(pack.depth, pack.intent, settings.plans, settings.profiles),
+            plan=plan_for(pack.depth, pack.intent, settings, risky="risk" in pack.signals),
             named=_named(pack, hits | {excerpts[s].id: excerpts[s] for s in pack.spans if s in excerpts}),
         )
         for pack in packs

@@ -52,7 +52,9 @@ def pack_for(
         reading = controller.decide(signals | grammar, meaning)
         if reading.depth in (controller.CONCEPTUAL, controller.REPAIR) and before and not finds.bearing:
             finds = finder.for_last_exchange(asked, before) or finds
-        plan = plan_for(reading.depth, reading.intent, settings.plans, settings.profiles)
+        if signals["asks_why"] or signals["asks_reasons"]:
+            finds = finder.with_the_debate(finds)
+        plan = plan_for(reading.depth, reading.intent, settings, risky=bool(signals["risk"]))
         chooser = choosing.Chooser(access, tx, asked, plan, meaning)
         offered = list(chooser.lines(finds.bearing, about))
         offered += listing.listed(tx, kinds) if kinds else ()

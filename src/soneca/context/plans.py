@@ -9,6 +9,7 @@ from typing import Any
 
 import msgspec
 
+from soneca.context.settings import ContextSettings
 from soneca.host.locale import tr
 from soneca.model.errors import BadInput
 from soneca.model.pack import Intent, Plan
@@ -18,14 +19,15 @@ Tables = Mapping[str, Any]
 _KEYS = [field.name for field in fields(Plan)]
 
 
-def plan_for(depth: int, intent: Intent, plans: Tables, profiles: Tables) -> Plan:
-    """`plans` and `profiles` are the user's tables. Whatever the user sets wins over every default."""
+def plan_for(depth: int, intent: Intent, settings: ContextSettings, *, risky: bool) -> Plan:
+    """Whatever the user sets wins over every default."""
     defaults = _defaults()
-    _check("plans", plans)
-    _check("profiles", profiles)
+    _check("plans", settings.plans)
+    _check("profiles", settings.profiles)
+    names = ("default", *(["risky"] if risky else []), f"D{depth}")
     merged: dict[str, Any] = {}
-    for by_depth, by_intent in ((defaults["plans"], defaults["profiles"]), (plans, profiles)):
-        for table in (by_depth.get("default"), by_depth.get(f"D{depth}"), by_intent.get(intent)):
+    for plans, profiles in ((defaults["plans"], defaults["profiles"]), (settings.plans, settings.profiles)):
+        for table in (*map(plans.get, names), profiles.get(intent)):
             for key, value in (table or {}).items():
                 merged[key] = {**merged.get(key, {}), **value} if isinstance(value, Mapping) else value
     return msgspec.convert(merged, Plan)

@@ -1,7 +1,7 @@
 """The signals that come from the memory: what it holds on a prompt's subject, and whether that changed."""
 
 from collections.abc import Sequence
-from itertools import combinations
+from itertools import chain, combinations, islice
 
 from soneca.context.found import Found
 from soneca.context.signals import Signals, affirmed, named_in
@@ -16,6 +16,7 @@ from soneca.store.transaction import Tx
 _MOST_ENTITIES = 6
 _CENTRAL = 10  # An entity that so many items are about is as central as any.
 _NEARBY = 12
+_READ = 500  # of the items about one entity. With more, it is far from nothing.
 _SHARE_OF_CLAIM = 0.5
 _CALENDAR = frozenset(terms(" ".join((*WEEKDAYS, *MONTH_NAMES))))
 
@@ -23,15 +24,13 @@ _CALENDAR = frozenset(terms(" ".join((*WEEKDAYS, *MONTH_NAMES))))
 def items_by_entity(tx: Tx, prompt: str) -> dict[str, list[str]]:
     """For each entity that the prompt names and the graph knows, the ids of the items about it."""
     named = list(dict.fromkeys(entity_id(entity.name) for entity in named_in(prompt)))[:_MOST_ENTITIES]
-    about: dict[str, list[str]] = {}
-    for link in graph.arriving(tx, named, [Edge.APPLIES_TO]):
-        about.setdefault(link.target, []).append(link.source)
-    return about
+    return {entity: ids for entity in named if (ids := graph.sources(tx, entity, Edge.APPLIES_TO, _READ))}
 
 
 def graph_signals(about: dict[str, list[str]]) -> Signals:
     """Two known entities that no item joins are a relation that the prompt asks the model to work out."""
-    apart = [set(one).isdisjoint(other) for one, other in combinations(about.values(), 2)]
+    pairs = combinations(about.values(), 2)
+    apart = [max(len(one), len(other)) < _READ and set(one).isdisjoint(other) for one, other in pairs]
     return {
         "entities": min(1.0, sum(map(len, about.values())) / _CENTRAL),
         "entity_distance": sum(apart) / len(apart) if apart else 0.0,
@@ -50,7 +49,8 @@ def nearby(tx: Tx, about: dict[str, list[str]], hops: int) -> list[Item]:
             links = graph.leaving(tx, reached, [Edge.APPLIES_TO])
             further = {link.target for link in links if link.target.startswith("entity:")} - seen
             seen |= further
-            ids = [link.source for link in graph.arriving(tx, further, [Edge.APPLIES_TO])][-_NEARBY:]
+            beyond = (graph.sources(tx, entity, Edge.APPLIES_TO, _NEARBY) for entity in sorted(further))
+            ids = list(islice((id for id in chain.from_iterable(beyond) if id not in reached), _NEARBY))
     return list(reached.values())
 
 
@@ -59,7 +59,7 @@ def history_signals(prompt: str, bearing: Sequence[Found]) -> Signals:
     claims = [entry for entry in bearing if entry.item and entry.item.kind not in EPISODIC]
     disputed = [entry.text for entry in claims if entry.item and entry.item.status is Status.DISPUTED]
     return {
-        "touches_retired": float(any(touched(said, entry) for entry in claims)),
+        "touches_retired": float(any(touched(said, e) or _repeats_its_mistake(said, e) for e in claims)),
         "touches_disputed": float(any(_is_about(said, set(terms(text))) for text in disputed)),
         "contradicted_before": float(any(e.retired or (e.item and e.item.conflicts) for e in claims[:3])),
     }
@@ -69,6 +69,12 @@ def touched(said: set[str], entry: Found) -> Item | None:
     """The retired claim that the prompt takes up. Asking about its subject is not taking it up."""
     claims = (old for old in entry.retired if old.kind not in EPISODIC and not old.details.get("done"))
     return next((old for old in claims if _takes_up(said, old.text, entry.text)), None)
+
+
+def _repeats_its_mistake(said: set[str], entry: Found) -> bool:
+    """What an assistant got wrong in a chat never was an item, and is kept only in its correction."""
+    wrong = entry.item.details.get("wrong") if entry.item else None
+    return bool(wrong and _takes_up(said, wrong, entry.text))
 
 
 def _takes_up(said: set[str], old: str, new: str) -> bool:

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from soneca.context import episodes
+from soneca.context import episodes, handoffs
 from soneca.context.budgets import WORKING, within
 from soneca.context.desk import Desk
 from soneca.context.frame import Line, quoted
-from soneca.context.lines import said_line, turn_line
+from soneca.context.lines import name, said_line, turn_line
 from soneca.host.files import read_text
 from soneca.host.locale import tr
 from soneca.knowledge import compiler, learning
@@ -32,6 +32,7 @@ _SCRATCH_TOKENS, _PLAN_TOKENS, _TODO_TOKENS, _FILE_TOKENS = (
 )
 _CONTROLS = re.compile(r"\x1b\[[\d;]*m|[\x00-\x1f]")
 _LONGEST_LINE = 100  # tokens
+_DELEGATION_TOKENS = 25
 _LARGEST_FILE = 1 << 20
 _RECENT_TURNS = 2000
 _SIGNALS = (Kind.DECISION, Kind.TROUBLESHOOT, Kind.PATTERN)
@@ -108,6 +109,7 @@ def lines(access: Access, tx: Tx, session: str, block: str) -> Iterator[Line]:
     if intent := desk.intent():
         yield replace(said_line(intent, block), order=1)
     rows = [(tr("to do", "a fazer"), text) for text, done in held.todos if not done]
+    rows += [(f"{tr('handed to', 'passado a')} {name(each.to)}", each.summary) for each in held.delegations]
     rows += [(tr("files", "arquivos"), ", ".join(held.files))] if held.files else []
     rows += [(tr("scratch", "rascunho"), text) for text in reversed(held.scratch)]
     rows += [(tr("ran", "rodou"), call) for call in reversed(held.tool_calls)]
@@ -136,6 +138,14 @@ def _read(access: Access, tx: Tx, desk: Desk) -> WorkingMemory:
         plan=_outline(plan.text) if plan else "",
         todos=tuple((text, done) for text, done in todos.items() if text in fitting),
         scratch=tuple(_newest([note.text for note in scratch], _SCRATCH_TOKENS)),
+        delegations=tuple(
+            replace(
+                each,
+                summary=clip(each.summary, _DELEGATION_TOKENS),
+                reason=clip(each.reason, _DELEGATION_TOKENS),
+            )
+            for each in handoffs.made_in(tx, desk.session)
+        ),
     )
 
 

@@ -54,6 +54,7 @@ class WorkingMemory:
     plan: str = ""
     todos: tuple[tuple[str, bool], ...] = ()  # text, and whether it is done
     scratch: tuple[str, ...] = ()
+    delegations: tuple[Handoff, ...] = ()  # the work that it passed on, newest first
     summary: str = ""
 
 

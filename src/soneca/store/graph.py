@@ -13,6 +13,7 @@ _decode = msgspec.json.Decoder(Node).decode
 _NODES = "SELECT body FROM nodes WHERE space IN ({spaces}) AND id IN ({keys})"
 _LEAVING = "SELECT source, edge, target FROM links WHERE space IN ({spaces}) AND source IN ({keys})"
 _ARRIVING = "SELECT source, edge, target FROM links WHERE space IN ({spaces}) AND target IN ({keys})"
+_SOURCES = "SELECT source FROM links WHERE space = ? AND target = ? AND edge = ? LIMIT ?"
 
 
 def add(tx: Tx, space: int, new_nodes: Iterable[Node], new_links: Iterable[Link]) -> None:
@@ -39,6 +40,11 @@ def leaving(tx: Tx, ids: Iterable[str], edges: Collection[Edge] = tuple(Edge)) -
 
 def arriving(tx: Tx, ids: Iterable[str], edges: Collection[Edge] = tuple(Edge)) -> list[Link]:
     return _links(tx, _ARRIVING, ids, edges)
+
+
+def sources(tx: Tx, target: str, edge: Edge, limit: int) -> list[str]:
+    """Some of the nodes that lead to one, however many do."""
+    return [source for space in tx.spaces for (source,) in tx.sql(_SOURCES, space, target, edge.value, limit)]
 
 
 def around(tx: Tx, ids: Iterable[str], edges: Collection[Edge] = tuple(Edge)) -> list[Link]:

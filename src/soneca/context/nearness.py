@@ -1,0 +1,141 @@
+"""Finding the later statements that are near to one, in words or in meaning.
+
+Nearness is in standard deviations of the cosine, plus the share of the statement's words that recur.
+"""
+
+from functools import cached_property
+from math import log
+
+import numpy as np
+
+from soneca.context.found import Found
+from soneca.context.signals import named_in
+from soneca.context.weights import Meaning
+from soneca.knowledge.relation.wording import CHANGES, CUES, Cue
+from soneca.language.cues import Words
+from soneca.language.passages import Trait
+from soneca.language.stand_ins import with_stand_ins
+from soneca.language.terms import terms
+from soneca.model.item import EPISODIC
+from soneca.model.search import Hit, Signals
+from soneca.recall import embedding
+from soneca.recall.arrays import Floats, Ints, best, unit
+from soneca.recall.catalog import KINDS, NOBODY, Catalog
+from soneca.recall.keywords import postings_of
+from soneca.recall.texts import hit_of, passages_at
+from soneca.recall.vectors import MISSING
+from soneca.store import index
+from soneca.store.access import Access
+from soneca.store.transaction import Tx
+
+LONGEST_STATEMENT = 240  # characters
+
+_TERMS, _READ, _TRIED = 12, 12, 6
+# So that the cost does not grow with the memory, only these are compared, and a sample sets the scale.
+_NEWEST, _MOST_ALIKE, _SAMPLE = 2000, 200, 1000
+_WORDS_WITH_VECTORS, _WORDS_ALONE = 2.0, 11.0
+_TELLS_OF_CHANGE = 1.2  # added to the nearness of what shares a word and says "now", "moved" or the like
+_SAME_SORT = 0.15  # what naming a rival tool adds to the words
+_RARE, _RARE_NAME = 10, 1.0  # turns and items that hold a name, and what sharing it adds to the words
+_PRIOR_ENTRIES = 20  # Among three notes, a word that is in all of them is not yet a common word.
+_LIGHT = frozenset(terms("use make get always never sempre nunca fazer"))  # They tell of no subject.
+
+
+class Nearness:
+    """Serves one prompt, while its catalog is open."""
+
+    def __init__(self, access: Access, tx: Tx, catalog: Catalog, meaning: Meaning | None) -> None:
+        self._tx, self._catalog, self._meaning = tx, catalog, meaning
+        self._embedder = embedding.embedder_of(access) if meaning else None
+        self._holders: dict[str, Ints] = {}
+
+    def later_than(self, statement: Found, bar: float) -> list[Hit]:
+        """Those that reach the bar, the nearest first."""
+        catalog = self._catalog
+        seqs = index.positions(self._tx, statement.turn_keys)
+        said_in = {key: catalog.entry_at(self._tx.space, seq) for key, seq in seqs.items()}
+        own = said_in.get(statement.id, catalog.item_entries.get(statement.id, NOBODY))
+        later = self._statements[self._times >= int(statement.time)]
+        later = later[~np.isin(later, [own, *said_in.values()])]
+        if not len(later):
+            return []
+        words = self._shared_words(statement.text)
+        if len(later) > _NEWEST:
+            alike = later[words[later] > 0]
+            later = np.union1d(later[-_NEWEST:], alike[best(words[alike], _MOST_ALIKE)])
+        margins = self._nearness(later, words[later], own) - bar
+        leeway = np.float32(_TELLS_OF_CHANGE) * (words[later] > 0)
+        return self._reaching(later, margins, leeway, statement.hit.score)
+
+    @cached_property
+    def _statements(self) -> Ints:
+        """The items that claim something, and a person's turns that are as short as one."""
+        entries = self._catalog.entries
+        stated = entries.traits & (Trait.BY_USER | Trait.ASKS | Trait.SECOND_HAND) == Trait.BY_USER
+        short = entries.size <= np.log1p(LONGEST_STATEMENT)
+        found = np.flatnonzero(entries.is_item | (stated & short))
+        return found[~np.isin(entries.kind[found], [KINDS[kind] for kind in EPISODIC])]
+
+    @cached_property
+    def _times(self) -> Ints:
+        return self._catalog.entries.at[self._statements]
+
+    def _shared_words(self, text: str) -> Floats:
+        """How much of a statement recurs in each entry, rare words counting for more."""
+        size = len(self._catalog)
+        wanted = [term for term in dict.fromkeys(terms(text)) if term not in _LIGHT][:_TERMS]
+        holders = {term: self._holding(term, {term: 1.0}) for term in wanted}
+        rarity = {t: max(0.0, log((size + _PRIOR_ENTRIES) / (len(h) + 1))) for t, h in holders.items()}
+        words, whole = np.zeros(size, np.float32), max(sum(rarity.values()), 1.0)
+        for term in wanted:
+            words[holders[term]] += rarity[term] / whole
+        # "From Vim to Zed" has one word of "I program in Vim", perhaps in another language: the name.
+        names = {term for entity in named_in(text) for term in terms(text[entity.start : entity.end])}
+        if rare := [holders[term] for term in names.intersection(wanted) if len(holders[term]) <= _RARE]:
+            words[np.unique(np.concatenate(rare))] += _RARE_NAME
+        # "We moved to Vitest" has no word of "the tests use Jest", but names another tool of that sort.
+        for sort in {labels[0] for entity in named_in(text) for labels in entity.categories}:
+            tools = {tool: 1.0 for counted in with_stand_ins(terms(sort)).values() for tool in counted}
+            words[self._holding(f"any {sort}", tools)] += _SAME_SORT
+        return words
+
+    def _holding(self, name: str, counted: dict[str, float]) -> Ints:
+        if name not in self._holders:
+            places = postings_of(self._tx, self._catalog, counted).places
+            self._holders[name] = self._catalog.passages.entry[places]
+        return self._holders[name]
+
+    def _nearness(self, entries: Ints, words: Floats, own: int) -> Floats:
+        nearness = np.float32(_WORDS_ALONE) * words
+        if self._meaning is None or self._embedder is None or own == NOBODY:
+            return nearness
+        vectors, first = self._catalog.vectors(self._tx, self._meaning.model), self._catalog.entries.first
+        own_row, rows = vectors.rows[first[[own]]], vectors.rows[first[entries]]
+        if own_row[0] == MISSING or vectors.at(own_row).shape[1] != len(self._meaning.vector):
+            return nearness
+        # Between the statement and the prompt, which often names the subject that both leave unsaid.
+        between = unit(2 * vectors.at(own_row)[0] + np.array(self._meaning.vector, np.float32))
+        sample = vectors.rows[first[:: 1 + len(first) // _SAMPLE]]
+        usual = np.concatenate(
+            (vectors.at(sample[sample != MISSING]) @ between, embedding.background(self._embedder) @ between)
+        )
+        deviations = (vectors.at(rows) @ between - usual.mean()) / max(usual.std(), np.float32(1e-3))
+        return np.where(rows == MISSING, nearness, deviations + _WORDS_WITH_VECTORS * words)
+
+    def _reaching(self, entries: Ints, margins: Floats, leeway: Floats, score: float) -> list[Hit]:
+        """One that tells of a change gets its `leeway`."""
+        chosen = best(np.where(margins + leeway >= 0, margins, np.float32(-np.inf)), _READ)
+        numbers = self._catalog.entries.first[entries[chosen]]
+        passages = passages_at(self._tx, self._catalog, numbers) if len(chosen) else {}
+        reaching = []
+        for place, number in zip(chosen.tolist(), numbers.tolist(), strict=True):
+            if number in passages:
+                hit = hit_of(passages[number], score, Signals())
+                margin = margins[place] + leeway[place] * _tells_of_change(hit.text)
+                reaching += [(margin, hit)] if margin >= 0 else []
+        return [hit for _, hit in sorted(reaching, key=lambda pair: -pair[0])[:_TRIED]]
+
+
+def _tells_of_change(text: str) -> bool:
+    words = Words(text)
+    return any(CUES[cue].find(words) for cue in CHANGES - {Cue.NEW})
