@@ -47,12 +47,21 @@ class Reader(ExitStack):
                 tomllib.loads(example.text)
             case "json":
                 json.loads(example.text)
+            case "jsonl":
+                self._import(example)
 
     def _python(self, example):
         exec(compile(self._local(example.text), example.place, "exec"), self._names)
         for value in self._names.values():
             if isinstance(value, Memory):
                 self.callback(value.close)
+
+    def _import(self, example):
+        file = self._project.with_name("example.jsonl")
+        file.write_text(example.text, encoding="utf-8")
+        with Memory.open(self._project) as memory:
+            report = memory.ingest(file)
+        assert (report.files, report.skipped) == (1, ()), example.place
 
     def _console(self, example):
         assert example.commands(), f"{example.place}: each command starts with `$ `"

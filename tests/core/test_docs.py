@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 from urllib.parse import unquote
@@ -6,6 +7,8 @@ import pytest
 from following import Reader
 from pages import PAGES, anchors, examples, links
 from support import ROOT
+
+from soneca import Memory
 
 READMES = [ROOT / "README.md", ROOT / "README.pt-BR.md"]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -39,6 +42,20 @@ def test_every_link_leads_to_a_file_and_a_heading(page):
 
 def test_the_readme_leads_to_every_page():
     assert {page for page in PAGES if page not in READMES} <= {ROOT / link for link in links(READMES[0])}
+
+
+def test_the_readmes_have_the_same_links_and_figures():
+    def facts(page):
+        figures = re.findall(r"\d+", page.read_text("utf-8"))
+        return [link for link in links(page) if not link.startswith("README")], figures
+
+    assert facts(READMES[0]) == facts(READMES[1])
+
+
+def test_the_python_reference_names_every_method():
+    page = (ROOT / "docs/python.md").read_text("utf-8")
+    public = [name for name in dir(Memory) if not name.startswith("_")]
+    assert [name for name in public if f"`{name}`" not in page and f"`Memory.{name}(" not in page] == []
 
 
 def test_the_command_reference_is_current(tmp_path):
