@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from soneca.host import branches
 from soneca.host.locale import tr
-from soneca.knowledge import changes, provenance, reconciling
+from soneca.knowledge import changes, closing, provenance, reconciling
 from soneca.knowledge.findings import Draft
 from soneca.knowledge.reconciling import Match
 from soneca.knowledge.relation import Relation, given_up
@@ -66,7 +66,10 @@ def admit(
         reconciling.settle(tx, new, near)
         _retire_the_mistake(tx, new, draft)
     others = tuple(other for other in reconciling.neighbours(near) if other != id)
-    return Admitted(replace(items.get(tx, id), neighbours=others), created=not known)
+    item = items.get(tx, id)
+    if not known and item.kind is Kind.DECISION and item.status is Status.VALIDATED:
+        closing.decided(tx, item)
+    return Admitted(replace(item, neighbours=others), created=not known)
 
 
 def as_a_successor(tx: Tx, draft: Draft) -> Draft | None:

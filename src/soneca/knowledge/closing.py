@@ -1,4 +1,4 @@
-"""Items that end with no successor: a person takes one back, or a task is done."""
+"""Items that end with no successor: a person takes one back, or a task is done or decided."""
 
 from datetime import datetime
 from functools import lru_cache
@@ -7,6 +7,7 @@ from soneca.host.locale import tr
 from soneca.knowledge import changes, provenance, review
 from soneca.knowledge.findings import Completion, Retraction
 from soneca.language.dates import find_dates
+from soneca.language.entities import entities_in
 from soneca.language.terms import terms
 from soneca.model.item import CURRENT, EPISODIC, Authority, Item, Kind, Status
 from soneca.model.turn import Origin
@@ -18,6 +19,9 @@ _SHARE_OF_TOPIC = 0.6
 _SHARE_OF_TASK = 0.6
 _MOST_RETRACTED = 3
 _NEWEST_TASKS = 200
+_TASKS_TO_DECIDE = 30
+_CHOOSING = "decide choose decidir escolher"
+_PADDING = "use usar between entre"
 _OBLIGATION = "need must still later todo remind preciso falta pendente lembrar"
 
 
@@ -49,6 +53,27 @@ def complete(tx: Tx, completion: Completion) -> None:
     else:
         provenance.conclude(tx, task, completion.text, worked=True, spans=(completion.said,))
         changes.retire(tx, task, tr("done", "feito"), at=completion.at, done=True)
+
+
+def decided(tx: Tx, decision: Item) -> None:
+    """Close the task of making this decision."""
+    said = set(terms(decision.text))
+    for task in items.where(tx, kinds=[Kind.TASK], statuses=CURRENT, limit=_TASKS_TO_DECIDE):
+        may_close = task.valid_from <= decision.valid_from and task.authority.rank <= decision.authority.rank
+        if may_close and _is_settled_by(task, said):
+            provenance.resolve(tx, task, decision)
+            changes.retire(tx, task, tr("decided", "decidido"), at=decision.valid_from, done=True)
+
+
+def _is_settled_by(task: Item, said: set[str]) -> bool:
+    """The decision names the task's subject, or one of the options that are all that the task names."""
+    work, choosing = _work_in(task), frozenset(terms(_CHOOSING))
+    if work.isdisjoint(choosing):
+        return False
+    subject = work - choosing - set(terms(_PADDING))
+    options = [set(terms(task.text[each.start : each.end])) for each in entities_in(task.text)]
+    picks_one = len(options) > 1 and any(option and option <= said for option in options)
+    return _share(subject, said) >= _SHARE_OF_TASK or (picks_one and not subject.difference(*options, said))
 
 
 def _named(tx: Tx, retraction: Retraction) -> list[Item]:

@@ -76,6 +76,10 @@ def conclude(tx: Tx, item: Item, outcome: str, *, worked: bool, spans: tuple[Spa
     _append(tx, item, [node, Link(item.id, Edge.RESOLVED_BY, node.id), *_support(node.id, spans)])
 
 
+def resolve(tx: Tx, task: Item, decision: Item) -> None:
+    _append(tx, task, [Link(task.id, Edge.RESOLVED_BY, decision.id)])
+
+
 def _support(claim: str, spans: tuple[Span, ...]) -> Iterator[Piece]:
     for span in spans:
         yield Node(

@@ -20,6 +20,14 @@ _NAMED_SUBJECT = re.compile(
     r"(?:[OA] )?[A-Z][a-z]+ (?:owns|leads|manages|maintains|cuida|lidera)|\S+[./_]\S+ \w+"
 )
 _LABELLED_VALUE = re.compile(r" (?:on|in|at|under|em|n[oa]) (?:(?:porta?|vers\w+|dia) \d|[A-Z]|\w+/\w)")
+# As people jot them down: "Usar Clerk para auth", "KeyError → the migration had not run".
+_NOTED_CHOICE = re.compile(
+    r"(?:[Uu]s(?:e|ar)|[Aa]dotar|[Aa]dopt) (?:[oa] )?[A-Z][\w.+#-]+ (?:for|as|para|pra|como)"
+    r"(?! \w+[aei]r\b)(?: [\w-]+){1,3}\.?"
+)
+_NOTED_CAUSE = re.compile(
+    r"(?:\w+(?:Error|Exception)|E[A-Z]{5,})(?: [^→=>]{1,60})? (?:→|->|=>)(?: [^ →=>]+){3,}"
+)
 _CLAUSE_BREAK = re.compile(r"[,;] | [-–—] ")
 _SEEKS_ASSENT = re.compile(r"(?i), (?:ok|okay|t[aá]|t[aá] bom|beleza|blz|combinado|pode ser|got it)\?+$")
 _DEICTIC = frozenset(
@@ -103,12 +111,19 @@ def _by_shape(said: Sentence) -> Kind | None:
     words = said.words.words
     if len(said.message.text) > _TURN_OF_ONE_FACT or len(words) > _LONGEST_FACT or said.marker:
         return None
+    if _NOTED_CAUSE.fullmatch(said.text):
+        return Kind.TROUBLESHOOT
+    if _NOTED_CHOICE.fullmatch(said.text) and _DEICTIC.isdisjoint(words):
+        return Kind.DECISION
     if said.has(cues.ORDER) or said.has(reports.STATUS):
         return None
     if said.has(kinds.AROUND_HERE) and len(said.terms) > _FEW_TERMS and not said.has(cues.TROUBLE):
         return Kind.PATTERN
     if not _DEICTIC.isdisjoint(words):
         return None
+    habit = kinds.FOLLOWS.find(said.words)
+    if habit and 0 < habit.first < _FEW_TERMS and any(word.endswith("s") for word in words[: habit.first]):
+        return Kind.PATTERN
     norm = kinds.OBLIGES.find(said.words)
     # Without an article the subject is a whole class of things, and not the one at hand.
     if norm and 0 < norm.first < _FEW_TERMS and words[0] not in _ARTICLES and words[0] != "we":

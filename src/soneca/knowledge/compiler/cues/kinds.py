@@ -145,6 +145,7 @@ _MILESTONE = Table(
         we|i [have] [just|finally] shipped|launched|released|published|signed|graduated|hit|reached|won
         ^ shipped|launched|released|passed|signed / went live / is [now] live / finished|completed my|our
         got promoted|married|hired|accepted|certified / we|i passed the|my|our / is [now] in production
+        we [have] [just|finally] deployed ... to production|prod
     """,
     pt="""
         terminamos|concluimos|finalizamos a|o
@@ -152,6 +153,7 @@ _MILESTONE = Table(
         subimos|colocamos|botamos ... em|para|no producao|prod|ar
         entrou|subiu|foi em|para|ao producao|ar / fui aprovado|aprovada|promovido|promovida
         contrato ... assinado / passei no|na / terminei|conclui meu|minha / foi lancado|lancada
+        fizemos o deploy|release|lancamento da versao / fizemos o deploy ... em|para producao|prod
     """,
 )
 _FACT = Table(
@@ -238,6 +240,8 @@ STATES = Table(
 )
 #: The verb of a norm, such as "error messages should be lowercase".
 OBLIGES = Table(en="should|must / have|need to", pt="devem / tem|precisam que|ser")
+#: What a whole class of things does, such as "handlers follow the repository pattern".
+FOLLOWS = Table(en="follow ... pattern|convention|standard", pt="seguem [o|a] padrao|pattern|convencao")
 HOW_TO = Table(
     en="""
         ^ i|we _ _ [*] by / ^ [the] way we / ^ [this] [is] how we / goes|works like this / ^ when you need to
