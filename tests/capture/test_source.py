@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from soneca import Memory
-from soneca.capture import source
+from soneca.capture import scanning, source, streams
 
 RECORDS = st.lists(st.dictionaries(st.text(max_size=5), st.text() | st.integers(), min_size=1), min_size=1)
 
@@ -19,7 +19,9 @@ RECORDS = st.lists(st.dictionaries(st.text(max_size=5), st.text() | st.integers(
 def test_an_array_gives_its_records_wherever_the_chunks_end(
     tmp_path, monkeypatch, records, indent, encoding, chunk
 ):
-    monkeypatch.setattr(source, "_CHUNK", chunk)
+    for module, name in ((scanning, "_CHUNK"), (scanning, "_LOOKAHEAD"), (streams, "_CHUNK")):
+        monkeypatch.setattr(module, name, chunk)
+    monkeypatch.setattr(scanning, "_SMALLEST_WINDOW", 1)
     (tmp_path / "a").write_text(json.dumps(records, indent=indent, ensure_ascii=False), encoding=encoding)
     opened = source.Source(tmp_path / "a")
     assert (list(opened.records()), opened.skipped) == (records, [])

@@ -1,82 +1,128 @@
 """ZIP archives and compressed files, read as streams. Nothing is ever unpacked to the disk."""
 
 import gzip
+import lzma
+import os
+import struct
 import zlib
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from collections.abc import Callable, Generator, Iterator
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from functools import partial
-from io import BufferedReader
 from pathlib import Path, PurePosixPath
-from typing import IO, Any, cast
-from zipfile import BadZipFile, ZipFile, ZipInfo
+from typing import IO, Any
+from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile, ZipInfo
 
+from soneca.capture import folders, limits, streams
 from soneca.capture.source import Packed
 from soneca.host.locale import tr
+from soneca.language.times import time_of
 from soneca.model.errors import BadInput
 
 _ZIP = b"PK\x03\x04"
+_ZIP64_END = b"PK\x06\x06"
+_ZIP_TAIL = 1 << 17
 _GZIP = b"\x1f\x8b"
 _ZSTANDARD = b"\x28\xb5\x2f\xfd"
 _ENCRYPTED = 0x1
+_DAMAGE = (BadZipFile, gzip.BadGzipFile, zlib.error, lzma.LZMAError, EOFError, NotImplementedError)
+
+_Opener = Callable[[], AbstractContextManager[Any]]
 
 
 @contextmanager
 def contents(path: Path) -> Iterator[list[Packed] | None]:
     """What a file holds, or None if it is not packed."""
-    with path.open("rb") as stream:
+    with ExitStack() as stack:
+        stream = stack.enter_context(path.open("rb"))
         magic = stream.read(4)
-    if magic == _ZIP:
-        with ExitStack() as stack, _as_refusal():
-            yield list(_members(stack.enter_context(ZipFile(path)), stack, nested=False))
-    elif magic.startswith(_GZIP):
-        yield [Packed(path.stem, partial(_guarded, partial(gzip.open, path)))]
-    elif magic == _ZSTANDARD:
-        yield [Packed(path.stem, partial(_zstandard, path))]
-    else:
-        yield None
+        allowed = max(limits.EXPANDS_FREELY_TO, limits.EXPANSION * path.stat().st_size)
+        if magic == _ZIP:
+            _refuse_a_long_directory(stream)
+            with _as_refusal():
+                members = list(_Listing(stack, allowed).members(stream, nested=False))
+            yield members
+        elif magic.startswith(_GZIP):
+            yield [Packed(path.stem, partial(_guarded, partial(gzip.open, path), allowed))]
+        elif magic == _ZSTANDARD:
+            yield [Packed(path.stem, partial(_zstandard, path, allowed))]
+        else:
+            yield None
 
 
-def _members(archive: ZipFile, stack: ExitStack, *, nested: bool) -> Iterator[Packed]:
-    for member in sorted(filter(_is_visible, archive.infolist()), key=lambda member: member.filename):
+class _Listing:
+    def __init__(self, stack: ExitStack, allowed: int) -> None:
+        self._stack = stack
+        self._allowed = allowed  # bytes that are yet to be listed
+        self._count = 0
+
+    def members(self, stream: IO[bytes], *, nested: bool) -> Iterator[Packed]:
+        archive = self._stack.enter_context(ZipFile(stream))
+        for member in sorted(archive.infolist(), key=lambda member: member.filename):
+            name = member.filename.replace("\\", "/")  # As Windows PowerShell writes them.
+            if name.endswith("/") or not folders.is_content(PurePosixPath(name)):
+                continue
+            self._check(member)
+            if name.lower().endswith(".zip") and not nested:  # A large export is an archive of archives.
+                yield from self.members(self._stack.enter_context(archive.open(member)), nested=True)
+            else:
+                saved = time_of("{}-{}-{} {}:{:02}:{:02}".format(*member.date_time))
+                opener = partial(_guarded, partial(archive.open, member), member.file_size)
+                yield Packed(name, opener, saved if saved and saved.year > 1980 else None)
+
+    def _check(self, member: ZipInfo) -> None:
+        self._count += 1
+        self._allowed -= member.file_size
+        if self._count > limits.MEMBERS:
+            raise limits.too_many_members()
+        # Python unpacks bzip2 and LZMA with no bound on what one read gives.
+        is_unbounded = member.compress_type > ZIP_DEFLATED
+        at_once = max(limits.RECORD, limits.EXPANSION * member.compress_size)
+        if self._allowed < 0 or (is_unbounded and member.file_size > at_once):
+            raise limits.expands_too_much()
         if member.flag_bits & _ENCRYPTED:
             raise BadInput(
                 cause=tr("The archive has a password.", "O arquivo compactado tem senha."),
                 remedy=tr("Unpack it, and import the folder.", "Descompacte-o e importe a pasta."),
             )
-        if (
-            member.filename.lower().endswith(".zip") and not nested
-        ):  # A large export is an archive of archives.
-            inner = ZipFile(stack.enter_context(archive.open(member)))
-            yield from _members(stack.enter_context(inner), stack, nested=True)
-        else:
-            yield Packed(member.filename, partial(_guarded, partial(archive.open, member)))
 
 
-def _is_visible(member: ZipInfo) -> bool:
-    parts = PurePosixPath(member.filename).parts
-    return not member.is_dir() and not any(part.startswith((".", "__MACOSX")) for part in parts)
+def _refuse_a_long_directory(stream: IO[bytes]) -> None:
+    """Before `ZipFile` loads it whole. An archive of over 65,535 files has their number in this record."""
+    stream.seek(max(0, stream.seek(0, os.SEEK_END) - _ZIP_TAIL))
+    _, found, record = stream.read().rpartition(_ZIP64_END)
+    if found and int.from_bytes(record[28:36], "little") > limits.MEMBERS:
+        raise limits.too_many_members()
 
 
 @contextmanager
-def _guarded(open_: Callable[[], AbstractContextManager[Any]]) -> Iterator[IO[bytes]]:
-    with _as_refusal(), open_() as stream:
-        yield stream
+def _guarded(open_: _Opener, allowed: int, *errors: type[Exception]) -> Iterator[IO[bytes]]:
+    def chunks() -> Generator[bytes]:
+        left = allowed
+        with _as_refusal(*errors), open_() as stream:
+            for chunk in streams.chunks_of(stream):
+                if (left := left - len(chunk)) < 0:
+                    raise limits.expands_too_much()
+                yield chunk
+
+    with closing(chunks()) as unpacked:
+        yield streams.stream_of(unpacked)
 
 
-@contextmanager
-def _zstandard(path: Path) -> Iterator[IO[bytes]]:
+def _zstandard(path: Path, allowed: int) -> AbstractContextManager[IO[bytes]]:
     from zstandard import ZstdDecompressor, ZstdError
 
-    with _as_refusal(ZstdError), path.open("rb") as raw:
-        yield BufferedReader(cast("Any", ZstdDecompressor().stream_reader(raw, read_across_frames=True)))
+    return _guarded(
+        lambda: ZstdDecompressor().stream_reader(path.open("rb"), read_across_frames=True), allowed, ZstdError
+    )
 
 
 @contextmanager
 def _as_refusal(*others: type[Exception]) -> Iterator[None]:
-    damage: tuple[type[Exception], ...]
-    damage = (BadZipFile, gzip.BadGzipFile, zlib.error, EOFError, NotImplementedError, *others)
+    damage: tuple[type[Exception], ...] = (*_DAMAGE, ValueError, struct.error, *others)
     try:
         yield
+    except BadInput:
+        raise
     except damage as error:
         raise BadInput(
             cause=tr(

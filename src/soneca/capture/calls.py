@@ -12,7 +12,7 @@ from soneca.model.turn import ToolCall, ToolResult
 _CHANGING_TOOLS = frozenset({"edit", "multiedit", "notebookedit", "write", "write_file", "replace"})
 _ASKING = ("command", "cmd", "url", "query", "pattern", "description", "prompt")
 _PATHS = ("file_path", "filePath", "absolute_path", "notebook_path")
-_PATCHED = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)\s*$", re.MULTILINE)
+_PATCHED = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.*\S)", re.MULTILINE)
 _SHELL_FLAGS = frozenset({"-c", "-lc", "/c", "-Command"})
 
 

@@ -4,17 +4,18 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from soneca.capture.fields import table_of, tables_of, text_of, time_of
-from soneca.capture.source import Record, Source
-from soneca.capture.speech import spoken
+from soneca.capture.dating import Dating
+from soneca.capture.fields import Record, composed, keyword_of, table_of, tables_of, text_of
+from soneca.capture.source import Source
+from soneca.capture.speech import role_named, spoken
 from soneca.host.locale import tr
+from soneca.language.times import time_of
 from soneca.model.turn import Message, Origin, Role, key_of
 
-_ROLES = {"user": Role.USER, "human": Role.USER, "assistant": Role.ASSISTANT}
-_CITATION = re.compile("\ue200[^\ue201]*\ue201|[\ue200-\ue206]|【[^】]*†[^】]*】")
+_CITATION = re.compile("\ue200[^\ue200\ue201]*\ue201|[\ue200-\ue206]|【[^【】†]*†[^【】]*】")
 _CUSTOM_INSTRUCTIONS = ("about_user_message", "about_model_message")
 
-_Said = tuple[str, Role, str, Any]  # id, role, text, time
+_Said = tuple[str, Role | None, str, Any]  # id, role, text, time
 
 
 def recognises(source: Source) -> bool:
@@ -22,11 +23,12 @@ def recognises(source: Source) -> bool:
 
 
 def read(source: Source) -> Iterator[Message]:
+    dating = Dating(source)
     for conversation in source.records():
         if _is_chatgpt(conversation):
-            yield from _messages(conversation, "chatgpt", _chatgpt(conversation), source)
+            yield from _messages(conversation, "chatgpt", _chatgpt(conversation), source, dating)
         elif _is_claude(conversation):
-            yield from _messages(conversation, "claude-ai", _claude(conversation), source)
+            yield from _messages(conversation, "claude-ai", _claude(conversation), source, dating)
         else:
             source.skip(tr("not a conversation", "não é uma conversa"))
 
@@ -39,12 +41,18 @@ def _is_claude(record: Record) -> bool:
     return isinstance(record.get("chat_messages"), list)
 
 
-def _messages(conversation: Record, agent: str, said: Iterator[_Said], source: Source) -> Iterator[Message]:
+def _messages(
+    conversation: Record, agent: str, said: Iterator[_Said], source: Source, dating: Dating
+) -> Iterator[Message]:
     names = (conversation.get(name) for name in ("conversation_id", "id", "uuid", "title", "name"))
     session = next(filter(None, map(text_of, names)), source.name)
-    at = time_of(conversation.get("create_time") or conversation.get("created_at")) or source.modified
+    at = dating.time_of(conversation.get("create_time") or conversation.get("created_at")) or source.modified
     for id, role, text, time in said:
-        at = time_of(time) or at
+        if role is None:
+            source.skip(tr("the message has no known role", "a mensagem não tem um papel conhecido"))
+        if role not in (Role.USER, Role.ASSISTANT):
+            continue
+        at, text = dating.time_of(time) or at, composed(text)
         key = key_of(agent, id, text) if id else key_of(agent, session, str(time), text)
         message = spoken(
             key=key,
@@ -70,7 +78,7 @@ def _chatgpt(conversation: Record) -> Iterator[_Said]:
     for id in _path_to(last, nodes, "parent"):
         message = table_of(nodes[id].get("message"))
         content, metadata = table_of(message.get("content")), table_of(message.get("metadata"))
-        role = _ROLES.get(text_of(table_of(message.get("author")).get("role")))
+        role = role_named(table_of(message.get("author")).get("role"))
         if content.get("content_type") == "user_editable_context":
             # Repeated in every conversation, so they have one id and are stored once.
             yield (
@@ -80,12 +88,12 @@ def _chatgpt(conversation: Record) -> Iterator[_Said]:
                 message.get("create_time"),
             )
         elif (
-            role
-            and content.get("content_type") in ("text", "multimodal_text")
+            content
+            and keyword_of(content.get("content_type")) in ("text", "multimodal_text", "")
             and message.get("recipient") in (None, "all")
             and not metadata.get("is_visually_hidden_from_conversation")
         ):
-            parts = content["parts"] if isinstance(content.get("parts"), list) else []
+            parts = content["parts"] if isinstance(content.get("parts"), list) else [content.get("parts")]
             text = "\n".join(
                 filter(None, (text_of(part) or text_of(table_of(part).get("text")) for part in parts))
             )
@@ -116,17 +124,14 @@ def _claude(conversation: Record) -> Iterator[_Said]:
         messages = [by_id[id] for id in _path_to(last, by_id, "parent_message_uuid")]
     for message in messages:
         blocks = tables_of(message.get("content"))
-        texts = [text_of(block.get("text")).strip() for block in blocks if block.get("type") == "text"]
+        texts = [
+            text_of(block.get("text")).strip() for block in blocks if keyword_of(block.get("type")) == "text"
+        ]
         # Beside blocks of other types, `text` holds the thinking and placeholders for the tools.
         if not any(texts) and len(texts) == len(blocks):
             texts = [text_of(message.get("text"))]
-        if role := _ROLES.get(text_of(message.get("sender"))):
-            yield (
-                text_of(message.get("uuid")),
-                role,
-                "\n\n".join(filter(None, texts)),
-                message.get("created_at"),
-            )
+        role, text = role_named(message.get("sender")), "\n\n".join(filter(None, texts))
+        yield text_of(message.get("uuid")), role, text, message.get("created_at")
 
 
 def _path_to(last: str, nodes: dict[str, Record], parent: str) -> list[str]:

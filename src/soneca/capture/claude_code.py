@@ -3,13 +3,15 @@
 import os
 import re
 from collections.abc import Iterator
-from datetime import UTC, datetime
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 from soneca.capture.calls import call_of, result_of
-from soneca.capture.fields import table_of, tables_of, text_of, time_of
-from soneca.capture.source import Record, Source
+from soneca.capture.dating import Dating
+from soneca.capture.fields import Record, composed, keyword_of, table_of, tables_of, text_of
+from soneca.capture.places import is_within
+from soneca.capture.source import Source
 from soneca.capture.speech import spoken
 from soneca.host.locale import tr
 from soneca.model.turn import Form, Message, Origin, Role, ToolCall, ToolResult, key_of
@@ -72,7 +74,7 @@ def history_of(roots: list[Path]) -> list[Path]:
 
 
 def read(source: Source) -> Iterator[Captured]:
-    at = datetime.fromtimestamp(source.path.stat().st_mtime, UTC)
+    at, dating, session = source.modified, Dating(source), Path(source.name).stem
     for record in source.records():
         kind = text_of(record.get("type"))
         record = _as_prompt(record) if kind == "attachment" else record
@@ -87,9 +89,9 @@ def read(source: Source) -> Iterator[Captured]:
         if not isinstance(content, str | list):
             source.skip(tr("the record has no message", "o registro não tem mensagem"))
             continue
-        at = time_of(record.get("timestamp")) or at
+        at = dating.time_of(record.get("timestamp")) or at
         blocks = [{"type": "text", "text": content}] if isinstance(content, str) else tables_of(content)
-        yield from _Record(record, blocks, at, source.path.stem).captured()
+        yield from _Record(record, blocks, at, session).captured()
 
 
 class _Record:
@@ -104,7 +106,7 @@ class _Record:
     def captured(self) -> Iterator[Captured]:
         texts, told = [], []
         for block in self.blocks:
-            match block.get("type"):
+            match keyword_of(block.get("type")):
                 case "text":
                     texts.append(text_of(block.get("text")))
                 case "tool_use":
@@ -166,7 +168,7 @@ class _Record:
         return result is None or not {"plan", "answers"}.isdisjoint(table_of(result))
 
     def _message(self, role: Role, form: Form, text: str, origin: Origin | None = None) -> Message | None:
-        if not text:
+        if not (text := composed(text)):
             return None
         if self.record.get("isSidechain"):
             role, form, origin = Role.ASSISTANT, Form.SUBAGENT, Origin.AGENT
@@ -223,4 +225,4 @@ def _ran_in(file: Path, roots: list[Path]) -> bool:
         )
     except OSError:
         return False
-    return folder is None or any(Path(folder).resolve().is_relative_to(root) for root in roots)
+    return folder is None or is_within(folder, roots)

@@ -4,14 +4,16 @@ import json
 import os
 import re
 from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 from soneca.capture import archives
 from soneca.capture.calls import call_of, result_of
-from soneca.capture.fields import table_of, tables_of, text_of, time_of
+from soneca.capture.dating import Dating
+from soneca.capture.fields import Record, composed, table_of, tables_of, text_of
 from soneca.capture.places import is_within
-from soneca.capture.source import Record, Source
+from soneca.capture.source import Source
 from soneca.capture.speech import spoken
 from soneca.host.locale import tr
 from soneca.model.errors import BadInput
@@ -53,6 +55,7 @@ def read(source: Source) -> Iterator[Captured]:
 class _Rollout:
     def __init__(self, source: Source) -> None:
         self.at = source.modified
+        self.dating = Dating(source)
         self.stamp = ""
         self.session = Path(source.name).stem
         self._describe(next(filter(None, map(_meta_in, source.sample)), {}))
@@ -71,8 +74,8 @@ class _Rollout:
 
     def captured(self, record: Record) -> Iterator[Captured | None]:
         payload = record["payload"]
-        self.stamp = str(record.get("timestamp"))
-        self.at = time_of(record.get("timestamp")) or self.at
+        at = self.dating.time_of(record.get("timestamp"))
+        self.at, self.stamp = at or self.at, _stamp(record.get("timestamp"), at)
         match record.get("type"), payload.get("type"):
             case "session_meta", _ if not payload.get("forked_from_id") and not self.is_subagent:
                 self._describe(payload)
@@ -133,6 +136,7 @@ class _Rollout:
         return None if text.startswith(_CLIENT_TEXT) else self._message(id, Role.USER, text)
 
     def _message(self, id: str, role: Role, text: str, form: Form = Form.SPEECH) -> Message | None:
+        text = composed(text)
         key = key_of(AGENT, self.session, id or self.stamp, role, text)
         if self.is_subagent:
             role, form = Role.ASSISTANT, Form.SUBAGENT
@@ -161,6 +165,13 @@ class _Rollout:
 
     def _key(self, call: str) -> str:
         return key_of(AGENT, self.session, "call", call or self.stamp)
+
+
+def _stamp(written: Any, at: datetime | None) -> str:
+    """Part of a key, so a time that another tool spelled anew is put back as Codex writes it."""
+    if at is None or (text_of(written)[10:11] == "T" and written.endswith("Z")):
+        return text_of(written) or "None"
+    return at.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
 def _meta_in(record: Record) -> dict[str, Any]:

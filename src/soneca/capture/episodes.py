@@ -1,12 +1,12 @@
 """Episodes that waited in `knowledge-fallback.jsonl` for a knowledge server: a name, a text and a source."""
 
 import re
-import unicodedata
 from collections.abc import Iterator
 
 from soneca.capture.claims import Claim
-from soneca.capture.fields import text_of, time_of
-from soneca.capture.source import Record, Source, first_of
+from soneca.capture.dating import Dating
+from soneca.capture.fields import Record, composed, first_of, loosely, text_of
+from soneca.capture.source import Source
 from soneca.capture.speech import spoken
 from soneca.host.locale import tr
 from soneca.language.terms import fold
@@ -30,18 +30,24 @@ _LONGEST_AGENT = 60
 
 
 def recognises(source: Source) -> bool:
-    return any(_is_episode(record) and text_of(first_of(record, "source")) for record in source.sample)
+    return any(
+        _is_episode(record) and text_of(first_of(record, "source")) for record in map(loosely, source.sample)
+    )
 
 
 def read(source: Source) -> Iterator[Claim | Message]:
-    for record in source.records():
+    dating = Dating(source)
+    for record in map(loosely, source.records()):
         if not _is_episode(record):
             source.skip(tr("the episode needs a name and a text", "o episódio precisa de name e text"))
             continue
         kind, text = statement_in(record)
         key = key_of("episode", text)
         agent = text_of(first_of(record, "source")).strip().lower().removeprefix("agent-")[:_LONGEST_AGENT]
-        at = time_of(first_of(record, "timestamp", "created_at", "reference_time", "at")) or source.modified
+        at = (
+            dating.time_of(first_of(record, "timestamp", "createdat", "referencetime", "at"))
+            or source.modified
+        )
         message = spoken(
             key=key,
             id=key,
@@ -69,7 +75,7 @@ def _is_episode(record: Record) -> bool:
 
 
 def _labelled(text: str) -> tuple[Kind | None, str]:
-    text = unicodedata.normalize("NFC", text)
+    text = composed(text)
     label = _LABEL.match(text)
     if label and (kind := _KINDS.get(fold(label[1] or label[2]))):
         return kind, text[label.end() :].strip()

@@ -5,7 +5,8 @@ from itertools import groupby
 
 import msgspec
 
-from soneca.capture.source import Record, Source
+from soneca.capture.fields import Record
+from soneca.capture.source import Source
 from soneca.host.locale import tr
 from soneca.model.errors import BadInput
 from soneca.model.event import PAYLOAD_VERSION, Event, ItemAdded, ItemChanged, type_of
@@ -58,7 +59,7 @@ def recognises(source: Source) -> bool:
 def read(source: Source) -> Iterator[Entry]:
     for record in source.records():
         if "soneca_export" in record:
-            _refuse_newer(record["soneca_export"] != _FORMAT)
+            _refuse_newer(record["soneca_export"] not in (_FORMAT, str(_FORMAT)))
             continue
         try:
             entry = msgspec.convert(record, Entry)

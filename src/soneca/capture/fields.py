@@ -1,10 +1,17 @@
 """Reading the fields of records whose shape nobody promises."""
 
+import re
+import unicodedata
+from functools import lru_cache
 from typing import Any
 
 from soneca.language.secrets import redact
-from soneca.language.times import time_of as time_of
+from soneca.language.terms import fold
 
+Record = dict[str, Any]
+
+_SEPARATOR = re.compile(r"[\s\ufeff]+|(?<=[a-z])[_./-]")
+_LONGEST_NAME = 40
 _LONGEST_COMMAND = 400
 _ERROR_HEAD = 400
 _ERROR_TAIL = 400
@@ -22,6 +29,30 @@ def tables_of(value: Any) -> list[dict[str, Any]]:
     return [inner for inner in value if isinstance(inner, dict)] if isinstance(value, list) else []
 
 
+def composed(text: str) -> str:
+    """With each accent joined to its letter, so that a copy saved on macOS is the same text."""
+    return unicodedata.normalize("NFC", text)
+
+
+def loosely(record: Record) -> Record:
+    """With `Session ID`, `sessionId` and `session_id` as `sessionid`. Of twins, the first with a value."""
+    fields: Record = {}
+    for name, value in record.items():
+        if fields.get(bare := _bare(name[:_LONGEST_NAME])) in (None, ""):
+            fields[bare] = value
+    return fields
+
+
+def keyword_of(value: Any) -> str:
+    """A role or a type, whatever its letter case and accents."""
+    return fold(value[:_LONGEST_NAME]).strip().rstrip(".:") if isinstance(value, str) else ""
+
+
+def first_of(record: Record, *names: str) -> Any:
+    """The first of these fields that has a value."""
+    return next((record[name] for name in names if record.get(name) not in (None, "")), None)
+
+
 def relative(path: str, folder: str) -> str:
     """A path as the project knows it, so that it is the same in every checkout."""
     path, prefix = path.replace("\\", "/"), folder.replace("\\", "/").rstrip("/") + "/"
@@ -34,6 +65,11 @@ def brief_command(command: str) -> str:
 
 def brief_error(output: str) -> str:
     return _ends_of(output.strip(), _ERROR_HEAD, _ERROR_TAIL)
+
+
+@lru_cache(maxsize=1000)
+def _bare(name: str) -> str:
+    return _SEPARATOR.sub("", fold(name))
 
 
 def _ends_of(text: str, head: int, tail: int) -> str:

@@ -11,6 +11,7 @@ from soneca.capture import (
     episodes,
     export,
     gemini_cli,
+    limits,
     markdown,
     opencode,
     plain,
@@ -18,7 +19,9 @@ from soneca.capture import (
 from soneca.capture.claims import Claim
 from soneca.capture.places import roots_of
 from soneca.capture.source import Source
+from soneca.host.locale import tr
 from soneca.host.project import Project
+from soneca.model.errors import BadInput
 from soneca.model.turn import Message, ToolCall, ToolResult
 
 
@@ -45,6 +48,31 @@ READERS: tuple[Reader, ...] = (
 
 def reader_for(source: Source) -> Reader | None:
     return next((reader for reader in READERS if reader.recognises(source)), None)
+
+
+def refusal_of(source: Source) -> BadInput:
+    """For a file that no reader recognises."""
+    fault = source.first_fault
+    is_json = source.head_text.lstrip().startswith(("{", "["))
+    if source.is_binary or ("\0" in source.head_text and not is_json):
+        cause = tr("The file is binary.", "O arquivo é binário.")
+    elif not source.head_text.strip():
+        cause = tr("The file is empty.", "O arquivo está vazio.")
+    elif fault and (is_json or fault.reason == limits.record_too_long()):
+        cause = tr(
+            f"The file is in no known format; at line {fault.line}, {fault.reason}.",
+            f"O arquivo não está em um formato conhecido; na linha {fault.line}, {fault.reason}.",
+        )
+    else:
+        cause = tr("The file is in no known format.", "O arquivo não está em um formato conhecido.")
+    return BadInput(cause=cause, remedy=see_the_formats())
+
+
+def see_the_formats() -> str:
+    return tr(
+        "Give a transcript, an export or Markdown notes; `soneca import --help` lists the formats.",
+        "Indique uma conversa, uma exportação ou notas Markdown; `soneca import --help` lista os formatos.",
+    )
 
 
 def history_of(project: Project) -> list[Path]:

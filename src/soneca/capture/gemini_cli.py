@@ -10,20 +10,23 @@ from pathlib import Path
 from typing import Any
 
 from soneca.capture.calls import call_of, result_of
-from soneca.capture.fields import table_of, tables_of, text_of, time_of
+from soneca.capture.dating import Dating
+from soneca.capture.fields import Record, composed, table_of, tables_of, text_of
 from soneca.capture.places import is_within
-from soneca.capture.source import Record, Source
+from soneca.capture.source import Source
 from soneca.capture.speech import spoken
 from soneca.host.files import read_text
+from soneca.host.locale import tr
 from soneca.model.turn import Form, Message, Origin, Role, ToolCall, ToolResult, key_of
 
 AGENT = "gemini-cli"
 
+_NOTICES = ("info", "warning", "error")
 _HOOK = "<hook_context>"
 _INJECTED = re.compile(r"<(hook_context|session_context)>.*?(?:</\1>|\Z)", re.DOTALL)
 _REFERENCED_FILES = "--- Content from referenced files ---"
 _SNAPSHOT = re.compile(
-    r"\s*(?:<scratchpad>.*?</scratchpad>\s*)?<state_snapshot>(.*)</state_snapshot>", re.DOTALL
+    r"\s*(?>(?:<scratchpad>.*?</scratchpad>\s*)?<state_snapshot>)(.*)</state_snapshot>", re.DOTALL
 )
 _CLIENT_TEXT = (
     "System: ",
@@ -67,6 +70,8 @@ def read(source: Source) -> Iterator[Captured]:
 
 class _Chat:
     def __init__(self, source: Source) -> None:
+        self.source = source
+        self.dating = Dating(source)
         self.at = source.modified
         self.session = Path(source.name).stem
         self.compressed_at: datetime | None = None
@@ -79,7 +84,7 @@ class _Chat:
         self.is_subagent = header.get("kind") == "subagent"
 
     def captured(self, record: Record) -> Iterator[Captured | None]:
-        self.at = time_of(record.get("timestamp")) or self.at
+        self.at = self.dating.time_of(record.get("timestamp")) or self.at
         if self.compressed_at and "$patch" not in record and self.at - self.compressed_at < _COPYING:
             return
         self.compressed_at = None
@@ -94,6 +99,8 @@ class _Chat:
                 yield self._message(record, Role.SYSTEM, snapshot[1], Origin.AGENT, Form.SUMMARY)
             else:
                 yield self._prompt(record, _texts(record.get("displayContent")) or texts)
+        elif texts and record.get("type") not in _NOTICES:
+            self.source.skip(tr("the message has no known type", "a mensagem não tem um tipo conhecido"))
 
     def _prompt(self, record: Record, texts: list[str]) -> Message | None:
         own = (_INJECTED.sub("", text).strip() for text in texts)
@@ -143,13 +150,13 @@ def _texts(content: Any) -> list[str]:
     said = (
         part.get("text") if isinstance(part, dict) and not part.get("thought") else part for part in parts
     )
-    return list(filter(None, map(text_of, said)))
+    return [composed(text) for text in map(text_of, said) if text]
 
 
 def _folders(home: Path) -> dict[str, str]:
     """The folder that each of the client's short names stands for."""
     try:
         listed = table_of(table_of(json.loads(read_text(home / "projects.json"))).get("projects"))
-    except (OSError, ValueError):
+    except (OSError, ValueError, RecursionError):
         return {}
     return {text_of(slug): folder for folder, slug in listed.items()}

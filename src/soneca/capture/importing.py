@@ -1,18 +1,19 @@
 """Importing files and folders, a batch at a time, so that memory stays flat and a crash loses nothing."""
 
-import os
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
-from soneca.capture import archives, chat_exports, export, formats
+from soneca.capture import archives, chat_exports, export, folders, formats, limits
 from soneca.capture.claims import Claim
 from soneca.capture.places import roots_of
 from soneca.capture.source import Packed, Source
 from soneca.host.locale import tr
-from soneca.model.errors import BadInput, NotFound
+from soneca.model.errors import BadInput
 from soneca.model.reports import ImportReport, Progress, Skipped
 from soneca.model.turn import Message, key_of
 from soneca.store import cursors, log
@@ -27,7 +28,7 @@ Claimant = Callable[[Access, Sequence[Claim]], int]
 _T = TypeVar("_T")
 _BATCH_EVENTS = 2000
 _BATCH_BYTES = 4 << 20
-_IGNORED_FOLDERS = frozenset({".git", ".memoria", "node_modules", ".venv", "__pycache__", "tool-results"})
+_PART = re.compile(r"(?:^|/)conversations(?:-\d+)?\.json$")
 
 
 class Destination(Protocol):
@@ -87,7 +88,7 @@ def ingest(
 
 def read_into(destination: Destination, paths: Sequence[Path], progress: Progress | None) -> ImportReport:
     """One bad file does not stop the others. If no file at all can be read, that is an error."""
-    files = [file for path in paths for file in _files_in(path)]
+    files = [file for path in paths for file in folders.files_in(path)]
     run = _Run(destination, progress, sum(map(_size_of, files)))
     for file in files:
         run.take(file)
@@ -104,6 +105,7 @@ def read_into(destination: Destination, paths: Sequence[Path], progress: Progres
         skipped=tuple(run.skipped),
         skipped_lines=run.counts["skipped"],
         failed=tuple(run.failed),
+        warnings=tuple(run.warnings),
     )
 
 
@@ -111,6 +113,7 @@ class _Run:
     def __init__(self, destination: Destination, progress: Progress | None, total: int) -> None:
         self.counts: Counter[str] = Counter()
         self.skipped: list[Skipped] = []
+        self.warnings: list[Skipped] = []
         self.failed: list[Skipped] = []
         self._destination = destination
         self._progress = progress or (lambda done, total: None)
@@ -118,33 +121,39 @@ class _Run:
         self._done = 0
 
     def take(self, file: Path) -> None:
-        try:
-            self._read(file)
-            self.counts["files"] += 1
-        except BadInput as error:
-            self.failed.append(Skipped(str(file), None, str(error)))
-        except OSError as error:
-            remedy = tr("Check that it can be read.", "Confira se ele pode ser lido.")
-            self.failed.append(Skipped(str(file), None, f"{error.strerror or error}. {remedy}"))
-        self._done += _size_of(file)
-        self._progress(self._done, self._total)
-
-    def _read(self, file: Path) -> None:
-        with archives.contents(file) as packed:
+        with self._reporting(str(file)), archives.contents(file) as packed:
             if packed is None:
                 start = self._destination.cursor(file)
                 self._store(Source(file, start, roots=self._destination.roots), start)
+                self.counts["files"] += 1
             else:
-                for member in _worth_reading(file, packed):
-                    self._store(Source(file, packed=member), cursors.Cursor())
+                taken = [self._take_packed(file, member) for member in _worth_reading(file, packed)]
+                self.counts["files"] += any(taken)
+        self._done += _size_of(file)
+        self._progress(self._done, self._total)
+
+    def _take_packed(self, file: Path, member: Packed) -> bool:
+        with self._reporting(f"{file}:{member.name}"):
+            self._store(Source(file, packed=member), cursors.Cursor())
+            return True
+        return False
+
+    @contextmanager
+    def _reporting(self, file: str) -> Iterator[None]:
+        try:
+            yield
+        except BadInput as error:
+            self.failed.append(Skipped(file, None, str(error)))
+        except OSError as error:
+            remedy = tr("Check that it can be read.", "Confira se ele pode ser lido.")
+            self.failed.append(Skipped(file, None, f"{error.strerror or error}. {remedy}"))
 
     def _store(self, source: Source, start: cursors.Cursor) -> None:
         reader = formats.reader_for(source)
         if reader is None:
-            raise _unknown(source)
+            raise formats.refusal_of(source)
         is_export, size = reader is export, _size_of(source.path)
-        captured: Iterable[Any] = reader.read(source)
-        for batch in _batches(captured, source):
+        for batch in _batches(_within_limits(reader.read(source), source), source):
             if not batch and source.cursor() == start:
                 continue
             self.counts.update(self._destination.keep(source, batch, is_export))
@@ -152,7 +161,16 @@ class _Run:
             self.counts["offered"] += sum(isinstance(payload, Message) for payload in payloads)
             self._progress(self._done + min(source.bytes_read, size), self._total)
         self.skipped += source.skipped
+        self.warnings += source.warnings.values()
         self.counts["skipped"] += source.skipped_lines
+
+
+def _within_limits(captured: Iterable[Any], source: Source) -> Iterator[Any]:
+    for each in captured:
+        if isinstance(each, Message) and len(each.text) > limits.TURN:
+            source.skip(limits.turn_too_long())
+        else:
+            yield each
 
 
 def _cursor_name(file: Path) -> str:
@@ -163,20 +181,27 @@ def _worth_reading(file: Path, members: list[Packed]) -> list[Packed]:
     """Beside its conversations, a chat export holds account data and uploads, which are not speech."""
     if len(members) == 1:
         return members
-    known, chats = [], []
-    for member in members:
-        reader = formats.reader_for(Source(file, packed=member))
-        known += [member] if reader else []
-        chats += [member] if reader is chat_exports else []
-    if not known:
+    named_json = (member for member in members if member.name.lower().endswith(".json"))
+    chats = [member for member in named_json if _reader_of(file, member) is chat_exports]
+    if not chats and not any(_reader_of(file, member) for member in members):
         raise BadInput(
             cause=tr(
                 "Nothing in the archive is in a known format.",
                 "Nada no arquivo compactado está em um formato conhecido.",
             ),
-            remedy=_see_the_formats(),
+            remedy=formats.see_the_formats(),
         )
-    return chats or known
+    # A part that is damaged is not recognised, and must not be passed over in silence.
+    return (
+        [member for member in members if member in chats or _PART.search(member.name)] if chats else members
+    )
+
+
+def _reader_of(file: Path, member: Packed) -> formats.Reader | None:
+    try:
+        return formats.reader_for(Source(file, packed=member))
+    except BadInput:
+        return None
 
 
 def _batches(captured: Iterable[_T], source: Source) -> Iterator[list[_T]]:
@@ -193,47 +218,8 @@ def _batches(captured: Iterable[_T], source: Source) -> Iterator[list[_T]]:
     yield batch
 
 
-def _files_in(path: Path) -> list[Path]:
-    if path.is_file():
-        return [path]
-    if not path.is_dir():
-        raise NotFound(
-            cause=tr(f"There is no file or folder {path}.", f"Não existe o arquivo ou a pasta {path}."),
-            remedy=tr("Check the path.", "Confira o caminho."),
-        )
-    files: list[Path] = []
-    for folder, inner, names in os.walk(path):
-        inner[:] = sorted(set(inner) - _IGNORED_FOLDERS)
-        files += filter(Path.is_file, (Path(folder, name) for name in sorted(names) if name[0] != "."))
-    if not files:
-        raise BadInput(
-            cause=tr(f"The folder {path} has no files.", f"A pasta {path} não tem arquivos."),
-            remedy=tr(
-                "Name a transcript, or a folder of them.", "Indique uma conversa, ou uma pasta de conversas."
-            ),
-        )
-    return files
-
-
 def _size_of(file: Path) -> int:
     try:
         return file.stat().st_size
     except OSError:
         return 0
-
-
-def _unknown(source: Source) -> BadInput:
-    if not source.head_text.strip():
-        cause = tr("The file is empty.", "O arquivo está vazio.")
-    elif "\0" in source.head_text:
-        cause = tr("The file is binary.", "O arquivo é binário.")
-    else:
-        cause = tr("The file is in no known format.", "O arquivo não está em um formato conhecido.")
-    return BadInput(cause=cause, remedy=_see_the_formats())
-
-
-def _see_the_formats() -> str:
-    return tr(
-        "Give a transcript, an export or Markdown notes; `soneca import --help` lists the formats.",
-        "Indique uma conversa, uma exportação ou notas Markdown; `soneca import --help` lista os formatos.",
-    )

@@ -3,37 +3,44 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
-from datetime import date, datetime
+from datetime import datetime
+from functools import cache
 from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from soneca.capture import limits
 from soneca.capture.claims import Claim
-from soneca.capture.fields import table_of, text_of, time_of
+from soneca.capture.dating import Dating
+from soneca.capture.fields import composed, first_of, loosely, table_of, text_of
 from soneca.capture.source import Source
 from soneca.capture.speech import spoken
-from soneca.host.locale import tr
 from soneca.language.secrets import redact
 from soneca.language.terms import STOP_WORDS, fold
-from soneca.model.errors import BadInput
 from soneca.model.item import Kind
 from soneca.model.turn import Message, Origin, Role, key_of
 
 if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
     from markdown_it.token import Token
 
-_LARGEST = 16 << 20
+_LONGEST_FRONT_MATTER = 1 << 16
 _SNIFFED = 8000
 _LONGEST_TURN = 2000
 _SUFFIXES = (".md", ".markdown", ".mdx", ".mdc")
+_DATE_FIELDS = ("date", "created", "createdat", "data", "criadoem")
 _MEMORY_KINDS = {"user": Kind.FACT, "feedback": Kind.PREFERENCE, "project": Kind.FACT, "reference": Kind.FACT}
-_FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(\w[\w-]*:.*?\n)(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL)
-_NOT_A_NOTE = re.compile(r"\s*(?:\{|\[\s*[{\]]|#!|PK\x03|SQLite format)")
-_FIELD = re.compile(r"^\s*(\w+):[ \t]+(.+)$", re.MULTILINE)
+_FRONT_MATTER = re.compile(
+    r"\s*---[ \t]*\n((?:[ \t]*\n|#[^\n]*\n)*+\w[\w -]*:.*?\n)(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL
+)
+_NOT_A_NOTE = re.compile(r"\s*(?:\{(?![{%#])|\[\s*(?:\{|\]\s*\Z)|#!|PK\x03|SQLite format)")
+_FIELD = re.compile(r"^[ \t]*(\w+):[ \t]+(.+)$", re.MULTILINE)
 #: What Soneca itself wrote into an instruction file.
-_OWN_BLOCK = re.compile(r"<!-- soneca:(\w+) -->.*?<!-- (?:soneca:end|/soneca:\1) -->", re.DOTALL)
+_OWN_BLOCK = re.compile(
+    r"<!-- soneca:(\w+) -->(?:(?!<!-- soneca:\1 ).)*?<!-- (?:soneca:end|/soneca:\1) -->", re.DOTALL
+)
 _INDEX_ENTRY = re.compile(r"^[-*] \[[^\]\n]*\]\([^()/\n]+\.md\).*\n?", re.MULTILINE)
-_DATE = re.compile(r"\b\d{4}-\d\d-\d\d\b")
+_ONLY_COMMENTS = re.compile(r"(?:\s*<!--.*?(?:-->|\Z))++\s*", re.DOTALL)
 _PLAIN_WORD = re.compile(r"""[(*_"“']*[^\W\d_]+(?:['’-][^\W\d_]+)*[)*_"”',.;:!?]*""")
 _CODE_LINE = re.compile(
     r"""\s*(?:[{}\[\]]\s*(?:["{\[]|$)|<\?|\#!|[\w.\[\]"-]+\ ?[:+]?=|[a-z_][\w.-]*:(?:\s\S+)?\s*$
@@ -49,13 +56,13 @@ _MOST_CODE = 0.25  # of the lines outside code
 
 def recognises(source: Source) -> bool:
     """Scripts and YAML have `#` lines too, so it takes headings and prose. A `.md` file needs only one."""
-    head = re.sub(r"\r\n?", "\n", source.head_text[:_SNIFFED])
+    head = _tidied(source.head_text[:_SNIFFED])
     if _NOT_A_NOTE.match(head) or head.count("\0") + head.count("\ufffd") > 1 + len(head) * _MOST_DAMAGE:
         return False
     front, body = _split(head)
     if _kind_of_memory(front):
         return True
-    tokens = _parse(body)
+    tokens = _parser().parse(body)
     has_title = bool(front) or any(token.type == "heading_open" for token in tokens)
     has_marks = any(token.type in _MARKS for token in tokens)
     blocks = [token for before, token in pairwise(tokens) if before.type != "heading_open"]
@@ -79,22 +86,19 @@ def history_of(roots: Sequence[Path]) -> list[Path]:
 
 
 def read(source: Source) -> Iterator[Claim | Message]:
-    text = source.text(_LARGEST)
-    if text is None:
-        raise BadInput(
-            cause=tr("The note is larger than 16 MB.", "A nota tem mais de 16 MB."),
-            remedy=tr("Split it into several files.", "Divida-a em vários arquivos."),
-        )
-    front, body = _split(redact(text))  # What is marked private may span several sections.
-    at = _time(front.get("date") or front.get("created")) or _date_in(source.name) or source.modified
+    text, dating = source.text(limits.NOTE), Dating(source)
+    if text is None or text.count("\n") > limits.NOTE_LINES:
+        raise limits.note_too_large()
+    front, body = _split(_tidied(redact(text)))  # What is marked private may span several sections.
+    at = dating.time_of(first_of(front, *_DATE_FIELDS)) or dating.day_in(source.name) or source.modified
     if kind := _kind_of_memory(front):
         yield from _memory(front, body.strip(), kind, source.name, at)
         return
     body = _OWN_BLOCK.sub("", body)
-    if source.name == "MEMORY.md":
+    if source.name.lower() == "memory.md":
         body = _INDEX_ENTRY.sub("", body)  # The files that it lists are read themselves.
     for headings, section in _sections(body):
-        dated = next(filter(None, map(_date_in, reversed(headings))), at)
+        dated = next(filter(None, map(dating.day_in, reversed(headings))), at)
         titled = f"# {' › '.join(headings)}\n\n{section}" if headings else section
         if message := _turn(f"note-{source.name}", Role.USER, titled, dated, "notes"):
             yield message
@@ -126,7 +130,11 @@ def _turn(session: str, role: Role, text: str, at: datetime, agent: str) -> Mess
 
 def _sections(body: str) -> Iterator[tuple[list[str], str]]:
     """The text under each heading, with the headings above it. A long one is cut between its blocks."""
-    lines, tokens = body.split("\n"), _parse(body)
+    lines, tokens = body.split("\n"), _Tokens()
+    parser = _parser()
+    parser.block.parse(
+        body, parser, {}, tokens
+    )  # Not what is inside the blocks, which takes most of the time.
     above: dict[str, str] = {}
     held = ""
     for position, token in enumerate(tokens):
@@ -140,43 +148,48 @@ def _sections(body: str) -> Iterator[tuple[list[str], str]]:
             held = ""
         if is_heading:
             above = {tag: title for tag, title in above.items() if tag < token.tag}
-            above[token.tag] = tokens[position + 1].content
-        elif not block.lstrip().startswith("<!--"):
+            above[token.tag] = tokens[position + 1].content[:_LONGEST_TURN]
+        elif not _ONLY_COMMENTS.fullmatch(block):
             held += ("" if not held else "\n\n" if is_block else "\n") + block
     if held:
         yield list(above.values()), held
 
 
-def _parse(text: str) -> list["Token"]:
+class _Tokens(list["Token"]):
+    """The parser has no limit of its own, and makes a kilobyte of each `- `."""
+
+    def append(self, token: "Token") -> None:
+        if len(self) >= limits.NOTE_TOKENS:
+            raise limits.note_too_large()
+        super().append(token)
+
+
+@cache
+def _parser() -> "MarkdownIt":
     from markdown_it import MarkdownIt  # Not at the top: a hook reads transcripts only, and cannot wait.
 
-    return MarkdownIt().enable("table").parse(text)
+    return MarkdownIt("commonmark", {"maxNesting": limits.NOTE_NESTING}).enable("table")
+
+
+def _tidied(text: str) -> str:
+    """Word and Notion put a no-break space after bullets and `#`, and joined files have a mark before one."""
+    return composed(text.replace("\xa0", " ").replace("\ufeff", ""))
 
 
 def _split(text: str) -> tuple[dict[str, Any], str]:
     """The front matter's fields, and the rest."""
     import yaml
 
-    text = text.replace("\xa0", " ")  # Word and Notion put it after bullets and `#`, which breaks them.
-    front = _FRONT_MATTER.match(text)
+    front = _FRONT_MATTER.match(text, 0, _LONGEST_FRONT_MATTER)
     if not front:
         return {}, text
     try:
-        fields = table_of(yaml.safe_load(front[1]))
+        fields = table_of(yaml.load(front[1], yaml.BaseLoader))  # It makes only texts, and expands no merges.
     except (yaml.YAMLError, ValueError, RecursionError):  # Models leave colons unquoted in a description.
         fields = {name: value.strip() for name, value in _FIELD.findall(front[1])}
-    return fields, text[front.end() :]
+    return loosely(fields), text[front.end() :]
 
 
 def _kind_of_memory(front: dict[str, Any]) -> Kind | None:
     named = text_of(front.get("type") or table_of(front.get("metadata")).get("type"))
-    return _MEMORY_KINDS.get(named) if "name" in front or "description" in front else None
-
-
-def _time(value: Any) -> datetime | None:
-    return time_of(value.isoformat() if isinstance(value, date) else text_of(value))
-
-
-def _date_in(text: str) -> datetime | None:
-    found = _DATE.search(text)
-    return time_of(found[0]) if found else None
+    return _MEMORY_KINDS.get(named.lower()) if "name" in front or "description" in front else None

@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from soneca.capture.calls import call_of, result_of
-from soneca.capture.fields import table_of, tables_of, text_of, time_of
+from soneca.capture.dating import Dating
+from soneca.capture.fields import Record, composed, keyword_of, table_of, tables_of, text_of
 from soneca.capture.places import is_within
-from soneca.capture.source import Record, Source
-from soneca.capture.speech import spoken
+from soneca.capture.source import Source
+from soneca.capture.speech import role_named, spoken
 from soneca.host.locale import tr
 from soneca.model.errors import BadInput
 from soneca.model.turn import Form, Message, Origin, Role, ToolCall, ToolResult, key_of
@@ -21,7 +22,7 @@ AGENT = "opencode"
 
 _SQLITE = b"SQLite format 3\0"
 #: `opencode run` puts quotes around an argument that has a space.
-_QUOTED_ARGUMENT = re.compile(r'"((?=[^ ]* )(?:[^"\\]|\\.)*)"', re.DOTALL)
+_QUOTED_ARGUMENT = re.compile(r'"((?=[^ ]* )(?:[^"\\]++|\\.)*+)"', re.DOTALL)
 _REFUSED = ("The user rejected permission", "The user dismissed", "Tool execution aborted")
 
 Captured = Message | ToolCall | ToolResult
@@ -42,15 +43,16 @@ def history_of(roots: Sequence[Path]) -> list[Path]:
 
 
 def read(source: Source) -> Iterator[Captured]:
+    dating = Dating(source)
     if source.head.startswith(_SQLITE):
         for session in _sessions_to_import(source):
             for message in database.messages(source.path, session["id"]):
-                yield from _captured(message, session, source)
+                yield from _captured(message, session, source, dating)
         return
     for record in source.from_the_start():
         session = table_of(record.get("info")) if _is_session(record) else {}
         for message in tables_of(record["messages"]) if _is_session(record) else [record]:
-            yield from _captured(message, session, source)
+            yield from _captured(message, session, source, dating)
 
 
 def _is_session(record: Record) -> bool:
@@ -85,21 +87,25 @@ def _sessions_to_import(source: Source) -> list[Record]:
     return own or sessions
 
 
-def _captured(message: Record, session: Record, source: Source) -> Iterator[Captured]:
+def _captured(message: Record, session: Record, source: Source, dating: Dating) -> Iterator[Captured]:
     info, parts = table_of(message.get("info")), tables_of(message.get("parts"))
-    if info.get("role") not in ("user", "assistant"):
+    info = info | {"role": role_named(info.get("role"))}
+    if info["role"] not in (Role.USER, Role.ASSISTANT):
         source.skip(tr("the message has no role", "a mensagem não tem papel"))
         return
     name = text_of(info.get("sessionID") or session.get("id")) or Path(source.name).stem
     created = table_of(info.get("time")).get("created")
-    at = time_of(created) or source.modified
-    # A fork copies everything under new ids, but keeps the times.
-    stamp = str(created or info.get("id"))
+    written = dating.time_of(created)
+    at = written or source.modified
+    # A fork copies everything under new ids, but keeps the times. The client writes them in milliseconds.
+    stamp = str(
+        round(written.timestamp() * 1000) if written and written.year > 1970 else created or info.get("id")
+    )
     if said := _speech(info, parts, session, name, at, stamp):
         yield said
     folder = text_of(session.get("directory") or table_of(info.get("path")).get("cwd"))
     for part in parts:
-        if part.get("type") == "tool":
+        if keyword_of(part.get("type")) == "tool":
             yield from _tool(
                 part, key_of(AGENT, stamp, "call", text_of(part.get("callID"))), name, at, folder
             )
@@ -111,10 +117,10 @@ def _speech(
     own = [
         part
         for part in parts
-        if part.get("type") == "text" and not (part.get("synthetic") or part.get("ignored"))
+        if keyword_of(part.get("type")) == "text" and not (part.get("synthetic") or part.get("ignored"))
     ]
-    text = "\n\n".join(text_of(part.get("text")) for part in own).strip()
-    role, form, origin = Role(info["role"]), Form.SPEECH, Origin.AGENT
+    text = composed("\n\n".join(text_of(part.get("text")) for part in own).strip())
+    role, form, origin = info["role"], Form.SPEECH, Origin.AGENT
     if role is Role.USER:
         quoted = _QUOTED_ARGUMENT.fullmatch(text)
         text = quoted[1].replace('\\"', '"') if quoted else text

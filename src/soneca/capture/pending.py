@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from soneca.capture import importing, recording
-from soneca.capture.fields import tables_of, text_of, time_of
+from soneca.capture.fields import tables_of, text_of
 from soneca.host import hooklog, outbox
+from soneca.language.times import time_of
 from soneca.model.errors import BadInput, NotFound
 from soneca.model.turn import Origin, Turn
 from soneca.store.access import Access

@@ -1,73 +1,93 @@
-"""Plain chats: messages of a role and a content, one a line, in an array, or under `messages`."""
+"""Plain chats: messages of a role and a content, one a line or a row, in an array, or under `messages`."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from soneca.capture.fields import table_of, tables_of, text_of, time_of
-from soneca.capture.recording import ROLES
-from soneca.capture.source import Record, Source, first_of
-from soneca.capture.speech import spoken
+from soneca.capture import tables
+from soneca.capture.dating import Dating
+from soneca.capture.fields import (
+    Record,
+    composed,
+    first_of,
+    keyword_of,
+    loosely,
+    table_of,
+    tables_of,
+    text_of,
+)
+from soneca.capture.source import Source
+from soneca.capture.speech import role_named, spoken
 from soneca.host.locale import tr
 from soneca.model.turn import Message, Origin, Role, key_of
 
 _AGENT = "assistant"
-_ROLES = ROLES | {
-    "gpt": Role.ASSISTANT,
-    "bot": Role.ASSISTANT,
-    "usuário": Role.USER,
-    "assistente": Role.ASSISTANT,
-}
-_ROLE = ("role", "from", "sender")
-_CONTENT = ("content", "text", "value", "parts", "message", "data")
+# The names of fields, as `loosely` spells them.
+_ROLE = ("role", "from", "sender", "author", "speaker", "papel", "autor", "remetente", "funcao")
+_TEXT = ("content", "text", "value", "parts", "message", "conteudo", "texto", "mensagem")
+_CONTENT = (*_TEXT, "data")
 _MESSAGES = ("messages", "conversations", "conversation", "contents", "turns", "history")
-_SESSION = ("session", "session_id", "sessionId", "conversation_id", "thread_id")
-_TIME = ("timestamp", "at", "time", "created_at", "createdAt", "date")
+_MESSAGES += ("mensagens", "conversas", "conversa", "historico")
+_SESSION = ("session", "sessionid", "conversationid", "threadid", "sessao", "idsessao", "idconversa")
+_TIME = ("timestamp", "at", "time", "createdat", "date", "datetime", "datahora", "criadoem", "hora")
+_SPEAKER = ("speaker", "name", "nome", "author", "autor")
+_CLOCK = re.compile(r"\s*\d\d?[:h]")
 _LONGEST_NAME = 200
 _DEEPEST = 3
+_SPEAKERS = (Role.USER, Role.ASSISTANT)
 
 
 def recognises(source: Source) -> bool:
-    return any(
-        _role_of(message) in (Role.USER, Role.ASSISTANT) and _text_in(message)
+    return bool(tables.header_of(source, _are_a_messages_columns)) or any(
+        _role_of(message) in _SPEAKERS and _text_in(message)
         for record in source.sample
-        for message in _messages_in(record) or [record]
+        for _, messages in _chats_in(loosely(record))
+        for message in messages
     )
 
 
 def read(source: Source) -> Iterator[Message]:
-    loose = _Chat({}, source)
-    for record in source.from_the_start():
-        messages = _messages_in(record)
-        chat = _Chat(record, source) if messages else loose
-        yield from filter(None, map(chat.message, messages or [record]))
+    header, dating = tables.header_of(source, _are_a_messages_columns), Dating(source)
+    opening = tables.first_rows(source, header) if header else source.sample
+    loose = _Chat({}, list(map(loosely, opening)), source, dating)
+    for record in tables.rows(source, header) if header else source.from_the_start():
+        for about, messages in _chats_in(loosely(record)):
+            chat = _Chat(about, messages, source, dating) if about else loose
+            yield from filter(None, map(chat.message, messages))
 
 
 class _Chat:
-    def __init__(self, about: Record, source: Source) -> None:
+    def __init__(self, about: Record, opening: list[Record], source: Source, dating: Dating) -> None:
         self._source = source
-        self._session = _name(first_of(about, *_SESSION, "id"))
-        self._at = time_of(first_of(about, *_TIME)) or source.modified
-        self._opening: list[Record] = tables_of(first_of(about, *_MESSAGES)) or source.sample
+        self._dating = dating
+        self._session = _name(first_of(about, *_SESSION, "id")) or _made_up_name(source, opening)
+        self._at = dating.time_of(_time_in(about)) or source.modified
         self._said: Counter[str] = Counter()
+        self._named: set[tuple[str, datetime | None]] = set()
 
     def message(self, record: Record) -> Message | None:
         role, text = _role_of(record), _text_in(record)
         if role is None:
             self._source.skip(tr("the message has no known role", "a mensagem não tem um papel conhecido"))
             return None
-        if not text and record.keys().isdisjoint((*_CONTENT, "Content", "tool_calls")):
+        if not text and record.keys().isdisjoint((*_CONTENT, "toolcalls")):
             self._source.skip(tr("the message has no content", "a mensagem não tem content"))
-        self._session = self._session or self._made_up_name()
         session = _name(first_of(record, *_SESSION)) or self._session
-        self._at = time_of(first_of(record, *_TIME)) or self._at
-        # Counted and not numbered, so that a line added in the middle does not make the rest new.
+        at = self._dating.time_of(_time_in(record))
+        self._at = at or self._at
         id = _name(first_of(record, "id", "uuid"))
         wording = key_of(session, id, role, text)
+        if id:
+            if (wording, at) in self._named:  # Two exports that overlap were joined.
+                return None
+            self._named.add((wording, at))
+        # Counted and not numbered, so that a line added in the middle does not make the rest new.
         self._said[wording] += 1
         key = key_of(wording, str(self._said[wording]))
-        speaker = text_of(first_of(record, "speaker", "name")) if role in (Role.USER, Role.ASSISTANT) else ""
+        speaker = composed(text_of(first_of(record, *_SPEAKER))) if role in _SPEAKERS else ""
         return spoken(
             key=key,
             id=id or key,
@@ -77,36 +97,67 @@ class _Chat:
             at=self._at,
             origin=Origin.FILE,
             agent=_AGENT,
-            speaker=speaker[:_LONGEST_NAME] or None,
+            speaker=None if role_named(speaker) else speaker[:_LONGEST_NAME] or None,
         )
 
-    def _made_up_name(self) -> str:
-        """Many files are called chat.json, and one may hold many chats. Their first words tell them apart."""
-        first = next((_text_in(message) for message in self._opening if _role_of(message) is Role.USER), "")
-        return f"{Path(self._source.name).stem}-{key_of(first)[:6]}"
+
+def _are_a_messages_columns(names: list[str]) -> bool:
+    columns = loosely(dict.fromkeys(names)).keys()
+    return not (columns.isdisjoint(_ROLE) or columns.isdisjoint(_TEXT))
 
 
-def _messages_in(record: Record) -> list[Record]:
-    return [] if _role_of(record) else tables_of(first_of(record, *_MESSAGES))
+def _chats_in(record: Record, depth: int = 0) -> Iterator[tuple[Record, list[Record]]]:
+    """What is said about each chat, with its messages. Of a message that stands alone, nothing is."""
+    inner = [] if _role_of(record) else [loosely(each) for each in tables_of(first_of(record, *_MESSAGES))]
+    if not inner:
+        yield {}, [record]
+    elif depth < _DEEPEST and not any(map(_role_of, inner)):
+        for each in inner:
+            yield from _chats_in(each, depth + 1)
+    else:
+        yield record, inner
+
+
+def _made_up_name(source: Source, opening: list[Record]) -> str:
+    """Many files are called chat.json, and one may hold many chats. Their first words tell them apart."""
+    first = next((_text_in(message) for message in opening if _role_of(message) is Role.USER), "")
+    return f"{Path(source.name).stem}-{key_of(first)[:6]}"
 
 
 def _role_of(record: Record) -> Role | None:
     """LangChain has it as the `type`, but so has many a log that is no chat."""
-    named = first_of(record, *_ROLE) or (record["type"] if record.get("type") in ("human", "ai") else "")
-    return _ROLES.get(text_of(named).strip().lower())
+    named = (loosely(table_of(record[name])).get("role", record[name]) for name in _ROLE if name in record)
+    typed = [record["type"]] if keyword_of(record.get("type")) in ("human", "ai") else []
+    return next(filter(None, map(role_named, (*named, *typed))), None)
+
+
+def _time_in(record: Record) -> Any:
+    """A table may have the day in one column and the hour in another. "Data" is Portuguese for the first."""
+    is_dated = isinstance(record.get("data"), str) and not record.keys().isdisjoint(_TEXT)
+    day, hour = first_of(record, "date", *["data"] * is_dated), first_of(record, "time", "hora")
+    if isinstance(day, str) and _CLOCK.match(text_of(hour)):
+        return first_of(record, "timestamp") or f"{day} {hour}"
+    return first_of(record, *_TIME) or day
 
 
 def _text_in(value: Any, depth: int = 0) -> str:
     """From a string, from a list of blocks, or from a message that wraps either."""
     if isinstance(value, str) or depth > _DEEPEST:
-        return text_of(value)
+        return composed(text_of(value))
     if isinstance(value, list):
-        spoken_parts = (
-            part for part in value if text_of(table_of(part).get("type") or "text").endswith("text")
-        )
-        return "\n\n".join(filter(None, (_text_in(part, depth + 1) for part in spoken_parts)))
-    return _text_in(first_of(value, *_CONTENT), depth + 1) if isinstance(value, dict) else ""
+        kinds = (keyword_of(loosely(table_of(part)).get("type") or "text") for part in value)
+        parts = (part for part, kind in zip(value, kinds, strict=True) if kind.endswith(("text", "texto")))
+        return "\n\n".join(filter(None, (_text_in(part, depth + 1) for part in parts)))
+    if isinstance(value, dict):
+        fields = loosely(value) if depth else value
+        is_wrapper = isinstance(fields.get("data"), dict | list) or fields.keys().isdisjoint(_TEXT)
+        return _text_in(first_of(fields, *(_CONTENT if is_wrapper else _TEXT)), depth + 1)
+    return (
+        str(value) if type(value) in (int, float) else ""
+    )  # An answer of "2", which a tool took for a number.
 
 
 def _name(value: Any) -> str:
-    return str(value).strip()[:_LONGEST_NAME] if isinstance(value, str | int) else ""
+    if isinstance(value, float) and value.is_integer():  # As pandas writes a column that has gaps.
+        value = int(value)
+    return composed(str(value).strip()[:_LONGEST_NAME]) if isinstance(value, str | int) else ""

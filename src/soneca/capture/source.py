@@ -1,50 +1,35 @@
 """A file that is being imported: its JSON records, streamed, from where the last import stopped."""
 
 import codecs
-import json
-import math
+import os
 import re
 import zlib
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from datetime import UTC, datetime
 from functools import cached_property
 from io import TextIOWrapper
-from itertools import islice
-from pathlib import Path
-from typing import IO, Any, NamedTuple
+from pathlib import Path, PurePosixPath
+from typing import IO, NamedTuple
 
 import msgspec
 
-from soneca.host.files import decode, wide_encoding
+from soneca.capture import limits, scanning, streams
+from soneca.capture.fields import Record, composed
+from soneca.host import saving
+from soneca.host.files import decode_narrow, wide_encoding
 from soneca.host.locale import tr
 from soneca.model.reports import Skipped
 from soneca.store.cursors import Cursor
 
-Record = dict[str, Any]
-
-LONGEST_LINE = 48 << 20  # A line with several pasted screenshots is about 10 MB.
 _START = Cursor()
 _HEAD = 1 << 16
-_SAMPLED_LINES = 200
 _SAMPLED_RECORDS = 20
+_MOST_SKIPS_SAMPLED = 200
 _MOST_SKIPS_LISTED = 100
-_MOST_SALVAGE_TRIES = 500
 _MARKED_BYTES = 1024
 _CHUNK = 1 << 20
-_ASIDE = r"(?:```\w*|//[^\r\n]*)"  # What is left around JSON that was pasted from a chat, or typed.
-_ARRAY = re.compile(rf"(?:\s|{_ASIDE})*+\[\s*\{{")
-_LAID_OUT = re.compile(rf"(?:\s|{_ASIDE})*+\{{[ \t]*[\r\n]")
-_BETWEEN_RECORDS = re.compile(rf"(?:[\s\0\ufeff,\[\]]+|{_ASIDE})*+")
-_SLIPS = re.compile(r'("(?:[^"\\]++|\\.)*+"?)|,(?=(?:\s|//[^\r\n]*)*+[}\]])|//[^\r\n]*', re.DOTALL)
-
-
-def _finite(number: str) -> float | None:
-    """Python reads NaN and 1e999 as numbers, but they would be stored as null, and never be read again."""
-    return float(number) if math.isfinite(float(number)) else None
-
-
-_parse_next = json.JSONDecoder(strict=False, parse_float=_finite, parse_constant=_finite).raw_decode
+_OPENS_A_DOCUMENT = re.compile(rb"(?:\xef\xbb\xbf)?[ \t]*[\[{]\s*")
 
 
 class Packed(NamedTuple):
@@ -52,6 +37,7 @@ class Packed(NamedTuple):
 
     name: str
     open: Callable[[], AbstractContextManager[IO[bytes]]]
+    modified: datetime | None = None
 
 
 class Source:
@@ -66,10 +52,12 @@ class Source:
         self.path = path
         self.packed = packed
         self.roots = roots  # the project's folders, for a file that holds the sessions of many projects
-        self.name = Path(packed.name).name if packed else path.name
-        self.modified = datetime.fromtimestamp(path.stat().st_mtime, UTC)
+        name = PurePosixPath(packed.name).name if packed else path.name
+        self.name = composed(decode_narrow(os.fsencode(name)))
+        self.modified = (packed and packed.modified) or datetime.fromtimestamp(path.stat().st_mtime, UTC)
         self.skipped: list[Skipped] = []
         self.skipped_lines = 0
+        self.warnings: dict[str, Skipped] = {}
         self.line = 0  # of the record in hand
         self.bytes_read = 0
         #: Set by a reader while it is amid records that only make sense together. No import resumes there.
@@ -79,37 +67,83 @@ class Source:
             if cursor.offset and (packed or _mark(stream, cursor.offset) != cursor.mark):
                 cursor = _START
         self._done = cursor.offset, cursor.line
+        self._unusable = 0  # lines in a row
+        self._reach = float("inf")  # bytes
+        self.head_text = saving.text_of(self.head)
+        self._misread_as = streams.misreading_of(self.head, self.head_text)
+        if self._misread_as:
+            self.head_text = streams.repaired(self.head_text, self._misread_as)
+            self.warn("accents", _repaired(self._misread_as))
 
-    @cached_property
-    def head_text(self) -> str:
-        return decode(self.head)
+    def __str__(self) -> str:
+        return f"{self.path}:{self.packed.name}" if self.packed else str(self.path)
 
-    @cached_property
+    @property
+    def is_binary(self) -> bool:
+        """A crash leaves zeros in a transcript too, at either end or between its records."""
+        text = self.head_text.strip("\0")
+        return b"\0" in self.head if not text else "\0" in text[:200] and not text.startswith(("{", "["))
+
+    @property
     def sample(self) -> list[Record]:
         """The first records, by which a format is recognised."""
+        return self._sampled[0]
+
+    @property
+    def first_fault(self) -> Skipped | None:
+        """Of the lines that the sample was taken from."""
+        return self._sampled[1]
+
+    @cached_property
+    def _sampled(self) -> tuple[list[Record], Skipped | None]:
         probe = Source(self.path, packed=self.packed)
+        probe._reach = limits.SEARCHED
         found: list[Record] = []
-        if "\0" in self.head_text.strip("\0")[:200]:
-            return found
-        for records, _ in islice(probe._stretches(), _SAMPLED_LINES):
-            found += islice(records, _SAMPLED_RECORDS)
-            if len(found) >= _SAMPLED_RECORDS:
+        for each in () if self.is_binary else probe._scanned():
+            if isinstance(each, str):
+                probe.skip(each)
+            else:
+                found.append(each)
+            is_enough = len(found) >= _SAMPLED_RECORDS or (found and probe.bytes_read > limits.RECORD)
+            if is_enough or probe.skipped_lines > _MOST_SKIPS_SAMPLED:
                 break
-        return found
+        return found, next(iter(probe.skipped), None)
 
     def text(self, limit: int) -> str | None:
         """All of it, with every line ending as `\\n`; or None if it has more bytes than `limit`."""
         with self._open() as stream:
             data = stream.read(limit + 1)
-        return re.sub(r"\r\n?", "\n", decode(data)) if len(data) <= limit else None
+        if len(data) > limit:
+            return None
+        text = saving.text_of(data)
+        return streams.repaired(text, self._misread_as) if self._misread_as else text
+
+    def lines(self) -> Iterator[str]:
+        """For a format that is not JSON."""
+        self.line, self._done = 0, (0, 0)
+        with self._open_as_utf8() as stream:
+            for line in self._lines_of(stream):
+                if isinstance(line, str):
+                    self.skip(line)
+                else:
+                    yield line.decode()
 
     def records(self) -> Iterator[Record]:
         """Each record that was not read before. Those of a last, unfinished line come again next time."""
-        for records, finished in self._stretches():
-            first = self.line
-            yield from records
-            if finished and not (self.amid or self.packed):
-                self._done = self.bytes_read, first
+        return self.usable(self._scanned())
+
+    def usable(self, scanned: Iterable[Record | str]) -> Iterator[Record]:
+        """The records among these. A text is the reason why a line gave none."""
+        for found in scanned:
+            skipped = self.skipped_lines
+            if isinstance(found, str):
+                self.skip(found)
+            else:
+                yield found
+            if self.skipped_lines == skipped:
+                self._unusable = 0
+            elif self._gives_up():
+                return
 
     def from_the_start(self) -> Iterator[Record]:
         """Every record, for a format in which a later one cannot be understood alone."""
@@ -126,127 +160,102 @@ class Source:
     def skip(self, reason: str) -> None:
         """Report the record in hand as unusable."""
         self.skipped_lines += 1
+        self._unusable += 1
         if len(self.skipped) < _MOST_SKIPS_LISTED:
-            where = f"{self.path}:{self.packed.name}" if self.packed else str(self.path)
-            self.skipped.append(Skipped(where, self.line, reason))
+            self.skipped.append(Skipped(str(self), self.line, reason))
+
+    def warn(self, about: str, doubt: str) -> None:
+        """Report a guess that had to be made, once for each thing that it is `about`."""
+        self.warnings.setdefault(about, Skipped(str(self), self.line or None, doubt))
 
     def _open(self) -> AbstractContextManager[IO[bytes]]:
         return self.packed.open() if self.packed else self.path.open("rb")
 
-    def _stretches(self) -> Iterator[tuple[Iterator[Record], bool]]:
-        """The records of each line or document, and whether an import may resume after them."""
-        if _ARRAY.match(self.head_text):
-            yield self._elements(), False
-        elif _LAID_OUT.match(self.head_text) and (text := self.text(LONGEST_LINE)):
-            self.line, self.bytes_read = 1, len(text)
-            yield self._salvage(text), False
-        else:
-            recoded = wide_encoding(self.head) or (b"\r" in self.head and b"\n" not in self.head)
-            for line, finished in self._recoded_lines() if recoded else self._plain_lines():
-                yield self._records_in(line), finished
-
-    def _plain_lines(self) -> Iterator[tuple[bytes, bool]]:
-        self.bytes_read, self.line = self._done
+    @contextmanager
+    def _open_as_utf8(self) -> Iterator[IO[bytes]]:
         with self._open() as stream:
+            yield streams.as_utf8(stream, self.head, self._misread_as)
+
+    def _scanned(self) -> Iterator[Record | str]:
+        """Each record, or the reason why a line has none."""
+        if scanning.is_document(self.head_text):
+            self.line = 1
+            with self._open_as_utf8() as stream:
+                yield from self._in_document("", stream)
+            return
+        has_lone_cr = b"\r" in self.head and b"\n" not in self.head
+        is_recoded = bool(wide_encoding(self.head) or self._misread_as or has_lone_cr)
+        if not is_recoded:
+            self.bytes_read, self.line = self._done
+        with self._open_as_utf8() if is_recoded else self._open() as stream:
             if self.bytes_read:
                 stream.seek(self.bytes_read)
-            while line := stream.readline(LONGEST_LINE):
-                self.line += 1
-                self.bytes_read += len(line)
-                if len(line) == LONGEST_LINE and not line.endswith(b"\n"):
-                    self.skip(tr("the line is longer than 48 MB", "a linha tem mais de 48 MB"))
-                    while not line.endswith(b"\n") and (line := stream.readline(_CHUNK)):
-                        self.bytes_read += len(line)
-                    line = line[-1:]
-                yield line, line.endswith(b"\n")
-
-    def _recoded_lines(self) -> Iterator[tuple[bytes, bool]]:
-        with self._open() as raw, self._as_text(raw) as stream:
-            while line := stream.readline(LONGEST_LINE):
-                self.line += 1
-                self.bytes_read += len(line)
-                yield line.encode(errors="replace"), False
-
-    def _as_text(self, raw: IO[bytes]) -> IO[str]:
-        encoding = wide_encoding(self.head)
-        return TextIOWrapper(raw, encoding or "utf-8-sig", "replace" if encoding else "soneca-cp1252")
-
-    def _elements(self) -> Iterator[Record]:
-        """The objects of an array, one in memory at a time: a chat export is one line of up to a gigabyte."""
-        self.line, text, position = 1, "", 0
-        with self._open() as raw, self._as_text(raw) as stream:
-            while True:
-                start = _after_gap(text, position)
-                self.line += text.count("\n", position, start)
-                try:
-                    record, position = _parse_next(text, start)
-                except (ValueError, RecursionError):
-                    text, position = text[start:], 0
-                    more = stream.read(max(_CHUNK, len(text))) if len(text) < LONGEST_LINE else ""
-                    if not more:
-                        yield from self._salvage(text)
-                        if not (more := stream.read(_CHUNK)):
-                            return
-                        text = ""
-                    text += more
-                    self.bytes_read += len(more)
-                    continue
-                if isinstance(record, dict):
-                    yield record
+            for line in self._lines_of(stream):
+                if isinstance(line, str):
+                    yield line
+                elif _OPENS_A_DOCUMENT.fullmatch(line) and line.endswith(b"\n"):
+                    yield from self._in_document(line.decode(), streams.as_utf8(stream, b"", None))
+                    return
                 else:
-                    self.skip(tr("not a JSON object", "não é um objeto JSON"))
-                self.line += text.count("\n", start, position)
+                    yield from _in_line(line)
+                    if line.endswith(b"\n") and not (is_recoded or self.amid or self.packed):
+                        self._done = self.bytes_read, self.line
 
-    def _records_in(self, line: bytes) -> Iterator[Record]:
+    def _lines_of(self, stream: IO[bytes]) -> Iterator[bytes | str]:
+        """Each line, or the reason why it is left out."""
+        while self.bytes_read < self._reach and (line := stream.readline(limits.RECORD)):
+            self.line += 1
+            self.bytes_read += len(line)
+            self._unusable += line.isspace()
+            if self._gives_up():
+                return
+            if len(line) < limits.RECORD or line.endswith(b"\n"):
+                yield line
+                continue
+            yield limits.record_too_long()
+            while self.bytes_read < self._reach and (line := stream.readline(_CHUNK)):
+                self.bytes_read += len(line)
+                if line.endswith(b"\n"):
+                    break
+
+    def _in_document(self, start: str, stream: IO[bytes]) -> Iterator[Record | str]:
+        """A chat export is one line of up to a gigabyte."""
+        text = TextIOWrapper(stream, "utf-8", newline="")
+
+        def read(size: int) -> str:
+            more = text.read(size) if self.bytes_read < self._reach else ""
+            self.bytes_read += len(more)
+            return more
+
+        scanner = scanning.Scanner(start, self.line, read)
+        for found in scanner:
+            self.line = scanner.line
+            yield found
+
+    def _gives_up(self) -> bool:
+        if self._unusable < limits.UNUSABLE_LINES:
+            return False
+        self.skipped.append(Skipped(str(self), self.line, limits.nothing_usable()))
+        return True
+
+
+def _in_line(line: bytes) -> Iterator[Record | str]:
+    if len(line) <= limits.VALUES:
         try:
             record = msgspec.json.decode(line.removeprefix(codecs.BOM_UTF8))
             if isinstance(record, dict):
                 yield record
                 return
-        except (ValueError, RecursionError, msgspec.DecodeError):
+        except (ValueError, msgspec.DecodeError):
             pass
-        yield from self._salvage(line.decode("utf-8", "soneca-cp1252"))
-
-    def _salvage(self, text: str) -> Iterator[Record]:
-        """The whole records in a text that holds several, or holds a torn one before a whole one."""
-        position, counted, tries, torn = _after_gap(text, 0), 0, 0, False
-        while 0 <= position < len(text) and tries < _MOST_SALVAGE_TRIES:
-            self.line += text.count("\n", counted, position)
-            counted = position
-            try:
-                record, end = _parse_next(text, position)
-            except (ValueError, RecursionError):
-                record, end = None, position
-                if not torn and (mended := _mended(text, position)):
-                    text, record, end = mended
-            # Inside a torn record there are whole objects too, but a comma or a bracket follows them.
-            if isinstance(record, dict) and not (torn and text[end : end + 1] in {",", "}", "]"}):
-                yield record
-                position, torn = _after_gap(text, end), False
-                continue
-            if not torn:
-                self.skip(tr("not JSON, or only half written", "não é JSON, ou foi gravada pela metade"))
-            position, tries, torn = text.find('{"', max(end, position + 1)), tries + 1, True
-
-
-def _mended(text: str, position: int) -> tuple[str, Any, int] | None:
-    """The text without trailing commas and comments, if the record at `position` can then be read."""
-    text = text[:position] + _SLIPS.sub(lambda found: found[1] or "", text[position:])
-    try:
-        return text, *_parse_next(text, position)
-    except (ValueError, RecursionError):
-        return None
-
-
-def first_of(record: Record, *names: str) -> Any:
-    """The first of these fields that has a value, in any case: .NET and Go write `Role` and `Content`."""
-    spellings = (spelling for name in names for spelling in (name, name[0].upper() + name[1:], name.upper()))
-    return next((record[name] for name in spellings if record.get(name) not in (None, "")), None)
-
-
-def _after_gap(text: str, position: int) -> int:
-    gap = _BETWEEN_RECORDS.match(text, position)
-    return gap.end() if gap else position
+        except RecursionError:
+            yield limits.too_deep()
+            return
+    # PowerShell's `>>` appends UTF-16, whose line end is a byte longer.
+    is_wide = line.endswith(b"\0\n")
+    yield from scanning.Scanner(
+        saving.text_of(line.lstrip(b"\0") + b"\0") if is_wide else decode_narrow(line), 0
+    )
 
 
 def _mark(stream: IO[bytes], offset: int) -> str:
@@ -254,3 +263,10 @@ def _mark(stream: IO[bytes], offset: int) -> str:
     first = stream.read(min(offset, _MARKED_BYTES))
     stream.seek(max(0, offset - _MARKED_BYTES))
     return f"{zlib.crc32(first):x}-{zlib.crc32(stream.read(min(offset, _MARKED_BYTES))):x}"
+
+
+def _repaired(page: str) -> str:
+    return tr(
+        f"its accents were garbled by a program that read it as {page}, and were repaired",
+        f"os acentos foram estragados por um programa que o leu como {page}, e foram consertados",
+    )

@@ -3,7 +3,27 @@
 import re
 from typing import Any
 
+from soneca.capture import limits
+from soneca.capture.fields import keyword_of
 from soneca.model.turn import Message, Role
+
+ROLES = {role.value: role for role in Role} | {
+    "human": Role.USER,
+    "ai": Role.ASSISTANT,
+    "model": Role.ASSISTANT,
+    "developer": Role.SYSTEM,
+    "function": Role.TOOL,
+}
+_ROLES_IN_FILES = ROLES | {
+    name: role
+    for role, names in {
+        Role.USER: "usuario usuaria utilizador humano customer cliente",
+        Role.ASSISTANT: "assistente gpt chatgpt bot chatbot agent agente ia modelo",
+        Role.SYSTEM: "sistema",
+        Role.TOOL: "ferramenta",
+    }.items()
+    for name in names.split()
+}
 
 # A client may put an injected pack inside the prompt, and may escape it on the way.
 _PACK = re.compile(
@@ -28,7 +48,13 @@ _MACHINE_LINE = re.compile(
     re.VERBOSE,
 )
 _INDENTED = re.compile(r"(?:\t| {4})\s*(?![-*•]|\d+[.)])\S")
+_LONGEST_TAGGED = 100_000
 _CLASSIFIED = 300  # Characters of each line.
+
+
+def role_named(name: Any) -> Role | None:
+    """As a file may spell it, in either language."""
+    return _ROLES_IN_FILES.get(keyword_of(name))
 
 
 def spoken(*, role: Role, text: str, **fields: Any) -> Message | None:
@@ -37,14 +63,15 @@ def spoken(*, role: Role, text: str, **fields: Any) -> Message | None:
         text = _PACK.sub("", text).strip()
     if not text or text.isspace():
         return None
-    return Message(role=role, text=text, pasted=pasted_in(text) if role is Role.USER else (), **fields)
+    pasted = pasted_in(text) if role is Role.USER and len(text) <= limits.TURN else ()
+    return Message(role=role, text=text, pasted=pasted, **fields)
 
 
 def pasted_in(text: str) -> tuple[tuple[int, int], ...]:
     """Offsets of the code, logs and quotations in a person's text."""
     spans: list[tuple[int, int]] = []
     closer: str | None = None
-    end = 0
+    end, reach = 0, _LONGEST_TAGGED
     for line in text.splitlines(keepends=True):
         start, end = end, end + len(line)
         head = line[:_CLASSIFIED]
@@ -53,7 +80,8 @@ def pasted_in(text: str) -> tuple[tuple[int, int], ...]:
         elif fence := _FENCE.match(head):
             closer = None if fence[0].strip() in line[fence.end() :] else fence[0].strip()
         elif tag := _OPENING_TAG.match(head):
-            closer = f"</{tag[1]}>" if text.find(f"</{tag[1]}>", end, end + 100_000) >= 0 else None
+            closer = f"</{tag[1]}>" if text.find(f"</{tag[1]}>", end, end + reach) >= 0 else None
+            reach = reach if closer else max(reach * 9 // 10, _CLASSIFIED)  # Or a page of `<br>` takes hours.
         elif not (
             _QUOTED.match(head) or ("\n" in text and (_MACHINE_LINE.match(head) or _INDENTED.match(head)))
         ):

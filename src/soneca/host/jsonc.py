@@ -6,9 +6,12 @@ from typing import Any, NamedTuple
 
 Place = tuple[str | int, ...]
 
-_STRING = r'"(?:[^"\\\n]|\\.)*+"'
-_COMMENT = re.compile(rf"({_STRING})|//[^\r\n]*|/\*.*?\*/|\A\ufeff", re.DOTALL)
-_LAST_COMMA = re.compile(rf"({_STRING})|,(?=\s*[\]}}])")
+# The first group is what stays. A string or a comment that is never closed stays too, for `json` to refuse.
+_STRING = r'"(?:[^"\\]++|\\.)*+"?'
+_COMMENT = re.compile(
+    rf'\A\ufeff|((?:[^"/]++|{_STRING}|/\*(?!.*?\*/).*|/(?![/*]))++)|//[^\r\n]*|/\*.*?\*/', re.DOTALL
+)
+_LAST_COMMA = re.compile(rf'((?:[^",]++|{_STRING}|,(?!\s*+[\]}}]))++)|,', re.DOTALL)
 _GAP = re.compile(r"[\s,:]*")
 _INDENT = re.compile(r"[\r\n]([ \t]+)\"")
 _parse_at = json.JSONDecoder().raw_decode
@@ -23,12 +26,12 @@ class _Member(NamedTuple):
 
 def loads(text: str) -> Any:
     """Raises `ValueError` for what is not JSON, comments and trailing commas aside."""
-    return json.loads(_strict(text))
+    return json.loads(as_strict(text))
 
 
 def add(text: str, place: Place, key: str | None, value: object) -> str:
     """Append to the object at a place, or with no `key` to the array."""
-    strict = _strict(text)
+    strict = as_strict(text)
     opening = _find(strict, place)
     members, closing = _members(strict, opening)
     if members and not re.search(r"[\r\n]", text[opening:closing]):
@@ -49,7 +52,7 @@ def add(text: str, place: Place, key: str | None, value: object) -> str:
 
 
 def replace(text: str, place: Place, value: object) -> str:
-    strict = _strict(text)
+    strict = as_strict(text)
     start = _find(strict, place)
     end = _parse_at(strict, start)[1]
     unit = found[1] if "\n" in text[start:end] and (found := _INDENT.search(text)) else None
@@ -58,7 +61,7 @@ def replace(text: str, place: Place, value: object) -> str:
 
 
 def remove(text: str, place: Place) -> str:
-    strict, bare = _strict(text), _blank(_COMMENT, text)
+    strict, bare = as_strict(text), _blank(_COMMENT, text)
     opening = _find(strict, place[:-1])
     members, closing = _members(strict, opening)
     position = max(n for n, member in enumerate(members) if member.key == place[-1])
@@ -83,7 +86,7 @@ def newline_of(text: str) -> str:
     return "\r\n" if "\r\n" in text else "\r" if "\r" in text and "\n" not in text else "\n"
 
 
-def _strict(text: str) -> str:
+def as_strict(text: str) -> str:
     """Plain JSON with everything at the same offset."""
     return _blank(_LAST_COMMA, _blank(_COMMENT, text))
 

@@ -30,6 +30,7 @@ class ImportReport:
     skipped: tuple[Skipped, ...] = ()  # lines, up to a hundred of each file
     skipped_lines: int = 0
     failed: tuple[Skipped, ...] = ()  # files
+    warnings: tuple[Skipped, ...] = ()  # guesses that had to be made, such as the month of 02/03/2026
 
 
 @dataclass(frozen=True)

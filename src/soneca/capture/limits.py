@@ -1,0 +1,86 @@
+"""How large what is imported may be, and what is said past that. Each is well above what real files hold."""
+
+from soneca.host.locale import tr
+from soneca.model.errors import BadInput
+
+RECORD = 48 << 20  # A line with several pasted screenshots is about 10 MB.
+VALUES = 2_000_000  # in one record. Parsed, `{},` takes twenty times its size.
+TURN = 8_000_000  # Characters: twice what a model with a million tokens of context can be sent.
+UNUSABLE_LINES = 100_000  # in a row
+SEARCHED = 256 << 20  # for a first record
+
+NOTE = 16 << 20
+NOTE_LINES = 300_000
+NOTE_TOKENS = 600_000  # The parser makes three of a paragraph, and five of a list's entry.
+NOTE_NESTING = 100  # A list inside a list adds two.
+
+MEMBERS = 100_000
+EXPANDS_FREELY_TO = 1 << 30
+EXPANSION = 100  # times. Conversations expand 5 to 20 times.
+
+
+def record_too_long() -> str:
+    return tr(
+        "the record is longer than 48 MB; write one message a line, without attachments",
+        "o registro tem mais de 48 MB; grave uma mensagem por linha, sem anexos",
+    )
+
+
+def too_many_values() -> str:
+    return tr(
+        "the record has over a million values; write one message a line",
+        "o registro tem mais de um milhão de valores; grave uma mensagem por linha",
+    )
+
+
+def too_deep() -> str:
+    return tr(
+        "the record is nested hundreds of levels deep; flatten it",
+        "o registro tem centenas de níveis de aninhamento; simplifique-o",
+    )
+
+
+def turn_too_long() -> str:
+    return tr(
+        "the turn has over 8 million characters; split it",
+        "o turno tem mais de 8 milhões de caracteres; divida-o",
+    )
+
+
+def nothing_usable() -> str:
+    return tr(
+        "100,000 lines in a row held nothing usable, so the rest was not read; remove them",
+        "100.000 linhas seguidas não tinham nada de útil, e o resto não foi lido; remova-as",
+    )
+
+
+def note_too_large() -> BadInput:
+    return BadInput(
+        cause=tr(
+            "The note has more than 16 MB, 300,000 lines or 100,000 blocks.",
+            "A nota tem mais de 16 MB, 300.000 linhas ou 100.000 blocos.",
+        ),
+        remedy=tr("Split it into several files.", "Divida-a em vários arquivos."),
+    )
+
+
+def too_many_members() -> BadInput:
+    return BadInput(
+        cause=tr(
+            "The archive holds more than 100,000 files.", "O arquivo compactado tem mais de 100.000 arquivos."
+        ),
+        remedy=tr("Unpack it, and import the conversations.", "Descompacte-o e importe as conversas."),
+    )
+
+
+def expands_too_much() -> BadInput:
+    return BadInput(
+        cause=tr(
+            "The archive expands to more than 100 times its size.",
+            "O arquivo compactado se expande para mais de 100 vezes o seu tamanho.",
+        ),
+        remedy=tr(
+            "If you trust it, unpack it and import that.",
+            "Se confia nele, descompacte-o e importe o resultado.",
+        ),
+    )
