@@ -37,3 +37,8 @@ def __getattr__(name: str) -> object:
     if name not in __all__:
         raise AttributeError(f"module 'soneca' has no attribute {name!r}")
     return getattr(import_module(f"soneca.{_HOMES.get(name, 'model.errors')}"), name)
+
+
+def __dir__() -> list[str]:
+    """For `help(soneca)` and an editor's completion."""
+    return [*globals(), *__all__]

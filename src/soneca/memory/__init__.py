@@ -2,29 +2,27 @@
 
 import os
 from dataclasses import replace
-from pathlib import Path
 from typing import Self
 
-from soneca.capture.recording import name_of
 from soneca.host import project
 from soneca.host.caller import PERSON
+from soneca.memory import arguments
 from soneca.memory.agents import Agents
 from soneca.memory.browsing import Browsing
 from soneca.memory.capture import Capture
 from soneca.memory.context import Context
-from soneca.memory.excerpts import Excerpts
 from soneca.memory.knowledge import Knowledge
 from soneca.memory.privacy import Privacy, finish_erasures
 from soneca.memory.recall import Recall
 from soneca.memory.rights import require_no_coding_agent
 from soneca.memory.sleep import Sleep
 from soneca.memory.sync import Sync
-from soneca.memory.team import Team, label
+from soneca.memory.team import Team
 from soneca.memory.upkeep import Upkeep
 from soneca.memory.uploads import Uploads
 from soneca.memory.worksheet import Worksheets
 from soneca.model.turn import key_of
-from soneca.store import hosting
+from soneca.store import administering, hosting
 from soneca.store.access import Access
 from soneca.store.database import Database
 
@@ -32,7 +30,6 @@ from soneca.store.database import Database
 class Memory(
     Capture,
     Recall,
-    Excerpts,
     Knowledge,
     Context,
     Sleep,
@@ -45,7 +42,16 @@ class Memory(
     Upkeep,
     Browsing,
 ):
-    """One project's memory, as one agent or person sees it. Threads may share it."""
+    """One project's memory, as one agent or person sees it. Threads may share it.
+
+    Get one from `Memory.open(folder)`, or from `Memory.connect(url, token)` for a server's.
+
+    To put in: `record` a conversation's turns, `ingest` files, `remember` a statement, `correct` an item.
+    To take out: `context` for a prompt, `brief` for a session's start, `window`, `search`, `items`.
+    To keep: `sleep` consolidates, `export` writes it all out, `erase` removes for good.
+
+    Every call blocks, so under asyncio use `asyncio.to_thread`. What goes wrong raises a `SonecaError`.
+    """
 
     @classmethod
     def open(
@@ -61,13 +67,13 @@ class Memory(
         `agent` is "user" for a person. `user` names an end user, whose memory is apart from all others.
         `reflective` turns on `reflections`, and lets them into this memory's packs.
         """
-        agent = name_of(agent, "agent").strip().lower()
-        user = None if user is None else name_of(user, "user")
+        agent = arguments.agent(agent)
+        user = arguments.optional_name("user", user)
         if reflective:
             require_no_coding_agent(agent)
         database = Database.open()
         try:
-            access = Access.to(database, project.set_up(Path(project_dir).expanduser()), agent, user)
+            access = Access.to(database, project.set_up(arguments.path(project_dir)), agent, user)
             finish_erasures(access)
             return cls(replace(access, reflective=bool(reflective)))
         except BaseException:
@@ -93,7 +99,7 @@ class Memory(
         from soneca.host.transport import Transport
         from soneca.memory.remote import RemoteMemory
 
-        user = None if user is None else name_of(user, "user")
+        user = arguments.optional_name("user", user)
         transport = Transport(url, token, user=user, reflective=bool(reflective), patience=patience)
         if not fallback:
             return RemoteMemory(transport, bool(reflective))
@@ -107,9 +113,7 @@ class Memory(
         """For a server's operator: a project in this machine's store, by its name and without a folder."""
         database = Database.open()
         try:
-            access = hosting.for_operator(
-                database, label(name), name_of(agent, "agent").strip().lower(), create
-            )
+            access = hosting.for_operator(database, administering.label(name), arguments.agent(agent), create)
             return cls(access)
         except BaseException:
             database.close()

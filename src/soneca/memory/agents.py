@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from datetime import datetime
 
 from soneca.knowledge import learning
+from soneca.memory import arguments
 from soneca.memory.base import Base
 from soneca.memory.rights import Right, right_of
 from soneca.model.agents import Recent
@@ -19,8 +20,8 @@ class Agents(Base):
         """
         from soneca.context.help import help_for
 
-        paths = [storable(str(file)) for file in ([files] if isinstance(files, str) else files)]
-        return help_for(self._may(Right.READ), storable(str(failure)), paths, frozenset(known))
+        paths, had = arguments.strings("files", files), frozenset(arguments.strings("known", known))
+        return help_for(self._may(Right.READ), storable(str(failure)), paths, had)
 
     def held(self, session: str | None, since: datetime | None = None, instructions: str = "") -> list[str]:
         """What to pass as `known`: all that a session said `since` a time, and the items in a text."""

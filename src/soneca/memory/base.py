@@ -2,8 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import replace
-from enum import StrEnum
-from typing import Self, TypeVar
+from typing import Self
 
 from soneca.host.locale import tr
 from soneca.memory.rights import Right, require
@@ -11,11 +10,16 @@ from soneca.model.errors import BadInput, Unavailable
 from soneca.store.access import Access
 from soneca.sync.settings import remotes_of
 
-_Choice = TypeVar("_Choice", bound=StrEnum)
-
 
 class Base:
-    def __init__(self, access: Access) -> None:
+    def __init__(self, access: Access | None = None) -> None:
+        if not isinstance(access, Access):
+            raise BadInput(
+                cause=tr(
+                    "A Memory is not made by calling its class.", "Não se cria uma Memory chamando a classe."
+                ),
+                remedy=tr("Call Memory.open(folder).", "Chame Memory.open(pasta)."),
+            )
         self._access = access
         self._closed = False
 
@@ -50,15 +54,3 @@ def closed() -> Unavailable:
         cause=tr("This memory is closed.", "Esta memória está fechada."),
         remedy=tr("Call Memory.open again.", "Chame Memory.open de novo."),
     )
-
-
-def one_of(choices: type[_Choice], value: str) -> _Choice:
-    """A kind, status or scope from its name."""
-    try:
-        return choices(str(value).strip().lower())
-    except ValueError as error:
-        what, names = choices.__name__.lower(), ", ".join(choices)
-        raise BadInput(
-            cause=tr(f"Unknown {what} {value!r:.40}.", f"Valor desconhecido para {what}: {value!r:.40}."),
-            remedy=tr(f"Use one of: {names}.", f"Use um destes: {names}."),
-        ) from error

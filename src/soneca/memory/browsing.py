@@ -1,16 +1,15 @@
 """The facade: reads of one page at a time, as the web page needs them. None counts as a use."""
 
 from collections.abc import Iterable
-from datetime import date, datetime, time, timedelta
+from datetime import date
 from typing import Literal, cast
 
-from soneca.host.clock import aware
-from soneca.host.locale import tr
 from soneca.knowledge import surroundings
-from soneca.memory.base import Base, one_of
+from soneca.memory import arguments
+from soneca.memory.arguments import one_of
+from soneca.memory.base import Base
 from soneca.memory.rights import Right, right_of
 from soneca.model.browsing import Activity, Conversation, Inspection, Night, Timeline, Viewer
-from soneca.model.errors import BadInput
 from soneca.model.graph import Node
 from soneca.model.item import Item, Kind, Status
 from soneca.model.knowledge import Graph
@@ -49,10 +48,8 @@ class Browsing(Base):
         """A page of items, newest first; episodes only if `kind` names them. `as_of` is as in `items`."""
         from soneca.knowledge.browsing import listing
 
-        wanted = [
-            one_of(Status, status) for status in ([statuses] if isinstance(statuses, str) else statuses)
-        ]
-        chosen, moment = one_of(Kind, kind) if kind else None, _just_after(as_of) if as_of else None
+        wanted = [one_of(Status, status) for status in arguments.strings("statuses", statuses)]
+        chosen, moment = one_of(Kind, kind) if kind else None, arguments.just_after(as_of) if as_of else None
         with self._may(Right.READ).read() as tx:
             return listing(tx, *_page(limit, offset), statuses=wanted, kind=chosen, flag=only, as_of=moment)
 
@@ -61,7 +58,7 @@ class Browsing(Base):
         from soneca.knowledge.browsing import named
 
         with self._may(Right.READ).read() as tx:
-            return named(tx, map(storable, [ids] if isinstance(ids, str) else ids))
+            return named(tx, arguments.strings("ids", ids))
 
     def conversation(
         self, session: str = "", *, around: str = "", limit: int = 20, offset: int = 0
@@ -131,14 +128,3 @@ class Browsing(Base):
 
 def _page(limit: int, offset: int) -> tuple[int, int]:
     return min(max(limit, 1), _LARGEST_PAGE), min(max(offset, 0), _FURTHEST)
-
-
-def _just_after(when: date) -> datetime:
-    try:
-        end = when if isinstance(when, datetime) else datetime.combine(when, time.max)
-        return aware(end) + timedelta.resolution
-    except (OverflowError, OSError, ValueError) as error:
-        raise BadInput(
-            cause=tr(f"{when} is outside the calendar.", f"{when} está fora do calendário."),
-            remedy=tr("Give a day such as 2026-03-01.", "Informe um dia como 2026-03-01."),
-        ) from error

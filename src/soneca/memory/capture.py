@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 
 from soneca.capture import export, formats, importing, recording
 from soneca.host.caller import PERSON
 from soneca.knowledge import claims, learning
+from soneca.memory import arguments
 from soneca.memory.base import Base
 from soneca.memory.rights import Right
+from soneca.memory.sleep import after_retiring
 from soneca.model.reports import ImportReport, Progress
 from soneca.model.turn import Message, Session, Turn
 from soneca.store import turns as stored
@@ -21,7 +22,7 @@ class Capture(Base):
         What a person states or corrects in so many words takes effect now; the rest waits for a sleep.
         """
         access = self._may(Right.PROPOSE)
-        offered = [turns] if isinstance(turns, Turn) else list(turns)
+        offered = arguments.turns(turns)
         if access.reflective:
             from soneca.knowledge.reflective.replies import without_records
 
@@ -29,6 +30,8 @@ class Capture(Base):
         with access.write():
             added = recording.record(access, session, offered)
             learning.from_new_events(access, added)
+        if learning.has_retired(access, added):
+            after_retiring(access)
         return len(added)
 
     def ingest(self, *paths: str | os.PathLike[str], progress: Progress | None = None) -> ImportReport:
@@ -37,8 +40,10 @@ class Capture(Base):
         What is already stored is not added again, and a file that has grown is read from where it ended.
         """
         access = self._may(Right.PROPOSE)
-        chosen = [Path(path).expanduser() for path in paths] or formats.history_of(access.project)
-        return importing.ingest(access, chosen, learning.from_new_events, progress, claims.take)
+        chosen = arguments.paths(paths) or formats.history_of(access.project)
+        report = importing.ingest(access, chosen, learning.from_new_events, progress, claims.take)
+        after_retiring(access)
+        return report
 
     def export(self) -> Iterator[str]:
         """The whole log as JSON Lines, without line ends. `ingest` reads it back.

@@ -3,15 +3,12 @@
 from collections.abc import Iterable
 
 from soneca.capture.recording import name_of
-from soneca.host.locale import tr
-from soneca.language.secrets import redact
+from soneca.memory import arguments
 from soneca.memory.base import Base
 from soneca.memory.rights import Right
-from soneca.model.errors import BadInput
 from soneca.model.item import Item
 from soneca.model.layers import Focus, Handoff, Identity, Summary, WorkingMemory
 from soneca.model.pack import Pack, Served
-from soneca.store.gate import storable
 
 
 class Context(Base):
@@ -33,9 +30,10 @@ class Context(Base):
         """
         from soneca.context.packing import pack_for
 
-        access, budget = self._may(Right.READ), _count("budget", budget)
+        access, budget = self._may(Right.READ), arguments.count("budget", budget)
+        had = frozenset(arguments.strings("known", known))
         return pack_for(
-            access, _text("prompt", prompt), _session(session), budget, _ids(known), keywords_only
+            access, arguments.text("prompt", prompt), _session(session), budget, had, keywords_only
         )
 
     def brief(self, session: str | None = None, budget: int = 2400, *, known: Iterable[str] = ()) -> Pack:
@@ -45,15 +43,17 @@ class Context(Base):
         """
         from soneca.context.brief import brief
 
-        return brief(self._may(Right.READ), _session(session), _count("budget", budget), _ids(known))
+        had = frozenset(arguments.strings("known", known))
+        return brief(self._may(Right.READ), _session(session), arguments.count("budget", budget), had)
 
     def served(self, limit: int = 10, session: str | None = None) -> list[Served]:
         """The latest packs and briefs, newest first."""
         from soneca.context import served
 
-        return served.latest(self._may(Right.READ), _count("limit", limit), _session(session))
+        return served.latest(self._may(Right.READ), arguments.count("limit", limit), _session(session))
 
     def identity(self) -> Identity:
+        """Who the user is, which every brief opens with."""
         from soneca.context import identity
 
         with self._may(Right.READ).read() as tx:
@@ -71,12 +71,13 @@ class Context(Base):
         """Change the fields given; "" empties one. Over 200 tokens in all, it is refused with what to cut."""
         from soneca.context import identity
 
-        fields = _given(role=role, stack=stack, timezone=timezone, style=style, team=team)
+        fields = arguments.fields(role=role, stack=stack, timezone=timezone, style=style, team=team)
         is_their_own = self._access.token is not None and not self._access.token.is_agent
         with self._may(Right.WRITE if is_their_own else Right.ADMINISTER).write() as tx:
             return identity.change(tx, fields)
 
     def focus(self) -> Focus:
+        """Where the work stands: as it was set by hand, or else as the last sessions show."""
         from soneca.context import focus
 
         access = self._may(Right.READ)
@@ -96,7 +97,7 @@ class Context(Base):
         from soneca.context.focus import change
 
         access = self._may(Right.WRITE)
-        fields = _given(
+        fields = arguments.fields(
             project=project, focus=focus, blockers=blockers, last_decision=last_decision, next_step=next_step
         )
         with access.write() as tx:
@@ -114,23 +115,25 @@ class Context(Base):
         """Pass the work to another agent, whose next brief opens with it."""
         from soneca.context import handoffs
 
-        summary, to = _said("summary", summary), name_of(to, "agent").strip().lower()
+        summary, to = arguments.said("summary", summary), arguments.agent(to)
         with self._may(Right.PROPOSE).write() as tx:
-            return handoffs.hand_off(tx, summary, to, _text("reason", reason).strip(), _session(session))
+            return handoffs.hand_off(
+                tx, summary, to, arguments.text("reason", reason).strip(), _session(session)
+            )
 
     def milestone(self, text: str) -> Item:
         """Mark a release, a deploy or the like."""
         from soneca.context import handoffs
 
         with self._may(Right.PROPOSE).write() as tx:
-            return handoffs.mark(tx, _said("text", text))
+            return handoffs.mark(tx, arguments.said("text", text))
 
     def routing(self, limit: int = 20) -> list[Handoff]:
         """Who passed work to whom, and why, newest first."""
         from soneca.context import handoffs
 
         with self._may(Right.READ).read() as tx:
-            return handoffs.routing(tx, _count("limit", limit))
+            return handoffs.routing(tx, arguments.count("limit", limit))
 
     def working(self, session: str) -> WorkingMemory:
         """What a session is busy with, in at most 2,000 tokens."""
@@ -144,14 +147,14 @@ class Context(Base):
         """Jot down a hypothesis or an attempt. It lasts as long as the session, unless it is a decision."""
         from soneca.context import working
 
-        working.jot(self._may(Right.PROPOSE), name_of(session, "session"), _said("text", text))
+        working.jot(self._may(Right.PROPOSE), name_of(session, "session"), arguments.said("text", text))
 
     def window(self, session: str, budget: int = 8000) -> list[dict[str, str]]:
         """The session as `role` and `content` messages. Past 80% of the budget, a summary opens it."""
         from soneca.context import sessions
 
         return sessions.window_of(
-            self._may(Right.READ), name_of(session, "session"), _count("budget", budget)
+            self._may(Right.READ), name_of(session, "session"), arguments.count("budget", budget)
         )
 
     def checkpoint(self, session: str) -> Item | None:
@@ -174,45 +177,4 @@ class Context(Base):
 
 
 def _session(session: str | None) -> str | None:
-    return None if session is None else name_of(session, "session")
-
-
-def _ids(known: object) -> frozenset[str]:
-    if not isinstance(known, Iterable):
-        raise BadInput(
-            cause=tr(f"known cannot be {known!r:.40}.", f"known não pode ser {known!r:.40}."),
-            remedy=tr("Give a list of ids, or leave it out.", "Informe uma lista de ids, ou omita."),
-        )
-    return frozenset([known] if isinstance(known, str) else map(str, known))
-
-
-def _given(**fields: str | None) -> dict[str, str]:
-    return {name: " ".join(_text(name, text).split()) for name, text in fields.items() if text is not None}
-
-
-def _text(name: str, value: object) -> str:
-    if not isinstance(value, str):
-        raise BadInput(
-            cause=tr(f"{name} is not text: {value!r:.40}.", f"{name} não é texto: {value!r:.40}."),
-            remedy=tr("Pass a string.", "Passe uma string."),
-        )
-    return storable(value)
-
-
-def _said(name: str, value: object) -> str:
-    if text := redact(_text(name, value)).strip():
-        return text
-    raise BadInput(
-        cause=tr(f"The {name} is empty.", f"O campo {name} está vazio."),
-        remedy=tr("Say it in a line.", "Diga em uma linha."),
-    )
-
-
-def _count(name: str, value: object) -> int:
-    """Below zero counts as zero, since a budget is often what is left of another."""
-    if not isinstance(value, int):
-        raise BadInput(
-            cause=tr(f"{name} cannot be {value!r:.40}.", f"{name} não pode ser {value!r:.40}."),
-            remedy=tr("Give a whole number.", "Informe um número inteiro."),
-        )
-    return max(0, value)
+    return arguments.optional_name("session", session)

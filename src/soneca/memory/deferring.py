@@ -14,7 +14,8 @@ from soneca.host.caller import PERSON
 from soneca.host.locale import tr
 from soneca.host.transport import Transport
 from soneca.knowledge import changes, statements
-from soneca.memory.base import one_of
+from soneca.memory import arguments as checked
+from soneca.memory.arguments import one_of
 from soneca.memory.remote import RemoteMemory, recognisable
 from soneca.model.errors import BadInput, NotAllowed, Unavailable
 from soneca.model.item import Authority, Item, Kind, Scope, Status
@@ -42,7 +43,7 @@ class DeferringMemory(RemoteMemory):
         super().close()
 
     def record(self, session: str, turns: Iterable[Turn]) -> int:
-        offered = list(map(recognisable, [turns] if isinstance(turns, Turn) else turns))
+        offered = list(map(recognisable, checked.turns(turns)))
         now = clock.now()
         self._line()
         with suppress(Unavailable):

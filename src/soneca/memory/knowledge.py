@@ -1,20 +1,20 @@
 """The facade: items, their evidence, and what a person decides about them."""
 
 from collections.abc import Sequence
-from datetime import date, datetime, time, timedelta
+from datetime import date, timedelta
 from typing import Literal
 
-from soneca.host.clock import aware
-from soneca.host.locale import tr
-from soneca.knowledge import history, review, sharing, statements, uses
-from soneca.memory.base import Base, one_of
+from soneca.knowledge import history, opening, review, sharing, statements
+from soneca.memory import arguments
+from soneca.memory.arguments import one_of
+from soneca.memory.base import Base
 from soneca.memory.rights import Right
 from soneca.memory.sleep import after_retiring, after_review
-from soneca.model.errors import BadInput, NotFound
 from soneca.model.item import Item, Kind, Scope, Status
 from soneca.model.knowledge import Graph, Question, Why
+from soneca.model.search import Hit
 from soneca.model.turn import Message
-from soneca.store import items, turns
+from soneca.store import items
 
 _VERDICTS = {"accept": review.accept, "reject": review.reject, "both": review.keep_both}
 
@@ -61,17 +61,15 @@ class Knowledge(Base):
 
     def show(self, id: str) -> Item | Message:
         """Open what a hit or a pack named: an item, which counts as a use, or a whole turn."""
-        access = self._may(Right.READ)
-        with access.read() as tx:
-            try:
-                item = items.get(tx, id)
-            except NotFound:
-                found = list(turns.by_keys(tx, [id]).values()) or (turns.by_id(tx, id) if id else [])
-                if found and len({turn.id for turn in found}) == 1:
-                    return max(found, key=lambda turn: turn.at)
-                raise
-        uses.served(access, [item.id])
-        return item
+        return opening.whole(self._may(Right.READ), str(id))
+
+    def excerpt(self, id: str, start: int = 0, length: int = 8000) -> Hit:
+        """As `show`, but with a note at the end if the text is stale, and nothing sensitive.
+
+        Of a turn, at most `length` characters from `start`.
+        """
+        start, length = arguments.count("start", start), arguments.count("length", length)
+        return opening.excerpt(self._may(Right.READ), str(id), start, length)
 
     def items(
         self,
@@ -86,18 +84,12 @@ class Knowledge(Base):
 
         With `as_of`, those that were held at that moment, or at the end of that day.
         """
-        if not isinstance(as_of, date | None):
-            raise BadInput(
-                cause=tr(f"{as_of!r:.40} is not a date.", f"{as_of!r:.40} não é uma data."),
-                remedy=tr("Give a date or a datetime.", "Dê um date ou um datetime."),
-            )
         statuses = [] if status is None else [one_of(Status, status)]
         kinds = [] if kind is None else [one_of(Kind, kind)]
         with self._may(Right.READ).read() as tx:
             if as_of is None:
                 return items.where(tx, statuses=statuses, kinds=kinds, limit=limit, offset=offset)
-            end = as_of if isinstance(as_of, datetime) else datetime.combine(as_of, time.max)
-            held = history.as_of(items.where(tx, kinds=kinds), aware(end) + timedelta.resolution)
+            held = history.as_of(items.where(tx, kinds=kinds), arguments.just_after(as_of))
         return [item for item in held if item.status in statuses or not statuses][offset:][:limit]
 
     def why(self, id: str) -> Why:
@@ -114,18 +106,17 @@ class Knowledge(Base):
         self, id: str, text: str, *, reason: str = "", severity: Literal["low", "medium", "high"] = "medium"
     ) -> Item:
         """Replace an item that was wrong, and keep the mistake as an item of the kind correction."""
-        if severity not in ("low", "medium", "high"):
-            raise BadInput(
-                cause=tr(f"Unknown severity {severity!r:.40}.", f"Gravidade desconhecida: {severity!r:.40}."),
-                remedy=tr("Use low, medium or high.", "Use low, medium ou high."),
-            )
+        arguments.require_among("severity", severity, ("low", "medium", "high"))
         item = statements.correct(self._may(Right.WRITE), id, text, reason, severity)
         after_review(self._access)
         return item
 
     def feedback(self, id: str, good: bool, *, reason: str = "", check: str = "") -> Item:
         """Thumbs up or down. `check` names the test or command whose result this is."""
-        return statements.feedback(self._may(Right.PROPOSE), id, bool(good), reason, check)
+        item = statements.feedback(self._may(Right.PROPOSE), id, bool(good), reason, check)
+        if item.status is Status.DEPRECATED:
+            after_retiring(self._access)
+        return item
 
     def pin(self, id: str, pinned: bool = True) -> Item:
         """A pinned item stays in the brief and is never archived."""
@@ -142,13 +133,9 @@ class Knowledge(Base):
 
     def settle(self, id: str, verdict: Literal["accept", "reject", "both"]) -> Item:
         """Accept an item, which retires those that conflict with it; reject it; or keep both sides."""
-        if verdict not in _VERDICTS:
-            raise BadInput(
-                cause=tr(f"Unknown verdict {verdict!r:.40}.", f"Veredito desconhecido: {verdict!r:.40}."),
-                remedy=tr("Use accept, reject or both.", "Use accept, reject ou both."),
-            )
         from soneca.sleep import unsettling
 
+        arguments.require_among("verdict", verdict, _VERDICTS)
         access = unsettling.for_a_verdict(self._may(Right.ADMINISTER))
         with access.write() as tx:
             item = items.get(tx, id)

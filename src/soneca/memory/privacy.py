@@ -64,6 +64,7 @@ class Privacy(Agents):
         )
 
     def exclusions(self) -> Exclusions:
+        """Whether capture is paused, and the paths and sessions that are kept out."""
         return exclusions.current(self._may(Right.READ))
 
     def pause(self, *, everywhere: bool = False) -> Exclusions:
@@ -72,6 +73,7 @@ class Privacy(Agents):
         return self.exclusions()
 
     def resume(self) -> Exclusions:
+        """Capture again. What was said during the pause stays out."""
         exclusions.resume(self._may(Right.ADMINISTER))
         return self.exclusions()
 

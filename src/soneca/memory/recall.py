@@ -1,21 +1,17 @@
 """The facade: search, and the vectors behind it."""
 
-from datetime import date, datetime
 from typing import Literal
 
-from soneca.host import clock
-from soneca.host.locale import tr
 from soneca.knowledge import stale
-from soneca.language.dates import parse_day
-from soneca.memory.base import Base, one_of
+from soneca.language.periods import When, period_of
+from soneca.memory import arguments
+from soneca.memory.arguments import one_of
+from soneca.memory.base import Base
 from soneca.memory.rights import Right
 from soneca.memory.sync import with_graphiti
-from soneca.model.errors import BadInput
 from soneca.model.item import Kind
 from soneca.model.reports import Progress
 from soneca.model.search import Download, Hit, IndexReport, Query
-
-When = str | date | datetime
 
 _MOST_HITS = 10_000
 
@@ -49,7 +45,9 @@ class Recall(Base):
         from soneca.recall.search import search
 
         access = self._may(Right.READ)
-        _check(query, limit, only)
+        query, limit = arguments.text("query", query), arguments.count("limit", limit, least=0)
+        if only is not None:
+            arguments.require_among("only", only, ("turns", "items"))
         start, end = period_of(since, until, on)
         asked = Query(
             text=query,
@@ -76,8 +74,7 @@ class Recall(Base):
         """
         from soneca.recall import indexing
 
-        if most is not None and not (isinstance(most, int) and most >= 0):
-            raise _not_a_count("most", most)
+        most = None if most is None else arguments.count("most", most, least=0)
         return indexing.index(self._may(Right.READ), most, progress)
 
     def download_plan(self) -> Download:
@@ -85,60 +82,3 @@ class Recall(Base):
         from soneca.recall import indexing
 
         return indexing.download_plan(self._may(Right.READ).settings)
-
-
-def _check(query: object, limit: object, only: object) -> None:
-    if not isinstance(query, str):
-        raise BadInput(
-            cause=tr(f"The query is not text: {query!r:.40}.", f"A consulta não é texto: {query!r:.40}."),
-            remedy=tr("Pass a string.", "Passe uma string."),
-        )
-    if not isinstance(limit, int) or limit < 0:
-        raise _not_a_count("limit", limit)
-    if only not in (None, "turns", "items"):
-        raise BadInput(
-            cause=tr(
-                f"Unknown value for only: {only!r:.40}.", f"Valor desconhecido para only: {only!r:.40}."
-            ),
-            remedy=tr('Use "turns" or "items".', 'Use "turns" ou "items".'),
-        )
-
-
-def _not_a_count(name: str, value: object) -> BadInput:
-    return BadInput(
-        cause=tr(f"{name} cannot be {value!r:.40}.", f"{name} não pode ser {value!r:.40}."),
-        remedy=tr("Give a whole number, 0 or more.", "Informe um número inteiro, 0 ou maior."),
-    )
-
-
-def period_of(
-    since: When | None, until: When | None, on: When | None
-) -> tuple[datetime | None, datetime | None]:
-    if on and (since or until):
-        raise BadInput(
-            cause=tr(
-                "`on` was given with `since` or `until`.", "`on` foi dado junto com `since` ou `until`."
-            ),
-            remedy=tr("Give either one day or a range.", "Informe ou um dia ou um intervalo."),
-        )
-    if on:
-        return _span(on.date() if isinstance(on, datetime) else on)
-    start, end = _span(since)[0] if since else None, _span(until)[1] if until else None
-    if start and end and start > end:
-        raise BadInput(
-            cause=tr("The period ends before it starts.", "O período termina antes de começar."),
-            remedy=tr("Swap `since` and `until`.", "Troque `since` e `until`."),
-        )
-    return start, end
-
-
-def _span(when: When) -> tuple[datetime, datetime]:
-    text = str(when).strip()
-    if ":" in text:
-        try:
-            moment = clock.aware(datetime.fromisoformat(text))
-            return moment, moment
-        except (ValueError, OverflowError):
-            pass  # The refusal below says how to write it.
-    day = parse_day(text, clock.now())
-    return day.since, day.until

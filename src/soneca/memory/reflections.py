@@ -8,8 +8,8 @@ from typing import Any, get_args
 from soneca.capture.recording import name_of
 from soneca.host.locale import tr
 from soneca.knowledge.reflective import form, keeping, modules, reading, recalling, validation
+from soneca.language.periods import When, period_of
 from soneca.language.terms import fold
-from soneca.memory.recall import When, period_of
 from soneca.memory.rights import Right
 from soneca.model.errors import BadInput
 from soneca.model.reflection import Pattern, Reflection, Reply, Sections

@@ -16,6 +16,7 @@ from soneca.host.locale import tr
 from soneca.host.transport import Transport
 from soneca.knowledge.reflective import reading, validation
 from soneca.memory import Memory, offers
+from soneca.memory import arguments as checked
 from soneca.memory.base import closed
 from soneca.memory.privacy import reflections_are_off
 from soneca.memory.reflections import Reflections
@@ -37,15 +38,13 @@ class RemoteMemory(Memory):
         self._transport.close()
 
     def record(self, session: str, turns: Iterable[Turn]) -> int:
-        offered = [turns] if isinstance(turns, Turn) else turns
+        offered = checked.turns(turns)
         added: int = self._call("record", session, list(map(recognisable, offered)))
         return added
 
     def ingest(self, *paths: str | os.PathLike[str], progress: Progress | None = None) -> ImportReport:
         """The files are read here, and what they say is sent a batch at a time."""
-        chosen = [Path(path).expanduser() for path in paths] or formats.history_of(
-            project.require(Path.cwd())
-        )
+        chosen = checked.paths(paths) or formats.history_of(project.require(Path.cwd()))
         return importing.read_into(uploading.Upload(self.store_captured, self.replay), chosen, progress)
 
     def export(self) -> Iterator[str]:

@@ -1,7 +1,5 @@
 """The facade: sleep, and the `.memoria/` folder. Both load only when used, since every hook imports this."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 
 from soneca.folder.layout import Folder
@@ -35,10 +33,10 @@ class Sleep(Agents):
 
     def undo_sleep(self) -> SleepReport:
         """Take back the last sleep that changed anything. What was recorded since stays."""
-        from soneca.sleep import undo
+        from soneca.sleep import redrawing, undo
 
         access = self._may(Right.CONSOLIDATE)
-        with _rewriting(access):
+        with redrawing.around(access, folder_of(access)):
             return undo.undo(access)
 
     def sleeps(self, limit: int = 10, offset: int = 0) -> list[SleepReport]:
@@ -64,13 +62,13 @@ class Sleep(Agents):
 
     def restore(self, name: str) -> list[Change]:
         """Bring back an item that was forgotten, archived or undone, a session's note, or a backup."""
-        from soneca.sleep import restoring
+        from soneca.sleep import redrawing, restoring
 
         name = str(name).strip()
         access = self._may(Right.WRITE)
         if not name.isalnum() and not name.endswith(".md"):  # A backup brings back what a person retired.
             self._may(Right.CONSOLIDATE)
-        with _rewriting(access) as folder:
+        with redrawing.around(access, folder := folder_of(access)):
             return restoring.restore(access, folder, name)
 
     def set_up_folder(self, *, share: bool = False) -> FolderReport:
@@ -110,13 +108,9 @@ def checks_of_folder(access: Access) -> list[Check]:
 
 
 def after_review(access: Access) -> None:
-    """A rule that a person has just accepted, rejected or corrected enters or leaves the block."""
-    from soneca.sleep import promotion, waking
+    from soneca.sleep import redrawing
 
-    promotion.follow_reviews(access)
-    after_retiring(access)
-    if access.agent == PERSON and (folder := folder_of(access)):
-        waking.write_rules(folder)
+    redrawing.after_review(access, folder_of(access))
 
 
 def after_retiring(access: Access) -> None:
@@ -124,19 +118,3 @@ def after_retiring(access: Access) -> None:
 
     if folder := folder_of(access):
         waking.drop_retired(folder)
-
-
-@contextmanager
-def _rewriting(access: Access) -> Iterator[Folder | None]:
-    from soneca.folder import reading
-    from soneca.sleep import lease, waking
-
-    folder = folder_of(access)
-    with lease.held(access, folder):
-        if folder:
-            reading.read_back(folder)
-        yield folder
-        if folder:
-            waking.draw(folder)
-            if access.agent == PERSON:
-                waking.write_rules(folder)

@@ -3,10 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-from soneca.host.locale import tr
+from soneca.memory import arguments
 from soneca.memory.base import Base
 from soneca.memory.rights import Right, right_of
-from soneca.model.errors import BadInput
 from soneca.model.worksheet import Marked, Worksheet
 
 
@@ -20,13 +19,7 @@ class Worksheets(Base):
         """
         from soneca.knowledge import worksheet
 
-        if not isinstance(budget, int) or budget < 1:
-            raise BadInput(
-                cause=tr(f"budget cannot be {budget!r:.40}.", f"budget não pode ser {budget!r:.40}."),
-                remedy=tr(
-                    "Give a number of tokens, such as 4000.", "Informe um número de tokens, como 4000."
-                ),
-            )
+        budget = arguments.count("budget", budget, least=1)
         access = self._may(Right.READ, own=True)
         return worksheet.hand_out(access, budget, conflicts=right_of(access) >= Right.WRITE)
 
