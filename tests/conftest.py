@@ -45,6 +45,7 @@ def home(tmp_path_factory, monkeypatch):
         "SONECA_HOME": folder / "soneca",
         "SONECA_CACHE": folder / "cache",
         "SONECA_AUTO": "0",
+        "SONECA_DEBUG": "1",
         "LANG": "C.UTF-8",
         "PYTHONUTF8": "1",
         "OMP_NUM_THREADS": "1",

@@ -6,12 +6,11 @@ import click
 
 from soneca.cli import output
 from soneca.cli.app import Call, command
+from soneca.cli.items import SHORT, as_json, print_items
 from soneca.host.locale import tr
 
 if TYPE_CHECKING:
     from soneca.model.agents import Recent
-
-_SHOWN = 160  # Characters of each memory.
 
 
 @command(
@@ -44,8 +43,6 @@ def hook(call: Call, client: str | None, event: str | None) -> None:
     help=tr("Go back this many days, today included.", "Volta este número de dias, contando hoje."),
 )
 def last(call: Call, days: int) -> None:
-    from soneca.cli.knowledge import as_json
-
     with call.memory() as memory:
         recent = memory.last(days)
     shown: dict[str, Any] = {
@@ -56,7 +53,6 @@ def last(call: Call, days: int) -> None:
 
 
 def _print(recent: "Recent", stamp: str) -> None:
-    from soneca.cli.knowledge import print_items
     from soneca.host.clock import local
 
     output.say(tr("Injected", "Injetado") + ("" if recent.injected else tr(": nothing.", ": nada.")))
@@ -64,7 +60,6 @@ def _print(recent: "Recent", stamp: str) -> None:
         what = tr("brief", "resumo inicial") if injection.is_brief else tr("pack", "pacote")
         output.say(f"{local(injection.at):{stamp}}  {injection.agent}  {what}, {injection.tokens} tokens")
         for id, text in injection.quoted.items():
-            line = " ".join(text.split())
-            output.say(f"    {id[:8]:8}  {line[:_SHOWN]}{'…' if len(line) > _SHOWN else ''}")
+            output.say(f"    {id[:8]:8}  {output.shortened(text, SHORT)}")
     output.say(tr("\nLearned", "\nAprendido") + ("" if recent.learned else tr(": nothing.", ": nada.")))
-    print_items(recent.learned, headed=False)
+    print_items(recent.learned, headed=False, short=True)

@@ -12,14 +12,16 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from soneca.cli import output
+from soneca.cli import output, usage
+from soneca.host.environment import variable
 from soneca.host.locale import tr
-from soneca.model.errors import SonecaError
+from soneca.model.errors import NotFound, SonecaError
 
 if TYPE_CHECKING:
     from soneca.memory import Memory
 
-_INTERRUPTED = 130
+_DEFECT = 70  # EX_SOFTWARE, so that a script can tell a fault of Soneca's from a refusal.
+_LONGEST_PATH = 300
 
 
 class Call:
@@ -39,10 +41,10 @@ class Call:
         from soneca.host import project
 
         if not create:
-            project.require(Path.cwd())
+            project.require(_here())
         from soneca.memory import Memory
 
-        with Memory.open(Path.cwd(), self.agent, user=user) as memory:
+        with Memory.open(_here(), self.agent, user=user) as memory:
             with suppress(SonecaError):  # What the hooks could not store stays in the outbox.
                 memory.catch_up()
             yield memory
@@ -66,6 +68,7 @@ def _common_options(function: Callable[..., Any], *, agent: bool = True) -> Call
 
 
 @click.group(
+    cls=usage.Commands,
     help=tr(
         "Memory for AI agents that knows what is still true.",
         "Memória para agentes de IA que sabe o que ainda é verdade.",
@@ -86,10 +89,12 @@ def command(
     def register(function: Callable[..., None]) -> click.Command:
         @wraps(function)
         def invoke(_json: bool, _agent: str | None = None, **arguments: Any) -> None:
-            first = click.get_current_context().find_root().params
+            usage.refuse_extra_words(context := click.get_current_context())
+            first = context.find_root().params
             function(Call(_json or first["_json"], _agent or first["_agent"]), **arguments)
 
         made = click.command(name, help=f"{summary}\n\n{more}", short_help=summary)(invoke)
+        made.allow_extra_args = True  # They are refused above, with a remedy.
         _common_options(made, agent=agent_option)
         group.add_command(made)
         return made
@@ -104,7 +109,7 @@ def commands() -> click.Group:
 
 
 def run() -> None:
-    output.never_fail_to_encode()
+    output.make_streams_safe()
     try:
         status = commands().main(
             sys.argv[1:] or ["--help"], "soneca", standalone_mode=False, windows_expand_args=False
@@ -114,22 +119,39 @@ def run() -> None:
     except SonecaError as error:
         _fail(str(error), 1)
     except click.UsageError as error:
-        path = error.ctx.command_path if error.ctx else "soneca"
-        _fail(f"{error.format_message()} " + tr(f"See `{path} --help`.", f"Veja `{path} --help`."), 2)
-    except click.Abort:
-        _fail(
-            tr("Interrupted. What was finished is saved.", "Interrompido. O que terminou está salvo."),
-            _INTERRUPTED,
-        )
+        _fail(usage.explained(error), 2)
+    except click.Abort as error:
+        raise KeyboardInterrupt from error
     except BrokenPipeError:  # As in `soneca list | head`. Python would report it again on its way out.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except OSError as error:
         remedy = tr(
             "Check the path, its permissions and the disk.", "Confira o caminho, as permissões e o disco."
         )
-        _fail(f"{error.filename or ''}{': ' if error.filename else ''}{error.strerror or error}. {remedy}", 1)
+        named = f"{output.shortened(str(error.filename), _LONGEST_PATH)}: " if error.filename else ""
+        _fail(f"{named}{error.strerror or error}. {remedy}", 1)
+    except Exception as error:
+        if variable("SONECA_DEBUG") == "1":
+            raise
+        from soneca.agents.failures import cause_of
+
+        line = tr(
+            "Soneca failed: {} Run `soneca doctor`; SONECA_DEBUG=1 gives a traceback to report.",
+            "O Soneca falhou: {} Rode `soneca doctor`; SONECA_DEBUG=1 dá um traceback para relatar.",
+        )
+        _fail(line.format(cause_of(error)), _DEFECT)
 
 
 def _fail(line: str, status: int) -> None:
     output.warn(f"soneca: {' '.join(line.split())}")
     sys.exit(status)
+
+
+def _here() -> Path:
+    try:
+        return Path.cwd()
+    except FileNotFoundError as error:
+        raise NotFound(
+            cause=tr("The current folder no longer exists.", "A pasta atual não existe mais."),
+            remedy=tr("Change to the project's folder.", "Vá para a pasta do projeto."),
+        ) from error

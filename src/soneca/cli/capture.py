@@ -30,13 +30,15 @@ _user_option = click.option(
     more=tr(
         "Each PATH is a file, a folder, or - for standard input. With none, this project's history on this "
         "machine is found. Formats: transcripts of Claude Code, Codex, Gemini CLI and OpenCode; "
-        "ChatGPT and claude.ai exports; {role, content} messages in JSON or JSON Lines; Markdown notes and "
+        "ChatGPT and claude.ai exports; {role, content} messages in JSON, JSON Lines or CSV; "
+        "Markdown notes and "
         "Claude Code's memory files; {name, text, source} episodes; Soneca's exports. "
         "Also in ZIP, gzip or zstd.",
         "Cada PATH é um arquivo, uma pasta, ou - para a entrada padrão. Sem nenhum, busca o histórico deste "
         "projeto nesta máquina. Formatos: conversas do Claude Code, Codex, Gemini CLI "
         "e OpenCode; "
-        "exportações do ChatGPT e do claude.ai; mensagens {role, content} em JSON ou JSON Lines; notas em "
+        "exportações do ChatGPT e do claude.ai; mensagens {role, content} em JSON, JSON Lines ou CSV; "
+        "notas em "
         "Markdown e arquivos de memória do Claude Code; episódios {name, text, source}; "
         "exportações do Soneca. Também em ZIP, gzip ou zstd.",
     ),
@@ -54,23 +56,24 @@ def import_(call: Call, paths: tuple[str, ...], user: str | None) -> None:
 @command(
     "export",
     tr("Write the whole memory as JSON Lines.", "Grava toda a memória em JSON Lines."),
-    more=tr("With no FILE, to standard output.", "Sem FILE, na saída padrão."),
+    more=tr(
+        "With no FILE, to standard output. An earlier export is replaced; any other file needs --force.",
+        "Sem FILE, na saída padrão. Uma exportação anterior é substituída; outro arquivo exige --force.",
+    ),
 )
 @click.argument("file", required=False)
 @_user_option
-def export(call: Call, file: str | None, user: str | None) -> None:
-    from soneca.host.files import replacing
+@click.option(
+    "--force", is_flag=True, help=tr("Replace FILE whatever it holds.", "Substitui FILE, seja o que for.")
+)
+def export(call: Call, file: str | None, user: str | None, force: bool) -> None:
+    from soneca.capture.destination import destination
 
     with call.memory(user=user) as memory:
-        if file in (None, "-"):
+        if file is None or file == "-":
             _write(memory, sys.stdout.buffer)
             return
-        path = Path(str(file)).expanduser()
-        with (
-            path.open("wb")
-            if path.exists() and not path.is_file()
-            else replacing(path, private=True) as stream
-        ):
+        with destination(file, force=force) as stream:
             count = _write(memory, stream)
     call.show(
         {"file": file, "events": count},
@@ -91,6 +94,8 @@ def print_import(report: "ImportReport") -> None:
         lines = [str(skipped.line) for skipped in group]
         named = ", ".join(lines[:_LINES_NAMED]) + (", ..." if len(lines) > _LINES_NAMED else "")
         output.warn(f"{file}:{named}: {tr('skipped', 'ignorado')}: {reason}")
+    for doubt in report.warnings[:_FILES_NAMED]:
+        output.warn(f"{doubt.file}{f':{doubt.line}' if doubt.line else ''}: {doubt.reason}")
     if not report.files:
         output.say(
             tr(
@@ -109,6 +114,13 @@ def print_import(report: "ImportReport") -> None:
         (tr("Files not read", "Arquivos não lidos"), len(report.failed)),
     ]
     output.table((), rows[:2] + [row for row in rows[2:] if row[1]])
+    if report.turns:
+        output.say(
+            tr(
+                "\nThey can be searched now. The next sleep learns from them; `soneca sleep` starts it.",
+                "\nJá podem ser buscados. O próximo sono aprende com eles; `soneca sleep` o inicia.",
+            )
+        )
 
 
 def _write(memory: "Memory", stream: BinaryIO) -> int:

@@ -1,21 +1,15 @@
 """Commands that state, list and explain items."""
 
-from collections.abc import Iterable
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from soneca.cli import output
 from soneca.cli.app import Call, command
+from soneca.cli.items import as_json, print_item, print_items, print_outcome, print_why
 from soneca.host.clock import day, now
 from soneca.host.locale import tr
 from soneca.model.errors import NotAllowed, NotFound
-
-if TYPE_CHECKING:
-    from soneca.memory import Memory
-    from soneca.model.item import Item
-    from soneca.model.knowledge import Why
 
 _KINDS = "fact, decision, preference, pattern, procedure, definition, troubleshoot, task, rule"
 
@@ -51,7 +45,7 @@ def remember(
     with call.memory() as memory:
         lasts = timedelta(days=ttl) if ttl and ttl > 0 else None
         item = memory.remember(text, kind, supersedes=supersedes, scope=scope, pinned=pin, ttl=lasts)
-        call.show(as_json(item), lambda: _print_outcome(memory, item))
+        call.show(as_json(item), lambda: print_outcome(memory, item))
 
 
 @command("list", tr("List the items that hold now.", "Lista os itens que valem agora."))
@@ -93,12 +87,11 @@ def show(call: Call, id: str) -> None:
     with call.memory() as memory:
         found = memory.show(id)
         if not isinstance(found, Item):
-            with suppress(
-                NotAllowed, NotFound
-            ):  # A sensitive turn has no excerpt, but its owner may read it.
+            # A sensitive turn has no excerpt, but its owner may read it.
+            with suppress(NotAllowed, NotFound):
                 found = replace(found, text=memory.excerpt(found.key, 0, len(found.text)).text)
     if isinstance(found, Item):
-        call.show(as_json(found), lambda: _print_item(found))
+        call.show(as_json(found), lambda: print_item(found))
     else:
         session = tr("session", "sessão")
         heading = f"{found.id}  {day(found.at)}  {found.speaker or found.role}  {session} {found.session}"
@@ -110,7 +103,7 @@ def show(call: Call, id: str) -> None:
 def why(call: Call, id: str) -> None:
     with call.memory() as memory:
         found = memory.why(id)
-    call.show(found, lambda: _print_why(found))
+    call.show(found, lambda: print_why(found))
 
 
 @command("correct", tr("Replace an item that was wrong.", "Substitui um item que estava errado."))
@@ -121,7 +114,7 @@ def why(call: Call, id: str) -> None:
 def correct(call: Call, id: str, text: str, reason: str, severity: Any) -> None:
     with call.memory() as memory:
         item = memory.correct(id, text, reason=reason, severity=severity)
-        call.show(as_json(item), lambda: _print_outcome(memory, item))
+        call.show(as_json(item), lambda: print_outcome(memory, item))
 
 
 @command("feedback", tr("Give an item a thumbs up or down.", "Diz se um item ajudou ou não."))
@@ -144,88 +137,3 @@ def pin(call: Call, id: str, off: bool) -> None:
     with call.memory() as memory:
         item = memory.pin(id, not off)
     call.show(as_json(item), lambda: print_items([item]))
-
-
-def as_json(item: "Item") -> dict[str, Any]:
-    return {**vars(item), "type": item.type}
-
-
-def print_items(found: Iterable["Item"], *, headed: bool = True) -> None:
-    headings = ("Id", tr("Date", "Data"), tr("Kind", "Tipo"), tr("Status", "Estado"), tr("Text", "Texto"))
-    rows = [
-        (item.id, day(item.valid_from), item.kind, item.status, item.text + _marks(item)) for item in found
-    ]
-    output.table(headings if headed else (), rows)
-
-
-def _marks(item: "Item") -> str:
-    marks = [
-        item.pinned and tr("pinned", "fixado"),
-        item.archived and tr("archived", "arquivado"),
-        item.unmerged and tr(f"only on branch {item.branch}", f"só no branch {item.branch}"),
-        bool(item.conflicts) and tr("conflicts with ", "conflita com ") + ", ".join(item.conflicts),
-        bool(item.superseded_by)
-        and tr(f"replaced by {item.superseded_by}", f"substituído por {item.superseded_by}"),
-    ]
-    return "".join(f" [{mark}]" for mark in marks if mark)
-
-
-def _print_outcome(memory: "Memory", item: "Item") -> None:
-    print_items([item], headed=False)
-    replaced = [old for old in memory.why(item.id).versions if old.superseded_by == item.id]
-    _section(tr("It replaces:", "Substitui:"), replaced)
-    _section(
-        tr(
-            "It may conflict with these; `soneca review` settles it:",
-            "Pode conflitar com estes; `soneca review` resolve:",
-        ),
-        [memory.get(id) for id in item.conflicts],
-    )
-
-
-def _section(heading: str, found: list["Item"]) -> None:
-    if found:
-        output.say(f"\n{heading}")
-        print_items(found, headed=False)
-
-
-def _print_item(item: "Item") -> None:
-    output.say(f"{item.text}{_marks(item)}\n")
-    period = day(item.valid_from) + (f" .. {day(item.valid_until)}" if item.valid_until else "")
-    rows = [
-        ("Id", f"{item.id} (v{item.version})"),
-        (tr("Kind", "Tipo"), f"{item.kind}, {item.scope}"),
-        (tr("Status", "Estado"), item.status),
-        (tr("True", "Vale"), period),
-        (tr("Expires", "Expira"), item.expires_at and day(item.expires_at)),
-        (tr("Author", "Autor"), f"{item.author} ({item.origin})"),
-        (tr("Salience", "Saliência"), f"{item.salience:.2f}"),
-        (tr("Mistake", "Erro"), item.details.get("wrong")),
-        ("Branch", item.branch),
-        (tr("Files", "Arquivos"), ", ".join(item.files)),
-        (tr("Sources", "Fontes"), ", ".join(item.sources)),
-    ]
-    output.table((), [row for row in rows if row[1]])
-
-
-def _print_why(found: "Why") -> None:
-    _print_item(found.item)
-    parts: dict[str, list[tuple[object, ...]]] = {
-        tr("Evidence:", "Evidência:"): [
-            (q.turn[:8], day(q.at), q.author, f'"{q.text}"') for q in found.evidence
-        ],
-        tr("Consulted:", "Consultado:"): [(document,) for document in found.documents],
-        tr("Outcomes:", "Resultados:"): [(outcome,) for outcome in found.outcomes],
-        tr("Evaluations:", "Avaliações:"): [
-            (e.label, e.details.get("severity", ""), e.details["reason"]) for e in found.evaluations
-        ],
-        tr("History:", "História:"): [
-            (day(s.at), s.agent, s.what + (f" ({s.reason})" if s.reason else "")) for s in found.history
-        ],
-    }
-    for heading, rows in parts.items():
-        if rows:
-            output.say(f"\n{heading}")
-            output.table((), rows)
-    _section(tr("Versions:", "Versões:"), list(found.versions) if len(found.versions) > 1 else [])
-    _section(tr("Conflicts:", "Conflitos:"), list(found.conflicts))

@@ -1,6 +1,7 @@
 """Printing. Stored text stays text: it is never read as markup, and cannot steer the terminal."""
 
 import io
+import os
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -9,11 +10,23 @@ from contextlib import contextmanager
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
-def never_fail_to_encode() -> None:
-    """On a cp1252 console or pipe, what has no byte is written as its escape."""
+def make_streams_safe() -> None:
+    """A stream that was closed, as a scheduler or pythonw may leave it, becomes the null device.
+
+    On a cp1252 console or pipe, what has no byte is written as its escape.
+    """
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, mode, encoding="utf-8"))  # noqa: PTH123, SIM115
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+
+
+def shortened(text: str, longest: int) -> str:
+    """On one line, and cut to so many characters."""
+    line = " ".join(text.split())
+    return line if len(line) <= longest else line[: longest - 1] + "…"
 
 
 def say(text: str = "") -> None:

@@ -7,7 +7,7 @@ import click
 
 from soneca.cli import output
 from soneca.cli.app import Call, command
-from soneca.cli.knowledge import as_json, print_items
+from soneca.cli.items import as_json, print_items
 from soneca.host.locale import tr
 from soneca.model.errors import SonecaError
 

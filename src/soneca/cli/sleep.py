@@ -8,7 +8,9 @@ import click
 
 from soneca.cli import output
 from soneca.cli.app import Call, command
+from soneca.host.clock import local
 from soneca.host.locale import tr
+from soneca.language.cutting import on_one_line
 
 if TYPE_CHECKING:
     from soneca.model.sleep import Change, SleepReport
@@ -123,7 +125,7 @@ def _headline(report: "SleepReport") -> str:
 
 def _show_history(past: Sequence["SleepReport"], whole: bool) -> None:
     for report in past:
-        output.say(f"{report.at:%Y-%m-%d %H:%M}  {report.agent}  {_headline(report)}")
+        output.say(f"{local(report.at):%Y-%m-%d %H:%M}  {report.agent}  {_headline(report)}")
         if whole:
             _show_changes(report.changes, whole)
     if not past:
@@ -139,8 +141,7 @@ def _show_changes(changes: Sequence["Change"], whole: bool) -> None:
         shown = found if whole or action in ("merged", "retired", "forgotten") else found[:_SHOWN]
         output.say(f"\n{labels[action]} ({len(found)})")
         for change in shown if whole or action != "summarised" else ():
-            text = " ".join(change.text.split())
-            text = text if len(text) <= _LONGEST_TEXT else text[: _LONGEST_TEXT - 1] + "…"
+            text = output.shortened(change.text, _LONGEST_TEXT)
             evidence = ", ".join(id[:8] for id in change.evidence[:_MOST_EVIDENCE])
             output.say(
                 f"  {change.id}  {text}\n      {change.reason}" if text else f"  {change.id}  {change.reason}"
