@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import sys
+import time
 import tomllib
 
 import pytest
@@ -13,7 +14,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import claude_record, git, write_jsonl
 
-from soneca.host import jsonc
+from soneca.host import hooklog, jsonc
+from soneca.host import project as projects
 
 FOLDERS = (".claude", ".codex", ".gemini", ".config/opencode", ".cursor", ".copilot")
 COMMENTED = """\
@@ -336,3 +338,40 @@ def test_a_hook_that_only_mentions_soneca_is_the_persons(cli, home):
     assert b"echo after" in settings.read_bytes() != own
     cli("uninstall")
     assert settings.read_bytes() == own
+
+
+@pytest.mark.parametrize(
+    "text", ['{"hooks": null, "mcpServers": null}', '{"hooks": {"stop": [{"command": "mine"}]}}']
+)
+def test_null_tables_and_hooks_with_no_version_are_connected_and_restored(
+    cli, installed, home, project, text
+):
+    for name in (".claude/settings.json", ".gemini/settings.json", ".cursor/hooks.json"):
+        (home / name).write_text(text)
+    before = files(home, project)
+    assert cli("init").err == ""
+    assert not failing(cli)
+    cli("uninstall")
+    assert files(home, project) == before
+
+
+def test_read_only_settings_are_left_alone_even_by_root(cli, installed, home):
+    file = home / ".claude/settings.json"
+    file.write_text("{}")
+    file.chmod(0o444)
+    assert "read-only" in cli("init").err
+    assert file.read_text() == "{}"
+
+
+def test_doctor_calls_neither_a_past_failure_nor_a_hook_that_never_ran_ok(cli, installed, project):
+    cli("init")
+    key = projects.require(project).key
+    hooklog.failed(key, "codex", "It broke.")
+    hooklog.ran(key, "codex", "Stop")
+    later = time.time() + 5
+    os.utime(hooklog.folder_of(key) / "codex.Stop.ran", (later, later))
+    run = cli("doctor")
+    assert run.code == 0
+    assert re.search(r"^note +codex hook failed .*It broke", run.out, re.MULTILINE)
+    assert re.search(r"^note +cursor last ran +never", run.out, re.MULTILINE)
+    assert re.search(r"^ok +codex last ran", run.out, re.MULTILINE)

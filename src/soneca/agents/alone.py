@@ -6,8 +6,9 @@ import os
 from functools import cache
 from typing import TYPE_CHECKING
 
-from soneca.agents import answering, failures
+from soneca.agents import answering, failures, preparing
 from soneca.agents.moment import Event
+from soneca.agents.occasion import Occasion, occasion_of
 from soneca.host import outbox, resident
 
 if TYPE_CHECKING:
@@ -18,12 +19,12 @@ if TYPE_CHECKING:
 
 def answer(hook: "Hook") -> None:
     gc.disable()  # It is a fifth of the imports' time, in a process that ends within two seconds.
-    occasion = answering.occasion_of(hook.call)
+    occasion = occasion_of(hook.call)
     if occasion is None:
         return
     project, moment = occasion.project, occasion.moment
     hook.project, hook.start_resident = project.key, resident.may_start()
-    needs_memory = answering.prepare(occasion)
+    needs_memory = preparing.prepare(occasion)
     if hook.start_resident and moment.event is Event.START:
         outbox.put(project.key, outbox.Entry("tend", str(project.root), moment.agent))
     # A session's end is cut off after a second, and its work is safe in the outbox.
@@ -35,7 +36,7 @@ def answer(hook: "Hook") -> None:
         _do_the_rest(hook, occasion)
 
 
-def _do_the_rest(hook: "Hook", occasion: answering.Occasion) -> None:
+def _do_the_rest(hook: "Hook", occasion: Occasion) -> None:
     """Nobody else will. A sleep must not be cut off, so it gets a process or all the time that it needs."""
     from soneca.agents import afterwards
 

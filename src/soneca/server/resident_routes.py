@@ -6,8 +6,9 @@ from typing import Any
 from fastapi import APIRouter, Depends, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
-from soneca.agents import answering, failures
+from soneca.agents import answering, failures, preparing
 from soneca.agents.moment import Event
+from soneca.agents.occasion import occasion_of
 from soneca.host.locale import spoken
 from soneca.server.resident_state import Residence, owner_only, residence_of
 
@@ -35,8 +36,8 @@ def _answer(residence: Residence, body: bytes) -> dict[str, Any]:
     call = json.loads(body)
     spoken.set(call["language"])  # The thread has a copy of the request's context, which ends with it.
     try:
-        occasion = answering.occasion_of(call)
-        if occasion is None or not answering.prepare(occasion):
+        occasion = occasion_of(call)
+        if occasion is None or not preparing.prepare(occasion):
             return answering.SILENCE
         project, moment, worker = occasion.project, occasion.moment, residence.worker
         if moment.event is not Event.TOOL:

@@ -98,6 +98,11 @@ class GeminiCli(Client):
             failure=output if moment.command and _FAILED.search(output) else "",
         )
 
+    def write(self, moment: Moment, context: str, notice: str) -> str:
+        # `gemini -p` is told from a person by where the start's context lands, so an empty one is a space.
+        blank = " " if moment.event is Event.START else ""
+        return super().write(moment, context or blank, notice)
+
     def _file_names(self, root: Path) -> list[str]:
         chosen = setting(root / ".gemini/settings.json", "context", "fileName") or setting(
             self.hooks_file, "context", "fileName"

@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 
-from soneca.agents import answering, clients
+from soneca.agents import clients
 from soneca.agents.clients.base import Client
+from soneca.agents.occasion import switch_of
 from soneca.agents.setup import connecting, ledger
 from soneca.agents.setup.edits import Edit
 from soneca.agents.setup.program import Program
@@ -35,7 +36,7 @@ def checks(project: Project) -> list[Check]:
             found.append(Check(client.name, True, f"{detail} {_init()}", is_note=True))
         if runs or client in connected:
             found.append(_runs(client, runs))
-    if answering.switch_of(project).exists():
+    if switch_of(project).exists():
         detail = tr(
             "off in this project since `soneca uninstall`.",
             "desligados neste projeto desde `soneca uninstall`.",

@@ -9,9 +9,10 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from soneca.agents import answering, clients
+from soneca.agents import clients
 from soneca.agents.clients.base import Client
 from soneca.agents.instructions import Block
+from soneca.agents.occasion import switch_of
 from soneca.agents.setup.edits import Edit
 from soneca.agents.setup.ledger import Ledger
 from soneca.agents.setup.program import Program
@@ -47,7 +48,7 @@ def connect(project: Project, names: Sequence[str] = ()) -> list[Connection]:
     program, connections = Program.this_one(), []
     with Ledger.changing() as ledger:
         hooklog.prepare()
-        answering.switch_of(project).unlink(missing_ok=True)
+        switch_of(project).unlink(missing_ok=True)
         if chosen:
             ledger.projects[str(project.root)] = project.key
         for client in chosen:
@@ -75,8 +76,8 @@ def disconnect(project: Project | None, *, everywhere: bool = False) -> tuple[li
         ledger.projects = {str(other.root): other.key for other in staying}
         edits: list[Edit] = []
         for gone in leaving:
-            private_folder(answering.switch_of(gone).parent)
-            answering.switch_of(gone).touch()
+            private_folder(switch_of(gone).parent)
+            switch_of(gone).touch()
             files = {*(gone.root / name for name in _INSTRUCTION_FILES)}
             files |= {client.block(gone.root).file for client in clients.CLIENTS.values()}
             edits += (Block(file) for file in sorted(files) if file.is_file() and _is_inside(gone, file))

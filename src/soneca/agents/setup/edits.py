@@ -20,6 +20,7 @@ _OUR_HOOK = re.compile(
     r"""soneca(?:\.exe)?['"\\]*(?: hook |, "args": \["hook", ")\w|"soneca", "hook\"""", re.IGNORECASE
 )
 _LAUNCH_KEYS = ("command", "args")
+_HAD_HOOKS = "had hooks"  # With no version. Hooks that are added later may count on Soneca's.
 
 
 class Edit(Protocol):
@@ -48,7 +49,7 @@ class Hooks:
         text = _with_object(text, marks)
         if self.version and "version" not in jsonc.loads(text):
             text = jsonc.add(text, (), "version", self.version)
-            marks.append("version")
+            marks += ["version", _HAD_HOOKS] if _document(text).get("hooks") else ["version"]
         text = _with_member(text, ("hooks",), {}, marks)
         for event, entry in self.entries.items():
             text = _with_member(text, ("hooks", event), [], marks)
@@ -71,7 +72,8 @@ class Hooks:
                     text = jsonc.remove(text, ("hooks", event, n))
             text = _without_empty(text, ("hooks", event), marks)
         text = _without_empty(text, ("hooks",), marks)
-        if "version" in marks and set(left := _document(text)) >= {"version"} and not left.get("hooks"):
+        left = _document(text)
+        if "version" in marks and "version" in left and (_HAD_HOOKS in marks or not left.get("hooks")):
             text = jsonc.remove(text, ("version",))
         return _without_object(text, marks)
 
@@ -232,14 +234,19 @@ def _with_member(text: str, place: tuple[str, ...], empty: object, marks: list[s
     if place[-1] not in parent:
         marks.append("/".join(place))
         return jsonc.add(text, place[:-1], place[-1], empty)
+    if parent[place[-1]] is None:
+        marks.append(f"{'/'.join(place)}=null")
+        return jsonc.replace(text, place, empty)
     if type(parent[place[-1]]) is not type(empty):
         raise _wrong_shape(".".join(place))
     return text
 
 
 def _without_empty(text: str, place: tuple[str, ...], marks: list[str]) -> str:
-    is_ours = "/".join(place) in marks and _at(text, place[:-1]).get(place[-1]) in ({}, [])
-    return jsonc.remove(text, place) if is_ours else text
+    mark = "/".join(place)
+    if not {mark, f"{mark}=null"}.intersection(marks) or _at(text, place[:-1]).get(place[-1]) not in ({}, []):
+        return text
+    return jsonc.remove(text, place) if mark in marks else jsonc.replace(text, place, None)
 
 
 def _at(text: str, place: tuple[str, ...]) -> Any:

@@ -2,6 +2,7 @@
 
 import codecs
 import os
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -102,6 +103,7 @@ def read(file: Path) -> tuple[str, str]:
 
 
 def _write(file: Path, text: str, encoding: str, *, private: bool) -> None:
-    if file.exists() and not os.access(file, os.W_OK):
+    # The mode too, since root may write anything.
+    if file.exists() and not (os.access(file, os.W_OK) and file.stat().st_mode & stat.S_IWUSR):
         raise ValueError(tr("it is read-only", "é somente leitura"))
     write_atomic(file, text.encode(encoding), private=private)
