@@ -1,11 +1,10 @@
 """What follows a turn once the client has its answer: the session's note, its closing, and sleep."""
 
-import os
 from collections.abc import Callable
 from contextlib import suppress
 
 from soneca.agents import receipts
-from soneca.host import outbox
+from soneca.host import environment, outbox
 from soneca.host.caller import SYSTEM
 from soneca.host.project import Project
 from soneca.host.settings import Settings
@@ -44,7 +43,7 @@ def sleeper(project: Project, memory_of: Opener) -> str | None:
 
 
 def sleeps_by_itself(project: Project) -> bool:
-    return os.environ.get("SONECA_AUTO") != "0" and Settings(project.folder).section(SleepSettings).auto
+    return environment.is_automatic() and Settings(project.folder).section(SleepSettings).auto
 
 
 def sleep(project: Project, memory_of: Opener, agent: str) -> None:

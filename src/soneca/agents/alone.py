@@ -2,14 +2,13 @@
 
 import gc
 import math
-import os
 from functools import cache
 from typing import TYPE_CHECKING
 
 from soneca.agents import answering, failures, preparing
 from soneca.agents.moment import Event
 from soneca.agents.occasion import Occasion, occasion_of
-from soneca.host import outbox, resident
+from soneca.host import environment, outbox, resident
 
 if TYPE_CHECKING:
     from soneca.agents.hook import Hook
@@ -43,7 +42,7 @@ def _do_the_rest(hook: "Hook", occasion: Occasion) -> None:
     project = occasion.project
     afterwards.wrap_up(project, _open)
     if agent := afterwards.sleeper(project, _open):
-        if os.environ.get("SONECA_NOW"):
+        if environment.variable("SONECA_NOW"):
             hook.until = math.inf
             afterwards.sleep(project, _open, agent)
         else:

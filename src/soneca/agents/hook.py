@@ -10,7 +10,7 @@ import os
 import sys
 import time
 
-from soneca.host import resident
+from soneca.host import environment, resident
 from soneca.host.locale import language, tr
 
 TYPE_CHECKING = False
@@ -68,7 +68,7 @@ class Hook:
             "language": language(),
             "variables": {name: os.environ[name] for name in _VARIABLES if name in os.environ},
         }
-        running = None if os.environ.get("SONECA_NOW") else resident.find()
+        running = None if environment.variable("SONECA_NOW") else resident.find()
         if running and not (running.is_outdated and resident.may_start()) and self._ask(running):
             return
         from soneca.agents import alone

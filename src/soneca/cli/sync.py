@@ -1,6 +1,5 @@
 """The sync command."""
 
-import os
 import sys
 from typing import TYPE_CHECKING, Any
 
@@ -9,6 +8,7 @@ import click
 from soneca.cli import output
 from soneca.cli.app import Call, command
 from soneca.cli.hosted import memory_in, project_option
+from soneca.host import environment
 from soneca.host.locale import tr
 
 if TYPE_CHECKING:
@@ -119,7 +119,7 @@ def _choose(
         url = server or _url_of(memory, "server")
         token = sys.stdin.readline() if token == "-" else token
         # The variable counts only beside the address that it is meant for.
-        token = token or (os.environ.get("SONECA_TOKEN") if server else None) or None
+        token = token or (environment.variable("SONECA_TOKEN") if server else None) or None
         if server and not token and call.interactive:
             token = click.prompt("Token", hide_input=True, default="", show_default=False) or None
         memory.use_server(url, token, turns=turns)

@@ -11,7 +11,8 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from soneca.erasure.orders import Traces
-from soneca.folder.layout import digest, saved_as, text_of
+from soneca.folder.layout import digest
+from soneca.host.saving import saved_as, text_of
 from soneca.language.topics import Topic
 
 _ENTRY = re.compile(r"\s*(?:[-*+]\s|\d+[.)]\s)")

@@ -10,12 +10,13 @@ from pathlib import Path
 from soneca.erasure.contents import Cleaner, Unreadable, without
 from soneca.erasure.orders import Traces
 from soneca.folder import instructions, rendering
-from soneca.folder.layout import CONSOLIDATED, IGNORE, PROTOCOL, Folder, saved_as, text_of
+from soneca.folder.layout import CONSOLIDATED, IGNORE, PROTOCOL, Folder
 from soneca.folder.markdown import ID
 from soneca.host import paths
 from soneca.host import project as projects
 from soneca.host.files import write_atomic
 from soneca.host.locale import tr
+from soneca.host.saving import saved_as, text_of
 from soneca.store import items, renderings
 from soneca.store.access import Access
 

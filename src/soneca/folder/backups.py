@@ -4,15 +4,16 @@ import io
 import re
 import zipfile
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from soneca.folder import entries, intake, merging, sessions
 from soneca.folder.entries import Entry
-from soneca.folder.layout import BACKUPS, HISTORY, INDEX, METRICS, PROTOCOL, SESSIONS, Folder, text_of
+from soneca.folder.layout import BACKUPS, HISTORY, INDEX, METRICS, PROTOCOL, SESSIONS, Folder, limit_of
 from soneca.folder.wording import FILES
 from soneca.host import clock
 from soneca.host.locale import tr
+from soneca.host.saving import text_of
 from soneca.knowledge import changes
 from soneca.language.secrets import redact
 from soneca.model.errors import BadInput
@@ -22,7 +23,6 @@ from soneca.store import items, ledger
 from soneca.store.transaction import Tx
 
 _NAME = re.compile(r"(\d{4}-\d\d-\d\d_\d{4})(?:_(\d+))?\.zip")
-_LARGEST_MEMBER = 64 << 20
 
 
 def listed(folder: Folder) -> list[str]:
@@ -61,7 +61,7 @@ def take(folder: Folder, notes: Sequence[str], keep: int) -> str | None:
 def restore(folder: Folder, file: str) -> None:
     """Bring back what the backup has and the memory lost. What was replaced since stays replaced."""
     access, name = replace(folder.access, origin=Origin.FILE), f"{BACKUPS}/{file}"
-    for member, text in _members(folder, name).items():
+    for member, text in _members(folder, name):
         place, _, note = member.partition("/")
         if member in FILES:
             for entry in merging.entries_of(member, entries.parse(text)):
@@ -93,12 +93,18 @@ def _checksums(data: bytes | None) -> dict[str, int]:
         return {}
 
 
-def _members(folder: Folder, name: str) -> dict[str, str]:
+def _members(folder: Folder, name: str) -> Iterator[tuple[str, str]]:
+    """One at a time, and within the limits of the files that they were."""
     try:
         with zipfile.ZipFile(io.BytesIO(folder.read(name) or b"")) as zipped:
-            small = (member for member in zipped.infolist() if member.file_size <= _LARGEST_MEMBER)
-            return {member.filename: text_of(zipped.read(member)) for member in small}
-    except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError) as error:
+            for member in zipped.infolist():
+                limit = limit_of(member.filename)
+                if member.file_size <= limit.size:
+                    with zipped.open(member) as stream:
+                        text = text_of(stream.read(limit.size))
+                    if text.count("\n") <= limit.lines:
+                        yield member.filename, text
+    except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError, ValueError) as error:
         raise BadInput(
             cause=tr(f"{name} is damaged: {error}.", f"{name} está danificado: {error}."),
             remedy=tr("Run `soneca restore` to see the others.", "Rode `soneca restore` para ver os outros."),

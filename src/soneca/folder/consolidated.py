@@ -64,7 +64,7 @@ class Shelf:
         return self._bodies[name]
 
     def page(self, name: str, asides: Sequence[str]) -> str:
-        front = [aside for aside in asides[:1] if aside.startswith("---\n")]
+        front = [aside for aside in asides[:1] if aside.startswith(("---", "+++"))]
         return "\n\n".join([*front, f"# {FILES[name][0]}", _PREAMBLE, *asides[len(front) :], self.body(name)])
 
     def replaced_by(self, item: Item) -> list[str]:

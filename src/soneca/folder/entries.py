@@ -13,11 +13,14 @@ STATUSES = {Status.PROPOSED: "não confirmado", Status.DISPUTED: "contestado"}
 CONFLICT, RECURRING = "em conflito com", "recorrente"
 PREAMBLE = "> Mantido pelo Soneca."
 
-_CHECKBOX = re.compile(r"\[([ xX✓]?)\]\s+")
-_REMARKS = re.compile(r"\s*(?<!\\)\*\(([^()\n]*)\)\*")
+_CHECKBOX = re.compile(r"\\?\[([ xX✓✔]?)\\?\]\s+")
+# Formatters turn the stars of an italic into underscores.
+_REMARKS = re.compile(rf" ?(?<!\\)[*_]\((?={wording.REMARK})([^()\n]*)\)[*_]")
+_NEXT_FIELD = re.compile(rf"(?<=\s)(?={FIELD.pattern})")
 _NUMBERED = re.compile(r"(?i)\[?(?:adr|dec|prob|pad)[ #_-]*(?:\d+|[nx]{3})")
 _ITALIC_LINE = re.compile(r"([*_])[^*_\n]+\1")
 _DATE_FIELDS, _AGENT_FIELDS, _SOLUTION_FIELDS = ("data", "date"), ("agente", "agent"), ("solucao", "solution")
+_TIME_FIELDS = (*_DATE_FIELDS, "start", "end")
 _RETIRED = ("substitu", "supersed", "deprec", "obsolet", "rejeitad", "rejected", "revogad")
 
 
@@ -46,6 +49,7 @@ class Document:
     entries: list[Entry] = field(default_factory=list)
     asides: list[str] = field(default_factory=list)  # comments, placeholders and the like, word for word
     fields: dict[str, str] = field(default_factory=dict)  # metadata, by its folded name
+    affirmed: set[str] = field(default_factory=set)  # a note's questions that got a "Sim"
 
 
 def parse(text: str, *, is_note: bool = False) -> Document:
@@ -80,11 +84,20 @@ class _Reader:
         if block.kind == "heading":
             self._enter(block)
             self._unused = None if wording.is_section(block.text) else block
+            if block.level == 1:
+                self.document.fields.setdefault("title", re.sub(r"^\D*", "", block.text))
+        elif block.kind == "front":
+            for name, value in markdown.fields_in(block):
+                self.document.fields.setdefault(wording.plain(name), value.strip("\"'"))
+            self._aside(block)
         elif block.kind == "aside":
             if not block.text.startswith(PREAMBLE):
                 self._aside(block)
         elif block.kind == "row":
             self._row(block)
+        elif self._is_note and _holds_fields(block.text):  # A formatter may have joined them.
+            for text in _NEXT_FIELD.split(block.text):
+                self._entry(text.strip(" \n|·"), block)
         else:
             self._entry(block.text, block)
 
@@ -139,7 +152,11 @@ class _Reader:
         self.document.asides.append("\n".join(block.raw).strip("\n"))
 
     def _row(self, row: Block) -> None:
-        if self._header is None:
+        cells = [cell.strip() for cell in row.text.strip("|").split("|")]
+        if self._is_note and len(cells) == 2 and wording.is_field(labelled := ": ".join(cells)):
+            self._header = self._header or row
+            self._entry(labelled, row)
+        elif self._header is None:
             self._header = row
         elif wording.plain(row.text):
             self._entry(
@@ -176,14 +193,17 @@ class _Reader:
 
     def _typed(self, entry: Entry, block: Block) -> Entry | None:
         text, signature = entry.text, SIGNATURE.search(entry.text)
+        name, _, value = text.partition(":")
+        is_dateline = self._is_note and wording.plain(name[:20]) in _TIME_FIELDS and moment_in(value)
         if (
-            wording.is_about_the_file(text, in_note=self._is_note)
+            is_dateline
+            or wording.is_about_the_file(text, in_note=self._is_note)
             or _ITALIC_LINE.fullmatch(text)
             or text.startswith("~~")
         ):
-            name, _, value = text.partition(":")
-            found = ("agente", signature[1]) if signature else (wording.plain(name), value.strip("* "))
+            found = ("signed", signature[1]) if signature else (wording.plain(name), value.strip("*_ "))
             self.document.fields.setdefault(*found)
+            self.document.affirmed |= wording.affirmed_in(text)
             self._aside(block)
             return None
         text, at = dated(SIGNATURE.sub("", text, 1).strip())
@@ -209,11 +229,16 @@ class _Reader:
         )
 
 
+def _holds_fields(text: str) -> bool:
+    first = FIELD.match(text)
+    return bool(first and (wording.is_field(text) or "?" in first[0]))
+
+
 def _rendered(entry: Entry) -> Entry | None:
     """A line that Soneca wrote, which may have been edited since. None if it was struck out."""
     mark = ID.search(entry.text)
     assert mark
-    text = re.sub(r"[ \t]*" + ID.pattern, "", entry.text, flags=re.IGNORECASE)
+    text = re.sub(r"[ \t]?" + ID.pattern, "", entry.text, flags=re.IGNORECASE)
     remarks = "; ".join(_REMARKS.findall(text))
     signature = SIGNATURE.search(text)
     text, at = dated(SIGNATURE.sub("", _REMARKS.sub("", text)).strip(), separator="")
@@ -228,7 +253,11 @@ def _rendered(entry: Entry) -> Entry | None:
         at=at,
         agent=signature[1].lower() if signature else author[1] if author else None,
         status=next(
-            (s for s, name in STATUSES.items() if wording.plain(name) in wording.plain(remarks)),
+            (
+                status
+                for status, name in STATUSES.items()
+                if re.search(name.replace("ã", r"\S{1,2}"), remarks)
+            ),
             Status.VALIDATED,
         ),
         replaces=tuple(re.findall(r"\b[a-z0-9]{8}\b", mark[2].partition("substitui:")[2])),

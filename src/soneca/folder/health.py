@@ -1,7 +1,7 @@
 """What `doctor` says of the folder."""
 
-from soneca.folder import cycle
-from soneca.folder.layout import INDEX, SESSIONS, Folder, text_of
+from soneca.folder import json_files
+from soneca.folder.layout import INDEX, SESSIONS, Folder
 from soneca.folder.wording import FILES
 from soneca.host.locale import tr
 from soneca.model.reports import Check
@@ -9,9 +9,10 @@ from soneca.model.reports import Check
 
 def checks(folder: Folder) -> list[Check]:
     """Nothing, for a folder that is sound."""
-    cycle.check(folder)
-    for name in (INDEX, *FILES, *(f"{SESSIONS}/{file}" for file in folder.files_in(SESSIONS))):
-        folder.is_conflicted(name, text_of(folder.read(name)))
+    json_files.check(folder)
+    notes = (f"{SESSIONS}/{file}" for file in folder.names_in(SESSIONS))
+    for name in (INDEX, *FILES, *filter(folder.is_prose, notes)):
+        folder.text(name)
     remedy = tr("Sleep leaves it alone until then.", "Até lá, o sono não mexe nele.")
     return [
         Check("folder", False, f"{problem.file}: {problem.reason}.", remedy) for problem in folder.problems

@@ -1,13 +1,13 @@
-"""Session notes and loose files that someone wrote, read in as turns and items."""
+"""Session notes that someone wrote or added to, read in as turns and items."""
 
+import re
 from dataclasses import replace
 from datetime import datetime
 from pathlib import PurePosixPath
 
-from soneca.context.working import SCRATCH_FILE
-from soneca.folder import entries, intake, markdown, marks, notes, sessions, wording
+from soneca.folder import entries, intake, likeness, markdown, metadata, notes, sessions
 from soneca.folder.entries import Document, Entry
-from soneca.folder.layout import CONSOLIDATED, INDEX, PROTOCOL, SESSIONS, Folder, digest, text_of
+from soneca.folder.layout import SESSIONS, Folder
 from soneca.host.caller import PERSON
 from soneca.model.item import Kind, Status
 from soneca.model.turn import Message, Origin, Role, key_of
@@ -16,114 +16,89 @@ from soneca.store.ledger import Note
 from soneca.store.renderings import Base
 from soneca.store.transaction import Tx
 
-_SUFFIXES = (".md", ".markdown", ".txt")
-_NOT_MEMORIES = frozenset(
-    name.lower() for name in (INDEX, PROTOCOL, SCRATCH_FILE, "README.md", *wording.FILES)
-)
+_ID_LINE = re.compile(r"^[^\w\n]*+ID[*_]*:[*_]* *(\S.{0,300})", re.MULTILINE)
 
 
 def read_notes(folder: Folder, only: str | None = None) -> None:
-    with folder.access.read() as tx:
-        seen = renderings.stamps(tx)
     listed = {only: folder.stamp(f"{SESSIONS}/{only}")} if only else folder.files_in(SESSIONS)
+    with folder.access.read() as tx:
+        seen = {only: (renderings.get(tx, only) or Base()).stamp} if only else renderings.stamps(tx)
     for file in sorted(file for file, stamp in listed.items() if stamp and seen.get(file) != stamp):
-        if file.isprintable() and (text := _text(folder, f"{SESSIONS}/{file}")) is not None:
-            _read_note(folder, file, text, listed[file])
+        if not folder.is_prose(name := f"{SESSIONS}/{file}"):
+            continue
+        text = folder.text(name)
+        if (text is None or not _read_note(folder, file, text, listed[file])) and file not in seen:
+            # It is tried again at each sleep, but is no longer a reason to start one.
+            with folder.access.write(durable=False) as tx:
+                if renderings.get(tx, file) is None:
+                    renderings.put(tx, file, Base(revision=-1))
 
 
-def read_loose_files(folder: Folder) -> None:
-    """Such as the APRENDIZADOS.md of an older folder. They stay as they are, and what they gain is read."""
-    for place in ("", CONSOLIDATED):
-        for file, stamp in sorted(folder.files_in(place).items()):
-            name = f"{place}/{file}".lstrip("/")
-            if name.lower() in _NOT_MEMORIES or not name.isprintable():
-                continue
-            with folder.access.read() as tx:
-                base = renderings.get(tx, f"./{name}") or Base()
-            if base.stamp != stamp and (text := _text(folder, name)) is not None:
-                _read_loose(folder, name, text, Base(stamp=stamp, parts=base.parts))
-
-
-def _text(folder: Folder, name: str) -> str | None:
-    data = folder.read(name) if name.lower().endswith(_SUFFIXES) else None
-    return None if data is None or folder.is_conflicted(name, text := text_of(data)) else text
-
-
-def _read_loose(folder: Folder, name: str, text: str, base: Base) -> None:
-    access, found = replace(folder.access, origin=Origin.FILE), entries.parse(text).entries
-    kind = wording.kind_under(PurePosixPath(name).stem)
-    for entry in found:
-        if digest(entry.key) not in base.parts and intake.is_allowed(folder, name, entry.agent):
-            with access.write(durable=False) as tx:
-                if not intake.is_known(tx, entry):
-                    intake.add(tx, replace(entry, kind=entry.kind or kind), name)
-    with access.write() as tx:
-        renderings.put(
-            tx, f"./{name}", Base(stamp=base.stamp, parts=tuple(digest(entry.key) for entry in found))
-        )
-
-
-def _read_note(folder: Folder, file: str, text: str, stamp: str) -> None:
-    name = f"{SESSIONS}/{file}"
+def _read_note(folder: Folder, file: str, text: str, stamp: str) -> bool:
+    name, text = f"{SESSIONS}/{file}", markdown.repaired(text)
     with folder.access.read() as tx:
         note, base = ledger.of_file(tx, file), renderings.get(tx, file)
-        is_ours = bool(note and not note.typed and _names(text, note.session))
-        drawn = set(base.parts if base else sessions.line_hashes(notes.draw(tx, note) or "") if note else ())
-    document = entries.parse(_typed_lines(text, drawn) if is_ours else text, is_note=True)
-    named = document.fields.get("agente") or document.fields.get("agent") or ""
-    signer = None if is_ours else wording.agent_named(named)
+        added = _added_to(tx, note, text) if note and not note.typed else None
+        copied = _added_to_a_copy(tx, text) if added is None else None
+    is_ours, is_copy = added is not None, copied is not None
+    document = entries.parse(added if added is not None else text, is_note=True)
+    signer = None if is_ours else metadata.signer(document)
+    if copied is not None:
+        document = entries.parse(copied, is_note=True)
     found = [replace(entries.without_importance(e), agent=e.agent or signer) for e in document.entries]
-    if not all(
-        intake.is_allowed(folder, name, agent) for agent in {signer, *(entry.agent for entry in found)}
-    ):
-        return
+    if not all(intake.is_allowed(folder, name, agent) for agent in {signer, *(e.agent for e in found)}):
+        return False
+    seen = set(base.parts) if base and not is_ours else set()
     with replace(folder.access, origin=Origin.FILE).write() as tx:
-        if note and not note.typed and not is_ours:  # Another session of that minute took the name.
-            session = turns.session(tx, note.session)
-            started = session.started if session else tx.now
-            ledger.put(
-                tx,
-                note,
-                file=notes.free_name(tx, started, lambda other: bool(sessions.found_at(folder, other))),
-            )
-            note = None
+        if note and not note.typed and not is_ours:
+            _give_way(folder, tx, note)
+            note, seen = None, set()
         note = note or Note(f"nota:{PurePosixPath(file).stem}", file, typed=True)
         session = turns.session(tx, note.session)
-        started = session.ended if session else _started(document, file, tx.now)
-        was_compiled = not session and wording.plain(document.fields.get("consolidada", "")).startswith("sim")
+        started = session.ended if session else metadata.started(document, file, tx.now)
+        # What is left of a copy may be lines of an older drawing, which are nobody's statements.
+        is_compiled = is_copy or (not session and metadata.was_consolidated(document))
         for entry in found:
-            _take(tx, entry, note.session, started, name, was_compiled)
+            if not likeness.is_among(entry.text, seen):
+                _take(tx, entry, note.session, started, name, is_compiled)
+        if found and not is_ours:
+            _take_metadata(tx, document, note.session, started, signer)
         if found or is_ours:
             ledger.put(tx, note)
-        renderings.put(
-            tx, file, Base(stamp=stamp, revision=-1, parts=sessions.line_hashes(text) if is_ours else ())
-        )
+        parts = likeness.line_hashes(text) if is_ours else likeness.hashes(entry.text for entry in found)
+        renderings.put(tx, file, Base(stamp=stamp, revision=-1, parts=parts))
+    return True
 
 
-def _names(text: str, session: str) -> bool:
-    return sessions.line_hash(notes.id_line(session)) in sessions.line_hashes(text)
+def _added_to(tx: Tx, note: Note, text: str) -> str | None:
+    """What someone typed in a note that Soneca drew. None if the text is not that note at all."""
+    drawing = notes.draw(tx, note) or ""
+    if drawing.startswith(text.rstrip()[:-1]):  # Emptied or half saved, perhaps within a letter.
+        return ""
+    if likeness.line_hash(notes.id_line(note.session)) not in likeness.line_hashes(text):
+        return None
+    base = renderings.get(tx, note.file)
+    drawn = base.parts if base and base.parts else likeness.line_hashes(drawing)
+    return "\n".join(likeness.typed_lines(text, set(drawn)))
 
 
-def _typed_lines(text: str, drawn: set[str]) -> str:
-    """What is new in a note that Soneca wrote, under the sections that give it meaning."""
-
-    def kept(line: str) -> str:
-        is_section = wording.is_section(line.lstrip("# "))
-        if is_section or not line.strip():
-            return line
-        return "" if sessions.line_hash(line) in drawn else line.removeprefix(">")
-
-    return "\n".join(map(kept, text.split("\n")))
+def _added_to_a_copy(tx: Tx, text: str) -> str | None:
+    """The same for such a note under another name, as a rename or a sync's conflict leaves it."""
+    named = _ID_LINE.search(text)
+    original = ledger.of_session(tx, named[1].strip().replace("\\", "")) if named else None
+    return _added_to(tx, original, text) if original and not original.typed else None
 
 
-def _started(document: Document, file: str, now: datetime) -> datetime:
-    day, _, hour = PurePosixPath(file).stem.partition("_")
-    spellings = document.fields.get("inicio", ""), f"{day} {hour[:5].replace('-', ':')}", day
-    signed = (entry.at for entry in document.entries if entry.at)
-    return min(next(filter(None, map(marks.moment_in, spellings)), None) or next(signed, now), now)
+def _give_way(folder: Folder, tx: Tx, note: Note) -> None:
+    """Another session of that minute took the name."""
+    session = turns.session(tx, note.session)
+    started = session.started if session else tx.now
+    ledger.put(
+        tx, note, file=notes.free_name(tx, started, lambda file: bool(sessions.found_at(folder, file)))
+    )
 
 
-def _take(tx: Tx, entry: Entry, session: str, started: datetime, name: str, was_compiled: bool) -> None:
+def _take(tx: Tx, entry: Entry, session: str, started: datetime, name: str, is_compiled: bool) -> None:
     """Everything becomes a turn. What stands in a checklist, or is signed, becomes an item too."""
     old = items.by_ids(tx, [entry.id]).get(entry.id) if entry.id else None
     if (old and intake.says(entry, old)) or tombstones.buried(tx, entry.text, entry.id):
@@ -131,20 +106,34 @@ def _take(tx: Tx, entry: Entry, session: str, started: datetime, name: str, was_
     if entry.id and not old and intake.is_known(tx, entry):
         return
     is_memory = entry.kind is not None or entry.is_signed
-    id = notes.TYPED_TURN + key_of(markdown.squashed(entry.text))
-    message = Message(
-        key=key_of(session, id),
-        id=id,
-        session=session,
-        # The compiler reads a user's turns, and what is already an item must not be compiled again.
-        role=Role.TOOL if is_memory or was_compiled else Role.USER,
-        text=markdown.FIELD.sub(r"\1: ", entry.text),
-        at=min(entry.at or started, tx.now),
-        origin=Origin.FILE,
-        agent=entry.agent or PERSON,
-    )
-    for logged in log.append(tx, message):
+    # The compiler reads a user's turns, and what is already an item must not be compiled again.
+    role = Role.TOOL if is_memory or is_compiled else Role.USER
+    for logged in log.append(
+        tx, _turn(entry, notes.TYPED_TURN, session, role, min(entry.at or started, tx.now))
+    ):
         if is_memory and isinstance(stored := logged.event.payload, Message):
             edited = old if old and old.status is not Status.DEPRECATED else None
             dated = replace(entry, at=stored.at, kind=entry.kind or Kind.FACT, section="")
             intake.add(tx, dated, name, replaces=edited, turn=stored)
+
+
+def _take_metadata(tx: Tx, document: Document, session: str, started: datetime, signer: str | None) -> None:
+    if text := metadata.summary(document):
+        at = min(max(metadata.ended(document) or started, started), tx.now)
+        log.append(
+            tx, _turn(Entry(text=text, kind=None, agent=signer), metadata.TURN, session, Role.TOOL, at)
+        )
+
+
+def _turn(entry: Entry, prefix: str, session: str, role: Role, at: datetime) -> Message:
+    id = prefix + key_of(markdown.squashed(entry.text))
+    return Message(
+        key=key_of(session, id),
+        id=id,
+        session=session,
+        role=role,
+        text=markdown.FIELD.sub(r"\1: ", entry.text),
+        at=at,
+        origin=Origin.FILE,
+        agent=entry.agent or PERSON,
+    )

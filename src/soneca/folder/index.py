@@ -4,9 +4,11 @@ from collections.abc import Iterator
 from urllib.parse import quote
 
 from soneca.folder.consolidated import Shelf
-from soneca.folder.layout import INDEX, SESSIONS, Folder, digest, text_of
+from soneca.folder.layout import INDEX, SESSIONS, Folder, digest
 from soneca.folder.markdown import one_line
+from soneca.folder.wording import plain
 from soneca.host import clock
+from soneca.host.saving import text_of
 from soneca.language.tokens import clip
 from soneca.model.item import Kind
 from soneca.model.sleep import Stage
@@ -44,17 +46,24 @@ _LINE_TOKENS = 50
 def write(folder: Folder, shelf: Shelf, *, has_news: bool) -> None:
     data = folder.read(INDEX)
     text = text_of(data)
-    is_generated = text.startswith(_HEAD)
-    if folder.is_conflicted(INDEX, text) or (
+    is_generated = _is_ours(text)
+    if not folder.is_legible(INDEX, text) or (
         folder.shared and is_generated and not has_news and _RECENT not in text
     ):
         return
     page = "\n".join([_HEAD, *_sections(shelf), *([] if folder.shared else _counts(folder, shelf))]) + "\n"
-    if page == text or (data and _was_typed(folder, text) and not folder.keep_original(INDEX, data)):
+    if page == text or (
+        text.strip() and data and _was_typed(folder, text) and not folder.keep_original(INDEX, data)
+    ):
         return
     if folder.write(INDEX, page, data):
         with folder.access.write(durable=False) as tx:
             renderings.put(tx, f"./{INDEX}", Base(stamp=digest(page)))
+
+
+def _is_ours(text: str) -> bool:
+    """However a formatter has padded its table."""
+    return plain(text[: 3 * len(_HEAD)]).startswith(plain(_HEAD))
 
 
 def _was_typed(folder: Folder, text: str) -> bool:
@@ -62,7 +71,7 @@ def _was_typed(folder: Folder, text: str) -> bool:
         base = renderings.get(tx, f"./{INDEX}")
     if base and base.stamp == digest(text):
         return False
-    return not (text.startswith(_HEAD) and folder.committed(INDEX) == text.strip())
+    return not (_is_ours(text) and folder.committed(INDEX) == text)
 
 
 def _sections(shelf: Shelf) -> Iterator[str]:

@@ -1,14 +1,17 @@
 """The block of promoted rules in CLAUDE.md and AGENTS.md. Every byte outside it stays as it is."""
 
 import os
+import re
 from collections.abc import Callable
 from pathlib import Path
 
 from soneca.folder.consolidated import may_be_written
-from soneca.folder.layout import Folder, encoding_of
-from soneca.folder.markdown import ID, one_line
-from soneca.host.files import decode, write_atomic
+from soneca.folder.layout import TYPED, Folder
+from soneca.folder.markdown import ID, one_line, unwrapped
+from soneca.folder.wording import plain
+from soneca.host.files import read_bounded, write_atomic
 from soneca.host.locale import tr
+from soneca.host.saving import encoding_of, newline_of, text_of
 from soneca.language.tokens import count_tokens
 from soneca.model.item import Item, Kind, Status
 from soneca.model.turn import Origin
@@ -16,6 +19,9 @@ from soneca.store import items, surveys, tombstones
 from soneca.store.transaction import Tx
 
 START, END = "<!-- soneca:regras -->", "<!-- /soneca:regras -->"
+# A mention of the marker within a sentence opens nothing.
+_START = re.compile(r"(?im)(?:^|(?<=\r))[ \t]{0,3}<!--\s*+soneca: ?regras\s*+-->")
+_END = re.compile(r"(?i)<!--\s*+/ ?soneca: ?regras\s*+-->")
 _HEADING = "## Regras aprendidas (Soneca)"
 # Some clients read one file only when the other is missing, so a new file has to point to the old one.
 FILES = {"CLAUDE.md": "@AGENTS.md\n", "AGENTS.md": "Leia também CLAUDE.md.\n"}
@@ -65,7 +71,7 @@ def _rewrite(folder: Folder, change: _Change, *, create: bool) -> None:
             )
             continue
         try:
-            old = path.read_bytes() if name in present else None
+            old = read_bounded(path, TYPED.size) if name in present else None
             new = _with_block(
                 folder, name, FILES[name].encode() * bool(present) if old is None else old, change
             )
@@ -75,8 +81,8 @@ def _rewrite(folder: Folder, change: _Change, *, create: bool) -> None:
                 path.unlink(missing_ok=True)
             else:
                 write_atomic(path, new)
-        except OSError as error:
-            folder.complain(f"../{name}", error.strerror or str(error))
+        except (OSError, UnicodeError) as error:
+            folder.complain(f"../{name}", getattr(error, "strerror", None) or str(error))
 
 
 def _is_vouched_for(rule: Item) -> bool:
@@ -86,32 +92,32 @@ def _is_vouched_for(rule: Item) -> bool:
 
 def _with_block(folder: Folder, name: str, data: bytes, change: _Change) -> bytes | None:
     mark, encoding = encoding_of(data)
-    newline = "\r\n" if "\r\n" in decode(data) else "\n"
-    opening, closing, gap = (text.encode(encoding) for text in (START, END, newline))
-    before, opened, rest = data.partition(opening)
-    inside, closed, after = rest.partition(closing)
-    if (opened and not closed) or opening in rest:
-        folder.complain(
-            f"../{name}", tr("the block's markers do not pair", "os marcadores do bloco não formam par")
-        )
+    # Either way, a byte that is no text comes back as it was.
+    errors = "surrogatepass" if encoding.startswith(("utf-16", "utf-32")) else "surrogateescape"
+    text = data[len(mark) :].decode(encoding, errors)
+    before, *opened = _START.split(text, 2)
+    inside, *closed = _END.split(opened[0], 1) if opened else ("", "")
+    if len(opened) > 1 or not closed:
+        reason = tr("the block's markers do not pair", "os marcadores do bloco não formam par")
+        folder.complain(f"../{name}", reason)
         return None
-    if folder.is_conflicted(f"../{name}", decode(data)):
+    if not folder.is_legible(f"../{name}", text_of(data)):
         return None
-    old = [
-        line for line in inside.decode(encoding, "replace").splitlines() if line.strip() not in ("", _HEADING)
-    ]
+    listed = unwrapped(text_of(inside.encode(errors=errors)))
+    old = [line for line in listed if plain(line) not in ("", plain(_HEADING))]
     with folder.access.read() as tx:
         lines = change(tx, old)
     if lines == old:
         return data
-    if not lines:  # The line breaks that came with the block go with it.
-        return (
-            before.removesuffix(gap) + after.removeprefix(gap)
-            if opened and after in (gap, b"")
-            else before + after
-        )
-    block = newline.join([START, _HEADING, *lines, END]).encode(encoding, "replace")
-    return before + block + after if opened else data + (gap if data != mark else b"") + block + gap
+    after, gap = closed[0], newline_of(text)
+    if lines:
+        block = gap.join([START, _HEADING, *lines, END]).encode(encoding, "replace").decode(encoding)
+        text = before + block + after if opened else text + gap * bool(text) + block + gap
+    elif after in (gap, ""):  # The line breaks that came with the block go with it.
+        text = before.removesuffix(gap)
+    else:
+        text = before + after
+    return mark + text.encode(encoding, errors)
 
 
 def _lines(tx: Tx, old: list[str], rules: list[Item], budget: int) -> list[str]:
@@ -119,6 +125,8 @@ def _lines(tx: Tx, old: list[str], rules: list[Item], budget: int) -> list[str]:
     wanted = {rule.id: f"- {_unmarked(rule.text)} <!-- id:{rule.id} -->" for rule in rules}
     ids = {line: found[1] for line in old if (found := ID.search(line))}
     known = items.by_ids(tx, ids.values())
+    # An item's words never change, so a line that differs is as a person or a formatter wants it.
+    wanted |= {id: line for line, id in ids.items() if id in wanted}
 
     def stays(line: str) -> bool:
         if line not in ids:

@@ -3,9 +3,9 @@
 from dataclasses import replace
 from typing import Any
 
+from soneca.folder import likeness
 from soneca.folder.entries import Entry
 from soneca.folder.layout import Folder
-from soneca.folder.markdown import squashed
 from soneca.host import clock
 from soneca.host.caller import PERSON, SYSTEM
 from soneca.host.locale import tr
@@ -31,9 +31,8 @@ def is_allowed(folder: Folder, name: str, agent: str | None) -> bool:
 
 
 def says(entry: Entry, item: Item) -> bool:
-    """Whether the line is still the item's text. Saving as Windows-1252 turns some characters into "?"."""
-    typed, stored = squashed(entry.text), squashed(item.text)
-    return typed == stored or typed == stored.encode("cp1252", "replace").decode("cp1252")
+    """Whether the line is still the item's text."""
+    return likeness.is_resaved(entry.text, item.text)
 
 
 def add(

@@ -7,11 +7,14 @@ from collections.abc import Callable
 from copy import copy
 from functools import cached_property
 from hashlib import blake2b
+from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
-from soneca.host.files import decode, replacing, wide_encoding
+from soneca.host.files import read_bounded, replacing
 from soneca.host.locale import tr
 from soneca.host.project import FOLDER
+from soneca.host.saving import has_conflict_markers, spelled_on_disk, text_of
 from soneca.model.sleep import Problem
 from soneca.store.access import Access
 
@@ -21,8 +24,27 @@ BACKUPS, FORGOTTEN = "arquivo/consolidacoes", "arquivo/esquecidas"
 OLD_SESSIONS, ORIGINALS = "arquivo/sessoes", "arquivo/originais"
 STATE, METRICS, HISTORY = (f"{CYCLE}/{name}.json" for name in ("ESTADO", "METRICAS", "HISTORICO"))
 
-_LARGEST_FILE = 64 << 20
-_CONFLICT = re.compile(r"^(?:<{7}|>{7})(?: |$)", re.MULTILINE)
+
+class Limit(NamedTuple):
+    megabytes: int
+    lines: int
+
+    @property
+    def size(self) -> int:
+        return self.megabytes << 20
+
+
+#: What holds the whole memory may be larger than what someone types. Hooks read the state at each prompt.
+WHOLE_MEMORY, TYPED, _STATE = Limit(64, 500_000), Limit(8, 50_000), Limit(1, 50_000)
+
+_HOLDS_THE_MEMORY = re.compile(
+    rf"{CONSOLIDATED}/(?:DECISOES|PADROES|PROBLEMAS|CONTEXTO)\.md|{BACKUPS}/.*|{ORIGINALS}/.*"
+)
+_RESPELLED_IN = ("", CONSOLIDATED, CYCLE, "arquivo")
+_PROSE = (".md", ".markdown", ".txt")
+_DOCUMENTS = (".doc", ".docx", ".odt", ".rtf")
+_BINARY = re.compile("[\x00-\x08\x0e-\x19]")
+_STRAY_CONTROLS = 20
 
 
 class _Overtaken(Exception):
@@ -40,6 +62,7 @@ class Folder:
         self._problems: dict[str, str] = {}
         self._sound: set[str] = set()
         self._unusable: set[str] = set()
+        self._paths = {"": self.path}
 
     def under(self, access: Access) -> "Folder":
         """The same folder, with the same problems, whose events are logged under another agent or batch."""
@@ -53,28 +76,58 @@ class Folder:
 
     def complain(self, name: str, reason: str, *, unusable: bool = True) -> None:
         self._unusable.update([name] * unusable)
-        self._problems[os.path.normpath(f"{FOLDER}/{name}").replace(os.sep, "/")] = reason
+        shown = os.path.normpath(f"{FOLDER}/{name}").replace(os.sep, "/")
+        self._problems["".join(letter if letter.isprintable() else "?" for letter in shown)] = reason
 
     def has_problem(self, name: str) -> bool:
         return not self.is_usable(name) or name in self._unusable
 
-    def is_conflicted(self, name: str, text: str) -> bool:
-        if found := _CONFLICT.search(text.replace("\r", "")):
-            self.complain(
-                name,
-                tr(
-                    "it has merge-conflict markers; resolve them",
-                    "tem marcas de conflito de merge; resolva-as",
-                ),
+    def where(self, name: str) -> Path:
+        """As on Windows, `Consolidado/decisões.MD` will do where there is no `consolidado/DECISOES.md`."""
+        if name not in self._paths:
+            place, _, file = name.rpartition("/")
+            if place not in _RESPELLED_IN:
+                return self.where(place) / file
+            self._paths[name] = spelled_on_disk(self.where(place) / file)
+        return self._paths[name]
+
+    def is_prose(self, name: str) -> bool:
+        """Whether a file is one to read, by its name. An editor's swap and backup files are not."""
+        file = name.rpartition("/")[2].lower()
+        if file.startswith("~$") or not file.endswith(_PROSE + _DOCUMENTS):
+            return False
+        if file.endswith(_DOCUMENTS):
+            self.complain(name, _not_text())
+        elif "\n" in file or not "".join(file.split()).isprintable():
+            self.complain(name, tr("its name cannot be read; rename it", "o nome é ilegível; renomeie-o"))
+        return name not in self._unusable
+
+    def text(self, name: str) -> str | None:
+        """None for a file that is missing, or cannot be read."""
+        data = self.read(name)
+        return None if data is None or not self.is_legible(name, text := text_of(data)) else text
+
+    def is_legible(self, name: str, text: str) -> bool:
+        most = limit_of(name).lines
+        if text.count("\n") > most:
+            reason = tr(f"it has over {most} lines; split it", f"tem mais de {most} linhas; divida-o")
+        elif text.startswith("{\\rtf") or any(islice(_BINARY.finditer(text), _STRAY_CONTROLS, None)):
+            reason = _not_text()
+        elif has_conflict_markers(text):
+            reason = tr(
+                "it has merge-conflict markers; resolve them", "tem marcas de conflito de merge; resolva-as"
             )
-        return found is not None
+        else:
+            return True
+        self.complain(name, reason)
+        return False
 
     @cached_property
     def shared(self) -> bool:
         """Whether git sees the consolidated files: by `init --share`, or since someone committed them."""
         if f"!/{CONSOLIDATED}/" in text_of(self.read(IGNORE)):
             return True
-        checkout, folder = self.access.project.checkout, self.path / CONSOLIDATED
+        checkout, folder = self.access.project.checkout, self.where(CONSOLIDATED)
         return bool(checkout and folder.is_dir() and checkout.run("ls-files", "--", str(folder)))
 
     @property
@@ -87,9 +140,9 @@ class Folder:
         checkout = self.access.project.checkout
         if not (checkout and self.shared):
             return None
-        return checkout.run(
-            "cat-file", "blob", f"HEAD:{(self.path / name).relative_to(checkout.root).as_posix()}"
-        )
+        path = self.where(name).relative_to(checkout.root).as_posix()
+        blob = checkout.output("cat-file", "blob", f"HEAD:{path}")
+        return None if blob is None or len(blob) > limit_of(name).size else text_of(blob)
 
     def is_usable(self, name: str) -> bool:
         """A link could lead anywhere, so none is followed."""
@@ -98,7 +151,7 @@ class Folder:
         if name and not self.is_usable(name.rpartition("/")[0]):
             return False
         try:
-            status = (self.path / name).lstat()
+            status = self.where(name).lstat()
         except FileNotFoundError:
             return True
         except OSError as error:
@@ -113,17 +166,18 @@ class Folder:
             return False
         if stat.S_ISDIR(status.st_mode):
             self._sound.add(name)
-        elif status.st_size > _LARGEST_FILE:
-            self.complain(name, tr("it is larger than 64 MB", "tem mais de 64 MB"))
+        elif status.st_size > (limit := limit_of(name)).size:
+            size = f"{limit.megabytes} MB"
+            self.complain(name, tr(f"it is larger than {size}; split it", f"tem mais de {size}; divida-o"))
             return False
         return True
 
     def exists(self, name: str) -> bool:
-        return self.is_usable(name.rpartition("/")[0]) and os.path.lexists(self.path / name)
+        return self.is_usable(name.rpartition("/")[0]) and os.path.lexists(self.where(name))
 
     def read(self, name: str) -> bytes | None:
         try:
-            return (self.path / name).read_bytes() if self.is_usable(name) else None
+            return read_bounded(self.where(name), limit_of(name).size) if self.is_usable(name) else None
         except FileNotFoundError:
             return None
         except OSError as error:
@@ -133,7 +187,7 @@ class Folder:
     def files_in(self, name: str) -> dict[str, str]:
         """The files directly in a folder, each with a stamp that changes when it does."""
         try:
-            with os.scandir(self.path / name) as found:
+            with os.scandir(self.where(name)) as found:
                 usable = self.is_usable(name)
                 files = [entry for entry in found if usable and _is_listed(entry)]
                 return {entry.name: _stamp(entry.stat(follow_symlinks=False)) for entry in files}
@@ -143,14 +197,14 @@ class Folder:
     def names_in(self, name: str) -> set[str]:
         """Without the stamps, which cost a system call each."""
         try:
-            with os.scandir(self.path / name) as found:
+            with os.scandir(self.where(name)) as found:
                 return {e.name for e in found if _is_listed(e)} if self.is_usable(name) else set()
         except OSError:
             return set()
 
     def stamp(self, name: str) -> str:
         try:
-            return _stamp((self.path / name).lstat())
+            return _stamp(self.where(name).lstat())
         except OSError:
             return ""
 
@@ -166,7 +220,7 @@ class Folder:
                 # Looked at again after the wait for the disk, since someone may be editing it.
                 stream.flush()
                 os.fsync(stream.fileno())
-                if (path.read_bytes() if path.exists() else None) != over:
+                if (read_bounded(path, limit_of(name).size) if path.exists() else None) != over:
                     raise _Overtaken
 
         return content == over or self._change(name, replace)
@@ -179,7 +233,7 @@ class Folder:
 
     def move(self, name: str, to: str) -> bool:
         self.make(to.rpartition("/")[0])
-        return self.is_usable(name) and not self.exists(to) and self._change(to, (self.path / name).rename)
+        return self.is_usable(name) and not self.exists(to) and self._change(to, self.where(name).rename)
 
     def keep_original(self, name: str, data: bytes) -> bool:
         """Set aside a copy of what is about to be written over."""
@@ -190,7 +244,7 @@ class Folder:
         if self.read_only or not self.is_usable(name):
             return False
         try:
-            action(self.path / name)
+            action(self.where(name))
         except _Overtaken:
             return False
         except OSError as error:
@@ -199,8 +253,8 @@ class Folder:
         return True
 
 
-def text_of(data: bytes | None) -> str:
-    return decode(data or b"").replace("\r\n", "\n").replace("\r", "\n")
+def limit_of(name: str) -> Limit:
+    return _STATE if name == STATE else WHOLE_MEMORY if _HOLDS_THE_MEMORY.fullmatch(name) else TYPED
 
 
 def digest(data: str | bytes) -> str:
@@ -209,27 +263,13 @@ def digest(data: str | bytes) -> str:
     ).hexdigest()
 
 
+def _not_text() -> str:
+    return tr("it is not plain text; save it as such", "não é texto simples; salve-o como tal")
+
+
 def _is_listed(entry: os.DirEntry[str]) -> bool:
     return entry.name[0] != "." and not entry.is_dir(follow_symlinks=False)
 
 
 def _stamp(status: os.stat_result) -> str:
     return f"{status.st_size}:{status.st_mtime_ns}"
-
-
-def saved_as(original: bytes, text: str) -> bytes:
-    """New text in the encoding and line ends of the file that it replaces."""
-    if text == text_of(original):
-        return original
-    mark, encoding = encoding_of(original)
-    return mark + text.replace("\n", "\r\n" if "\r\n" in decode(original) else "\n").encode(
-        encoding, "replace"
-    )
-
-
-def encoding_of(data: bytes) -> tuple[bytes, str]:
-    """A file's byte-order mark, and the encoding of what follows it."""
-    for encoding in ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be", "utf-8"):
-        if data.startswith(mark := "\ufeff".encode(encoding)):
-            return mark, encoding
-    return b"", wide_encoding(data) or ("utf-8" if decode(data).encode() == data else "cp1252")

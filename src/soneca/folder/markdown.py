@@ -9,28 +9,40 @@ import textwrap
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal
 
 from soneca.folder import wording
 
-_HEADING = re.compile(r" {0,3}(#{1,6})(?:\s+|(?=[^\W\d]))(.*)")
+_HEADING = re.compile(r" {0,3}(#{1,6})(?:\s++|(?=[^\W\d]))(.{0,1000}+)\s*$")
 _BOLD_HEADING = re.compile(r"\*\*([^*:?]{1,60}):?\*\*:?\s*$|([^\W\d][\w ]{1,40}):\s*$")
 _BULLET = re.compile(r"(\s*)(?:[-*+–—]|\d{1,3}[.)]|[•·▪◦‣●]\s?(?=\S)|[•·▪◦‣●])(?:\s+|$|(?<=[•·▪◦‣● ]))")
+_DATED = re.compile(r"\\?\[(?:[ xX]\\?\]|\d)")  # or ticked
 _RULE = re.compile(r"\s*(?:(?:[-*_]\s*){3,}|=+\s*)$")
 _FENCE = re.compile(r"\s*(```|~~~)")
-_FRONT_MATTER = re.compile(r"\A---\n(?:[\w-]+:.*\n(?:[ \t-]+\w.*\n)*)+---\n")
+# Only its plain "key: value" lines are ever read, so YAML's aliases and nesting cost nothing.
+_FRONT_MATTER = re.compile(
+    r"\A\n*+(?:---[ \t]*\n(?=[\w-]+:)(?:(?:[\w-][\w -]*+:|[ \t]|- |# ).*\n|\n)*?(?:---|\.\.\.)"
+    r"|\+\+\+[ \t]*\n(?:.*\n)*?\+\+\+)[ \t]*(?:\n|\Z)"
+)
+_FRONT_FIELD = re.compile(r"^([\w-][\w -]*+)[:=](.*(?:\n[ \t]*+- .*)*+)", re.MULTILINE)
 # The protocol shows its templates in fences, and some agents copy the fence too.
-_FENCED_FILE = re.compile(r"\A\s*(`{3,})(?:markdown|md)? *\n(# .*)\n\1\s*\Z", re.DOTALL)
+_FENCED_FILE = re.compile(r"\A\s*+(`{3,}+)(?:markdown|md|jsonc?)? *\n((?:# |\{|//).*)\n\1\s*+\Z", re.DOTALL)
 _FENCED_ENTRY = re.compile(r"(?im)^```(?:markdown|md|text)? *\n(\[agente?:.*\n(?:(?!```).*\n)*)``` *$")
 # A signature as agents dress it: as a heading, in bold or code, or with a space in the name.
 _DRESSED = re.compile(
     r"(?im)(?:^#{2,6} +)?(\*\*|__|[*`]|)(?<!\\)\[ *agente? *: *(\w[\w.@ -]{0,59})\]( *\[[^\]\n]{6,40}\])?\1"
 )
-_COLOUR = re.compile(r"\x1b\[[\d;]*m")  # Pasted from a terminal.
+# A terminal's colours, and what two joined files or a web page leave unseen at the start of a line.
+_UNSEEN = re.compile(r"\x1b\[[\d;]*m|^[\ufeff\u200b\0]+", re.MULTILINE)
+_ODD_SPACES = str.maketrans("\xa0\u202f\u2007\0", "    ")
+# UTF-8 that was opened as Windows-1252 and saved again, as Windows PowerShell does, shows in our own words.
+_GARBLED = re.compile(r"^(?:# (?:Sess|Decis|Padr)Ã|> Mantido .*prÃ³ximo)", re.MULTILINE)
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ufeff]")
 # What would pass for one of the folder's own marks, even in a code span; or open a tag or load an image.
-_MARK = r"<!--|\*\(|\[\s*(?i:agente?)\s*:"
+_MARK = rf"<!--|\*\(|_\((?={wording.REMARK})|\[\s*(?i:agente?)\s*:"
 _ESCAPABLE = re.compile(rf"`(?:(?!{_MARK})[^`\n])+`|(?<!\\)(\\*)({_MARK}|<[A-Za-z/!?]|!\[|~~)")
+_LONGEST_TITLE = 200
 
 ID = re.compile(r"(?<!\\)<!--\s*id:\s*([a-z0-9]{8})\b([^<>]{0,400})-->", re.IGNORECASE)
 FIELD = re.compile(r"[*_]{2}([^*\n]{1,40}?)(?:[:?][*_]{2}|[*_]{2}[:?])[ \t]*")
@@ -39,7 +51,7 @@ SIGNATURE = re.compile(r"(?<!\\)\[\s*agente?\s*:\s*([\w.@-]{1,60})\s*\]", re.IGN
 
 @dataclass
 class Block:
-    kind: Literal["heading", "bullet", "paragraph", "row", "aside"]
+    kind: Literal["heading", "bullet", "paragraph", "row", "aside", "front"]
     lines: list[str]  # without the bullet and its indentation
     raw: list[str] = field(default_factory=list)
     level: int = 0  # of a heading; a bullet's indentation
@@ -49,15 +61,20 @@ class Block:
     def text(self) -> str:
         return "\n".join(self.lines).strip()
 
+    @cached_property
+    def has_id(self) -> bool:
+        return bool(ID.search(self.lines[0]))
+
 
 def blocks_in(text: str) -> list[Block]:
-    text = textwrap.dedent(unicodedata.normalize("NFC", _COLOUR.sub("", text)))
+    text = unicodedata.normalize("NFC", _UNSEEN.sub("", repaired(text))).translate(_ODD_SPACES)
+    text = textwrap.dedent(text)
     text = _DRESSED.sub(lambda found: f"[AGENTE:{'-'.join(found[2].split())}]{found[3] or ''}", text)
-    text = _FENCED_ENTRY.sub(r"\n\1", _FENCED_FILE.sub(r"\2", text))
+    text = _FENCED_ENTRY.sub(r"\n\1", unfenced(text))
     front = _FRONT_MATTER.match(text)
-    blocks = [Block("aside", [], front[0].splitlines())] if front else []
+    blocks = [Block("front", [], front[0].strip("\n").split("\n"))] if front else []
     closer, blanks = "", 1
-    for line in text[front.end() if front else 0 :].split("\n"):
+    for line in unwrapped(text[front.end() if front else 0 :]):
         last = blocks[-1] if blocks else None
         if last and closer:
             _extend(last, line, 0)
@@ -78,6 +95,49 @@ def blocks_in(text: str) -> list[Block]:
             blocks[-1].adjoins, blanks = not blanks, 0
             closer = _closer_of(line)
     return blocks
+
+
+def fields_in(front: Block) -> Iterator[tuple[str, str]]:
+    for name, value in _FRONT_FIELD.findall("\n".join(front.raw)):
+        yield name, value.strip()
+
+
+def unfenced(text: str) -> str:
+    return _FENCED_FILE.sub(r"\2", text)
+
+
+def repaired(text: str) -> str:
+    """With "DecisÃµes" as "Decisões" again. What was typed after the accident is right, and stays."""
+
+    def repair(run: re.Match[str]) -> str:
+        try:
+            # Windows passes on the five bytes that its code page lacks.
+            return b"".join(c.encode("cp1252" if c > "\xff" else "latin-1") for c in run[0]).decode()
+        except UnicodeError:
+            return run[0]
+
+    return (
+        re.sub(r"[^\0-\x7f]+", repair, text) if _GARBLED.search(text.replace("ï»¿", "", 1)[:2000]) else text
+    )
+
+
+def unwrapped(text: str) -> list[str]:
+    """The lines, with each of Soneca's whole again. One runs from a bullet to its id."""
+    lines: list[str] = []
+    start = None  # of a list item that has no id yet
+    for line in ID.sub(lambda found: " ".join(found[0].split()), text).split("\n"):
+        if start is not None and not lines[-1].strip() and line.strip() and not ID.match(line.strip()):
+            start = None
+        if (bullet := _BULLET.match(line)) and (start is None or _is_next_item(lines[start], bullet)):
+            start = len(lines)
+        elif _HEADING.match(line) or _FENCE.match(line) or _DATED.match(line):
+            start = None
+        lines.append(line)
+        if start is not None and ID.search(line):
+            first, *rest = lines[start:]
+            lines[start:] = [" ".join([first.rstrip(), *filter(None, map(str.strip, rest))])]
+            start = None
+    return lines
 
 
 def escaped(text: str) -> str:
@@ -109,10 +169,19 @@ def rows_of(header: Block, row: Block) -> Iterator[str]:
             yield f"{name.strip()}: {value.strip()}"
 
 
+def _is_next_item(opening: str, bullet: re.Match[str]) -> bool:
+    """Or else the wrap fell just before a dash."""
+    outer = _BULLET.match(opening)
+    is_inside = outer and len(bullet[1]) > len(outer[1]) and _DATED.match(opening, outer.end())
+    return not is_inside or bool(_DATED.match(bullet.string, bullet.end()))
+
+
 def _opened_by(line: str) -> Block:
     bare = line.strip()
     if heading := _HEADING.match(line):
-        return Block("heading", [heading[2].rstrip("# \t").strip("* ")], [line], len(heading[1]))
+        return Block(
+            "heading", [re.sub(r"(?:^|\s)#+$", "", heading[2].strip()).strip("* ")], [line], len(heading[1])
+        )
     if bullet := _BULLET.match(line):
         return Block("bullet", [line[bullet.end() :]], [line], len(bullet[1].expandtabs(4)))
     if (bold := _BOLD_HEADING.match(bare)) and wording.is_section(name := bold[1] or bold[2]):
@@ -137,10 +206,13 @@ def _continues(last: Block, line: str, blanks: int) -> bool:
     indent = len(wide := line.expandtabs(4)) - len(wide.lstrip())
     if last.kind == "bullet" and indent > last.level and not ID.search(line):
         return True
-    if ID.search(last.lines[0]) or SIGNATURE.match(line.lstrip()):
+    if last.has_id or SIGNATURE.match(line.lstrip()):
         return False
-    if _FENCE.match(line) or (last.kind == "paragraph" and last.text.endswith(":") and _BULLET.match(line)):
+    is_announced = last.kind == "paragraph" and last.lines[-1].endswith(":")
+    if _FENCE.match(line) or (is_announced and _BULLET.match(line)):
         return True
+    if wording.is_field(line[:40]) or wording.is_field(last.lines[0][:40]):
+        return False
     if blanks or _RULE.match(line) or FIELD.match(line.lstrip()) or _opened_by(line).kind != "paragraph":
         return False
     return last.kind == "paragraph" or line.lstrip()[0].islower()
@@ -148,6 +220,7 @@ def _continues(last: Block, line: str, blanks: int) -> bool:
 
 def _extend(block: Block, line: str, blanks: int) -> None:
     margin = block.level + 2 if block.kind == "bullet" else 0
+    line = "  " + line[1:] if margin and line.startswith("\t") else line
     cut = min(margin, len(line) - len(line.lstrip(" ")))
     block.lines += [*[""] * blanks, line[cut:].rstrip()]
     block.raw += [*[""] * blanks, line]
@@ -155,4 +228,9 @@ def _extend(block: Block, line: str, blanks: int) -> None:
 
 def _is_underlined(block: Block, line: str) -> bool:
     """People also put "---" straight under a sentence, to part it from the next."""
-    return len(block.lines) == 1 and ("=" in line or wording.is_section(block.text))
+    title, length = block.lines[0], len(line.strip())
+    if len(block.lines) > 1 or len(title) > _LONGEST_TITLE:
+        return False
+    is_fitted = length > 3 and abs(length - len(title)) <= 2 and not title.endswith(".")
+    is_named = wording.kind_under(title) and len(title.split()) <= 4
+    return bool("=" in line or is_fitted or is_named or wording.is_section(title))

@@ -1,13 +1,15 @@
 """The consolidated files read back: each against what was last rendered here, and against git's HEAD."""
 
+import re
 from dataclasses import dataclass, replace
 
 from soneca.folder import entries, intake, markdown
 from soneca.folder.consolidated import Shelf, is_shown
 from soneca.folder.entries import PREAMBLE, Document, Entry
-from soneca.folder.layout import Folder, digest, text_of
+from soneca.folder.layout import Folder, digest
 from soneca.folder.wording import FILES
 from soneca.host.locale import tr
+from soneca.host.saving import text_of
 from soneca.knowledge import changes, reconciling, review
 from soneca.model.item import Authority, Item, Kind, Status
 from soneca.model.turn import Origin
@@ -45,12 +47,13 @@ def read_back(folder: Folder) -> None:
         elsewhere = "".join(
             text_of(folder.read(name)) for name in FILES.keys() - {file.name for file in edited}
         )
+    whole = [file for file in edited if not _drop_torn_end(folder, file, before)]
     present = {entry.id for file in edited for entry in file.entries if entry.id}
     present.update(found[1] for found in markdown.ID.finditer(elsewhere))
     past = {id for item in before.items.values() for id in item.details.get("replaces", ())}
     for file in edited:
         _take(folder, file, past)
-    for file in edited:
+    for file in whole:
         _remove(folder, file, present)
     _settle(folder, edited, before)
 
@@ -65,15 +68,34 @@ def _edited(folder: Folder, name: str, base: Base | None) -> _Edited | None:
     data = folder.read(name)
     if data is None or (base and base.stamp == digest(data)):
         return None
-    if folder.is_conflicted(name, text := text_of(data)):
+    if not folder.is_legible(name, text := text_of(data)):
         return None
     document = entries.parse(text)
     found = entries_of(name, document)
     head = folder.committed(name)
-    committed = (
-        None if head is None else {entry.key for entry in entries.parse(text_of(head.encode())).entries}
-    )
+    committed = None if head is None else {entry.key for entry in entries.parse(head).entries}
     return _Edited(name, text, data, base, found, bool(document.asides), committed)
+
+
+def _drop_torn_end(folder: Folder, file: _Edited, before: Shelf) -> bool:
+    """Whether it was half saved: it stops within a line of ours, or runs into zeros."""
+    head, _, last = file.text.rpartition("\n")
+    if not (file.base and file.base.parts):
+        return False
+    lacks_its_end = last.startswith("  ") or all(entry.id != file.base.parts[-1] for entry in file.entries)
+    page = f"\n{before.page(file.name, ())}"
+    # The cut may fall within a letter.
+    is_within = any(f"\n{stub}" in page for stub in (last, re.sub(r"[^ -~]{1,3}$", "", last)) if stub)
+    is_torn = (is_within and f"\n{last}\n" not in page) or file.data.endswith(bytes(8))
+    if not (is_torn and lacks_its_end):
+        return False
+    document = entries.parse(head)
+    file.entries = entries_of(file.name, document)[: -1 if last.startswith("  ") else None]
+    file.has_asides = bool(document.asides)
+    folder.keep_original(file.name, file.data)
+    reason = tr("it was cut short, so it is drawn again", "estava cortado, e foi escrito de novo")
+    folder.complain(file.name, reason, unusable=False)
+    return True
 
 
 def _take(folder: Folder, file: _Edited, past: set[str]) -> None:
@@ -198,7 +220,7 @@ def _who_removed(folder: Folder, file: _Edited, missing: list[str]) -> tuple[lis
     if file.base.commit != checkout.commit():
         since = f"{file.base.commit}..HEAD" if file.base.commit else "HEAD"
         patches = checkout.run(
-            "log", "-p", "-m", "--no-ext-diff", "--no-textconv", since, "--", str(folder.path / file.name)
+            "log", "-p", "-m", "--no-ext-diff", "--no-textconv", since, "--", str(folder.where(file.name))
         )
         return typed, [id for id in others if f"id:{id}" in (patches or "")]
     # `git stash` and `git restore` take away every line that was never committed.

@@ -27,9 +27,15 @@ _MOST_INTERACTIONS = 12
 _MOST_FILES = 8
 _TOPIC_TOKENS, _LINE_TOKENS = 20, 60
 _FEWEST_TERMS = 2
+# The label, and a value that is the template's or a sleep's. Other words after it are someone's own.
 _FIELDS = {
-    name: re.compile(rf"(?im)^(\W*{name}\W*?:[*_]*[ \t]*)[^\r\n]*")
-    for name in ("score calculado", "consolidada")
+    name: re.compile(
+        rf"(?im)^([^\w\n]{{0,12}}{name}[*_ ]{{0,3}}:[*_]{{0,2}}[^\S\n]?)(?:\[[^\]\n]{{0,40}}\]|{value}|$)"
+    )
+    for name, value in {
+        "score calculado": r"\d(?:[.,]\d+)?|n/a|-",
+        "consolidada": r"n[aã?]\u0303?o\b|no\b|sim\b(?: [-–] [\d/-]+)?",
+    }.items()
 }
 
 

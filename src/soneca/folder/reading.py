@@ -1,6 +1,6 @@
 """Reading the folder back. It always comes before rendering, so that nothing typed is written over."""
 
-from soneca.folder import inbox, merging
+from soneca.folder import inbox, loose, merging
 from soneca.folder.layout import SESSIONS, Folder
 from soneca.store import renderings
 
@@ -10,7 +10,7 @@ def read_back(folder: Folder) -> None:
         return
     recognise(folder)
     merging.read_back(folder)
-    inbox.read_loose_files(folder)
+    loose.read_back(folder)
     inbox.read_notes(folder)
 
 

@@ -4,10 +4,12 @@ from importlib.resources import files
 
 from soneca.folder import entries, index, merging, sessions
 from soneca.folder.consolidated import Shelf
-from soneca.folder.layout import BACKUPS, FORGOTTEN, IGNORE, PROTOCOL, SESSIONS, Folder, digest, text_of
+from soneca.folder.layout import BACKUPS, FORGOTTEN, IGNORE, PROTOCOL, SESSIONS, Folder, digest
 from soneca.folder.markdown import escaped
 from soneca.folder.wording import FILES
+from soneca.host.files import wide_encoding
 from soneca.host.locale import tr
+from soneca.host.saving import text_of
 from soneca.store import ledger, renderings
 from soneca.store.renderings import Base
 
@@ -32,6 +34,8 @@ def lay_out(folder: Folder, *, share: bool = False) -> None:
         folder.write(IGNORE, "".join(f"{line}\n" for line in own) + _SHARED, ignore)
     elif ignore is None:
         folder.write(IGNORE, "*\n", None)
+    elif wide_encoding(ignore):  # Git cannot read it, and would show the private files.
+        folder.write(IGNORE, text_of(ignore), ignore)
     for name in (SESSIONS, BACKUPS, FORGOTTEN):
         if not folder.exists(name):
             folder.make(name)
@@ -61,15 +65,16 @@ def render(folder: Folder) -> Shelf:
 
 
 def drop_retired(folder: Folder) -> None:
-    """Between sleeps, draw again each file that shows what no longer holds. An edited one has to wait."""
+    """Between sleeps, draw the files again if one shows what no longer holds. An edited one has to wait."""
     with folder.access.read() as tx:
         shelf = Shelf(tx, shared=folder.shared)
         bases = {name: renderings.get(tx, name) for name in FILES}
     stale = [name for name, base in bases.items() if base and not shelf.items.keys() >= set(base.parts)]
     if stale and not folder.is_merging:
-        written = [_consolidated(folder, name, shelf) for name in stale if folder.exists(name)]
-        if any(written):
-            index.write(folder, shelf, has_news=True)
+        # All of them: an item that only the index showed would not be missed there once it was retired.
+        for name in filter(folder.exists, FILES):
+            _consolidated(folder, name, shelf)
+        index.write(folder, shelf, has_news=True)
 
 
 def _consolidated(folder: Folder, name: str, shelf: Shelf) -> bool | None:

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from itertools import islice
 
 from soneca.folder import notes
-from soneca.folder.layout import FORGOTTEN, OLD_SESSIONS, SESSIONS, Folder, digest, saved_as, text_of
-from soneca.folder.markdown import squashed
+from soneca.folder.layout import FORGOTTEN, OLD_SESSIONS, SESSIONS, Folder
+from soneca.folder.likeness import line_hashes
+from soneca.host.saving import saved_as, text_of
 from soneca.model.sleep import Stage
 from soneca.store import renderings
 from soneca.store.ledger import Note
@@ -22,16 +23,6 @@ def path_of(note: Note) -> str:
 def found_at(folder: Folder, file: str) -> str | None:
     paths = (f"{place}/{file}" for place in (SESSIONS, OLD_SESSIONS, FORGOTTEN))
     return next((path for path in paths if folder.exists(path)), None)
-
-
-def line_hashes(text: str) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(map(line_hash, text.split("\n"))))
-
-
-def line_hash(line: str) -> str:
-    """Blind to what an editor or an encoding does to bullets, accents and arrows."""
-    legible = squashed(line).casefold().encode("cp1252", "ignore").decode("cp1252")
-    return digest("".join(filter(str.isalnum, legible)) or line.strip())[:8]
 
 
 def draw(folder: Folder, behind: Sequence[Note]) -> None:

@@ -76,7 +76,12 @@ _NOTE_FIELDS = _FILE_FIELDS | {
     "tags",
     "consolidada",
 }
-_YES_OR_NO = re.compile(r"(?:decisao|problema resolvido) (?:sim|nao|yes|no)")
+_ANSWER = re.compile(r"(decisao|problema resolvido) (?:(sim|yes)|nao|no)")
+#: How each remark starts that Soneca puts after a memory's words, even if its accents were lost.
+REMARK = (
+    r"(?:n\S{1,2}o )?confirmado|contestado|por [\w.@-]+[;)]|em conflito com|recorrente"
+    r"|substitu\S+ por|feita\)|n\S{1,2}o vale mais"
+)
 
 _PLACEHOLDER = re.compile(
     r"(?<![\w\]])\[[^\[\]\n]*\](?![(\[])|\{\{?[^{}\n]*\}\}?|<[^<>\n]*>|\b(?:YYYY|AAAA)\S*|\bDD/MM\S*"
@@ -109,6 +114,7 @@ def plain(text: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", fold(text)))
 
 
+@lru_cache(maxsize=256)
 def is_section(heading: str) -> bool:
     return plain(heading) in _SECTIONS
 
@@ -131,8 +137,14 @@ def is_unfilled(text: str) -> bool:
 
 def agent_named(value: str) -> str | None:
     """The agent in a field such as "Agente: Claude Code", unless it is the template's or a person."""
-    name = "-".join(value.strip("[]` ").lower().split())
-    is_name = re.fullmatch(r"[\w.@-]{1,60}", name) and plain(name) not in ("id", "usuario", "humano")
+    value = re.sub(r"(?i)^\W*agente?\s*:|\s[(–—-].*|\(.*", "", value[:200])  # "opencode (GPT-5)"
+    name = "-".join(value.strip("[]`*_\"'“”. ").lower().split())
+    is_name = re.fullmatch(r"[\w.@-]{1,60}", name) and plain(name) not in (
+        "id",
+        "o seu id",
+        "usuario",
+        "humano",
+    )
     return name if is_name else None
 
 
@@ -140,8 +152,18 @@ def is_dateline(text: str) -> bool:
     return plain(text.partition(":")[0]) in _FILE_FIELDS
 
 
-def is_about_the_file(text: str, *, in_note: bool) -> bool:
+def is_field(text: str) -> bool:
+    """Whether it starts as a line of a note's metadata does."""
     name, colon, _ = text.partition(":")
-    if colon and not name.startswith("[") and plain(name) in (_NOTE_FIELDS if in_note else _FILE_FIELDS):
+    return bool(colon) and not name.startswith("[") and plain(name) in _NOTE_FIELDS
+
+
+def affirmed_in(text: str) -> set[str]:
+    """The template's questions that it answers with a yes."""
+    return {question for question, yes in _ANSWER.findall(plain(text)) if yes}
+
+
+def is_about_the_file(text: str, *, in_note: bool) -> bool:
+    if is_field(text) and (in_note or is_dateline(text)):
         return True
-    return bool(_ABOUT_THE_FILE.match(words := plain(text)) or _YES_OR_NO.fullmatch(words))
+    return bool(_ABOUT_THE_FILE.match(words := plain(text)) or _ANSWER.fullmatch(words))

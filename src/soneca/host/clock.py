@@ -1,15 +1,15 @@
 """The one place that reads the time."""
 
-import os
 from datetime import UTC, datetime
 
+from soneca.host import environment
 from soneca.host.locale import tr
 from soneca.model.errors import BadInput
 
 
 def now() -> datetime:
     """The local time, or that of `SONECA_NOW`. Always aware."""
-    fixed = os.environ.get("SONECA_NOW")
+    fixed = environment.variable("SONECA_NOW")
     if not fixed:
         return datetime.now(UTC).astimezone()
     try:

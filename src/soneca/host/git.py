@@ -45,6 +45,10 @@ class Checkout(NamedTuple):
 
     def run(self, *arguments: str, given: str | None = None) -> str | None:
         """What git prints, or None if it fails or is not installed."""
+        printed = self.output(*arguments, given=given)
+        return None if printed is None else printed.decode("utf-8", "replace").strip()
+
+    def output(self, *arguments: str, given: str | None = None) -> bytes | None:
         import subprocess
 
         # Inside a git hook these point at whichever repository ran the hook.
@@ -62,7 +66,7 @@ class Checkout(NamedTuple):
             )
         except (OSError, ValueError, subprocess.TimeoutExpired):
             return None
-        return done.stdout.decode("utf-8", "replace").strip() if done.returncode == 0 else None
+        return done.stdout if done.returncode == 0 else None
 
 
 def checkout_around(start: Path) -> Checkout | None:

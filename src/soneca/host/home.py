@@ -4,10 +4,12 @@
 import os
 import sys
 
+from soneca.host import environment
+
 
 def data_folder() -> str:
     """`SONECA_HOME`, or else the system's place for a user's data."""
-    if chosen := os.environ.get("SONECA_HOME"):
+    if chosen := environment.variable("SONECA_HOME"):
         return os.path.abspath(os.path.expanduser(chosen))
     if sys.platform == "win32":
         base = os.environ.get("LOCALAPPDATA") or os.path.expanduser(r"~\AppData\Local")

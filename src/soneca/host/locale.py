@@ -1,8 +1,9 @@
 """Messages in English or Brazilian Portuguese."""
 
-import os
 import sys
 from contextvars import ContextVar
+
+from soneca.host import environment
 
 #: A server sets this to its caller's language for the length of a request.
 spoken: ContextVar[str | None] = ContextVar("spoken", default=None)
@@ -16,7 +17,7 @@ def language() -> str:
     if chosen := spoken.get():
         return chosen
     for variable in _VARIABLES:
-        if value := os.environ.get(variable):
+        if value := environment.variable(variable):
             return "pt" if value.lower().startswith("pt") else "en"
     if sys.platform == "win32":
         import ctypes

@@ -1,8 +1,8 @@
 """Where Soneca keeps its files."""
 
-import os
 from pathlib import Path
 
+from soneca.host import environment
 from soneca.host.home import data_folder
 
 
@@ -13,7 +13,7 @@ def data_dir() -> Path:
 
 def cache_dir() -> Path:
     """Model files, which can always be fetched again."""
-    if chosen := os.environ.get("SONECA_CACHE"):
+    if chosen := environment.variable("SONECA_CACHE"):
         return Path(chosen).expanduser().absolute()
     import platformdirs
 

@@ -7,6 +7,7 @@ import os
 import sys
 import time
 
+from soneca.host import environment
 from soneca.host.home import data_folder, in_data_folder
 
 ADDRESS_FILE = "resident.json"
@@ -108,7 +109,7 @@ def build() -> int:
 
 
 def may_start() -> bool:
-    return os.environ.get("SONECA_AUTO") != "0" and not os.environ.get("SONECA_NOW")
+    return environment.is_automatic() and not environment.variable("SONECA_NOW")
 
 
 def is_starting() -> bool:

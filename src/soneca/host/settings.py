@@ -4,18 +4,25 @@ Each part of Soneca declares its own table as a `Section`. A cloned repository m
 command or call an address, so a project's file counts only for the keys that a section lists as `shared`.
 """
 
-import tomllib
+import re
+from collections.abc import Iterator, Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar
 
 import msgspec
+from msgspec import inspect
 
-from soneca.host.files import private_folder, read_text, write_atomic
+from soneca.host import toml
+from soneca.host.files import private_folder, read_bounded, write_atomic
 from soneca.host.locale import tr
 from soneca.host.paths import data_dir
+from soneca.host.saving import saved_as, spelled_on_disk, text_of
 from soneca.model.errors import BadInput
 
 _FILE = "config.toml"
+_LARGEST_FILE = 256 << 10
+_SWITCHES = dict.fromkeys(("yes", "on", "sim"), "true") | dict.fromkeys(("no", "off", "não", "nao"), "false")
 
 
 class Section(msgspec.Struct, frozen=True, kw_only=True):
@@ -32,8 +39,8 @@ class Settings:
     """A file is read again whenever it changes, so a long-lived process follows an edit."""
 
     def __init__(self, project_folder: Path | None = None) -> None:
-        self.user_file = data_dir() / _FILE
-        self.project_file = project_folder / _FILE if project_folder else None
+        self.user_file = spelled_on_disk(data_dir() / _FILE)
+        self.project_file = spelled_on_disk(project_folder / _FILE) if project_folder else None
         self._read: dict[Path, tuple[object, dict[str, Any]]] = {}
 
     def section(self, kind: type[_S]) -> _S:
@@ -44,22 +51,34 @@ class Settings:
             return _convert(values | shared, kind, file) if shared else section
         return section
 
-    def set(self, kind: type[Section], key: str, value: object, *, project: bool = False) -> None:
-        """Change one key, and keep the rest of the file, comments included."""
+    def set(self, kind: type[Section], key: str, value: object) -> None:
+        """Change one key of the user's file, and keep the rest of it, comments included."""
         import tomlkit
 
-        file = self.project_file if project and self.project_file else self.user_file
+        file = self.user_file
         _convert(self._table(file, kind.table) | {key: value}, kind, file)
-        document = tomlkit.parse(read_text(file) if file.is_file() else "")
-        document.setdefault(kind.table, {})[key] = value
+        old = read_bounded(file, _LARGEST_FILE) if file.exists() else b""
+        document = tomlkit.parse(toml.mended(text_of(old)))
+        table = document.setdefault(_as_spelled(kind.table, document), {})
+        table[_as_spelled(key, table)] = value
         private_folder(file.parent)
-        write_atomic(file, tomlkit.dumps(document).encode(), private=file == self.user_file)
+        write_atomic(file, saved_as(old, tomlkit.dumps(document)), private=True)
+
+    def ignored(self, kinds: Mapping[str, type[Section] | None]) -> Iterator[tuple[Path, str]]:
+        """The tables and keys that count for nothing where they stand. None is a table of the user's only."""
+        for file in filter(None, (self.user_file, self.project_file)):
+            for name in self._document(file):
+                if kind := kinds.get(name):
+                    read = kind.__struct_fields__ if file == self.user_file else kind.shared
+                    yield from ((file, f"{name}.{key}") for key in self._table(file, name) if key not in read)
+                elif name not in kinds or file != self.user_file:
+                    yield file, name
 
     def _table(self, file: Path, name: str) -> dict[str, Any]:
         table = self._document(file).get(name, {})
         if not isinstance(table, dict):
             raise _refusal(file, tr(f"[{name}] should be a table", f"[{name}] deveria ser uma tabela"))
-        return {key.lower().replace("-", "_"): value for key, value in table.items()}
+        return {_plain(key): value for key, value in table.items()}
 
     def _document(self, file: Path) -> dict[str, Any]:
         try:
@@ -71,18 +90,65 @@ class Settings:
         stamp = status.st_mtime_ns, status.st_size, status.st_ino
         if self._read.get(file, (None,))[0] != stamp:
             try:
-                tables = tomllib.loads(read_text(file))
-            except (OSError, tomllib.TOMLDecodeError, RecursionError) as error:
-                raise _refusal(file, str(error)) from error
-            self._read[file] = stamp, {name.lower(): table for name, table in tables.items()}
+                self._read[file] = stamp, _by_name(toml.loads(text_of(read_bounded(file, _LARGEST_FILE))))
+            except (OSError, ValueError) as error:
+                raise _refusal(file, getattr(error, "strerror", None) or str(error)) from error
         return self._read[file][1]
 
 
+def _plain(name: str) -> str:
+    return name.lower().replace("-", "_")
+
+
+def _as_spelled(name: str, table: Mapping[str, Any]) -> str:
+    return next((key for key in reversed(list(table)) if _plain(key) == name), name)
+
+
+def _by_name(tables: dict[str, Any]) -> dict[str, Any]:
+    """`[Sleep]` and `[sleep]` are one table."""
+    merged: dict[str, Any] = {}
+    for name, table in tables.items():
+        earlier = merged.get(_plain(name))
+        merged[_plain(name)] = earlier | table if type(earlier) is type(table) is dict else table
+    return merged
+
+
 def _convert(values: dict[str, Any], kind: type[_S], file: Path) -> _S:
+    types = _types_of(kind) if values else {}
     try:
-        return msgspec.convert(values, kind, strict=False)
-    except msgspec.ValidationError as error:
+        meant = {key: _as_meant(key, value, types[key]) for key, value in values.items() if key in types}
+        return msgspec.convert(meant, kind, strict=False)
+    except (msgspec.ValidationError, ValueError) as error:
         raise _refusal(file, f"[{kind.table}] {error}") from error
+
+
+@cache
+def _types_of(kind: type[Section]) -> dict[str, inspect.Type]:
+    struct = inspect.type_info(kind)
+    assert isinstance(struct, inspect.StructType)
+    return {field.name: field.type for field in struct.fields}
+
+
+def _as_meant(key: str, value: object, wanted: inspect.Type) -> object:
+    """A choice in capitals, a decimal comma, "sim" for true, or one name where a list is wanted."""
+    match value, wanted:
+        case _, inspect.UnionType(types=(first, *_)):
+            return _as_meant(key, value, first)
+        case dict(table), inspect.DictType(value_type=inspect.LiteralType() as choice):
+            return {name.lower(): _as_meant(key, each, choice) for name, each in table.items()}
+        case str(text), inspect.LiteralType() | inspect.BoolType():
+            return _SWITCHES.get(word := text.strip().lower(), word)
+        case str(text), inspect.FloatType():
+            return re.sub(r",(?=\d\d?$)", ".", text.strip())
+        case str(text), inspect.IntType() if re.search(r"\d[.,]\d{3}", text):
+            raise ValueError(
+                tr(f"write {key} = {text} with no separator", f"escreva {key} = {text} sem separador")
+            )
+        case str(text), inspect.VarTupleType():
+            return text.replace(",", " ").split()
+        case str(text), _:
+            return text.strip()
+    return value
 
 
 def _refusal(file: Path, reason: str) -> BadInput:

@@ -1,7 +1,6 @@
 """One request to a configured LLM: OpenAI-compatible (Ollama, llama.cpp, Gemini) or Anthropic."""
 
 import json
-import os
 import time
 from collections.abc import Sequence
 from http.client import HTTPException, HTTPResponse
@@ -12,6 +11,7 @@ from urllib.request import HTTPRedirectHandler, ProxyHandler, Request, build_ope
 
 import msgspec
 
+from soneca.host import environment
 from soneca.host.locale import tr
 from soneca.host.settings import Section, Settings
 from soneca.model.errors import BadInput, Unavailable
@@ -56,7 +56,10 @@ class LlmFailure(Unavailable):
 
 def settings_of(settings: Settings) -> LlmSettings:
     """The user's table, with the environment over it."""
-    given = {name: value for name, variable in _VARIABLES.items() if (value := os.environ.get(variable))}
+    given = {
+        name: value for name, variable in _VARIABLES.items() if (value := environment.variable(variable))
+    }
+    given |= {"provider": given["provider"].lower()} if "provider" in given else {}
     if given.get("provider", "openai") not in _ADDRESSES:
         raise BadInput(
             cause=tr(
@@ -75,7 +78,7 @@ class Llm:
         is_vendors = self._url.startswith(_ADDRESSES[settings.provider] + "/")
         # The vendor's own variable is never sent to another address.
         self._key = (
-            settings.key or (is_vendors and os.environ.get(_VENDORS_KEYS[settings.provider])) or ""
+            settings.key or (is_vendors and environment.variable(_VENDORS_KEYS[settings.provider])) or ""
         ).strip()
         if not (self._key.isascii() and self._key.isprintable()):
             raise BadInput(

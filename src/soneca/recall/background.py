@@ -1,12 +1,12 @@
 """Embedding for a program that never calls `index`: a little before a search, and more on a thread."""
 
 import logging
-import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 
+from soneca.host import environment
 from soneca.model.errors import SonecaError, Unavailable
 from soneca.recall import embedding, indexing
 from soneca.recall.catalog import opened
@@ -52,7 +52,7 @@ def _is_nearly_done(access: Access) -> bool:
 
 def catch_up(access: Access) -> None:
     """Start on the newest of what is pending, unless a thread is at it already. Nothing is downloaded."""
-    if os.environ.get("SONECA_AUTO") == "0" or os.environ.get("SONECA_NOW"):
+    if not environment.is_automatic() or environment.variable("SONECA_NOW"):
         return
     if _working.acquire(blocking=False):
         try:

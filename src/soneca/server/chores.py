@@ -1,13 +1,12 @@
 """A server's background work: embedding what was written, sleeping when that is due, and tidying up."""
 
-import os
 import threading
 import time
 from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
 
-from soneca.host import clock, resident
+from soneca.host import clock, environment, resident
 from soneca.memory import Memory
 from soneca.memory.privacy import finish_erasures
 from soneca.model.errors import Locked, SonecaError, Unavailable
@@ -96,7 +95,7 @@ class Chores:
         from soneca.recall import indexing
 
         memory = Memory(access)
-        if os.environ.get("SONECA_AUTO") != "0" and access.settings.section(SleepSettings).auto:
+        if environment.is_automatic() and access.settings.section(SleepSettings).auto:
             with suppress(Locked):
                 if memory.sleep_due():
                     memory.sleep()

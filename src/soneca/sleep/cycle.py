@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from msgspec.structs import replace as amended
 
-from soneca.folder import backups, cycle, instructions, reading, rendering, sessions
+from soneca.folder import backups, instructions, json_files, metrics, reading, rendering, sessions, state
 from soneca.folder.layout import Folder
 from soneca.host.caller import SYSTEM
 from soneca.knowledge import upkeep
@@ -85,7 +85,7 @@ class _Sleep:
                     "fase_atual": None,
                     "progresso_fase": 0,
                 }
-                cycle.write_lock(self._written, None, awake | ending)
+                state.write_lock(self._written, None, awake | ending)
         return report
 
     def _hypnagogia(self) -> list[Reading]:
@@ -93,7 +93,7 @@ class _Sleep:
         if self._folder:
             reading.recognise(self._folder)
             rendering.lay_out(self._folder)
-            cycle.check(self._folder)
+            json_files.check(self._folder)
         self._mirror("hipnagogia", 0)
         if self._folder:
             reading.read_back(self._folder)
@@ -196,8 +196,9 @@ class _Sleep:
     def _close_the_books(self) -> dict[str, Any]:
         if (folder := self._written) is None:
             return {}
-        cycles = cycle.write_history(folder, lambda: waking.past(folder), [waking.in_history(self._record)])
-        return waking.triggers_of(folder) | {"ciclos_completos": cycles or self._record.number}
+        cycles = metrics.write_history(folder, lambda: waking.past(folder), [waking.in_history(self._record)])
+        waking.write_triggers(folder)
+        return {"ciclos_completos": cycles or self._record.number}
 
     def _through(self, phase: str, work: Sequence[_T]) -> Iterator[_T]:
         self._tick(phase, 0, 1)
@@ -222,4 +223,4 @@ class _Sleep:
                 "fase_atual": phase,
                 "progresso_fase": percent,
             }
-            cycle.write_lock(self._written, self._record.agent, asleep)
+            state.write_lock(self._written, self._record.agent, asleep)

@@ -4,14 +4,14 @@ import os
 import socket
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from soneca.folder import cycle
-from soneca.folder.cycle import LOCK_LASTS
+from soneca.folder import state
 from soneca.folder.layout import Folder
+from soneca.folder.state import LOCK_LASTS
 from soneca.host import clock, paths
 from soneca.host.files import private_folder
 from soneca.host.locale import tr
@@ -26,8 +26,8 @@ _RENEWED_EVERY = LOCK_LASTS / 6
 @contextmanager
 def held(access: Access, folder: Folder | None) -> Iterator[Callable[[], None]]:
     """Hold the lock, or raise `Locked`. Long work calls what this yields, to keep it."""
-    if folder and (other := cycle.foreign_lock(folder)) and other.agent != access.agent:
-        raise _refusal(other.agent, other.since)
+    if folder and (other := state.foreign_lock(folder)) and other.agent != access.agent:
+        raise _refusal(other.agent, other.since, other.lasts)
     lease = Lease(os.urandom(8).hex(), access.agent, socket.gethostname(), clock.now())
 
     def renew() -> None:
@@ -80,8 +80,8 @@ def _pulse_of(lease: Lease) -> Path:
     return private_folder(private_folder(paths.data_dir()) / "locks") / f"sleep-{lease.token}"
 
 
-def _refusal(agent: str, since: datetime) -> Locked:
-    start, end = (f"{moment.astimezone():%H:%M}" for moment in (since, since + LOCK_LASTS))
+def _refusal(agent: str, since: datetime, lasts: timedelta = LOCK_LASTS) -> Locked:
+    start, end = (f"{moment.astimezone():%H:%M}" for moment in (since, since + lasts))
     return Locked(
         cause=tr(
             f"{agent} has held the memory's lock since {start}.",

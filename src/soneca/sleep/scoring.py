@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from functools import cached_property
 
 from soneca.context.desk import Desk
+from soneca.folder import metadata
 from soneca.folder.consolidated import may_be_written
 from soneca.knowledge.findings import Draft
 from soneca.language.entities import EntityType, entities_in
@@ -38,6 +39,7 @@ class Scorer:
     def session(self, desk: Desk, since: datetime, drafts: Sequence[Draft] = ()) -> float:
         """`drafts` are what it teaches and is not yet stored."""
         kinds = {each.kind for each in desk.learned} | {draft.kind for draft in drafts}
+        kinds |= metadata.kinds_in(desk.turns)
         names_files = bool(desk.files()) or any(_names_a_file(turn.text) for turn in desk.turns)
         later = [item for item in referrers(self._tx, desk.learned) if item.session != desk.session]
         return self._score(since, names_files, kinds, len(later), sum(item.uses for item in desk.learned))
@@ -69,7 +71,9 @@ def referrers(tx: Tx, referred: Iterable[Item]) -> list[Item]:
 
 
 def tags_of(desk: Desk) -> tuple[str, ...]:
-    """The things that its items and its person named most. A mere capitalised word has to recur."""
+    """Its note's own, or else what its items and its person named most. A capitalised word has to recur."""
+    if typed := metadata.tags_in(desk.turns):
+        return tuple(typed)
     asked = (s.text for turn in desk.turns if turn.role is Role.USER for s in desk.sentences(turn))
     named: dict[str, float] = defaultdict(float)
     for text in (*(item.text for item in desk.learned if may_be_written(item)), *asked):

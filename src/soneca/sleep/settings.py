@@ -20,3 +20,7 @@ class SleepSettings(Section, frozen=True):
     backups: _Positive = 10
     rules_budget: _Positive = 600  # tokens, in CLAUDE.md and in AGENTS.md
     retention_days: _Positive | None = None  # of raw turns
+
+    @property
+    def thresholds(self) -> tuple[int, int]:
+        return self.sessions, self.hours

@@ -2,6 +2,7 @@
 
 from datetime import datetime, timedelta
 
+from soneca.folder import state
 from soneca.folder.layout import SESSIONS, Folder
 from soneca.model.sleep import Trigger
 from soneca.model.turn import Origin, Role
@@ -19,19 +20,20 @@ _RECENT_SESSIONS, _RECENT_TURNS = 3, 8
 def due(access: Access, folder: Folder | None, prompt: str) -> Trigger | None:
     if asks_for_sleep(prompt) or was_asked(access):
         return Trigger.ASKED
-    settings = access.settings.section(SleepSettings)
+    configured = access.settings.section(SleepSettings).thresholds
+    sessions, hours = state.thresholds(folder, configured) if folder else configured
     with access.read() as tx:
         unread = folder.names_in(SESSIONS) - renderings.stamps(tx).keys() if folder else ()
-        if len(ledger.pending(tx)) + sum(file.endswith(".md") for file in unread) >= settings.sessions:
+        if len(ledger.pending(tx)) + sum(file.lower().endswith(".md") for file in unread) >= sessions:
             return Trigger.SESSIONS
-        return Trigger.HOURS if tx.now >= next_check(tx, settings) else None
+        return Trigger.HOURS if tx.now >= next_check(tx, hours) else None
 
 
-def next_check(tx: Tx, settings: SleepSettings) -> datetime:
+def next_check(tx: Tx, hours: int) -> datetime:
     """Before the first sleep, the hours count from the oldest session."""
     last = records.newest(tx, 1)
     since = last[0].at if last else min(ledger.pending(tx).values(), default=tx.now)
-    return since + timedelta(hours=settings.hours)
+    return since + timedelta(hours=hours)
 
 
 def was_asked(access: Access) -> bool:

@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from soneca.context.desk import Desk
-from soneca.folder import cycle, inbox, instructions, reading, rendering, sessions
-from soneca.folder.cycle import Json
+from soneca.folder import inbox, instructions, metrics, reading, rendering, sessions, state
+from soneca.folder.json_files import Json, iso
 from soneca.folder.layout import SESSIONS, STATE, Folder
 from soneca.host.locale import tr
 from soneca.knowledge import changes
@@ -42,10 +42,10 @@ def draw(folder: Folder) -> None:
     rendering.lay_out(folder)
     rendering.render(folder)
     forgetting.render(folder)
-    cycle.write_metrics(folder)
-    cycle.write_history(folder, lambda: past(folder))
+    metrics.write_metrics(folder)
+    metrics.write_history(folder, lambda: past(folder))
     if not folder.exists(STATE):
-        cycle.write_state(folder, triggers_of(folder))
+        write_triggers(folder)
 
 
 def write_note(folder: Folder, id: str) -> str | None:
@@ -66,7 +66,7 @@ def write_note(folder: Folder, id: str) -> str | None:
         if session.last_seq > note.seq:
             note = ledger.put(tx, note, stage=Stage.WHOLE, score=score, tags=tags, due=None)
     sessions.draw(folder, [note])
-    cycle.write_metrics(folder)
+    metrics.write_metrics(folder)
     drop_retired(folder)
     return str(folder.path / path) if (path := sessions.found_at(folder, note.file)) else None
 
@@ -75,7 +75,7 @@ def drop_retired(folder: Folder) -> None:
     """Agents read these files as current, so what was retired cannot wait for a sleep to leave them."""
     with folder.access.read() as tx:
         is_asleep = leases.get(tx) is not None  # That sleep draws them, and two writers would cross.
-    if folder.exists(SESSIONS) and not is_asleep and not cycle.foreign_lock(folder):
+    if folder.exists(SESSIONS) and not is_asleep and not state.foreign_lock(folder):
         rendering.drop_retired(folder)
         instructions.drop_retired(folder)
 
@@ -84,12 +84,12 @@ def write_rules(folder: Folder) -> None:
     instructions.update(folder, folder.access.settings.section(SleepSettings).rules_budget)
 
 
-def triggers_of(folder: Folder) -> Json:
-    settings = folder.access.settings.section(SleepSettings)
+def write_triggers(folder: Folder) -> None:
+    configured = folder.access.settings.section(SleepSettings).thresholds
+    _, hours = state.thresholds(folder, configured)
     with folder.access.read() as tx:
-        following = triggers.next_check(tx, settings)
-    limits = {"sessoes_para_consolidar": settings.sessions, "horas_desde_ultima": settings.hours}
-    return {"gatilhos": limits, "proxima_verificacao": cycle.iso(following)}
+        following = triggers.next_check(tx, hours)
+    state.write_thresholds(folder, configured, following)
 
 
 def past(folder: Folder) -> list[Json]:
@@ -99,7 +99,7 @@ def past(folder: Folder) -> list[Json]:
 
 def in_history(record: Record) -> Json:
     return {
-        "data": cycle.iso(record.at),
+        "data": iso(record.at),
         "agente": record.agent,
         "sessoes_processadas": len(record.sessions),
         "memorias_consolidadas": sum(session.learned for session in record.sessions),

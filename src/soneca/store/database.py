@@ -13,7 +13,7 @@ from sqlalchemy import Connection, Engine
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 
-from soneca.host import paths
+from soneca.host import environment, paths
 from soneca.host.locale import tr
 from soneca.host.settings import Section, Settings
 from soneca.model.errors import BadInput, SonecaError, Unavailable
@@ -37,7 +37,7 @@ class StoreSettings(Section, frozen=True):
 
 def configured() -> Path | str:
     """The URL that the user has set, or else the SQLite file."""
-    url = os.environ.get("SONECA_DATABASE_URL") or Settings().section(StoreSettings).url
+    url = environment.variable("SONECA_DATABASE_URL") or Settings().section(StoreSettings).url
     return url or paths.database_path()
 
 

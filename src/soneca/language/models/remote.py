@@ -1,7 +1,6 @@
 """An embedder behind an OpenAI-compatible endpoint, such as Ollama's or llama.cpp's."""
 
 import json
-import os
 import time
 from collections.abc import Sequence
 from http.client import HTTPException
@@ -10,6 +9,7 @@ from urllib.request import Request, urlopen
 import numpy as np
 from numpy.typing import NDArray
 
+from soneca.host import environment
 from soneca.host.locale import tr
 from soneca.language.models.protocols import ModelUnavailable
 from soneca.language.secrets import redact
@@ -58,7 +58,7 @@ class RemoteEmbedder:
     def _post(self, texts: Sequence[str], seconds: float) -> NDArray[np.float32]:
         body = {"model": self._name, "input": [redact(text)[:_MOST_CHARACTERS] for text in texts]}
         request = Request(self._url, json.dumps(body).encode(), {"Content-Type": "application/json"})
-        if key := os.environ.get(KEY_VARIABLE):
+        if key := environment.variable(KEY_VARIABLE):
             request.add_unredirected_header("Authorization", f"Bearer {key}")
         with urlopen(request, timeout=seconds) as response:
             entries = sorted(json.load(response)["data"], key=lambda entry: entry["index"])
