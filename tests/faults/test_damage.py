@@ -45,7 +45,9 @@ def repaired(cli):
     found = cli("doctor", "--json")
     assert found.code == 1
     assert any("doctor --rebuild" in check["remedy"] for check in json.loads(found.out)["checks"])
-    return cli("doctor", "--rebuild", "--json").json["repair"]
+    mended = cli("doctor", "--rebuild", "--json")
+    assert mended.code == 0, mended.out
+    return mended.json["repair"]
 
 
 def holders_of(home, word):
@@ -207,7 +209,7 @@ def test_a_repair_does_not_bring_back_what_expired(lived_in, project, database, 
         assert memory.sleep().expired == 60
     spoil(database, 1, root_of(database, "events"))
     repaired(cli)
-    assert "by road" not in cli("export").out
+    assert cli("status", "--json").json["turns"] == 0
 
 
 def test_a_backup_does_not_bring_back_a_revoked_token(memory, database, cli):

@@ -27,7 +27,7 @@ def compress(tx: Tx, recorded_by: datetime) -> int | None:
     reached, rows, limit = after, [], micros(recorded_by)
     with tx.connection.execute(query.order_by(events.c.seq).limit(_PAGE)) as page:
         for seq, at, payload in page:
-            if at > limit:
+            if limit < at <= micros(tx.now):  # One from the future would hold up all that follow.
                 break
             reached = seq
             if payload and len(packed := frozen.pack(payload)) < len(payload):

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Row, and_, bindparam, func, or_, select, update
 
 from soneca.model.sleep import Stage
+from soneca.store import chronology
 from soneca.store.schema import micros, moment
 from soneca.store.schema.sleep import ledger, renderings
 from soneca.store.schema.state import sessions
@@ -21,7 +22,6 @@ _PENDING = (
     select(sessions.c.id, sessions.c.recorded_at)
     .outerjoin(ledger, and_(ledger.c.space == sessions.c.space, ledger.c.session == sessions.c.id))
     .where(sessions.c.space == bindparam("space"), sessions.c.last_seq > func.coalesce(ledger.c.seq, 0))
-    .order_by(sessions.c.started, sessions.c.last_seq)
 )
 _IN_SIGHT = ledger.c.stage.in_([Stage.WHOLE.value, Stage.SUMMARY.value, Stage.LINE.value])
 
@@ -86,7 +86,9 @@ def files_starting(tx: Tx, stem: str) -> list[str]:
 
 def pending(tx: Tx) -> dict[str, datetime]:
     """The sessions with turns that no sleep has seen, oldest first, with when the last was recorded."""
-    return {id: moment(at) for id, at in tx.connection.execute(_PENDING, {"space": tx.space})}
+    query = chronology.stamped(tx, _PENDING, sessions.c.started, sessions.c.last_seq, sessions.c.recorded_at)
+    rows = chronology.oldest_first(tx.connection.execute(query, {"space": tx.space}))
+    return {row.id: moment(row.recorded_at) for row in rows}
 
 
 def due(tx: Tx) -> list[Note]:

@@ -101,7 +101,7 @@ class SQLite(Database):
 
 
 class Scratch(SQLite):
-    """A database with no file. SQLite spills it to one that it has already unlinked, so a kill leaves none."""
+    """A database with no name. SQLite spills it to a file that is already unlinked, so a kill leaves none."""
 
     def __init__(self, name: str) -> None:
         self.driver = sqlite3.connect("", isolation_level=None)
@@ -153,7 +153,7 @@ def _connect(path: Path) -> sqlite3.Connection:
         driver.execute("PRAGMA schema_version").fetchall()
     except sqlite3.Error as error:
         driver.close()
-        # Even a reader must create the write-ahead log's index: not on a full disk, nor in a read-only folder.
+        # Even a reader creates the write-ahead log's index, which a full disk or read-only folder prevents.
         is_hindered = _name_of(error).startswith(
             ("SQLITE_READONLY", "SQLITE_CANTOPEN", "SQLITE_IOERR", "SQLITE_FULL")
         )

@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import Table, func, select
 
 from soneca.model.turn import Action, Message, Session, ToolCall, ToolResult, result_key
-from soneca.store import events
+from soneca.store import chronology, events
 from soneca.store.events import Logged
 from soneca.store.schema import micros, moment
 from soneca.store.schema.state import calls, sessions, turns
@@ -70,8 +70,9 @@ def session(tx: Tx, id: str) -> Session | None:
 
 def latest_sessions(tx: Tx, limit: int | None = None, offset: int = 0) -> list[Session]:
     """By when they ended, newest first."""
-    query = select(sessions).where(sessions.c.space == tx.space).order_by(sessions.c.ended.desc())
-    return [_session(row) for row in tx.connection.execute(query.limit(limit).offset(offset))]
+    own = select(sessions).where(sessions.c.space == tx.space)
+    query = chronology.stamped(tx, own, sessions.c.ended, sessions.c.last_seq, sessions.c.recorded_at)
+    return [_session(row) for row in chronology.newest_first(tx, query, limit, offset)]
 
 
 def counts(tx: Tx) -> tuple[int, int]:
@@ -87,5 +88,5 @@ def _latest(tx: Tx, table: Table, session: str, last: int, before: int) -> list[
 
 
 def _session(row: Sequence[Any]) -> Session:
-    _, id, agent, started, ended, count, last_seq, recorded_at = row
+    _, id, agent, started, ended, count, last_seq, recorded_at, *_ = row
     return Session(id, agent, moment(started), moment(ended), count, last_seq, moment(recorded_at))

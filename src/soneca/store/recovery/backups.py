@@ -50,14 +50,14 @@ def of(path: Path) -> list[Backup]:
     return sorted((Backup(int(n[1]), n[2], int(n[3]), file) for n, file in named if n), reverse=True)
 
 
-def take_if_due(database: Database) -> None:
+def take_if_due(database: Database, *, anyway: bool = False) -> None:
     """Writers go on meanwhile. A failure is only logged, since the caller's own work is done."""
     if (path := database.path) is None:
         return
     try:
         with ExitStack() as copying:
             with database.transaction(write=True, durable=False) as connection:
-                if not _is_due(path, logged(driver_of(connection))):
+                if not (anyway or _is_due(path, logged(driver_of(connection)))):
                     return
                 copying.enter_context(_alone(path, wait=False))
             _take(path)

@@ -76,9 +76,8 @@ def retire_lost_ids(new: sqlite3.Connection) -> None:
 
 def close_gaps(new: sqlite3.Connection, now: datetime) -> list[Gap]:
     """An empty event takes each lost one's position. It has a new id, so the same turn can be imported."""
-    new.execute(
-        "UPDATE spaces SET head = max(head, (SELECT coalesce(max(seq), 0) FROM events WHERE space = spaces.id))"
-    )
+    last_seq = "SELECT coalesce(max(seq), 0) FROM events WHERE space = spaces.id"
+    new.execute(f"UPDATE spaces SET head = max(head, ({last_seq}))")
     named = "SELECT id, head, coalesce(root, ''), user FROM spaces LEFT JOIN projects ON key = project"
     gaps = []
     for space, head, root, user in new.execute(named).fetchall():

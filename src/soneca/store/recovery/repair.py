@@ -43,8 +43,12 @@ def if_damaged() -> Repair | None:
         with closing(Database.open(path)) as database:
             health.examine(database)
     except Damaged:
-        return _repair(path)
-    return None
+        report = _repair(path)
+    else:
+        return None
+    with closing(Database.open(path)) as database:
+        backups.take_if_due(database, anyway=True)
+    return report
 
 
 def _repair(path: Path) -> Repair:
