@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import claude_record, write_jsonl
 
-from soneca import Turn
+from soneca import BadInput, Turn
 from soneca.language.secrets import redact
 
 
@@ -120,6 +120,18 @@ SAID = [
     ("{}/12/29", "41111111" + "11111111"),
     ("GET /clientes/{}", "529.982" + ".247-25"),
     ("before {} after", '<private reason="pay">my salary</private>'),
+    ("STRIPE_WEBHOOK={}", "abc123" + "def456ghi789"),
+    ("DB_PW={}", "hunter" + "2"),
+    ("ENCRYPTION_SALT={}", opaque(32, HEX)),
+    ("my .env has SMTP_LOGIN={} in it", "mailer" + "42"),
+    ("echo 'MAPS={}' >> .env", "a8f3k2" + "j9d8s7"),
+    ("DB_PASSWORD={}", "correct horse battery"),
+    ("PGPASSWORD={} psql shop", "sword" + "fish"),
+    ("db:\n  password: {}\n  port: 5432", "purple monkey"),
+    ("my password is {}", "correct horse battery staple"),
+    ("the wifi password is {}, do not share it", "blue sky 42"),
+    ("a senha do wifi é {} por enquanto", "batata frita 123"),
+    ("minha senha: {}", "cavalo azul bateria"),
     ("cut short:\n{}\n\nwhat now?", f"{BEGIN}\n{KEY_BODY}"),
 ]
 ORDINARY = [
@@ -150,6 +162,13 @@ ORDINARY = [
     "The password is present in the URL. The token is base64-encoded. O hash da senha é bcrypt.",
     "COMMIT=3f2a9c1e8b7d6f5a4c3b2a1908f7e6d5c4b3a291\nPASS=0",
     "The password is somewhere in the wiki. The password is lowercase.",
+    "Set PORT=3000, NODE_ENV=production and AWS_REGION=us-east-1 in .env",
+    "BUILD_ID=a1b2c3d4e5f6a7b8c9 IMAGE=python3.11-slim2024 BASE=3f2a9c1e8b7d6f5a4c3b2a1908f7e6d5c4b3a291",
+    "The password is eight characters long. The password is case sensitive. The password is user input.",
+    "The password is still causing login errors. The password is wrong every time.",
+    "password: must contain one symbol\nsenha: campo obrigatório\nPassword: at least twelve",
+    "A senha é gerada pelo sistema. A senha é muito fraca. The password is stored inside Vault.",
+    "salt = bcrypt.gensalt(12); SALT_ROUNDS=12",
     "--- PASS: TestLogin2 (0.01s)",
     "Version 10.200.300.40, order 1234 5678 9012 3456, phone (11) 91234-5678",
 ]
@@ -254,6 +273,33 @@ def test_pasted_stretches_still_point_at_the_paste(memory):
 def test_a_turn_with_a_secret_is_still_stored_once(memory):
     turn = Turn(id="t1", role="user", text=f"my password is {PASSWORD}")
     assert [memory.record("s1", [turn]) for _ in range(2)] == [1, 0]
+
+
+@pytest.mark.parametrize(
+    ("text", "stored"),
+    [
+        ("my password is purple monkey dishwasher", "my password is purple monkey dishwasher"),
+        ("DB_PASSWORD=purple monkey dishwasher", "DB_PASSWORD=[redacted] monkey dishwasher"),
+        ("the build is a1b2c3, I think", "the build is [redacted], I think"),
+    ],
+)
+def test_a_turn_stored_under_other_rules_is_known_again(memory, monkeypatch, text, stored):
+    with monkeypatch.context() as patch:
+        patch.setattr("soneca.store.gate.secrets_in", lambda _: [])
+        memory.record("s1", [Turn(id="t1", role="user", text=stored)])
+    assert memory.record("s1", [Turn(id="t1", role="user", text=text)]) == 0
+    with pytest.raises(BadInput, match="another turn"):
+        memory.record("s1", [Turn(id="t1", role="user", text=f"And {text}")])
+
+
+def test_a_secret_in_a_files_path_goes(memory, home, tmp_path):
+    calls = [
+        {"type": "tool_use", "id": tool, "name": tool, "input": {"file_path": f"/srv/shop/out/{TOKENS[1]}"}}
+        for tool in ("Read", "Write")
+    ]
+    report = memory.ingest(write_jsonl(tmp_path / "session.jsonl", [claude_record("a", "assistant", calls)]))
+    assert report.tool_calls == 2
+    assert TOKENS[1].encode() not in all_bytes(home)
 
 
 def test_an_export_with_a_secret_in_it_is_cleaned_on_the_way_in(memory, tmp_path):

@@ -6,9 +6,10 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
-from soneca.capture.speech import spoken
+from soneca.capture.speech import ROLES, spoken
 from soneca.host.clock import aware
 from soneca.host.locale import tr
+from soneca.language.secrets import is_redaction_of
 from soneca.model.errors import BadInput
 from soneca.model.turn import Message, Origin, Role, Turn, key_of
 from soneca.store import gate, log, turns
@@ -16,13 +17,6 @@ from soneca.store.access import Access
 from soneca.store.events import Logged
 from soneca.store.transaction import Tx
 
-ROLES = {role.value: role for role in Role} | {
-    "human": Role.USER,
-    "ai": Role.ASSISTANT,
-    "model": Role.ASSISTANT,
-    "developer": Role.SYSTEM,
-    "function": Role.TOOL,
-}
 _LONGEST_NAME = 300
 
 
@@ -102,7 +96,9 @@ def _refuse_reused_ids(tx: Tx, messages: list[Message]) -> None:
     """Dropping other words under a known id as a repeat would lose them in silence."""
     stored = turns.by_keys(tx, (message.key for message in messages))
     for message in messages:
-        if message.key in stored and gate.admit(message)[0].text != stored[message.key].text:
+        if message.key in stored and not is_redaction_of(
+            stored[message.key].text, gate.storable(message.text)
+        ):
             raise BadInput(
                 cause=tr(
                     f"Session {message.session!r} already has another turn {message.id!r}.",

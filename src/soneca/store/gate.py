@@ -43,20 +43,21 @@ def _without_secrets(payload: Payload) -> Payload:
             return _message(payload)
         case ToolCall():
             todos = tuple((redact(text), done) for text, done in payload.todos)
-            return replace(payload, command=redact(payload.command), todos=todos)
+            read, changed = (tuple(map(redact, paths)) for paths in (payload.read, payload.changed))
+            return replace(payload, command=redact(payload.command), read=read, changed=changed, todos=todos)
         case ToolResult():
             return replace(payload, error=redact(payload.error))
     plain = msgspec.to_builtins(payload)
-    changed = False
+    had_secrets = False
 
     def clean(text: str) -> str:
-        nonlocal changed
+        nonlocal had_secrets
         redacted = redact(storable(text))
-        changed |= redacted != text
+        had_secrets |= redacted != text
         return redacted
 
     cleaned = _with_each_text(plain, clean, _NAMES)
-    return cast("Payload", msgspec.convert(cleaned, Payload)) if changed else payload
+    return cast("Payload", msgspec.convert(cleaned, Payload)) if had_secrets else payload
 
 
 def _message(message: Message) -> Message:

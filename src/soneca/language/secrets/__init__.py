@@ -3,12 +3,13 @@
 Every rule hangs on a keyword, and runs only where that keyword stands, over a bounded stretch.
 """
 
+import re
 from collections.abc import Iterable
 
 from soneca.language.secrets import blocks, named, numbers, prose, tokens
 from soneca.language.secrets.scanning import MARK, Scan, Stretch
 
-__all__ = ["MARK", "moved", "redact", "secrets_in", "without"]
+__all__ = ["MARK", "is_redaction_of", "moved", "redact", "secrets_in", "without"]
 
 _SHORTEST = len("pwd=abc")
 _FINDERS = (blocks.find, tokens.find, named.find, prose.find, numbers.find)
@@ -17,6 +18,17 @@ _FINDERS = (blocks.find, tokens.find, named.find, prose.find, numbers.find)
 def redact(text: str) -> str:
     """The text with a mark in place of each secret. Redacting it again changes nothing."""
     return without(text, secrets_in(text))
+
+
+def is_redaction_of(stored: str, text: str) -> bool:
+    """Whether `stored` is the text without its secrets, by these rules or by those of another version."""
+    if stored in (text, redacted := redact(text)):
+        return True
+    # Where these rules find nothing, another version can have hidden a word, but not a whole remark.
+    hidden = r".+?" if redacted != text else r"\S+?"
+    first, *kept = map(re.escape, stored.split(MARK))
+    middle = "".join(f"(?>{hidden}{piece})" for piece in kept[:-1])
+    return bool(kept) and re.fullmatch(first + middle + hidden + kept[-1], text, re.DOTALL) is not None
 
 
 def secrets_in(text: str) -> list[Stretch]:

@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from re import Match
 
-from soneca.language.secrets.scanning import Scan, Stretch, is_stand_in, pattern
+from soneca.language.secrets.scanning import HASH_OR_UUID, Scan, Stretch, is_stand_in, pattern
 
 _TAG = r"(?:<|&lt;)(/?)priva(?:te|do)(?: \w{1,20}=\"[^\"<>]{0,100}\"){0,3} ?(?:>|&gt;)"
 _KEY_EDGE = r"-{4,5} ?(begin|end) [a-z0 ]{0,20}private key(?: block)? ?-{4,5}"
@@ -24,16 +24,38 @@ _RANDOM_VALUE = (
     r"(?m)^(?:export )?[A-Z][A-Z0-9_]*+=[\"']?"
     r"((?=\S{0,40}\d)(?=\S{0,40}[a-z][A-Z])[A-Za-z0-9+]{24,}+=*+)[\"']?\r?$"
 )
+_LONE_VARIABLE = r"""(?<![\w$])([A-Z][A-Z0-9_]{1,60}+)=["']?([^\s"'`,;]{8,200}+)"""
+_NAMES_NO_SECRET = (
+    r"(?:\w*_)?(?:ID|UUID|SHA\d*|HASH|COMMIT|REF|REV|DIGEST|CHECKSUM|VERSION|TAG|MODEL|NAME|HOST)"
+)
+#: Digits in the midst of letters, twice over. With a `.env` in view, it is enough that it has both.
+_SCRAMBLED = r"(?=.{16})[A-Za-z0-9_+=-]*?(?:[A-Za-z]++\d++){3}[A-Za-z0-9_+/=-]*+"
+_MIXED = r"(?=.*\d)(?=.*[A-Za-z])[A-Za-z0-9!@#%&*+=]++"
 _BETWEEN_ENV_LINES = r"(?:\s|\#[^\n]*+|\w++ ?=[^\n]*+)*+"
 
 
 def find(scan: Scan) -> Iterator[Stretch]:
     if "=" in scan.shape:
         yield from (found.span(1) for found in pattern(_RANDOM_VALUE).finditer(scan.text))
+        yield from _lone_variables(scan)
     if "priva" in scan.shape:
         yield from _marked_private(scan.shape)
         if "private key" in scan.shape:
             yield from _private_keys(scan)
+
+
+def _lone_variables(scan: Scan) -> Iterator[Stretch]:
+    """One line of a `.env` has no neighbours to give it away, so its value has to look like a secret."""
+    shape = f"{_SCRAMBLED}|{_MIXED}" if _names_an_env(scan) else _SCRAMBLED
+    for found in pattern(_LONE_VARIABLE).finditer(scan.text):
+        name, value = found[1], found[2].rstrip(".)")
+        is_plain = pattern(_NAMES_NO_SECRET).fullmatch(name) or pattern(HASH_OR_UUID).fullmatch(value)
+        if pattern(shape).fullmatch(value) and not (is_plain or is_stand_in(value)):
+            yield found.start(2), found.start(2) + len(value)
+
+
+def _names_an_env(scan: Scan) -> bool:
+    return ".env" in scan.shape and pattern(r"(?<!\w)\.env\b").search(scan.shape) is not None
 
 
 def env_values(scan: Scan, secrets: list[Stretch]) -> Iterator[Stretch]:
@@ -41,7 +63,7 @@ def env_values(scan: Scan, secrets: list[Stretch]) -> Iterator[Stretch]:
 
     Any value of such a file may be secret, whatever its name. Other runs are taken for shell scripts.
     """
-    is_named = ".env" in scan.shape and pattern(r"(?<!\w)\.env\b").search(scan.shape) is not None
+    is_named = _names_an_env(scan)
     if not (secrets or is_named) or scan.shape.count("=") < 2:
         return
     starts = sorted(start for start, _ in secrets)

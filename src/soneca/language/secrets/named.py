@@ -3,13 +3,28 @@
 from collections.abc import Iterator
 from re import Match
 
-from soneca.language.secrets.scanning import Scan, Stretch, is_opaque, is_stand_in, pattern
+from soneca.language.secrets.plain_words import end_of_several
+from soneca.language.secrets.scanning import HASH_OR_UUID, Scan, Stretch, is_opaque, is_stand_in, pattern
 
-_KEYWORDS = ("pass", "pwd", "senha", "secret", "segredo", "token", "key", "chave", "credential", "auth")
+_KEYWORDS = (
+    "pass",
+    "pwd",
+    "senha",
+    "secret",
+    "segredo",
+    "token",
+    "key",
+    "chave",
+    "credential",
+    "auth",
+    "_pw",
+    "salt",
+    "pepper",
+)
 # Both are matched against a name's words, joined by `_`. Unlike a key, a password may look like a word.
-_PASSWORD = r"(?:\w*(?:password|passwd|passphrase)|(?:\w+_)?senha|\w+_(?:pass|pwd)|pwd)(?:_\w+)?"
+_PASSWORD = r"(?:\w*(?:password|passwd|passphrase)|(?:\w+_)?senha|\w+_(?:pass|pwd?)|pwd)(?:_\w+)?"
 _KEY = (
-    r"(?:\w*(?:secret|segredo|token|credentials?|apikey)|(?:\w+_)?(?:auth|chave\w*)|\w+_key|key)"
+    r"(?:\w*(?:secret|segredo|token|credentials?|apikey)|(?:\w+_)?(?:auth|chave\w*|salt|pepper)|\w+_key|key)"
     r"(?:_(?:base|value|prod\w*|dev|staging|live|test|\d+))?"
 )
 _NOT_THE_SECRET = (
@@ -28,9 +43,15 @@ _ASSIGNED = (
     r"""(?:\\?["'`]|\*\*)?\]?(?:: ?(?:str|string|String)(?= =))?"""
     r"""([ \t]{0,20}(?::=|=>|[:=](?![=:]))(?:\*\* )?[ \t]{0,20}`?|[ ])""" + _VALUE
 )
+#: No value at all, as in `key=key=key=`, and judging it at each of its names would read it again and again.
+_CHAIN = r"(?:[=:][A-Za-z_]{1,40}+){3}[=:]"
+#: `PGPASSWORD=postgres psql shop` is a command, and not a password of three words.
+_PROGRAM = (
+    r" (?:psql|pg_\w+|mysql\w*|mongo\w*"
+    r"|npm|npx|pnpm|yarn|bun|node|python\d?|uv|make|docker|go|cargo|bash|sh)\b"
+)
 _TYPES = r"(?i)(?:str|string|text|bool|boolean|bytes|any|varchar|optional|required|secretstr|await|new)\W*"
 _CODE = r"[&*!]?[A-Za-z_][\w.?]*(?:[(\[<].*)|[A-Za-z_]\w*(?:\??\.[A-Za-z_]\w*)+!?|[(\[{</~].*|\.\.?/.*"
-_HASH_OR_UUID = r"[0-9a-f]{7,12}|[0-9a-f]{40}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 _SHORTEST_PASSWORD = 3
 _SHORTEST_KEY = 8
 _SHORTEST_DOUBTFUL_KEY = 20
@@ -74,7 +95,9 @@ def find(scan: Scan) -> Iterator[Stretch]:
 
 def _assigned(text: str, start: int, end: int) -> Stretch | None:
     rest = pattern(_NAME_END).match(text, end)
-    found = pattern(_ASSIGNED).match(text, rest.end()) if rest else None
+    if not rest or pattern(_CHAIN).match(text, rest.end()):
+        return None
+    found = pattern(_ASSIGNED).match(text, rest.end())
     if not found or (found[1] == " " and "--" not in text[max(0, start - 20) : start]):
         return None
     before = pattern(_NAME_START).search(text, max(0, start - 60), start)
@@ -82,7 +105,23 @@ def _assigned(text: str, start: int, end: int) -> Stretch | None:
     if found[1] == " " and not name.startswith("--"):
         return None
     first, last = _value_of(found, name)
+    if _may_be_several_words(name, found) and (
+        last_word := end_of_several(text, first, is_assigned=found[1] == "=")
+    ):
+        return first, last_word
     return (first, last) if _is_secret(name, text[first:last], found) else None
+
+
+def _may_be_several_words(name: str, found: Match[str]) -> bool:
+    if found[4] is None or found[1] == " " or not found[4].isalpha():
+        return False
+    words = _words_of(name)
+    is_a_password = pattern(_PASSWORD).fullmatch(words) and not pattern(_NOT_THE_SECRET).fullmatch(words)
+    return bool(is_a_password) and not pattern(_PROGRAM).match(found.string, found.end())
+
+
+def _words_of(name: str) -> str:
+    return pattern(r"(?<=[a-z])(?=[A-Z])|-").sub("_", name.strip("-")).lower()
 
 
 def _value_of(found: Match[str], name: str) -> Stretch:
@@ -96,7 +135,7 @@ def _value_of(found: Match[str], name: str) -> Stretch:
 
 
 def _is_secret(name: str, value: str, found: Match[str]) -> bool:
-    words = pattern(r"(?<=[a-z])(?=[A-Z])|-").sub("_", name.strip("-")).lower()
+    words = _words_of(name)
     if (
         is_stand_in(found[found.lastindex or 0])
         or is_stand_in(value)
@@ -120,7 +159,7 @@ def _is_secret(name: str, value: str, found: Match[str]) -> bool:
     if is_variable and len(value) >= _SHORTEST_KEY:
         return is_opaque(value)
     is_long = len(value) >= _SHORTEST_DOUBTFUL_KEY and pattern(r"[A-Za-z0-9+]{16}").search(value) is not None
-    return is_long and is_opaque(value) and not pattern(_HASH_OR_UUID).fullmatch(value)
+    return is_long and is_opaque(value) and not pattern(HASH_OR_UUID).fullmatch(value)
 
 
 def _is_code(value: str) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from re import Match
 
+from soneca.language.secrets.plain_words import CLAUSE_END, TECHNICAL, end_of_several, is_predicate
 from soneca.language.secrets.scanning import Scan, Stretch, is_opaque, is_stand_in, pattern
 
 _PASSWORDS = ("password", "passphrase", "passcode", "passwd", "pwd", "senha", "palavra-passe", "pin ", "pin:")
@@ -17,36 +18,6 @@ _KEYS = ("token", "key", "secret", "chave", "segredo")
 _IS = "is|are|was|é|e\u0301|eh|era|será|seria|ficou|são|sendo"
 _LEADS = f"{_IS}|be|e|to|as|para|pra|como|por"
 _FILLERS = "now|still|just|actually|set to|changed to|agora|ainda|essa|esta|this|a seguinte"
-#: What may follow "the password is" without being one.
-_PREDICATES = """
-    string text texto password senha only
-    wrong right correct incorrect invalid valid weak strong short long empty blank null none secret private
-    safe secure insecure optional mandatory unknown same different fine ok okay good bad old new there here
-    set unset reset gone lost hidden sent shown kept not no it this that what too also still now plaintext
-    public random simple easy hard important sensitive necessary known unique temporary ready case-sensitive
-    enough mine in on a an the my your with for and or true false better default fraca forte curta longa
-    vazia nula secreta segura insegura opcional obrigatória obrigatoria mesma outra igual diferente boa ruim
-    nova antiga velha certa correta incorreta inválida válida essa esta isso minha sua simples fácil facil
-    difícil dificil importante necessária necessaria única temporária aleatória pública padrão segredo o um
-    uma que muito bem de do da para com salva aceita qual
-    present absent part read written put left held given taken chosen stolen seen found built made blank just
-    already always never back up down out off up-to-date identical similar specific common standard global
-    local constant static clear open live active stale ok equal unsafe unique something anything whatever
-    plain expire match somewhere elsewhere everywhere nowhere lowercase uppercase numeric alphanumeric
-    presente ausente parte lida escrita posta vista feita dada pedida comum fixa local global sempre nunca
-    apenas somente também ainda algo outro
-"""
-# Portuguese participles are listed by stem, since many a favourite password ends as they do: "goiabada".
-_PARTICIPLE = (
-    r"[\w-]+(?:(?<!se)ed|ble|ally|vel|mente)|\w{0,8}sed"
-    r"|(?:miss|work|fail|noth|go|be|leak|show|appear)ing"
-    r"|(?:\w*(?:graf|cifr|iz|ific|alid|he|que)|armazen|ger|envi|alter|guard|exig"
-    r"|defin|expir|compartilh|err|troc|us|fornec|proteg|perd|ped|mascar)[ai]d[ao]"
-)
-_TECHNICAL = (
-    r"(?i)(?:sha|md|aes|rsa|argon|pbkdf|base|utf|oauth|hs|rs|v|x|ed)-?\d+\w{0,2}|2fa|1password|[bs]crypt"
-    r"|\d{1,3}(?:-\w+|\+|x|%)?|\d+(?:st|nd|rd|th)"
-)
 _CODE = (
     r"[\w.]+\((?!\w+\)\w).*|<.*|[a-z]+(?:[./_]+[a-z]+)+|[A-Z]+(?:_[A-Z]+)+"
     r"|[./~](?![A-Z]\w*\d).*|https?:.*|--?[a-z-]+"
@@ -67,19 +38,12 @@ _ABOUT = (
     r"|do|da|de|dos|das|no|na|para|pro|pra|que|dele|dela|atual|nova|aqui|agora"
     r"|mestra|provis.ria|tempor.ria|padr.o|antiga|inicial|correta|certa|continua)\b.*"
 )
-_CLAUSE_END = (
-    r"(?i)[ \t]*(?:$|[\r\n(]|[-–—] |(?:and|but|so|if|btw|please|now|e|mas|se|ok|viu|tá|agora|por enquanto)\b)"
-    # Before a preposition, what ends as a participle is one: "a senha é digitada no formulário".
-    r"|(?<![ai]d[ao])(?<!ing) (?:for|on|in|at|until|para|pra|no|na|em|até)\b"
-)
 _SETTING = r"(?i)\b(?:set|changed?|tro(?:c|qu)\w+|mud\w+|alter\w+) (?:[\w-]+ ){0,3}(?:password|senha)$"
 _LONGEST_LOOK_BACK = 100
 _SHORTEST_PASSWORD = 4
 _SHORTEST_KEY = 16
 _SHORTEST_STATED_KEY = 8
 _MOST_LEADS = 3
-
-_predicates = frozenset(_PREDICATES.split())
 
 
 def find(scan: Scan) -> Iterator[Stretch]:
@@ -110,7 +74,14 @@ def _passwords(text: str, start: int, end: int) -> Iterator[Stretch]:
         elif _is_unusual(value) or (not noun.endswith("s") and _is_plain_password(found, value)):
             yield first, last
             return
-        elif noun == "passphrase" and _is_stated(found) and not _is_predicate(value):
+        elif (
+            (_is_stated(found) or _ends_in_a_colon(found))
+            and not noun.endswith("s")
+            and (last_word := end_of_several(text, first))
+        ):
+            yield first, last_word
+            return
+        elif noun == "passphrase" and _is_stated(found) and not is_predicate(value):
             words = pattern(r"[^.,;!?\n]{0,200}").match(text, last)
             yield first, words.end() if words else last
             return
@@ -176,13 +147,13 @@ def _is_unusual(value: str) -> bool:
     """Not a word, a small number or a piece of code."""
     if len(value) < _SHORTEST_PASSWORD or " " in value or is_stand_in(value):
         return False
-    if pattern(_TECHNICAL).fullmatch(value) or pattern(_CODE).fullmatch(value):
+    if pattern(TECHNICAL).fullmatch(value) or pattern(_CODE).fullmatch(value):
         return False
     return pattern(r"\d|\w[!@#$%^&*+]|[!@#$%^&+]\w").search(value) is not None
 
 
 def _is_plain_password(found: Match[str], value: str) -> bool:
-    if len(value) < _SHORTEST_PASSWORD or is_stand_in(value) or pattern(_TECHNICAL).fullmatch(value):
+    if len(value) < _SHORTEST_PASSWORD or is_stand_in(value) or pattern(TECHNICAL).fullmatch(value):
         return False
     if (found.lastindex or 0) < found.re.groups:  # It is in quotes.
         is_variable = pattern(r"[A-Z]+(?:_[A-Z]+)+|\w+\(.*|\w+\.[a-z]+").fullmatch(value)
@@ -193,23 +164,15 @@ def _is_plain_password(found: Match[str], value: str) -> bool:
     )
     if (
         not (_is_stated(found) or (is_labelled and _ends_in_a_colon(found) and value.islower()))
-        or _is_predicate(value)
+        or is_predicate(value)
         or not pattern(r"[\w-]+").fullmatch(value)
         or (value.isupper() and "_" in value)
     ):
         return False
-    ends_the_clause = value != found[found.re.groups] or pattern(_CLAUSE_END).match(found.string, found.end())
+    ends_the_clause = value != found[found.re.groups] or pattern(CLAUSE_END).match(found.string, found.end())
     return bool(ends_the_clause) or value.count("-") > 1
 
 
 def _ends_in_a_colon(found: Match[str]) -> bool:
     """As in "minha senha:" and "minha senha do banco:"."""
     return pattern(r"(?: (?:for|d[oa])(?: \S+){1,3})?:").match(found[0]) is not None
-
-
-def _is_predicate(value: str) -> bool:
-    return (
-        is_stand_in(value)
-        or value.lower() in _predicates
-        or (not value.istitle() and bool(pattern(_PARTICIPLE).fullmatch(value.lower())))
-    )
