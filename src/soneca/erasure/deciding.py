@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from soneca.erasure.orders import Order, Rewrite, Traces
 from soneca.erasure.planning import Plan
 from soneca.erasure.request import Request, Wish, request_for
+from soneca.language.cutting import on_one_line
 from soneca.language.topics import Phrase, Topic, hashed, words_of
 from soneca.model.privacy import Amounts, Found, Preview
 from soneca.model.turn import key_of
@@ -136,5 +137,4 @@ def _traces(tx: Tx, request: Request, plan: Plan) -> Traces:
 
 
 def _found(id: str, kind: str, text: str) -> Found:
-    line = " ".join(text[: 4 * _EXAMPLE_LENGTH].split())
-    return Found(id, str(kind), line if len(line) <= _EXAMPLE_LENGTH else line[: _EXAMPLE_LENGTH - 1] + "…")
+    return Found(id, str(kind), on_one_line(text, _EXAMPLE_LENGTH))

@@ -6,6 +6,7 @@ from typing import Any
 from soneca.host.locale import tr
 from soneca.knowledge import admission, changes, provenance
 from soneca.knowledge.findings import LONGEST_ITEM, Draft, Mistake, Severity
+from soneca.language.cutting import cut_at_a_word
 from soneca.language.secrets import redact
 from soneca.language.terms import language_of
 from soneca.model.errors import BadInput, NotAllowed
@@ -137,11 +138,11 @@ def _judge(tx: Tx, item: Item, good: bool, judge: Authority, why: str) -> None:
 def _keep_the_lesson(tx: Tx, old: Item, new: Item, mistake: Mistake) -> None:
     template = _LESSONS[language_of(new.text)]
     room = LONGEST_ITEM - len(template)
-    right = _clipped(new.text, max(room // 2, room - len(old.text)))
+    right = cut_at_a_word(new.text, max(room // 2, room - len(old.text)))
     lesson = Item(
         id=changes.new_id(),
         kind=Kind.CORRECTION,
-        text=template.format(_clipped(old.text.rstrip("."), room - len(right)), right),
+        text=template.format(cut_at_a_word(old.text.rstrip("."), room - len(right)), right),
         status=new.status,
         author=new.author,
         origin=new.origin,
@@ -159,10 +160,6 @@ def _keep_the_lesson(tx: Tx, old: Item, new: Item, mistake: Mistake) -> None:
     )
     log.append(tx, ItemAdded(lesson, mistake.reason), Linked((Link(lesson.id, Edge.DERIVED_FROM, new.id),)))
     log.append(tx, Linked((Link(new.id, Edge.CONTRADICTS, old.id),), reason=mistake.reason), subject=old.id)
-
-
-def _clipped(text: str, room: int) -> str:
-    return text if len(text) <= room else text[: room - 1].rsplit(" ", 1)[0] + "…"
 
 
 def wishes_of(now: datetime, pinned: bool, ttl: timedelta | None) -> dict[str, Any]:

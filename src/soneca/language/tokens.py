@@ -8,6 +8,8 @@ import re
 from functools import lru_cache
 from math import ceil
 
+from soneca.language.cutting import cut_at_a_word
+
 _RUN = re.compile(r" {2,}| ?[^ ]+| ")
 _PIECE = re.compile(
     r"(?P<word>[A-Z]?[a-zà-öø-ÿ]+)|(?P<capitals>[A-Z]+(?![a-z]))|(?P<digits> ?[0-9]+)"
@@ -36,10 +38,9 @@ def clip(text: str, tokens: int) -> str:
     """The text if it fits, or else as much of its start as does, ending at a word and marked as cut."""
     if len(text) <= tokens * _LONGEST_WORD and count_tokens(text) <= tokens:
         return text
-    end = min(len(text), tokens * int(_LETTERS_IN_ENGLISH))
+    end = min(len(text) - 1, tokens * int(_LETTERS_IN_ENGLISH))
     while end > 0:
-        start = text[:end]
-        shortened = (start.rpartition(" ")[0] if " " in start[end // 2 :] else start).rstrip() + "…"
+        shortened = cut_at_a_word(text, end)
         cost = count_tokens(shortened)
         if cost <= tokens:
             return shortened

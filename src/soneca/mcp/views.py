@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 from soneca.host.clock import day
+from soneca.language.cutting import on_one_line
 from soneca.model.item import Authority, Item, Status
 from soneca.model.knowledge import Why
 from soneca.model.search import Hit
@@ -52,7 +53,7 @@ def of_why(why: Why, text: str) -> dict[str, Any]:
         other for other in why.versions if other.status is not Status.DEPRECATED and other.id != item.id
     ]
     quotes = [
-        {"by": quote.author, "day": day(quote.at), "text": _clipped(quote.text, _LONGEST_QUOTE)}
+        {"by": quote.author, "day": day(quote.at), "text": on_one_line(quote.text, _LONGEST_QUOTE)}
         for quote in why.evidence[:_MOST_QUOTES]
     ]
     return of_item(item) | _filled(
@@ -83,7 +84,7 @@ def of_marked(marked: Marked) -> str:
 
 def of_sleep(report: SleepReport) -> str:
     changes = [
-        _filled(action=change.action, id=change.id, text=_clipped(change.text, _LONGEST_TITLE))
+        _filled(action=change.action, id=change.id, text=on_one_line(change.text, _LONGEST_TITLE))
         for change in report.changes[:_MOST_CHANGES]
     ]
     return as_json(sessions=len(report.sessions), changed=len(report.changes), changes=changes)
@@ -93,14 +94,9 @@ def _title(hit: Hit) -> str:
     """What follows a turn's passage says that it is stale, and is never cut."""
     if hit.kind:
         is_whole = hit.replaced_by or hit.text.endswith("]")
-        return hit.text if is_whole else _clipped(hit.text, 2 * _LONGEST_TITLE)
+        return hit.text if is_whole else on_one_line(hit.text, 2 * _LONGEST_TITLE)
     passage, note = hit.text[: hit.end - hit.start], hit.text[hit.end - hit.start :]
-    return _clipped(passage, _LONGEST_TITLE) + note
-
-
-def _clipped(text: str, room: int) -> str:
-    text = " ".join(text.split())
-    return text if len(text) <= room else text[:room].rsplit(" ", 1)[0] + "…"
+    return on_one_line(passage, _LONGEST_TITLE) + note
 
 
 def _filled(**fields: Any) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 
 from soneca.knowledge.compiler.sentences import Sentence
 from soneca.knowledge.findings import LONGEST_ITEM, MOST_SOURCES, Draft
+from soneca.language.cutting import cut_at_a_word
 from soneca.language.date_words import WEEKDAYS
 from soneca.language.dates import DateMention, find_dates
 from soneca.language.terms import fold, language_of
@@ -101,7 +102,7 @@ def shorten(text: str, limit: int = LONGEST_ITEM) -> str:
         if text.count("(", 0, end.start()) == text.count(")", 0, end.start())
         and text.count("`", 0, end.start()) % 2 == 0
     ]
-    return text[: ends[-1]] + "." if ends else text[: limit - 1].rsplit(" ", 1)[0] + "…"
+    return text[: ends[-1]] + "." if ends else cut_at_a_word(text, limit)
 
 
 def _sentence(text: str) -> str:

@@ -1,12 +1,13 @@
 """Templates into responses. Whatever is stored is escaped, and the policy lets nothing else run."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from fastapi import Response
 
 from soneca.host.locale import language, tr
+from soneca.language.cutting import cut_at_a_word
 from soneca.model.errors import SonecaError
 from soneca.model.item import Span
 from soneca.server import refusals
@@ -49,18 +50,18 @@ def marked(text: str, spans: Iterable[Span], margin: int) -> Iterator[tuple[str,
         if span.end > position:
             gap = text[position : max(position, span.start)]
             if len(gap) > 2 * margin:
-                head = wording.shortened(gap, margin) if position else "…"
+                head = cut_at_a_word(gap, margin) if position else "…"
                 gap = f"{head} {gap[-margin:].split(' ', 1)[-1]}"
             yield gap, False
             yield text[max(position, span.start) : span.end], True
             position = span.end
-    yield wording.shortened(text[position:], margin), False
+    yield cut_at_a_word(text[position:], margin), False
 
 
 @cache
 def _templates() -> "Environment":
     # Only now, since most resident processes serve hooks and never a page.
-    from jinja2 import Environment, PackageLoader, StrictUndefined
+    from jinja2 import Environment, PackageLoader, StrictUndefined, pass_context
 
     environment = Environment(
         loader=PackageLoader("soneca.server.web"),
@@ -79,15 +80,21 @@ def _templates() -> "Environment":
         notice=wording.notice,
         depth_name=wording.depth_name,
     )
-    environment.filters.update(
-        name=wording.name,
-        number=wording.number,
-        day=wording.day,
-        hour=wording.hour,
-        short=wording.shortened,
-        file_name=wording.file_name,
-        signals=wording.signals,
-        reason=wording.reason,
-        step=wording.step,
-    )
+    filters: dict[str, Callable[..., Any]] = {
+        "name": wording.name,
+        "number": wording.number,
+        "day": wording.day,
+        "hour": wording.hour,
+        "short": cut_at_a_word,
+        "file_name": wording.file_name,
+        "signals": wording.signals,
+        "reason": wording.reason,
+        "step": wording.step,
+    }
+
+    def at_each_rendering(function: Callable[..., Any]) -> Callable[..., Any]:
+        """Jinja works out a plain filter of a constant once, and so in the first visitor's language."""
+        return pass_context(lambda _, *arguments: function(*arguments))
+
+    environment.filters.update({name: at_each_rendering(function) for name, function in filters.items()})
     return environment

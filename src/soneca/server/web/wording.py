@@ -88,10 +88,3 @@ def file_name(path: str) -> str:
     while len(path) > _LONGEST_PATH and "/" in path.removeprefix("…/").rstrip("/"):
         path = "…/" + path.removeprefix("…/").partition("/")[2]
     return path
-
-
-def shortened(text: str, length: int) -> str:
-    if len(text) <= length:
-        return text
-    head = text[:length]
-    return (head[: head.rfind(" ")] if " " in head[length // 2 :] else head).rstrip() + "…"
