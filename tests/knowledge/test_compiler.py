@@ -247,6 +247,35 @@ def test_a_correction_keeps_the_truth_and_the_mistake(memory, wrong, objection, 
     )
 
 
+@pytest.mark.parametrize(
+    ("proposal", "refusal", "truth"),
+    [
+        ("I'll hash the passwords with MD5.", "No, use bcrypt", "Hash the passwords with bcrypt."),
+        (
+            "I suggest Redis for the job queue, since it is simple.",
+            "no, go with Valkey instead",
+            "Valkey for the job queue.",
+        ),
+        ("I will store passwords in plain text.", "No, use bcrypt", "Use bcrypt."),
+        ("Should I use spaces for indentation?", "No, use tabs.", "Use tabs for indentation."),
+        ("Vou usar MD5 para o hash das senhas.", "Não, usa o bcrypt", "Usar bcrypt para o hash das senhas."),
+    ],
+)
+def test_a_bare_refusal_puts_its_choice_into_the_proposal(memory, proposal, refusal, truth):
+    talk(memory, proposal, refusal)
+    assert [(item.text, item.status, item.details["wrong"]) for item in slept(memory)] == [
+        (truth, "validated", proposal)
+    ]
+
+
+@pytest.mark.parametrize(
+    "reply", ["No, use that one", "No, use bcrypt for now", "No, use bcrypt?", "No, thanks"]
+)
+def test_a_refusal_that_settles_nothing_gives_no_item(memory, reply):
+    talk(memory, "I'll hash the passwords with MD5.", reply)
+    assert known(memory) == []
+
+
 def test_when_the_person_only_objects_the_agents_new_answer_is_a_proposed_correction(memory):
     talk(
         memory,

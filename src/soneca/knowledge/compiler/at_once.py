@@ -6,6 +6,7 @@ from soneca.knowledge.compiler.agreements import agreement_in
 from soneca.knowledge.compiler.amendments import amendment_in
 from soneca.knowledge.compiler.corrections import concession_in, correction_in, is_quoted, retraction_in
 from soneca.knowledge.compiler.cues.replies import FORGET_THAT
+from soneca.knowledge.compiler.refusals import refusal_in
 from soneca.knowledge.compiler.sentences import Sentence
 from soneca.knowledge.compiler.statements import form_answers_in, own_sentences, statements_in
 from soneca.knowledge.findings import Finding
@@ -55,7 +56,9 @@ def _said_in(
         ]
     elif (own := _own(message, earlier)) and (amended := amendment_in(sentences, own, answer)):
         return [amended]
-    elif correction := correction_in(sentences, answer, quoted, expected):
+    elif correction := (
+        (answer and refusal_in(sentences, answer)) or correction_in(sentences, answer, quoted, expected)
+    ):
         found.append(correction)
         sentences = [said for said in sentences if said.span not in correction.spans]
     elif answer and reply and (conceded := concession_in(sentences, answer, reply, expected)):

@@ -101,6 +101,23 @@ DENIES = Table(
     en="^ no|nope|nah ,|!|. / ^ nope / ^ no we|i|it / ^ actually / ^ no [,] wait|sorry ,|!|.",
     pt="^ nao ,|!|. / ^ na verdade / ^ nao [,] pera|espera|perai ,|!|.",
 )
+#: After a "no", what is to be used follows.
+PICKS = Table(
+    en="^ [please|just] use|prefer / ^ go with / ^ let us go with / ^ let us use / ^ i|we use|prefer|want",
+    pt="^ [so] usa|use|usar|usamos|prefiro|quero [o|a] / ^ vamos usar|de|com [o|a] / ^ vai de",
+)
+ENDS_A_CHOICE = Table(
+    en="[,] instead|please|then|here .|! / for that|this|it .|!",
+    pt="mesmo|aqui .|! / [,] por favor .|! / no lugar .|!",
+)
+POINTS_AT_ONE = Table(
+    en="the|that|this|it|one|other|another|something|mine|both",
+    pt="esse|essa|isso|aquele|aquela|outro|outra|primeiro|primeira|segundo|segunda|anterior",
+)
+#: The agent's own plan follows.
+ANNOUNCES = Table(en="^ i|we will / ^ i am going to / ^ let me|us", pt="^ [eu] vou|vamos")
+#: The case for a proposal follows, and does not hold for what replaces it.
+ARGUES = Table(en=",|;|:|( / because|since|which|as|so", pt="porque|pois / ja que")
 CONTRAST = Table(
     en=", not / and not / instead of / rather than", pt=", nao / e nao / em vez de / ao inves de"
 )
