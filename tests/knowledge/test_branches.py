@@ -78,6 +78,26 @@ def test_a_preference_holds_on_every_branch(memory, project):
     assert true_in(memory) == ["Keep replies short"]
 
 
+@pytest.mark.parametrize("ending", ["accepted", "back"])
+def test_an_item_whose_file_has_gone_is_served_with_a_mark(memory, project, ending):
+    def served():
+        question = "Which file works out the sales tax?"
+        return memory.context(question).text, memory.search(question, only="items")[0].text
+
+    commit(project, "src/tax.py", "rate = 1")
+    item = memory.remember("src/tax.py works out the sales tax", kind="codeindex")
+    git(project, "rm", "src/tax.py")
+    memory.sleep()
+    assert all("src/tax.py is gone" in text for text in served())
+    if ending == "accepted":
+        memory.settle(item.id, "accept")
+    else:
+        commit(project, "src/tax.py", "rate = 2")
+    memory.sleep()
+    assert all(item.text in text and "gone" not in text for text in served())
+    assert memory.review() == []
+
+
 def test_an_item_whose_file_has_gone_is_flagged_once(memory, project):
     commit(project, "src/tax.py", "rate = 1")
     item = memory.remember("src/tax.py works out the sales tax", kind="codeindex")

@@ -129,6 +129,8 @@ def _standing(item: Item, *, contrast: bool = False) -> str:
         marks.append(tr("task", "tarefa"))
     if item.details.get("reported_done"):
         marks.append(tr("reported done", "dada como feita"))
+    if file := item.details.get("file_gone"):
+        marks.append(tr("but {} is gone", "mas {} não existe mais").format(name(file)))
     if item.origin is not Origin.TYPED:
         source = name(item.author) if item.origin is Origin.AGENT and item.author != PERSON else item.origin
         marks.append(tr(f"from {source}", f"vindo de {source}"))

@@ -40,6 +40,16 @@ def flag(tx: Tx, id: str, reason: str) -> None:
         log.append(tx, Noted(_FLAGGED + id, {"reason": reason, "at": tx.now.isoformat()}))
 
 
+def unflag(tx: Tx, id: str) -> None:
+    """The reason for a flag has passed. Should it come again, it is asked about again."""
+    log.append(tx, Noted(_FLAGGED + id, None))
+
+
+def unanswered(tx: Tx) -> list[str]:
+    """The ids of the flagged items that no one has looked at, however long ago that was asked."""
+    return [id for id, note in notes.under(tx, _FLAGGED).items() if note["at"]]
+
+
 def accept(tx: Tx, item: Item) -> None:
     """It is true, and what conflicts with it is not."""
     reason = tr("accepted in review", "aceito na revisão")
@@ -78,7 +88,7 @@ def reject(tx: Tx, item: Item) -> None:
 def _confirm(tx: Tx, item: Item, reason: str) -> None:
     _require_current(item)
     provenance.evaluate(tx, item, "correct", reason)
-    details = {"suggested": None, "reported_done": None, "reviewed": True}
+    details = {"suggested": None, "reported_done": None, "file_gone": None, "reviewed": True}
     fields = {"authority": Authority.PERSON, "last_used_at": tx.now, "archived": False}
     changes.change(tx, item.id, reason, status=Status.VALIDATED, details=details, **fields)
     if flagged := notes.get(tx, _FLAGGED + item.id):

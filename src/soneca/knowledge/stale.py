@@ -28,6 +28,7 @@ _NOTES = {
     "wrong": ("[wrong, corrected on {day}: {text}]", "[errado, corrigido em {day}: {text}]"),
     "later": ("[changed on {day}: {text}]", "[mudou em {day}: {text}]"),
     "unmerged": ("[only on the unmerged branch {text}]", "[só no branch {text}, ainda sem merge]"),
+    "file_gone": ("[may be outdated: {text} is gone]", "[pode estar desatualizado: {text} não existe mais]"),
 }
 
 
@@ -122,6 +123,8 @@ def _note(tx: Tx, hit: Hit, item: Item) -> tuple[str, Item | None, str] | None:
     if item.status is not Status.DEPRECATED:
         if not cited and _overtakes(item, hit):
             return "later", item, item.text
+        if cited and (file := item.details.get("file_gone")):
+            return "file_gone", None, file
         return ("unmerged", None, item.branch or "") if item.unmerged and cited else None
     current = items.successor(tx, item)
     if not cited and not _repeats(hit, item, current):

@@ -248,7 +248,7 @@ def _save(tx: Tx, space: int, seq: int, changed_seq: int, item: Item) -> None:
         branched
         or retired
         or item.expires_at is not None
-        or not {"wrong_at", "gave_up", "items"}.isdisjoint(item.details),
+        or not {"wrong_at", "gave_up", "items", "file_gone"}.isdisjoint(item.details),
         fingerprint(item.text),
         msgspec.json.encode(item),
     )
