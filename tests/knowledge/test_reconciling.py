@@ -26,6 +26,12 @@ def test_moving_house_makes_the_old_city_history(memory):
     assert memory.get(recife.id).superseded_by == curitiba.id
 
 
+def test_a_change_that_is_said_again_retires_what_came_back_meanwhile(memory):
+    for text in ["Moro em Recife", "Me mudei para Curitiba"] * 2:
+        memory.remember(text, kind="fact")
+    assert [item.text for item in memory.items(status="validated")] == ["Me mudei para Curitiba"]
+
+
 def test_a_port_in_production_leaves_the_port_in_staging(memory):
     assert outcome(memory, "Staging runs on port 8080", "Production now runs on port 443") == "apart"
 

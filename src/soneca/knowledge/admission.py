@@ -205,9 +205,10 @@ def _add_evidence(tx: Tx, known: Item, draft: Draft, near: list[Match]) -> None:
     if draft.authority is authority:
         fields |= {"status": Status.VALIDATED, "origin": draft.origin}
     changes.nudge(tx, known, _REPEAT_BONUS, tr("said again", "dito de novo"), **fields)
-    if authority is not known.authority or known.status is not Status.VALIDATED:
-        # What it could only dispute before, it may now retire.
-        reconciling.settle(tx, items.get(tx, known.id), near)
+    # What it could only dispute before, it may now retire. The verdicts are on the words just said.
+    is_stronger = authority is not known.authority or known.status is not Status.VALIDATED
+    repeat = replace(items.get(tx, known.id), valid_from=draft.at)
+    reconciling.settle(tx, repeat, near if is_stronger else reconciling.said_since(known, near))
 
 
 def _retire_the_mistake(tx: Tx, new: Item, draft: Draft) -> None:

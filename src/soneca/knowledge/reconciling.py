@@ -1,6 +1,6 @@
 """What a statement does to the items that are there: repeats one, replaces one, conflicts, or nothing."""
 
-from dataclasses import dataclass
+import dataclasses
 
 from soneca.host.locale import tr
 from soneca.knowledge import changes
@@ -18,7 +18,7 @@ _ONLY_REPEATED = frozenset({Kind.TASK, Kind.CODEINDEX, Kind.TROUBLESHOOT})
 _SURE = 0.9
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class Match:
     item: Item
     verdict: Verdict
@@ -71,7 +71,8 @@ def settle(tx: Tx, new: Item, near: list[Match]) -> None:
     replacing = [match for match in live if match.verdict.relation is Relation.REPLACES]
     doubtful = [match for match in live if match.verdict.relation is Relation.CONFLICTS][:_MOST_CONFLICTS]
     for position, match in enumerate(replacing):
-        earlier, later = _in_order(items.get(tx, match.item.id), items.get(tx, new.id))
+        said = dataclasses.replace(items.get(tx, new.id), valid_from=new.valid_from)
+        earlier, later = _in_order(items.get(tx, match.item.id), said)
         if earlier.status is Status.DEPRECATED:
             continue
         if (position == 0 or match.verdict.confidence >= _SURE) and _may_retire(tx, later, earlier):
@@ -81,6 +82,17 @@ def settle(tx: Tx, new: Item, near: list[Match]) -> None:
     for match in doubtful:
         if match.item.status is not Status.DEPRECATED:
             changes.contradict(tx, new, match.item, match.verdict.reason)
+
+
+def said_since(known: Item, near: list[Match]) -> list[Match]:
+    """What a repeat surely replaces among the items that came after it was first said."""
+    return [
+        match
+        for match in near
+        if match.verdict.relation is Relation.REPLACES
+        and match.item.valid_from >= known.valid_from
+        and not match.item.details.get("reviewed")
+    ]
 
 
 def replace(tx: Tx, old: Item, new: Item, reason: str) -> None:

@@ -17,8 +17,10 @@ SPEAKER = frozenset({"i", "we", "eu", "gente", "me"})
 OURSELVES = frozenset({"team", "company", "project", "everyone", "time", "equipe", "empresa", "projeto"})
 #: After "for" or "in" these say how or why something ended, and not where.
 NO_PLACES = OURSELVES | {"good", "favor", "favour", "end", "reasons", "repo", "vez", "fim", "mundo"}
-#: In capitals these are only stressed. Any other word of a letter or two is then a label, as "US" and "IT" are.
-STRESSED = frozenset({"i", "no", "do", "is", "be", "or", "ou", "on", "in", "to", "if", "we", "my", "ok", "up"})
+#: In capitals these are only stressed. Any other word of a letter or two is then a label, like "US".
+STRESSED = frozenset(
+    {"i", "no", "do", "is", "be", "or", "ou", "on", "in", "to", "if", "we", "my", "ok", "up"}
+)
 BREAKS = frozenset({",", ";", ".", "!", "?", "(", ")", "but", "mas", "porem"})
 
 # Words too small to be parts, which still turn a statement round. Each set lists its sides.
