@@ -39,3 +39,21 @@ def test_an_everyday_word_is_a_name_only_when_meant_as_one():
     assert found("Go ahead and make the rust go away, just render it") == []
     assert found("It is written in Go") == [("Go", "tool", "Go")]
     assert found("os segredos ficam no vault") == [("Vault", "service", "vault")]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Follow the Best Practices, and with kind Regards",
+        "It ends in </script> or </div>, and lists all .tsx files",
+        "rows(1).filter(odd)\n  .map(half)",
+        "## Implementation Approach\n1. **Graceful Shutdown** - Already there",
+    ],
+)
+def test_markup_and_title_case_name_nothing(text):
+    assert found(text) == []
+
+
+def test_a_name_may_hold_an_everyday_word_and_a_path_may_start_at_the_root():
+    names = [name for name, *_ in found("## Our visit to Best Buy today\nsee /etc/hosts, /a.txt and .env")]
+    assert names == ["Best Buy", "/etc/hosts", "/a.txt", ".env"]

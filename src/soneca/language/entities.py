@@ -32,7 +32,9 @@ _ADDRESS = re.compile(
 )
 _SERVICE = re.compile(r"[\w-]+[-_](?:service|svc|api|worker|server|gateway|db)", re.IGNORECASE)
 _IDENTIFIER = re.compile(r"[^\W\d]\w*[^\W_]_\w+|[a-z]{2,}[A-Z]\w+|(?:[A-Z][a-z\d]+){2,}[A-Z]*")
-_SENTENCE_BREAK = re.compile(r"[.!?:\n|#>•*\"“(—–]|^\s*-\s")
+_SENTENCE_BREAK = re.compile(r"[.!?:\n|#<>•*\"“({\[\]—–]|\s-\s|\s['‘]|^\s*-\s")
+_LOWER_CASE_WORD = re.compile(r"(?<![\w./`-])[a-zà-ÿ]{5}")
+_LONGEST_HEADING = 120
 
 _TITLES = frozenset({"mr", "mrs", "ms", "dr", "dra", "sr", "sra", "dona", "prof", "tio", "tia"})
 _PERSONAL_VERBS = frozenset(
@@ -41,6 +43,18 @@ _PERSONAL_VERBS = frozenset(
 _SERVICE_NOUNS = frozenset({"service", "microservice", "svc", "worker"})
 _SERVICE_NOUNS_PT = frozenset({"servico", "microsservico", "microservico", "worker"})
 _NOT_SERVICES = frozenset({"new", "old", "whole", "web", "customer", "background", "every", "one"})
+#: Titles, labels and greetings give these a capital. They are part of a name only beside another word.
+_EVERYDAY = """
+    best better good great bad new old last first final main key quick full general important note notes
+    error errors warning failed failure success done finished fix fixed fixes issue issues problem solution
+    add added update updated remove removed create delete start stop run enter save open close cancel yes no
+    step steps phase option options plan summary overview details example examples result results review
+    test tests testing setup status change changes file files code data user users name text string object
+    date command session agent app api docs documentation guide practices regards thanks hello hi dear team
+    erro erros falha aviso novo nova melhor melhores passo fase opcao plano resumo exemplo resultado problema
+    solucao teste testes arquivo arquivos codigo dados usuario nome sessao obrigado obrigada ola abraco equipe
+"""
+_EVERYDAY_WORDS = frozenset(_EVERYDAY.split())
 _NOT_NAMES = STOP_WORDS | _TITLES | {*MONTH_NAMES, *WEEKDAYS, *(f"{day}s" for day in WEEKDAYS), "ok"}
 
 
@@ -132,6 +146,8 @@ class _Reader:
         written = self.tokens[at][0]
         if (written.isalpha() and written.islower()) or len(written) > _LONGEST_TOKEN:
             return None
+        if self._is_syntax(at):
+            return None
         if _ADDRESS.fullmatch(written) or _SERVICE.fullmatch(written):
             return self._as_written(EntityType.SERVICE, at, at + 1)
         if _FILE.fullmatch(written):
@@ -142,6 +158,15 @@ class _Reader:
         if written[0] == "@" and "/" not in written:
             return Entity(written[1:], EntityType.PERSON, *self.tokens[at].span())
         return self._as_written(EntityType.SYMBOL, at, at + 1) if _IDENTIFIER.fullmatch(written) else None
+
+    def _is_syntax(self, at: int) -> bool:
+        """A method in a chain, as `.map(`, a closing tag, or a bare extension, as in "all .tsx files"."""
+        written, (start, end) = self.tokens[at][0], self.tokens[at].span()
+        before, after = self.text[start - 1 : start], self.text[end : end + 1]
+        if written[0] != ".":
+            return written[0] == "/" and before == "<"
+        is_an_extension = written != ".env" and written[1:] in _EXTENSIONS.split()
+        return is_an_extension or before in (")", "]") or after in ("(", "[")
 
     def _service(self, at: int) -> Entity | None:
         """A project's own service, which has one name as "billing service" and as "serviço de billing"."""
@@ -163,7 +188,19 @@ class _Reader:
         stop = self._end_of_name(at)
         if self._word(at - 1) in _TITLES or self._word(stop) in _PERSONAL_VERBS:
             return self._as_written(EntityType.PERSON, at, stop)
-        return None if self._opens_sentence(at) else self._as_written(EntityType.NAME, at, stop)
+        is_everyday = _EVERYDAY_WORDS.issuperset(self.words[at:stop])
+        if is_everyday or self._opens_sentence(at) or self._is_in_title_case(at):
+            return None
+        return self._as_written(EntityType.NAME, at, stop)
+
+    def _is_in_title_case(self, at: int) -> bool:
+        """In a heading where every long word has a capital, a capital tells nothing."""
+        position = self.tokens[at].start()
+        before = self.text[max(0, position - _LONGEST_HEADING) : position].rpartition("\n")[2]
+        after = self.text[position : position + _LONGEST_HEADING].partition("\n")[0]
+        if before.count("**") % 2:
+            return not _LOWER_CASE_WORD.search(before.rpartition("**")[2] + after.partition("**")[0])
+        return before.startswith("#") and not _LOWER_CASE_WORD.search(before + after)
 
     def _is_proper(self, at: int) -> bool:
         written = self.tokens[at][0]
