@@ -9,9 +9,9 @@ from soneca.host.settings import Section
 from soneca.knowledge import admission, closing, compiler, requests
 from soneca.knowledge.findings import Completion, Draft, Finding, Retraction
 from soneca.model.event import Noted
-from soneca.model.item import Authority, Item, Scope
+from soneca.model.item import Authority, Item, Scope, Status
 from soneca.model.turn import Message, Role
-from soneca.store import log, notes, turns
+from soneca.store import items, log, notes, turns
 from soneca.store.access import Access
 from soneca.store.events import Logged
 from soneca.store.transaction import Tx
@@ -46,6 +46,15 @@ def from_new_events(access: Access, added: Sequence[Logged]) -> int:
                 created += len(take(access, findings, new[0].agent))
                 created += len(_take_news(access, tx, new, findings))
     return created
+
+
+def has_retired(access: Access, added: Sequence[Logged]) -> bool:
+    """Whether one of the project's items has ended since these events were logged."""
+    if not added:
+        return False
+    with access.read() as tx:
+        ending = items.ending(tx, tx.space, after=added[0].seq)
+    return any(item.status is Status.DEPRECATED or item.replaced_on_branch for item in ending)
 
 
 def _take_news(access: Access, tx: Tx, messages: Sequence[Message], found: Sequence[Finding]) -> list[Item]:
