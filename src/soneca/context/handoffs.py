@@ -58,7 +58,9 @@ def waiting(tx: Tx, session: str | None) -> list[Item]:
         else []
     )
     closed = (
-        s.started for s in own if s.started > found[-1].valid_from and episodes.stored(tx, Kind.SESSION, s.id)
+        s.started
+        for s in own
+        if found[-1].valid_from < s.started <= tx.now and episodes.stored(tx, Kind.SESSION, s.id)
     )
     taken = max(closed, default=None)
     return [item for item in found if taken is None or item.valid_from >= taken][:_MOST_WAITING]

@@ -15,7 +15,7 @@ from soneca.model.browsing import Inspection, Sent
 from soneca.model.pack import Served
 from soneca.model.search import Hit
 from soneca.model.turn import Role
-from soneca.store import surveys, turns
+from soneca.store import notes, turns
 from soneca.store.access import Access
 from soneca.store.transaction import Tx
 
@@ -34,7 +34,7 @@ _decode_cost = msgspec.json.Decoder(_Cost).decode
 def inspections(access: Access, limit: int, offset: int) -> list[Inspection]:
     settings = access.settings.section(ContextSettings)
     with access.read() as tx:
-        bodies = surveys.newest_notes(tx, served.NOTE, limit, offset)
+        bodies = notes.last_under(tx, served.NOTE, limit, offset)
         packs = [msgspec.json.decode(body, type=Served) for body in bodies]
         # The record holds only a digest of the prompt, so that erasing the turn erases the words.
         prompts = {
@@ -72,7 +72,7 @@ def sent(tx: Tx, days: int) -> list[Sent]:
 
 def _costs(tx: Tx) -> Iterator[_Cost]:
     for offset in count(0, _AT_ONCE):
-        bodies = surveys.newest_notes(tx, served.NOTE, _AT_ONCE, offset)
+        bodies = notes.last_under(tx, served.NOTE, _AT_ONCE, offset)
         yield from map(_decode_cost, bodies)
         if len(bodies) < _AT_ONCE:
             return

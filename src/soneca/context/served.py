@@ -11,7 +11,7 @@ from soneca.model.event import Noted
 from soneca.model.item import Span
 from soneca.model.pack import Pack, Served
 from soneca.model.turn import key_of
-from soneca.store import layers, log, spaces
+from soneca.store import log, notes, spaces
 from soneca.store.access import Access
 
 NOTE = "served/"
@@ -62,6 +62,6 @@ def digest(access: Access, prompt: str) -> str:
 
 def latest(access: Access, limit: int, session: str | None) -> list[Served]:
     with access.read() as tx:
-        found = layers.last_notes(tx, NOTE, _SEARCHED if session else limit)
-    entries = msgspec.convert(found, list[Served])
+        found = notes.last_under(tx, NOTE, _SEARCHED if session else limit)
+    entries = (msgspec.json.decode(body, type=Served) for body in found)
     return [entry for entry in entries if session in (None, entry.session)][:limit]

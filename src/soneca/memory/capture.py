@@ -13,6 +13,7 @@ from soneca.memory.sleep import after_retiring
 from soneca.model.reports import ImportReport, Progress
 from soneca.model.turn import Message, Session, Turn
 from soneca.store import turns as stored
+from soneca.store.recovery import backups
 
 
 class Capture(Base):
@@ -43,6 +44,7 @@ class Capture(Base):
         chosen = arguments.paths(paths) or formats.history_of(access.project)
         report = importing.ingest(access, chosen, learning.from_new_events, progress, claims.take)
         after_retiring(access)
+        backups.take_if_due(access.database)
         return report
 
     def export(self) -> Iterator[str]:

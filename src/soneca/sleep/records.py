@@ -9,7 +9,7 @@ import msgspec
 
 from soneca.model.event import Noted
 from soneca.model.sleep import Problem, Scored, Stage
-from soneca.store import cursors, log, notes, surveys
+from soneca.store import cursors, log, notes
 from soneca.store.transaction import Tx
 
 SPARED_FOR = timedelta(days=30)
@@ -70,9 +70,7 @@ def save(tx: Tx, record: Record) -> None:
 
 
 def newest(tx: Tx, limit: int | None, offset: int = 0) -> list[Record]:
-    return [
-        msgspec.json.decode(body, type=Record) for body in surveys.newest_notes(tx, _RECORD, limit, offset)
-    ]
+    return [msgspec.json.decode(body, type=Record) for body in notes.last_under(tx, _RECORD, limit, offset)]
 
 
 def backwards(tx: Tx) -> Iterator[Record]:

@@ -33,7 +33,8 @@ def next_check(tx: Tx, hours: int) -> datetime:
     """Before the first sleep, the hours count from the oldest session."""
     last = records.newest(tx, 1)
     since = last[0].at if last else min(ledger.pending(tx).values(), default=tx.now)
-    return since + timedelta(hours=hours)
+    # After the clock has gone back, nothing tells how long it has been.
+    return since + timedelta(hours=hours) if since <= tx.now else tx.now
 
 
 def was_asked(access: Access) -> bool:

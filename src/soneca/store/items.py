@@ -11,7 +11,7 @@ from datetime import datetime
 from typing import Any
 
 import msgspec
-from sqlalchemy import ColumnElement, Select, func, or_, select
+from sqlalchemy import ColumnElement, func, or_, select
 
 from soneca.host import branches
 from soneca.host.locale import tr
@@ -21,7 +21,7 @@ from soneca.model.event import Cited, ItemChanged
 from soneca.model.graph import Edge
 from soneca.model.item import EPISODIC, Item, Kind, Status
 from soneca.model.turn import key_of
-from soneca.store import graph, turns
+from soneca.store import chronology, graph, turns
 from soneca.store.schema import micros
 from soneca.store.schema.state import citations, item_files, item_terms, items
 from soneca.store.transaction import Tx
@@ -111,8 +111,6 @@ def where(
     kinds: Collection[Kind] = (),
     archived: bool | None = None,
     session: str | None = None,
-    idle_since: datetime | None = None,
-    branched: bool = False,
     pinned: bool = False,
     expired_by: datetime | None = None,
     limit: int | None = None,
@@ -132,15 +130,20 @@ def where(
         conditions.append(func.coalesce(items.c.archived, False) == archived)
     if session is not None:
         conditions.append(items.c.session == session)
-    if idle_since is not None:
-        conditions.append(items.c.touched_at <= micros(idle_since))
-    conditions += [
-        flag for flag, wanted in ((items.c.branched, branched), (items.c.pinned, pinned)) if wanted
-    ]
+    if pinned:
+        conditions.append(items.c.pinned)
     if expired_by is not None:
         conditions.append(items.c.expires_at <= micros(expired_by))
-    found = _select(tx, *conditions, limit=limit, offset=offset)
-    return [item for item in found if item.status in statuses] if statuses else found
+    if not statuses:
+        return _select(tx, *conditions, limit=limit, offset=offset)
+    # The status of some depends on the branch and the clock, so a page may take more rows than it gives.
+    end = rows = None if limit is None else offset + limit
+    while True:
+        stored = _newest(tx, conditions, rows, 0)
+        fitting = [item for item in stored if _here_and_now(tx, item).status in statuses]
+        if rows is None or len(stored) < rows or len(fitting) >= (end or 0):
+            return _complete(tx, fitting[offset:end])
+        rows *= 4
 
 
 def learned_in(tx: Tx, session: str, since: datetime | None) -> list[str]:
@@ -257,9 +260,13 @@ def _save(tx: Tx, space: int, seq: int, changed_seq: int, item: Item) -> None:
 
 
 def _select(tx: Tx, *conditions: Any, limit: int | None = None, offset: int = 0) -> list[Item]:
-    query: Select[Any] = select(items.c.body).where(items.c.space.in_(tx.spaces), *conditions)
-    query = query.order_by(items.c.valid_from.desc(), items.c.seq.desc()).limit(limit).offset(offset or None)
-    return _complete(tx, [_decode(body) for body in tx.connection.scalars(query)])
+    return _complete(tx, _newest(tx, conditions, limit, offset))
+
+
+def _newest(tx: Tx, conditions: Iterable[Any], limit: int | None, offset: int) -> list[Item]:
+    chosen = select(items.c.body).where(items.c.space.in_(tx.spaces), *conditions)
+    query = chronology.stamped(tx, chosen, items.c.valid_from, items.c.seq, items.c.touched_at)
+    return [_decode(row.body) for row in chronology.newest_first(tx, query, limit, offset)]
 
 
 def _bare(tx: Tx, ids: Iterable[str]) -> list[Item]:

@@ -34,3 +34,9 @@ def under(tx: Tx, prefix: str, *, personal: bool = False) -> dict[str, Any]:
         query.order_by(notes.c.name), {"space": tx.personal if personal else tx.space}
     )
     return {name.removeprefix(prefix): msgspec.json.decode(value) for name, value in rows}
+
+
+def last_under(tx: Tx, prefix: str, limit: int | None, offset: int = 0) -> list[bytes]:
+    """The JSON of the notes under a prefix, last name first: the end of a long run, such as of packs."""
+    query = select(notes.c.value).where(notes.c.space == tx.space, notes.c.name.between(prefix, prefix + "~"))
+    return list(tx.connection.scalars(query.order_by(notes.c.name.desc()).limit(limit).offset(offset)))

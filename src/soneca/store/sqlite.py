@@ -60,6 +60,10 @@ class SQLite(Database):
                 tr("Start this program again.", "Inicie este programa de novo."),
             )
         driver = driver_of(connection)
+        if write and isinstance(driver, _Frozen):
+            raise self._failure(
+                tr("nothing can be written there", "nada pode ser gravado ali"), check_the_disk()
+            )
         if write:
             driver.execute(f"PRAGMA synchronous={'FULL' if durable else 'NORMAL'}")
         if not patient:

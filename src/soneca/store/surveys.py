@@ -76,12 +76,5 @@ def links(tx: Tx, edges: Collection[Edge]) -> list[Link]:
     return [Link(source, Edge(edge), target) for source, edge, target in tx.connection.execute(query)]
 
 
-def newest_notes(tx: Tx, prefix: str, limit: int | None, offset: int = 0) -> list[bytes]:
-    """The JSON of the notes under a prefix, last name first."""
-    note = state.notes.c
-    query = select(note.value).where(note.space == tx.space, note.name.between(prefix, prefix + "~"))
-    return list(tx.connection.scalars(query.order_by(note.name.desc()).limit(limit).offset(offset)))
-
-
 def _stored(tx: Tx, *conditions: Any) -> list[Item]:
     return [_decode(body) for body in tx.connection.scalars(select(_ITEM.body).where(*conditions)).all()]

@@ -72,8 +72,9 @@ def prepared(name: str, *, fetch: bool) -> Path:
                 f"Não foi possível preparar o modelo {name}: {reason}",
             ),
             remedy=tr(
-                "Check its name and the connection, then run `soneca index`.",
-                "Confira o nome e a conexão e rode `soneca index`.",
+                f"Check its name, the connection, and that {cache_dir()} is writable and has room; "
+                "then run `soneca index`.",
+                f"Confira o nome, a conexão e se {cache_dir()} é gravável e tem espaço; rode `soneca index`.",
             ),
         ) from error
     return place
