@@ -33,10 +33,12 @@ _HOMES = {
 }
 
 
-def __getattr__(name: str) -> object:
-    if name not in __all__:
-        raise AttributeError(f"module 'soneca' has no attribute {name!r}")
-    return getattr(import_module(f"soneca.{_HOMES.get(name, 'model.errors')}"), name)
+if not TYPE_CHECKING:  # A type checker would take any misspelt name for one that this makes.
+
+    def __getattr__(name: str) -> object:
+        if name not in __all__:
+            raise AttributeError(f"module 'soneca' has no attribute {name!r}")
+        return getattr(import_module(f"soneca.{_HOMES.get(name, 'model.errors')}"), name)
 
 
 def __dir__() -> list[str]:

@@ -248,11 +248,14 @@ def test_copilot_reads_and_records_nothing(server, hook, memory, project, transc
     assert memory.status().turns == 0
 
 
-def test_claude_codes_hook_gives_way_to_the_callers_own(server, cli, hook, memory):
+def test_claude_codes_hook_gives_way_to_the_callers_own(server, cli, hook, memory, home):
     memory.remember(RULE, kind="rule")
     assert RULE in hook("claude-code", "sessionStart", cursor_version="3.20")["additional_context"]
     cli("init", "--client", "cursor")
     assert hook("claude-code", "sessionStart", session="s2", cursor_version="3.20") == {}
+    own = home / ".cursor/hooks.json"
+    own.write_text(own.read_text(), encoding="utf-16")
+    assert hook("claude-code", "sessionStart", session="s3", cursor_version="3.20") == {}
 
 
 def test_a_client_with_no_right_to_record_is_not_recorded(server, hook, memory, transcript, configure):

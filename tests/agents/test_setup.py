@@ -81,7 +81,7 @@ def test_init_connects_every_installed_client_and_says_what_is_left(cli, install
         assert shutil.which(server["command"])
         assert "mcp" in server["args"]
     codex = tomllib.loads((home / ".codex/config.toml").read_text(encoding="utf-8"))
-    assert "SONECA_HOME" in codex["mcp_servers"]["soneca"]["env_vars"]
+    assert {"SONECA_HOME", "SONECA_DATABASE_URL"} <= set(codex["mcp_servers"]["soneca"]["env_vars"])
     assert (home / ".config/opencode/plugins/soneca.js").is_file()
     for name in ("CLAUDE.md", "AGENTS.md", "GEMINI.md"):
         assert "Before an important decision, search" in (project / name).read_text(encoding="utf-8")

@@ -57,7 +57,7 @@ def cause_of(error: BaseException) -> str:
         remedy = tr("Check the disk and the permissions.", "Confira o disco e as permissões.")
         return f"{error.filename or ''} {error.strerror or type(error).__name__}. {remedy}"
     # Any other message might quote the prompt, so only the place is kept.
-    places = [
-        f"{Path(frame.filename).name}:{frame.lineno}" for frame in traceback.extract_tb(error.__traceback__)
-    ]
-    return f"{type(error).__name__} ({' < '.join(places[:-4:-1])})."
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename[:1] != "<"]
+    places = " < ".join(f"{Path(frame.filename).name}:{frame.lineno}" for frame in frames[:-4:-1])
+    module = f" {error.name}" if isinstance(error, ImportError) and error.name else ""
+    return f"{type(error).__name__}{module} ({places})."

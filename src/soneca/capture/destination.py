@@ -1,6 +1,5 @@
 """The file that an export is written to."""
 
-import os
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import BinaryIO
@@ -12,9 +11,8 @@ from soneca.model.errors import BadInput
 _HEAD = 400  # Bytes.
 
 
-def destination(name: str, *, force: bool) -> AbstractContextManager[BinaryIO]:
+def destination(path: Path, *, force: bool) -> AbstractContextManager[BinaryIO]:
     """It takes the place of an empty file or an earlier export, and only once it is whole."""
-    path = Path(os.path.expanduser(name))  # noqa: PTH111 - Path's own fails on a name such as "~old".
     if path.exists() and not path.is_file():  # A pipe or a device.
         return path.open("wb")
     if path.exists() and not force and not _is_replaceable(path):

@@ -8,6 +8,7 @@ from soneca.cli import output
 from soneca.cli.app import Call, command
 from soneca.cli.items import SHORT, as_json, print_items
 from soneca.host.locale import tr
+from soneca.language.cutting import on_one_line
 
 if TYPE_CHECKING:
     from soneca.model.agents import Recent
@@ -60,6 +61,6 @@ def _print(recent: "Recent", stamp: str) -> None:
         what = tr("brief", "resumo inicial") if injection.is_brief else tr("pack", "pacote")
         output.say(f"{local(injection.at):{stamp}}  {injection.agent}  {what}, {injection.tokens} tokens")
         for id, text in injection.quoted.items():
-            output.say(f"    {id[:8]:8}  {output.shortened(text, SHORT)}")
+            output.say(f"    {id[:8]:8}  {on_one_line(text, SHORT)}")
     output.say(tr("\nLearned", "\nAprendido") + ("" if recent.learned else tr(": nothing.", ": nada.")))
     print_items(recent.learned, headed=False, short=True)

@@ -15,6 +15,7 @@ import click
 from soneca.cli import output, usage
 from soneca.host.environment import variable
 from soneca.host.locale import tr
+from soneca.language.cutting import on_one_line
 from soneca.model.errors import NotFound, SonecaError
 
 if TYPE_CHECKING:
@@ -128,7 +129,7 @@ def run() -> None:
         remedy = tr(
             "Check the path, its permissions and the disk.", "Confira o caminho, as permissões e o disco."
         )
-        named = f"{output.shortened(str(error.filename), _LONGEST_PATH)}: " if error.filename else ""
+        named = f"{on_one_line(str(error.filename), _LONGEST_PATH)}: " if error.filename else ""
         _fail(f"{named}{error.strerror or error}. {remedy}", 1)
     except Exception as error:
         if variable("SONECA_DEBUG") == "1":

@@ -68,12 +68,13 @@ def import_(call: Call, paths: tuple[str, ...], user: str | None) -> None:
 )
 def export(call: Call, file: str | None, user: str | None, force: bool) -> None:
     from soneca.capture.destination import destination
+    from soneca.memory import arguments
 
     with call.memory(user=user) as memory:
         if file is None or file == "-":
             _write(memory, sys.stdout.buffer)
             return
-        with destination(file, force=force) as stream:
+        with destination(arguments.path(file), force=force) as stream:
             count = _write(memory, stream)
     call.show(
         {"file": file, "events": count},

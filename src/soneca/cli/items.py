@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from soneca.cli import output
 from soneca.host.clock import day
 from soneca.host.locale import tr
+from soneca.language.cutting import on_one_line
 
 if TYPE_CHECKING:
     from soneca.memory import Memory
@@ -24,7 +25,7 @@ def print_items(found: Iterable["Item"], *, headed: bool = True, short: bool = F
 
     def text(item: "Item") -> str:
         is_cut = short or item.kind in ("session", "checkpoint")
-        return output.shortened(item.text, SHORT) if is_cut else item.text
+        return on_one_line(item.text, SHORT) if is_cut else item.text
 
     headings = ("Id", tr("Date", "Data"), tr("Kind", "Tipo"), tr("Status", "Estado"), tr("Text", "Texto"))
     rows = [

@@ -23,12 +23,6 @@ def make_streams_safe() -> None:
             stream.reconfigure(errors="backslashreplace")
 
 
-def shortened(text: str, longest: int) -> str:
-    """On one line, and cut to so many characters."""
-    line = " ".join(text.split())
-    return line if len(line) <= longest else line[: longest - 1] + "…"
-
-
 def say(text: str = "") -> None:
     print(_CONTROLS.sub("", text))
 

@@ -141,7 +141,7 @@ def _show_changes(changes: Sequence["Change"], whole: bool) -> None:
         shown = found if whole or action in ("merged", "retired", "forgotten") else found[:_SHOWN]
         output.say(f"\n{labels[action]} ({len(found)})")
         for change in shown if whole or action != "summarised" else ():
-            text = output.shortened(change.text, _LONGEST_TEXT)
+            text = on_one_line(change.text, _LONGEST_TEXT)
             evidence = ", ".join(id[:8] for id in change.evidence[:_MOST_EVIDENCE])
             output.say(
                 f"  {change.id}  {text}\n      {change.reason}" if text else f"  {change.id}  {change.reason}"

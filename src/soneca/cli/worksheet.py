@@ -1,7 +1,6 @@
 """The command through which an agent without MCP, or a script, answers worksheets."""
 
 import sys
-from pathlib import Path
 
 import click
 
@@ -25,6 +24,7 @@ from soneca.host.locale import tr
 )
 def worksheet(call: Call, id: str | None, file: str | None, budget: int) -> None:
     from soneca.host.files import decode
+    from soneca.memory import arguments
 
     with call.memory() as memory:
         if id is None:
@@ -33,7 +33,7 @@ def worksheet(call: Call, id: str | None, file: str | None, budget: int) -> None
             done = tr("Everything has been read.", "Tudo já foi lido.")
             call.show(sheet, done if sheet.is_empty else f"{sheet.instructions}\n{how}\n\n{sheet.material}")
             return
-        answer = sys.stdin.buffer.read() if file in (None, "-") else Path(str(file)).expanduser().read_bytes()
+        answer = sys.stdin.buffer.read() if file in (None, "-") else arguments.path(file).read_bytes()
         marked = memory.hand_in(id, decode(answer))
     rows = [
         (tr("New items", "Itens novos"), " ".join(marked.added) or 0),

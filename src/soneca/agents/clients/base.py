@@ -60,7 +60,7 @@ class Client(ABC):
 
     def has_own_hooks(self) -> bool:
         try:
-            return f"hook {self.name}".encode() in self.hooks_file.read_bytes()
+            return f"hook {self.name}" in read_text(self.hooks_file)
         except OSError:
             return False
 

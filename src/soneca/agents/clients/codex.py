@@ -16,7 +16,8 @@ from soneca.host.files import read_text
 from soneca.host.locale import tr
 
 # An MCP server gets little more than HOME, PATH and LANG unless they are named.
-_PASSED_ON = ["SONECA_HOME", "SONECA_CACHE", "SONECA_LANG", "SONECA_AUTO", "XDG_DATA_HOME", "XDG_CACHE_HOME"]
+_PASSED_ON = ["SONECA_HOME", "SONECA_CACHE", "SONECA_DATABASE_URL", "SONECA_LANG", "SONECA_AUTO"]
+_PASSED_ON += ["XDG_DATA_HOME", "XDG_CACHE_HOME"]
 #: Its hook is not told the exit code, and an error in what these print is only text in a file.
 _SHOWS_FILES = re.compile(
     r"\s*(?:cat|sed|nl|head|tail|rg|grep|type|Get-Content|git (?:log|diff|show|grep))\b"
