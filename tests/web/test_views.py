@@ -44,6 +44,15 @@ def test_an_empty_memory_says_what_to_do_in_the_browsers_language(owner, languag
         assert 'class="empty"' in page
 
 
+def test_each_visitor_gets_their_own_language_whoever_came_first(owner, lived, memory):
+    memory.set_focus(focus="Ship the thumbnails")
+    memory.brief()
+    for language, turn, focus in (("en", "turn", "the focus"), ("pt", "turno", "o foco")):
+        owner.headers["accept-language"] = language
+        assert f'<span class="tag">{turn}</span>' in owner.read("search", q="invoices")
+        assert f": {focus}</p>" in owner.read("packs")
+
+
 def test_looking_changes_nothing(owner, lived, memory):
     before = list(memory.export())
     for path in lived.paths:
