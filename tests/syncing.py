@@ -1,7 +1,10 @@
 """What the tests of sync share."""
 
 import json
+import re
 from pathlib import Path
+
+_DATABASE = re.compile(r"\.db|\.bak$")
 
 
 def texts(memory, status=None):
@@ -31,6 +34,6 @@ def lines_of(remote):
 
 
 def files_with(folder, words):
-    """But for the database: closing it here would drop the locks of SQLite."""
-    files = (file for file in folder.rglob("*") if file.is_file() and ".db" not in file.name)
+    """But for the database, which the server shares, and its backups. Closing it drops its locks."""
+    files = (file for file in folder.rglob("*") if file.is_file() and not _DATABASE.search(file.name))
     return [file.name for file in files if words.lower().encode() in file.read_bytes().lower()]

@@ -12,7 +12,7 @@ from soneca.model.item import Authority
 from soneca.model.team import Deed
 from soneca.server.refusals import as_json
 from soneca.server.visits import Visit, serve
-from soneca.sync import serving
+from soneca.sync import paging, serving
 from soneca.sync.merging import Powers
 from soneca.sync.wire import PULL, PUSH, Change, Entry, Erasure, Pull, Push, Verdict
 
@@ -49,7 +49,7 @@ def _push(visit: Visit, body: bytes) -> Response:
 
 def _pull(visit: Visit, body: bytes) -> Response:
     with visit.doing("sync/pull", Right.READ, Deed.READ):
-        page = serving.page(visit.access, decoded(body, Pull))
+        page = paging.page(visit.access, decoded(body, Pull))
         visit.touched(item.id for item in page.items)
     return as_json(page)
 

@@ -1,29 +1,26 @@
-"""The team server's side of a sync: taking a push, and giving a page of what has changed."""
+"""The team server's side of a push: each change, turn and erasure, as far as the token allows."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import groupby
-from typing import cast
 
 from msgspec import structs
 
 from soneca.knowledge import learning
 from soneca.knowledge.sharing import COPY
 from soneca.model.event import PAYLOAD_VERSION, Event, type_of
-from soneca.model.item import Authority, Item, Scope
+from soneca.model.item import Authority, Item
 from soneca.model.turn import Message, Origin, key_of
-from soneca.store import gate, log, notes, spaces, syncing, turns
+from soneca.store import gate, log, notes, syncing, turns
 from soneca.store.access import Access
 from soneca.store.tombstones import Tombstone
 from soneca.store.transaction import Tx
 from soneca.sync import sharing
 from soneca.sync.merging import REPLICA, Merge, Powers
-from soneca.sync.wire import Change, Circle, Entry, Erasure, Outcome, Page, Pull, Push, Pushed, Said, Verdict
+from soneca.sync.wire import Change, Entry, Erasure, Outcome, Push, Pushed, Said, Verdict
 
 #: Carries out an erasure that was decided elsewhere. It lives above this package.
 Eraser = Callable[[Tombstone], object]
-
-_EVENTS_IN_A_PAGE = 500
 
 
 def take(access: Access, push: Push, powers: Powers, erase: Eraser) -> Pushed:
@@ -45,49 +42,6 @@ def take(access: Access, push: Push, powers: Powers, erase: Eraser) -> Pushed:
             standing = sharing.standing_of(tx, item) if item and sharing.may_leave(item) else None
             outcomes.append(Outcome(entry.id, verdict, standing))
     return Pushed(tuple(outcomes))
-
-
-def page(access: Access, pull: Pull) -> Page:
-    """Items as they now stand, and erasures. Turns stay on the server."""
-    if pull.circle is None:
-        return structs.replace(_page(access, pull), circles=dict(_ends_of_circles(access)))
-    if space := dict(access.circles).get(Scope(pull.circle)):
-        return _page(access.inside(space), pull)
-    return Page(position=0, mark="", restarted=True)
-
-
-def _ends_of_circles(access: Access) -> Iterator[tuple[Circle, str]]:
-    for scope, space in access.circles:
-        with access.inside(space).read() as tx:
-            yield cast("Circle", scope.value), _mark(tx, spaces.get(tx, space).head)
-
-
-def _page(access: Access, pull: Pull) -> Page:
-    with access.read() as whole:
-        tx = sharing.confined(whole)
-        restarted = _mark(tx, pull.after) != pull.mark
-        head = spaces.get(tx, tx.space).head
-        happened = syncing.happenings(
-            tx, 0 if restarted else pull.after, head, turns=False, limit=_EVENTS_IN_A_PAGE
-        )
-        position = happened[-1].seq if len(happened) == _EVENTS_IN_A_PAGE else head
-        ids = sharing.touched(happened)
-        held = sharing.stored(tx, ids)
-        leaving = (held[id] for id in ids if id in held and sharing.may_leave(held[id]))
-        return Page(
-            position=position,
-            mark=_mark(tx, position),
-            more=position < head,
-            restarted=restarted,
-            items=tuple(filter(None, (sharing.shared(tx, item) for item in leaving))),
-            erasures=tuple(
-                sharing.erasure_of(each, each.items, each.turns) for each in sharing.erasures_in(happened)
-            ),
-        )
-
-
-def _mark(tx: Tx, position: int) -> str:
-    return key_of(syncing.id_at(tx, position)) if position else ""
 
 
 def _write(access: Access, replica: str, entries: Sequence[Entry], powers: Powers) -> list[Verdict]:

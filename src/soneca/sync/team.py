@@ -23,6 +23,7 @@ from soneca.sync import adopting, outgoing, sharing
 from soneca.sync.circles import Circles
 from soneca.sync.contact import Contact
 from soneca.sync.fallback import Fallback
+from soneca.sync.notices import notices_of
 from soneca.sync.serving import Eraser
 from soneca.sync.settings import Remotes, SyncSettings
 from soneca.sync.wire import (
@@ -45,7 +46,6 @@ _T = TypeVar("_T")
 _PUSHED, _PULLED, _JOINED = "sync/pushed", "sync/pulled", "sync/joined"
 _BATCH_BYTES = 400_000
 _PATIENCE = 1.5  # Seconds of trying again, for a server that is restarting or asks for a pause.
-_NAMED_IN_A_NOTICE = 5
 
 
 class Team:
@@ -138,18 +138,18 @@ class Team:
     def _drain(self, head: int) -> None:
         """The position moves only at the end, so a fallback that is lost is worked out again."""
         queue, done = self.fallback.read(), 0
-        untaken: list[tuple[Entry, Verdict]] = []
+        verdicts: list[tuple[Entry, Verdict]] = []
         try:
             for batch in _batches(queue):
                 outcomes = self._push(batch)
                 with self._access.write() as tx:
                     self._confirm(sharing.confined(tx), batch, outcomes)
-                untaken += [(entry, outcome.verdict) for entry, outcome in zip(batch, outcomes, strict=True)]
+                verdicts += [(entry, outcome.verdict) for entry, outcome in zip(batch, outcomes, strict=True)]
                 done += len(batch)
         finally:
             if done:
                 self.fallback.keep(queue[done:])
-                self.contact.notify(_notices(untaken))
+                self.contact.notify(notices_of(verdicts))
         with self._access.write(durable=False) as tx:
             cursors.put(tx, _PUSHED, Cursor(head))
 
@@ -254,37 +254,3 @@ def _batches(queue: Sequence[Entry]) -> Iterator[list[Entry]]:
         batch.append(entry)
         size += weight
     yield from filter(None, [batch])
-
-
-def _notices(verdicts: Sequence[tuple[Entry, Verdict]]) -> list[str]:
-    """They name ids and quote nothing, since they are kept outside the store."""
-    grouped: dict[str, list[str]] = {}
-    for entry, verdict in verdicts:
-        if matter := _matter(entry, verdict):
-            grouped.setdefault(matter, []).append(entry.item.id if isinstance(entry, Change) else entry.id)
-    return [
-        f"{matter} ({len(ids)}: {', '.join(ids[:_NAMED_IN_A_NOTICE])}{'…' * (len(ids) > _NAMED_IN_A_NOTICE)})"
-        for matter, ids in grouped.items()
-    ]
-
-
-def _matter(entry: Entry, verdict: Verdict) -> str:
-    if isinstance(entry, Erasure) and verdict is not Verdict.APPLIED:
-        return tr(
-            "The server still holds some of what was erased: a token with `--role administer` can erase it",
-            "O servidor ainda guarda parte do que foi apagado: um token com `--role administer` pode apagar",
-        )
-    return {
-        Verdict.LIMITED: tr(
-            "The server took these only as proposals: the token lacks the authority or the right",
-            "O servidor só aceitou estes como propostas: falta ao token a autoridade ou o direito",
-        ),
-        Verdict.REFUSED: tr(
-            "The server refused these: the token only reads, or they are too large",
-            "O servidor recusou estes: o token só lê, ou são grandes demais",
-        ),
-        Verdict.ERASED: tr(
-            "The server refused these, which the team has erased",
-            "O servidor recusou estes, que a equipe apagou",
-        ),
-    }.get(verdict, "")
