@@ -16,7 +16,7 @@ services:
     command: [soneca, serve, --host, 0.0.0.0, --port, "8000", --allow-host, "${SONECA_DOMAIN:?}"]
     environment:
       SONECA_DATABASE_URL: postgresql://soneca:${POSTGRES_PASSWORD}@postgres/soneca
-    volumes: [models:/models]
+    volumes: [models:/models, unfinished:/data]
     depends_on:
       postgres: {condition: service_healthy}
     deploy: {replicas: 2}
@@ -43,4 +43,5 @@ configs:
 volumes:
   database:
   models:
+  unfinished:  # erasures that were cut short or put off
   certificates:
