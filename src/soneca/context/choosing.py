@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from itertools import chain
 
 from soneca.context import episodes, lines, neighbours, standing
-from soneca.context.desk import SENTENCE, Desk
+from soneca.context.desk import Desk
+from soneca.context.excerpts import narrowed_to
 from soneca.context.found import Found
 from soneca.context.frame import Line
 from soneca.context.signals import says
@@ -16,7 +17,6 @@ from soneca.language.terms import terms
 from soneca.language.tokens import clip
 from soneca.model.item import EPISODIC, Item, Kind, Span, Status
 from soneca.model.pack import Block, Plan
-from soneca.model.search import Hit
 from soneca.store import items, turns
 from soneca.store.access import Access
 from soneca.store.transaction import Tx
@@ -28,7 +28,7 @@ _PREFERRED = 1.3
 _WORTH = {Status.VALIDATED: 2.0, Status.DISPUTED: 1.5, Status.PROPOSED: 1.3, Status.DEPRECATED: 1.0}
 _SUMMARY_WORTH = 0.7
 _EVIDENCE_TOKENS = 70
-_WHOLE_EXCERPTS, _NARROW = 2, 240  # characters
+_WHOLE_EXCERPTS = 2
 _TURNS_READ, _SESSIONS_TRIED = 60, 5
 
 
@@ -91,7 +91,7 @@ class Chooser:
     def _excerpts(self, entries: Sequence[Found]) -> dict[str, Line]:
         """What replaced a claim is quoted in the same line, so that neither can be cut from the other."""
         said, best = set(terms(self.prompt)), sorted(entry.hit.score for entry in entries)[-_WHOLE_EXCERPTS:]
-        cut = [e.hit if e.hit.score >= best[0] else _narrowed(e.hit, said) for e in entries]
+        cut = [e.hit if e.hit.score >= best[0] else narrowed_to(said, e.hit) for e in entries]
         hits = stale.annotate(self.access, cut) if cut else []
         quoted = [id for hit in hits for id in hit.replaced_by]
         barred = (
@@ -122,23 +122,6 @@ class Chooser:
                     turn, clip(words, _EVIDENCE_TOKENS), Block.EPISODES, label=label, quota=EVIDENCE
                 )
                 yield replace(line, requires=(lines.item_line(item),))
-
-
-def _narrowed(hit: Hit, said: set[str]) -> Hit:
-    """The sentences of a passage that hold most of the prompt's terms. A runner-up only has to be a lead."""
-    if len(hit.text) <= _NARROW * 1.2:
-        return hit
-    sentences = list(SENTENCE.finditer(hit.text))
-    held = [said.intersection(terms(sentence[0])) for sentence in sentences]
-    runs = []
-    for first, opening in enumerate(sentences):
-        last = max(
-            n for n, each in enumerate(sentences) if n == first or each.end() - opening.start() <= _NARROW
-        )
-        start, end = opening.start(), sentences[last].end()
-        runs.append((len(set().union(*held[first : last + 1])), end - start > _NARROW / 2, -start, end))
-    *_, start, end = max(runs)
-    return replace(hit, text=hit.text[-start:end], start=hit.start - start, end=hit.start + end)
 
 
 def principles(tx: Tx, most: int) -> Iterator[Line]:

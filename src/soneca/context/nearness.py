@@ -3,7 +3,7 @@
 Nearness is in standard deviations of the cosine, plus the share of the statement's words that recur.
 """
 
-from functools import cached_property
+from functools import cached_property, lru_cache
 from math import log
 
 import numpy as np
@@ -22,7 +22,7 @@ from soneca.recall import embedding
 from soneca.recall.arrays import Floats, Ints, best, unit
 from soneca.recall.catalog import KINDS, NOBODY, Catalog
 from soneca.recall.keywords import postings_of
-from soneca.recall.texts import hit_of, passages_at
+from soneca.recall.texts import Passage, hit_of, passages_at
 from soneca.recall.vectors import MISSING
 from soneca.store import index
 from soneca.store.access import Access
@@ -48,6 +48,7 @@ class Nearness:
         self._tx, self._catalog, self._meaning = tx, catalog, meaning
         self._embedder = embedding.embedder_of(access) if meaning else None
         self._holders: dict[str, Ints] = {}
+        self._passages: dict[int, Passage] = {}
 
     def later_than(self, statement: Found, bar: float) -> list[Hit]:
         """Those that reach the bar, the nearest first."""
@@ -126,16 +127,18 @@ class Nearness:
         """One that tells of a change gets its `leeway`."""
         chosen = best(np.where(margins + leeway >= 0, margins, np.float32(-np.inf)), _READ)
         numbers = self._catalog.entries.first[entries[chosen]]
-        passages = passages_at(self._tx, self._catalog, numbers) if len(chosen) else {}
+        if unread := [number for number in numbers.tolist() if number not in self._passages]:
+            self._passages |= passages_at(self._tx, self._catalog, np.array(unread))
         reaching = []
         for place, number in zip(chosen.tolist(), numbers.tolist(), strict=True):
-            if number in passages:
-                hit = hit_of(passages[number], score, Signals())
+            if number in self._passages:
+                hit = hit_of(self._passages[number], score, Signals())
                 margin = margins[place] + leeway[place] * _tells_of_change(hit.text)
                 reaching += [(margin, hit)] if margin >= 0 else []
         return [hit for _, hit in sorted(reaching, key=lambda pair: -pair[0])[:_TRIED]]
 
 
+@lru_cache(256)
 def _tells_of_change(text: str) -> bool:
     words = Words(text)
     return any(CUES[cue].find(words) for cue in CHANGES - {Cue.NEW})

@@ -120,7 +120,9 @@ def where(
     conditions: list[ColumnElement[bool]] = []
     if statuses:
         as_stored = items.c.status.in_([status.value for status in statuses])
-        conditions.append(or_(as_stored, items.c.branched, items.c.expires_at <= micros(tx.now)))
+        derived = (items.c.branched, items.c.expires_at <= micros(tx.now))
+        # No dispute comes from a branch or the clock. They are few, so their index spares a walk of all.
+        conditions.append(as_stored if set(statuses) == {Status.DISPUTED} else or_(as_stored, *derived))
     if kinds:
         # Within a session it is an expression, or SQLite would walk every item of the kind.
         column = items.c.kind if session is None else func.coalesce(items.c.kind, "")
