@@ -1,13 +1,9 @@
 """One request to a configured LLM: OpenAI-compatible (Ollama, llama.cpp, Gemini) or Anthropic."""
 
 import json
-import time
 from collections.abc import Sequence
-from http.client import HTTPException, HTTPResponse
-from typing import Annotated, Any, ClassVar, Literal, NamedTuple
-from urllib.error import HTTPError
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, NamedTuple
 from urllib.parse import urlsplit
-from urllib.request import HTTPRedirectHandler, ProxyHandler, Request, build_opener
 
 import msgspec
 
@@ -16,14 +12,15 @@ from soneca.host.locale import tr
 from soneca.host.settings import Section, Settings
 from soneca.model.errors import BadInput, Unavailable
 
+if TYPE_CHECKING:  # httpx waits until a request is made: `status` and every sleep read these settings.
+    from soneca.language.endpoint import NoAnswer
+
 _VARIABLES = {name: f"SONECA_LLM_{name.upper()}" for name in ("provider", "model", "url", "key")}
 _ADDRESSES = {"openai": "https://api.openai.com/v1", "anthropic": "https://api.anthropic.com/v1"}
 _PATHS = {"openai": "/chat/completions", "anthropic": "/messages"}
 _VENDORS_KEYS = {"openai": "OPENAI_API_KEY", "anthropic": "ANTHROPIC_API_KEY"}
-_LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _PASSING = frozenset({408, 409, 425, 429, 500, 502, 503, 504, 529})
 _UNSUPPORTED = frozenset({400, 422})
-_LARGEST_ANSWER = 4 << 20
 _LONGEST_DETAIL = 200
 
 
@@ -74,7 +71,7 @@ def settings_of(settings: Settings) -> LlmSettings:
 class Llm:
     def __init__(self, settings: LlmSettings) -> None:
         self.settings = settings
-        self._url = _endpoint(settings)
+        self._url = _url_of(settings)
         is_vendors = self._url.startswith(_ADDRESSES[settings.provider] + "/")
         # The vendor's own variable is never sent to another address.
         self._key = (
@@ -93,17 +90,15 @@ class Llm:
 
     def ask(self, system: str, turns: Sequence[str], schema: dict[str, Any]) -> Answer:
         """`turns` are the user's and the model's in turn. The answer should be JSON, but may be anything."""
+        from soneca.language.endpoint import NoAnswer
+
         messages = [{"role": ("user", "assistant")[n % 2], "content": text} for n, text in enumerate(turns)]
         speak = self._anthropic if self.settings.provider == "anthropic" else self._openai
         try:
             return speak(system, messages, schema)
-        except HTTPError as error:
-            with error:
-                raise self._refused(error) from error
-        except (OSError, HTTPException) as error:
-            reason = getattr(error, "reason", error)
-            unsent = reason is not error  # urllib wraps only the errors of connecting and sending
-            raise self._failure(str(reason) or type(reason).__name__, 0, billed=not unsent) from error
+        except NoAnswer as error:
+            billed = error.sent and error.status is None
+            raise self._failure(str(error), self._wait_after(error), billed=billed) from error
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
             detail = tr("its answer is not that of a chat API", "a resposta não é a de uma API de chat")
             raise self._failure(detail, None, billed=True) from error
@@ -135,33 +130,23 @@ class Llm:
         return Answer(text, _tokens(said, *counted))
 
     def _post(self, body: dict[str, Any], headers: dict[str, str]) -> Any:
-        content = json.dumps({"model": self.settings.model, **body}).encode()
-        request = Request(
-            self._url, content, {"Content-Type": "application/json", "User-Agent": "soneca", **headers}
-        )
-        proxies = ProxyHandler({} if urlsplit(self._url).hostname in _LOOPBACK else None)
-        until = time.monotonic() + self.settings.timeout
-        with build_opener(proxies, _NoRedirects).open(request, timeout=self.settings.timeout) as response:
-            return json.loads(_read(response, until))
+        from soneca.language.endpoint import post
 
-    def _refused(self, error: HTTPError) -> LlmFailure:
-        try:
-            said = error.read(4 * _LONGEST_DETAIL).decode(errors="replace")
-        except (OSError, HTTPException):
-            said = ""
-        wait = None
-        if error.code in _PASSING:
-            asked = error.headers.get("Retry-After", "")
-            wait = float(asked) if asked.isdecimal() else 0
-        elif (
-            error.code in _UNSUPPORTED
-            and self._limit_field == "max_tokens"
-            and "max_completion_tokens" in said
-        ):
-            self._limit_field, wait = "max_completion_tokens", 0
-        elif error.code in _UNSUPPORTED and self._sends_schema:  # The instructions give the shape too.
-            self._sends_schema, wait = False, 0
-        return self._failure(f"HTTP {error.code} {said}", wait, billed=False)
+        return post(self._url, {"model": self.settings.model, **body}, headers, self.settings.timeout)
+
+    def _wait_after(self, error: "NoAnswer") -> float | None:
+        """None if asking again cannot help. What a server does not support is left out the next time."""
+        if error.status is None or error.status in _PASSING:
+            return error.retry_after
+        if error.status not in _UNSUPPORTED:
+            return None
+        if self._limit_field == "max_tokens" and "max_completion_tokens" in str(error):
+            self._limit_field = "max_completion_tokens"
+        elif self._sends_schema:  # The instructions give the shape too.
+            self._sends_schema = False
+        else:
+            return None
+        return 0
 
     def _failure(self, detail: str, wait: float | None, *, billed: bool) -> LlmFailure:
         detail = " ".join((detail.replace(self._key, "***") if self._key else detail).split())[
@@ -179,14 +164,7 @@ class Llm:
         return failure
 
 
-class _NoRedirects(HTTPRedirectHandler):
-    """The key and the text go to the configured address and to no other."""
-
-    def redirect_request(self, *_: Any) -> None:
-        return None
-
-
-def _endpoint(settings: LlmSettings) -> str:
+def _url_of(settings: LlmSettings) -> str:
     path = _PATHS[settings.provider]
     base = (settings.url.strip() or _ADDRESSES[settings.provider]).rstrip("/").removesuffix(path)
     try:
@@ -202,20 +180,6 @@ def _endpoint(settings: LlmSettings) -> str:
             "Escreva como http://localhost:11434/v1, sem senha nela.",
         ),
     )
-
-
-def _read(response: HTTPResponse, until: float) -> bytes:
-    """A socket's time-out starts again at each byte, so a server that trickles needs a deadline too."""
-    data = b""
-    while chunk := response.read1(1 << 16):
-        data += chunk
-        if time.monotonic() > until:
-            raise TimeoutError("timed out")
-        if len(data) > _LARGEST_ANSWER:
-            raise ValueError("too long")
-    if response.length:
-        raise ConnectionError(tr("the answer was cut short", "a resposta veio pela metade"))
-    return data
 
 
 def _tokens(said: dict[str, Any], *fields: str) -> int | None:

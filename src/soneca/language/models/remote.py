@@ -1,16 +1,14 @@
 """An embedder behind an OpenAI-compatible endpoint, such as Ollama's or llama.cpp's."""
 
-import json
 import time
 from collections.abc import Sequence
-from http.client import HTTPException
-from urllib.request import Request, urlopen
 
 import numpy as np
 from numpy.typing import NDArray
 
 from soneca.host import environment
 from soneca.host.locale import tr
+from soneca.language import endpoint
 from soneca.language.models.protocols import ModelUnavailable
 from soneca.language.secrets import redact
 
@@ -36,8 +34,11 @@ class RemoteEmbedder:
             lengths = np.linalg.norm(rows, axis=1, keepdims=True)
             if len(rows) != len(texts) or not (np.isfinite(lengths).all() and lengths.all()):
                 raise ValueError(tr("not one vector for each text", "não veio um vetor para cada texto"))
-        except (OSError, HTTPException, ValueError, KeyError, TypeError) as error:
-            self._failure, self._resting_until = str(error), time.monotonic() + _REST_SECONDS
+        except (endpoint.NoAnswer, ValueError, KeyError, TypeError) as error:
+            status = error.status if isinstance(error, endpoint.NoAnswer) else None
+            # A refusal's own words may repeat the key.
+            self._failure = f"HTTP {status}" if status else str(error)
+            self._resting_until = time.monotonic() + _REST_SECONDS
             raise self._unavailable() from error
         self._resting_until = 0.0
         unit: NDArray[np.float32] = rows / lengths
@@ -57,9 +58,7 @@ class RemoteEmbedder:
 
     def _post(self, texts: Sequence[str], seconds: float) -> NDArray[np.float32]:
         body = {"model": self._name, "input": [redact(text)[:_MOST_CHARACTERS] for text in texts]}
-        request = Request(self._url, json.dumps(body).encode(), {"Content-Type": "application/json"})
-        if key := environment.variable(KEY_VARIABLE):
-            request.add_unredirected_header("Authorization", f"Bearer {key}")
-        with urlopen(request, timeout=seconds) as response:
-            entries = sorted(json.load(response)["data"], key=lambda entry: entry["index"])
+        key = environment.variable(KEY_VARIABLE)
+        said = endpoint.post(self._url, body, {"Authorization": f"Bearer {key}"} if key else {}, seconds)
+        entries = sorted(said["data"], key=lambda entry: entry["index"])
         return np.array([entry["embedding"] for entry in entries], np.float32)
