@@ -79,6 +79,6 @@ class Recall(Base):
 
     def download_plan(self) -> Download:
         """What `index` would download, and how much memory the embedder takes."""
-        from soneca.recall import indexing
+        from soneca.recall import download
 
-        return indexing.download_plan(self._may(Right.READ).settings)
+        return download.plan(self._may(Right.READ).settings)
