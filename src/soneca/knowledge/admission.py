@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from soneca.host import branches
 from soneca.host.locale import tr
-from soneca.knowledge import changes, closing, provenance, reconciling
+from soneca.knowledge import changes, closing, provenance, reconciling, timing
 from soneca.knowledge.findings import Draft
 from soneca.knowledge.reconciling import Match
 from soneca.knowledge.relation import Relation, given_up
@@ -44,8 +44,8 @@ def admit(
     draft = _without_secrets(draft)
     if draft.spans and graph.nodes_by_id(tx, [provenance.claim_id(draft)]):
         return None
-    new = replace(_item_of(tx, draft), **fields)
-    near = reconciling.matches(tx, new)
+    new, near = timing.among_its_rivals(tx, replace(_item_of(tx, draft), **fields))
+    draft = replace(draft, at=max(draft.at, new.valid_from))
     if draft.spans and draft.authority is Authority.AGENT and _is_echo(near):
         return None
     if supersedes:
@@ -74,12 +74,12 @@ def admit(
 
 def as_a_successor(tx: Tx, draft: Draft) -> Draft | None:
     """The draft with the kind of the earlier item that it surely or very likely ends, if there is one."""
-    new = _item_of(tx, _without_secrets(draft))
-    for match in sorted(reconciling.matches(tx, new), key=lambda match: -match.verdict.confidence):
+    new, near = timing.among_its_rivals(tx, _item_of(tx, _without_secrets(draft)))
+    for match in sorted(near, key=lambda match: -match.verdict.confidence):
         old, verdict = match.item, match.verdict
         is_likely = verdict.relation is Relation.CONFLICTS and verdict.confidence >= _LIKELY_A_CHANGE
         ends_it = verdict.relation is Relation.REPLACES or (is_likely and not verdict.agrees)
-        is_held = old.status is not Status.DEPRECATED and old.valid_from <= draft.at
+        is_held = old.status is not Status.DEPRECATED and old.valid_from <= new.valid_from
         if ends_it and is_held and old.kind in _MAY_ANNOUNCE:
             is_personal = old.scope is Scope.USER and old.kind is Kind.FACT and tx.space != tx.personal
             kind = Kind.FACT if old.kind is Kind.CORRECTION else old.kind
