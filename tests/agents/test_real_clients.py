@@ -112,3 +112,13 @@ def test_the_brief_returns_after_compaction_in_codex_and_opencode(clients):
     assert "soneca_search" in before
     assert ("Good evening" in before, "echo 'Error" in after) == (True, False)
     assert (before.count(RULE), after.count(RULE)) == (1, 1)
+
+
+def test_gemini_with_p_is_not_taken_for_a_person_when_the_brief_is_empty(clients, memory):
+    for item in memory.items():
+        memory.settle(item.id, "reject")
+    assert not memory.brief().text
+    clients.gemini("From now on, always run the linter before a commit.")
+    (session,) = eventually(memory.sessions)
+    assert [turn.origin for turn in memory.turns(session.id) if turn.role == "user"] == ["headless"]
+    assert not memory.items("validated")
