@@ -52,7 +52,7 @@ class Desk:
         limit = {"last": last} if last else {}
         said = [turn for turn in turns.of_session(tx, session, **limit) if turn.form is not Form.SUBAGENT]
         # A statement that repeats an older item adds evidence to it, and is this session's too.
-        found = {item.id: item for item in items.where(tx, session=session)}
+        found = {item.id: item for item in items.of_session(tx, session)}
         found |= {item.id: item for item in items.citing(tx, (turn.key for turn in said))}
         learned = [item for item in found.values() if item.sensitive or item.kind not in EPISODIC]
         learned.sort(key=lambda item: item.valid_from, reverse=True)

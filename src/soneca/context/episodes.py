@@ -82,11 +82,7 @@ def keep(tx: Tx, new: Item, old: Item | None) -> Item:
 
 def stored(tx: Tx, kind: Kind, session: str) -> list[Item]:
     """Newest first."""
-    return [
-        item
-        for item in items.where(tx, kinds=[kind], session=session)
-        if item.status is not Status.DEPRECATED
-    ]
+    return [item for item in items.of_session(tx, session, [kind]) if item.status is not Status.DEPRECATED]
 
 
 def as_of_now(tx: Tx, item: Item, *, settled_only: bool = False) -> str:

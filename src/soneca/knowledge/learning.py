@@ -88,7 +88,7 @@ def compile_session(access: Access, session: str) -> list[Item]:
 
 def keep(access: Access, session: str, findings: Iterable[Finding], read: int) -> list[Item]:
     """Admit what was chosen of a session's findings, and mark so many of its turns as compiled."""
-    with access.write() as tx:
+    with access.write(durable=False) as tx:  # After a power cut the same turns are compiled again.
         found = turns.session(tx, session)
         created = take(access, findings, found.agent if found else access.agent)
         if (notes.get(tx, _COMPILED + session) or 0) != read:

@@ -74,15 +74,15 @@ def is_exempt(item: Item) -> bool:
 
 
 def _summaries(tx: Tx, note: Note) -> list[Item]:
-    found = items.where(tx, kinds=forgetting.SUMMARIES, session=note.session, statuses=forgetting.UNCONFIRMED)
-    return [item for item in found if not item.pinned]
+    found = items.of_session(tx, note.session, forgetting.SUMMARIES)
+    return [item for item in found if item.status in forgetting.UNCONFIRMED and not item.pinned]
 
 
 def _fate_of(tx: Tx, note: Note, scorer: scoring.Scorer) -> _Fate:
     if note.stage is Stage.FORGOTTEN:
         return _Fate(Stage.DELETED, note.score, None, forgetting.why_deleted())
     desk, since = Desk.of(tx, note.session), note.since or tx.now
-    used = [*desk.learned, *items.where(tx, kinds=forgetting.SUMMARIES, session=note.session)]
+    used = [*desk.learned, *items.of_session(tx, note.session, forgetting.SUMMARIES)]
     age, uses, score = tx.now - since, sum(item.uses for item in used), scorer.session(desk, since)
     last_use = max((item.last_used_at for item in used if item.last_used_at), default=None)
     is_relied_on = forgetting.is_relied_on(tx, desk)

@@ -80,7 +80,7 @@ def _restore_note(tx: Tx, note: Note, reason: str) -> None:
             ),
         )
     ledger.put(tx, note, stage=Stage.WHOLE, since=tx.now, due=tx.now + decay.FIRST_STEP)
-    for summary in items.where(tx, kinds=forgetting.SUMMARIES, session=note.session):
+    for summary in items.of_session(tx, note.session, forgetting.SUMMARIES):
         if summary.details.get("forgotten"):
             forgetting.remember_again(tx, summary, reason)
 

@@ -1,6 +1,6 @@
 """Items. They are written only by events, and read with their sources, conflicts and successor.
 
-The lookups that serve to compare items (`worded_as`, `citing`, `sharing_terms`) leave `sources` empty.
+The lookups for inner work (`worded_as`, `citing`, `sharing_terms`, `of_session`) leave `sources` empty.
 """
 
 import math
@@ -37,8 +37,9 @@ _BY_ID = "SELECT space, seq, body FROM items WHERE space IN ({spaces}) AND id IN
 _BY_SEQ = "SELECT seq, body FROM items WHERE space = ? AND seq IN ({keys})"
 _ROW = "SELECT seq, body FROM items WHERE space = ? AND id = ?"
 _CITING = "SELECT item FROM citations WHERE space IN ({spaces}) AND turn IN ({keys})"
-_WORDED = """SELECT body FROM items WHERE space IN ({spaces}) AND fingerprint IN ({keys})
-    ORDER BY valid_from DESC, seq DESC"""
+_NEWEST_FIRST = " ORDER BY valid_from DESC, seq DESC"
+_WORDED = "SELECT body FROM items WHERE space IN ({spaces}) AND fingerprint IN ({keys})" + _NEWEST_FIRST
+_OF_SESSION = "SELECT body FROM items WHERE space IN ({spaces}) AND session IN ({keys})" + _NEWEST_FIRST
 _ENDING = "SELECT body FROM items WHERE space = ? AND changed_seq > ? AND ending"
 _UNDER_TERM = f"SELECT seq FROM item_terms WHERE space = ? AND term = ? ORDER BY seq DESC LIMIT {_PER_TERM}"
 
@@ -146,6 +147,12 @@ def where(
         if rows is None or len(stored) < rows or len(fitting) >= (end or 0):
             return _complete(tx, fitting[offset:end])
         rows *= 4
+
+
+def of_session(tx: Tx, session: str, kinds: Collection[Kind] = ()) -> list[Item]:
+    """Of any status, newest first."""
+    stored = (_decode(body) for (body,) in tx.among(_OF_SESSION, [session]))
+    return _placed(tx, [item for item in stored if item.kind in kinds or not kinds])
 
 
 def learned_in(tx: Tx, session: str, since: datetime | None) -> list[str]:
