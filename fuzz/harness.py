@@ -11,8 +11,11 @@ from pathlib import Path
 
 import atheris
 
-WORK = Path(__file__).resolve().parent.parent / ".cache/fuzz" / Path(sys.argv[0]).stem
+ROOT = Path(__file__).resolve().parent.parent
+WORK = ROOT / ".cache/fuzz" / Path(sys.argv[0]).stem
 HOME = WORK / "home"
+
+sys.path.append(str(ROOT / "tests"))  # for its sample files
 
 # Before Soneca is imported, so that nothing can reach the user's own memory or start a process.
 HOME.mkdir(parents=True, exist_ok=True)
@@ -32,7 +35,7 @@ def watching(*modules):
     return atheris.instrument_imports(include=list(modules or ["soneca"]), enable_loader_override=False)
 
 
-def run(target, seeds, words=(), mutator=None):
+def run(target, seeds, words=()):
     """`target(data)` must raise nothing. `words` are bytes worth splicing in. The corpus is kept between runs."""
     corpus = WORK / "corpus"
     corpus.mkdir(exist_ok=True)
@@ -44,6 +47,5 @@ def run(target, seeds, words=(), mutator=None):
         (WORK / "words").write_text("".join(f'"{word}"\n' for word in escaped))
         flags.append(f"-dict={WORK / 'words'}")
     inputs = [] if any(not argument.startswith("-") for argument in sys.argv[1:]) else [str(corpus)]
-    options = {"custom_mutator": mutator} if mutator else {}
-    atheris.Setup([sys.argv[0], *flags, *sys.argv[1:], *inputs], target, **options)
+    atheris.Setup([sys.argv[0], *flags, *sys.argv[1:], *inputs], target)
     atheris.Fuzz()

@@ -70,7 +70,7 @@ class Scanner:
         self._read = read
         self._is_line = read is None
         self._window = _SMALLEST_WINDOW
-        self._margin: str | None = None  # of the records, if they start their lines
+        self._margin: str | None = ""  # of the records, if they start their lines
 
     def __iter__(self) -> Iterator[Record | str]:
         tries, is_torn = 0, False

@@ -240,7 +240,7 @@ class Source:
 
 
 def _in_line(line: bytes) -> Iterator[Record | str]:
-    if len(line) <= limits.VALUES:
+    if len(line) <= limits.VALUES or sum(map(line.count, b",[{")) <= limits.VALUES:
         try:
             record = msgspec.json.decode(line.removeprefix(codecs.BOM_UTF8))
             if isinstance(record, dict):

@@ -4,6 +4,8 @@ import json
 import re
 from typing import Any, NamedTuple
 
+from soneca.host.saving import newline_of as newline_of
+
 Place = tuple[str | int, ...]
 
 # The first group is what stays. A string or a comment that is never closed stays too, for `json` to refuse.
@@ -12,6 +14,7 @@ _COMMENT = re.compile(
     rf'\A\ufeff|((?:[^"/]++|{_STRING}|/\*(?!.*?\*/).*|/(?![/*]))++)|//[^\r\n]*|/\*.*?\*/', re.DOTALL
 )
 _LAST_COMMA = re.compile(rf'((?:[^",]++|{_STRING}|,(?!\s*+[\]}}]))++)|,', re.DOTALL)
+_BLANKS = " \t\r\n"  # Any other space can only be in a comment, and must stay there.
 _GAP = re.compile(r"[\s,:]*")
 _INDENT = re.compile(r"[\r\n]([ \t]+)\"")
 _parse_at = json.JSONDecoder().raw_decode
@@ -45,7 +48,7 @@ def add(text: str, place: Place, key: str | None, value: object) -> str:
     new = lead + ("" if key is None else f"{json.dumps(key)}: ") + written
     if not members:
         return text[: opening + 1] + new + newline_of(text) + _margin(text, opening) + text[opening + 1 :]
-    last, after = members[-1].end, len(text[:closing].rstrip())
+    last, after = members[-1].end, len(text[:closing].rstrip(_BLANKS))
     if "," in _blank(_COMMENT, text)[last:closing]:
         return f"{text[:after]}{new},{text[after:]}"
     return f"{text[:last]},{text[last:after]}{new}{text[after:]}"
@@ -66,7 +69,7 @@ def remove(text: str, place: Place) -> str:
     members, closing = _members(strict, opening)
     position = max(n for n, member in enumerate(members) if member.key == place[-1])
     member = members[position]
-    start, end = len(text[: member.start].rstrip()), member.end
+    start, end = len(text[: member.start].rstrip(_BLANKS)), member.end
     following = members[position + 1].start if position + 1 < len(members) else closing
     if (comma := bare.find(",", end, following)) >= 0:
         head, tail = text[:start], text[end:comma] + text[comma + 1 :]
@@ -80,10 +83,6 @@ def remove(text: str, place: Place) -> str:
     if bare[start - 1] != text[start - 1] and not tail.startswith(("\r", "\n")):
         head += newline_of(text)  # What follows must not join a comment's line.
     return head + tail
-
-
-def newline_of(text: str) -> str:
-    return "\r\n" if "\r\n" in text else "\r" if "\r" in text and "\n" not in text else "\n"
 
 
 def as_strict(text: str) -> str:

@@ -84,8 +84,8 @@ def _counted(number: float) -> datetime | None:
         return None
     if int(number) in _SPREADSHEET_DAYS:
         return _SPREADSHEET_START + timedelta(seconds=round(number * 86400))
-    if re.fullmatch(r"20\d\d(?:0\d|1[0-2])[0-3]\d", str(number)):
-        return datetime.fromisoformat(str(number))
+    if re.fullmatch(r"20\d\d(?:0\d|1[0-2])[0-3]\d(?:\.0)?", str(number)):
+        return datetime.fromisoformat(str(int(number)))
     while number > _MOST_SECONDS:
         number /= 1000
     return datetime.fromtimestamp(number, UTC)
