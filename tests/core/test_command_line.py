@@ -49,21 +49,28 @@ def test_an_unset_variable_does_not_import_the_whole_project(memory, cli, projec
     assert "`soneca sleep`" in cli("import", "fixture.jsonl").out
 
 
-def test_export_replaces_an_export_or_an_empty_file_and_nothing_else(memory, cli, project):
-    memory.remember("Ovens heat at five")
-    transcript, target = project / "session.jsonl", project / "out.jsonl"
-    write_jsonl(transcript, [claude_record("u1", "user", "The only copy")])
-    for precious in (transcript, memory.status().database):
-        assert "--force" in cli("export", precious).refusal
-    assert "The only copy" in transcript.read_text()
-    assert len(memory.items()) == 1
+def test_export_replaces_an_empty_file_or_an_export_without_a_word(memory, cli, project):
+    target = project / "out.jsonl"
     target.touch()
-    assert cli("export", target).code == 0
+    assert cli("export", target).err == ""
     target.write_text(target.read_text(), encoding="utf-16")  # As PowerShell's > saves one.
     memory.remember("Invoices are kept in cents")
-    assert cli("export", target).code == cli("export", transcript, "--force").code == 0
+    assert cli("export", target).err == ""
     assert "cents" in target.read_text()
-    assert transcript.read_text() == target.read_text()
+    assert list(project.glob("out.*")) == [target]
+
+
+def test_export_destroys_no_other_file(memory, cli, project):
+    memory.remember("Ovens heat at five")
+    target = project / "notes.md"
+    for text, kept in (("The only copy", "notes.md.old"), ("Another", "notes.md.old1")):
+        target.write_text(text)
+        run = cli("export", target)
+        assert (run.code, kept in run.err, (project / kept).read_text()) == (0, True, text)
+        assert "Ovens" in target.read_text()
+    for end in ("", "-wal"):
+        assert "own database" in cli("export", memory.status().database + end).refusal
+    assert len(memory.items()) == 1
 
 
 @pytest.mark.skipif(os.name == "nt", reason="links and closed streams are POSIX's")

@@ -1,9 +1,12 @@
 """The file that an export is written to."""
 
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 from typing import BinaryIO
 
+from soneca.host import paths
 from soneca.host.files import decode, replacing
 from soneca.host.locale import tr
 from soneca.model.errors import BadInput
@@ -11,19 +14,27 @@ from soneca.model.errors import BadInput
 _HEAD = 400  # Bytes.
 
 
-def destination(path: Path, *, force: bool) -> AbstractContextManager[BinaryIO]:
-    """It takes the place of an empty file or an earlier export, and only once it is whole."""
+@contextmanager
+def destination(path: Path, on_kept: Callable[[Path], None]) -> Iterator[BinaryIO]:
+    """An export takes the file's place only once it is whole.
+
+    A file that held anything but an earlier export is kept beside it, and `on_kept` is told its new name.
+    """
     if path.exists() and not path.is_file():  # A pipe or a device.
-        return path.open("wb")
-    if path.exists() and not force and not _is_replaceable(path):
+        with path.open("wb") as device:
+            yield device
+        return
+    if path.resolve() in (Path(f"{paths.database_path()}{end}").resolve() for end in ("", "-wal", "-shm")):
         raise BadInput(
-            cause=tr(f"{path} exists, and is not an export.", f"{path} já existe, e não é uma exportação."),
-            remedy=tr(
-                "Name another file, or add --force to replace it.",
-                "Indique outro arquivo, ou use --force para substituí-lo.",
-            ),
+            cause=tr(f"{path} is Soneca's own database.", f"{path} é o próprio banco de dados do Soneca."),
+            remedy=tr("Name another file.", "Indique outro arquivo."),
         )
-    return replacing(path.resolve() if path.is_symlink() else path, private=True)
+    path = path.resolve() if path.is_symlink() else path
+    with replacing(path, private=True) as stream:
+        yield stream
+        if path.exists() and not _is_replaceable(path):
+            names = (Path(f"{path}.old{number or ''}") for number in count())
+            on_kept(path.rename(next(name for name in names if not name.exists())))
 
 
 def _is_replaceable(path: Path) -> bool:

@@ -57,16 +57,13 @@ def import_(call: Call, paths: tuple[str, ...], user: str | None) -> None:
     "export",
     tr("Write the whole memory as JSON Lines.", "Grava toda a memória em JSON Lines."),
     more=tr(
-        "With no FILE, to standard output. An earlier export is replaced; any other file needs --force.",
-        "Sem FILE, na saída padrão. Uma exportação anterior é substituída; outro arquivo exige --force.",
+        "With no FILE, to standard output. An earlier export is replaced; another file is kept as FILE.old.",
+        "Sem FILE, na saída padrão. Substitui uma exportação anterior; outro arquivo fica como FILE.old.",
     ),
 )
 @click.argument("file", required=False)
 @_user_option
-@click.option(
-    "--force", is_flag=True, help=tr("Replace FILE whatever it holds.", "Substitui FILE, seja o que for.")
-)
-def export(call: Call, file: str | None, user: str | None, force: bool) -> None:
+def export(call: Call, file: str | None, user: str | None) -> None:
     from soneca.capture.destination import destination
     from soneca.memory import arguments
 
@@ -74,7 +71,7 @@ def export(call: Call, file: str | None, user: str | None, force: bool) -> None:
         if file is None or file == "-":
             _write(memory, sys.stdout.buffer)
             return
-        with destination(arguments.path(file), force=force) as stream:
+        with destination(arguments.path(file), _tell_of_kept) as stream:
             count = _write(memory, stream)
     call.show(
         {"file": file, "events": count},
@@ -122,6 +119,15 @@ def print_import(report: "ImportReport") -> None:
                 "\nJá podem ser buscados. O próximo sono aprende com eles; `soneca sleep` o inicia.",
             )
         )
+
+
+def _tell_of_kept(file: Path) -> None:
+    output.warn(
+        tr(
+            f"The file that was there is no export, so it was kept as {file}.",
+            f"O arquivo que estava ali não é uma exportação, e foi guardado como {file}.",
+        )
+    )
 
 
 def _write(memory: "Memory", stream: BinaryIO) -> int:
