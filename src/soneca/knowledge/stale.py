@@ -38,10 +38,11 @@ def annotate(access: Access, hits: Sequence[Hit]) -> list[Hit]:
         with _caching:
             ended = _ended(access, tx)
             suspects = [ended.suspects(hit) for hit in hits]
+            named = [ended.named_by(hit) for hit in hits]
         loaded = items.by_ids(tx, (id for ids in suspects for id in ids))
         return [
-            _annotated(tx, hit, [loaded[id] for id in ids if id in loaded]) if ids else hit
-            for hit, ids in zip(hits, suspects, strict=True)
+            _annotated(tx, hit, [loaded[id] for id in ids if id in loaded], own) if ids else hit
+            for hit, ids, own in zip(hits, suspects, named, strict=True)
         ]
 
 
@@ -68,9 +69,14 @@ class _Ended:
         for term in self.claims[item.id]:
             self.by_term.setdefault(term, set()).add(item.id)
 
+    def named_by(self, hit: Hit) -> list[str]:
+        """The item that a hit is, or those that it sums up."""
+        return [id for id in (hit.id, *self.quoted.get(hit.id, ())) if id in self.claims] if hit.kind else []
+
     def suspects(self, hit: Hit) -> list[str]:
-        if hit.kind is not None or not self.claims:
-            return [id for id in (hit.id, *self.quoted.get(hit.id, ())) if id in self.claims]
+        """A summary or a handoff may also repeat a claim in passing, as a turn does."""
+        if (hit.kind and hit.kind not in EPISODIC) or not self.claims:
+            return self.named_by(hit)
         said = set(terms(hit.text))
         sharing = set().union(*(self.by_term.get(term, ()) for term in said))
         alike = (
@@ -79,7 +85,7 @@ class _Ended:
             if len(self.claims[id] & said) >= max(2, _SHARE_OF_CLAIM * len(self.claims[id]))
         )
         changes = (self.by_given_up.get(term, ()) for term in said)
-        return sorted(self.by_turn.get(hit.key, set()).union(alike, *changes))
+        return sorted(self.by_turn.get(hit.key, set()).union(self.named_by(hit), alike, *changes))
 
 
 def _ended(access: Access, tx: Tx) -> _Ended:
@@ -94,14 +100,14 @@ def _ended(access: Access, tx: Tx) -> _Ended:
     return ended
 
 
-def _annotated(tx: Tx, hit: Hit, suspects: list[Item]) -> Hit:
+def _annotated(tx: Tx, hit: Hit, suspects: list[Item], named: list[str]) -> Hit:
     notes: dict[str, None] = {}
     replaced_by: dict[str, None] = {}
     # A retired claim says more than a change that only names its value, so it comes first.
     for item in sorted(
         suspects, key=lambda item: (item.status is Status.DEPRECATED, item.valid_from), reverse=True
     ):
-        if len(notes) < _MOST_NOTES and (found := _note(tx, hit, item)):
+        if len(notes) < _MOST_NOTES and (found := _note(tx, hit, item, is_named=item.id in named)):
             matter, subject, text = found
             if (matter == "later" and notes) or (subject and subject.id in replaced_by):
                 continue
@@ -112,14 +118,14 @@ def _annotated(tx: Tx, hit: Hit, suspects: list[Item]) -> Hit:
     return replace(hit, text=" ".join([hit.text, *notes]), replaced_by=tuple(replaced_by)) if notes else hit
 
 
-def _note(tx: Tx, hit: Hit, item: Item) -> tuple[str, Item | None, str] | None:
+def _note(tx: Tx, hit: Hit, item: Item, *, is_named: bool) -> tuple[str, Item | None, str] | None:
     if item.details.keys() & {"undone", "forgotten", "merged_into"}:  # Taken out, but not found wrong.
         return None
     here = Span(hit.key, hit.start, hit.end)
     if any(span.overlaps(here) for span in _mistaken_spans(item)):
         right = item if item.status is not Status.DEPRECATED else items.successor(tx, item)
         return "wrong", right, (right or item).text
-    cited = hit.kind is not None or any(span.overlaps(here) for span in item.spans)
+    cited = is_named or any(span.overlaps(here) for span in item.spans)
     if item.status is not Status.DEPRECATED:
         if not cited and _overtakes(item, hit):
             return "later", item, item.text
