@@ -14,7 +14,7 @@ from soneca.folder.layout import CONSOLIDATED, IGNORE, PROTOCOL, Folder
 from soneca.folder.markdown import ID
 from soneca.host import paths
 from soneca.host import project as projects
-from soneca.host.files import write_atomic
+from soneca.host.files import read_bounded, write_atomic
 from soneca.host.locale import tr
 from soneca.host.saving import saved_as, text_of
 from soneca.store import items, renderings
@@ -23,6 +23,7 @@ from soneca.store.access import Access
 #: The folder of a checkout, with the rights of those who write in it.
 FolderOf = Callable[[Access], Folder | None]
 
+_LARGEST_FILE = 256 << 20  # A larger one is not read, and the receipt names it.
 _SETTINGS = (IGNORE, "config.toml")
 
 
@@ -70,7 +71,7 @@ class Sweep:
                 self._clean(file, root, self._rules)
                 with suppress(OSError):
                     self.theirs += [self._label(file, root)] * self._cleaner.topic.is_in(
-                        text_of(file.read_bytes())
+                        text_of(read_bounded(file, _LARGEST_FILE))
                     )
 
     def _in_the_folder(self, folder: Folder, file: Path) -> None:
@@ -103,13 +104,13 @@ class Sweep:
     ) -> None:
         label = self._label(file, root)
         try:
-            data = file.read_bytes()
+            data = read_bounded(file, _LARGEST_FILE)
             left = clean(file.name, data)
             if left is None:
                 file.unlink()
             elif left != data:
                 write_atomic(file, left, private=private)
-                if clean(file.name, written := file.read_bytes()) != written:
+                if clean(file.name, written := read_bounded(file, _LARGEST_FILE)) != written:
                     raise Unreadable
             self.scanned += len(left or b"")
             self.changed += [label] * (left != data)

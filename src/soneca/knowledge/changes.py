@@ -20,6 +20,11 @@ def new_id() -> str:
     return b32encode(os.urandom(5)).decode().lower()
 
 
+def status_by(authority: Authority) -> Status:
+    """How an item stands while it holds and nothing disputes it."""
+    return Status.PROPOSED if authority is Authority.AGENT else Status.VALIDATED
+
+
 def change(tx: Tx, id: str, reason: str, **fields: Any) -> None:
     """Set fields of an item. `details` is merged, and a detail set to None goes. No difference, no event."""
     stored = items.as_stored(tx, id)
@@ -55,10 +60,9 @@ def retire(tx: Tx, old: Item, reason: str, *, at: datetime | None = None, **deta
 
 def revive(tx: Tx, item: Item, reason: str) -> None:
     """Bring back an item that ended with no successor."""
-    status = Status.PROPOSED if item.authority is Authority.AGENT else Status.VALIDATED
     details = dict.fromkeys(("retracted", "forgotten", "undone"))
     fields = {"valid_until": None, "expires_at": None, "archived": False, "last_used_at": tx.now}
-    change(tx, item.id, reason, status=status, details=details, **fields)
+    change(tx, item.id, reason, status=status_by(item.authority), details=details, **fields)
 
 
 def supersede(tx: Tx, old: Item, new: Item, reason: str) -> None:

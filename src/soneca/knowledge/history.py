@@ -1,22 +1,20 @@
-"""Why an item is held, what was held on a past day, and the graph around an item or an entity."""
+"""Why an item is held, and what was held on a past day."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import datetime
 
 from soneca.host.locale import tr
-from soneca.knowledge.provenance import entity_id
-from soneca.language.entities import entities_in
+from soneca.knowledge import changes
 from soneca.model.event import Cited, Event, ItemAdded, ItemChanged, Linked, Unlinked
-from soneca.model.graph import Edge, Link, Node, NodeType
-from soneca.model.item import Authority, Item, Status
-from soneca.model.knowledge import Graph, Quote, Step, Why
+from soneca.model.graph import Edge, NodeType
+from soneca.model.item import Item, Status
+from soneca.model.knowledge import Quote, Step, Why
 from soneca.store import events, graph, items, turns
 from soneca.store.transaction import Tx
 
 _BOOKKEEPING = {"uses", "last_used_at", "version"}
 _MOST_VERSIONS = 100
-_MOST_LINKS = 300
 
 
 def why(tx: Tx, id: str) -> Why:
@@ -62,49 +60,10 @@ def versions(tx: Tx, item: Item) -> list[Item]:
 def as_of(found: Iterable[Item], moment: datetime) -> list[Item]:
     """Those that were held just before a moment. One that has since been retired shows its status of then."""
     return [
-        replace(item, status=_status_while_held(item))
+        replace(item, status=changes.status_by(item.authority)) if item.status is Status.DEPRECATED else item
         for item in found
         if item.valid_from < moment and (item.valid_until is None or moment <= item.valid_until)
     ]
-
-
-def around(tx: Tx, name: str, radius: int) -> Graph:
-    """The graph within some links of an item's id or an entity's name or alias."""
-    canonical = [entity.name for entity in entities_in(name)][:1]
-    known = graph.nodes_by_id(tx, map(entity_id, [name, *canonical]))
-    reached = set(known) or {items.get(tx, name).id}
-    links: dict[Link, None] = {}
-    fresh = set(reached)
-    for _ in range(radius):
-        # Every item applies to a scope, so going through one would bring in the whole memory.
-        found = graph.around(tx, sorted(id for id in fresh if not id.startswith("scope:")))
-        links |= dict.fromkeys([link for link in found if link not in links][: _MOST_LINKS - len(links)])
-        fresh = {id for link in links for id in (link.source, link.target)} - reached
-        reached |= fresh
-    nodes = graph.nodes_by_id(tx, reached)
-    for item in items.by_ids(tx, reached - set(nodes)).values():
-        nodes[item.id] = Node(
-            item.id, NodeType.MEMORY_ITEM, item.text, {"kind": item.kind, "status": item.status}
-        )
-    for key, turn in turns.by_keys(tx, reached - set(nodes)).items():
-        nodes[key] = Node(
-            key, NodeType.MESSAGE, turn.text[:200], {"role": turn.role, "at": turn.at.isoformat()}
-        )
-        for holder in (
-            Node(f"turn:{key}", NodeType.TURN, turn.id),
-            Node(f"session:{turn.session}", NodeType.SESSION, turn.session),
-        ):
-            nodes[holder.id] = holder
-            links[Link(holder.id, Edge.HAS_MESSAGE, key)] = None
-    return Graph(
-        tuple(nodes.values()), tuple(link for link in links if {link.source, link.target} <= set(nodes))
-    )
-
-
-def _status_while_held(item: Item) -> Status:
-    if item.status is not Status.DEPRECATED:
-        return item.status
-    return Status.PROPOSED if item.authority is Authority.AGENT else Status.VALIDATED
 
 
 def _steps(event: Event) -> Iterator[Step]:

@@ -111,7 +111,7 @@ def _publish(tx: Tx, wider: Tx, item: Item, scope: Scope, by: str) -> Share:
         copy = same
     else:
         log.append(wider, ItemAdded(copy, reason))
-        earlier_versions = (each.id for each in history.why(tx, item.id).versions)
+        earlier_versions = (each.id for each in history.versions(tx, item))
         for earlier in filter(None, (_copy_of(wider, id) for id in earlier_versions)):
             changes.supersede(wider, earlier, copy, reason)
         reconciling.settle(wider, copy, near)

@@ -1,4 +1,4 @@
-"""The part of the graph that a person can take in: items and entities, two steps from one of them."""
+"""The graph around an item or an entity: all of it, or as much as a person can take in."""
 
 from collections import Counter
 from dataclasses import replace
@@ -7,13 +7,14 @@ from soneca.host.locale import tr
 from soneca.knowledge.provenance import entity_id
 from soneca.language.entities import entities_in
 from soneca.model.errors import NotFound
-from soneca.model.graph import Edge, Node, NodeType
+from soneca.model.graph import Edge, Link, Node, NodeType
 from soneca.model.knowledge import Graph
-from soneca.store import browsing, graph, items
+from soneca.store import browsing, graph, items, turns
 from soneca.store.transaction import Tx
 
 _BETWEEN_ITEMS = (Edge.SUPERSEDES, Edge.CONTRADICTS, Edge.MENTIONS, Edge.DERIVED_FROM)
 _MOST_OUTER, _ITEMS_PER_ENTITY = 10, 3
+_MOST_LINKS = 300
 _ENTITY = "entity:"
 
 
@@ -27,7 +28,37 @@ def entities(tx: Tx, limit: int, offset: int) -> list[Node]:
     ]
 
 
+def within(tx: Tx, name: str, radius: int) -> Graph:
+    """The whole graph within some links of an item's id or an entity's name or alias."""
+    canonical = [entity.name for entity in entities_in(name)][:1]
+    known = graph.nodes_by_id(tx, map(entity_id, [name, *canonical]))
+    reached = set(known) or {items.get(tx, name).id}
+    links: dict[Link, None] = {}
+    fresh = set(reached)
+    for _ in range(radius):
+        # Every item applies to a scope, so going through one would bring in the whole memory.
+        found = graph.around(tx, sorted(id for id in fresh if not id.startswith("scope:")))
+        links |= dict.fromkeys([link for link in found if link not in links][: _MOST_LINKS - len(links)])
+        fresh = {id for link in links for id in (link.source, link.target)} - reached
+        reached |= fresh
+    nodes = _nodes(tx, reached)
+    for key, turn in turns.by_keys(tx, reached - set(nodes)).items():
+        nodes[key] = Node(
+            key, NodeType.MESSAGE, turn.text[:200], {"role": turn.role, "at": turn.at.isoformat()}
+        )
+        for holder in (
+            Node(f"turn:{key}", NodeType.TURN, turn.id),
+            Node(f"session:{turn.session}", NodeType.SESSION, turn.session),
+        ):
+            nodes[holder.id] = holder
+            links[Link(holder.id, Edge.HAS_MESSAGE, key)] = None
+    return Graph(
+        tuple(nodes.values()), tuple(link for link in links if {link.source, link.target} <= set(nodes))
+    )
+
+
 def around(tx: Tx, name: str, limit: int, offset: int) -> Graph:
+    """Only items and entities, in two rings, a page of the inner one at a time."""
     centre = _centre(tx, name)
     if centre.startswith(_ENTITY):
         near = browsing.applying_to(tx, centre, limit + 1, offset)
@@ -42,16 +73,22 @@ def around(tx: Tx, name: str, limit: int, offset: int) -> Graph:
         far = [id for entity in entities for id in browsing.applying_to(tx, entity, _ITEMS_PER_ENTITY + 1, 0)]
     far = [id for id in dict.fromkeys(far) if id != centre and id not in near][:_MOST_OUTER]
     rings = {centre: 0} | dict.fromkeys(near, 1) | dict.fromkeys(far, 2)
-    nodes = graph.nodes_by_id(tx, rings)
-    for item in items.by_ids(tx, rings.keys() - nodes.keys()).values():
-        details = {"kind": item.kind.value, "status": item.status.value}
-        nodes[item.id] = Node(item.id, NodeType.MEMORY_ITEM, item.text, details)
+    nodes = _nodes(tx, set(rings))
     placed = (
         replace(nodes[id], details={**nodes[id].details, "ring": ring} | ({} if ring else {"more": more}))
         for id, ring in rings.items()
         if id in nodes
     )
     return Graph(tuple(placed), tuple(link for link in graph.leaving(tx, nodes) if link.target in nodes))
+
+
+def _nodes(tx: Tx, ids: set[str]) -> dict[str, Node]:
+    """Items have a table of their own, and take part in the graph by their id."""
+    nodes = graph.nodes_by_id(tx, ids)
+    for item in items.by_ids(tx, ids - nodes.keys()).values():
+        details = {"kind": item.kind, "status": item.status}
+        nodes[item.id] = Node(item.id, NodeType.MEMORY_ITEM, item.text, details)
+    return nodes
 
 
 def _centre(tx: Tx, name: str) -> str:

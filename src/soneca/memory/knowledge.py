@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import date, timedelta
 from typing import Literal
 
-from soneca.knowledge import history, opening, review, sharing, statements
+from soneca.knowledge import history, opening, review, sharing, statements, surroundings
 from soneca.memory import arguments
 from soneca.memory.arguments import one_of
 from soneca.memory.base import Base
@@ -100,7 +100,7 @@ class Knowledge(Base):
     def graph(self, name: str, radius: int = 2) -> Graph:
         """The graph around an item's id or an entity's name, up to 300 links."""
         with self._may(Right.READ).read() as tx:
-            return history.around(tx, name, min(radius, 4))
+            return surroundings.within(tx, name, min(radius, 4))
 
     def correct(
         self, id: str, text: str, *, reason: str = "", severity: Literal["low", "medium", "high"] = "medium"

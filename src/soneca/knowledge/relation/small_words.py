@@ -14,6 +14,7 @@ THAN = frozenset({"over", "to", "than", "a", "ao", "que"})
 COPULAS = frozenset({"is", "are", "é", "são"})
 SWITCHES = {"on": "enabled", "off": "disabled"}
 SPEAKER = frozenset({"i", "we", "eu", "gente", "me"})
+PREFERRING = frozenset({"like", "prefer"})
 OURSELVES = frozenset({"team", "company", "project", "everyone", "time", "equipe", "empresa", "projeto"})
 #: After "for" or "in" these say how or why something ended, and not where.
 NO_PLACES = OURSELVES | {"good", "favor", "favour", "end", "reasons", "repo", "vez", "fim", "mundo"}

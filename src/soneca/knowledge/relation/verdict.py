@@ -6,9 +6,10 @@ from enum import StrEnum
 
 from soneca.host.locale import tr
 from soneca.knowledge.relation.comparison import Comparison
-from soneca.knowledge.relation.guards import may_merge, may_retire
+from soneca.knowledge.relation.merging import may_merge
 from soneca.knowledge.relation.network import Odds
 from soneca.knowledge.relation.parts import Part, Sort
+from soneca.knowledge.relation.retiring import may_retire
 
 # Retiring a true item is the worse error, and a link costs only a line in a pack.
 # On hard cases, bars of 0.95, 0.8 and 0.65 retired twice as many true items for a tenth more changes.
