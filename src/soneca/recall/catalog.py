@@ -16,8 +16,9 @@ import numpy as np
 from soneca.language.passages import Trait
 from soneca.model.item import Item, Kind, Status
 from soneca.recall.arrays import Columns, Floats, Ints, Mask
+from soneca.recall.occurrences import Occurrences
 from soneca.recall.vectors import Vectors
-from soneca.store import index, postings, spaces
+from soneca.store import index, spaces
 from soneca.store.access import Access
 from soneca.store.transaction import Tx
 
@@ -26,7 +27,6 @@ KINDS = {kind: code for code, kind in enumerate(Kind)}
 
 _KEPT_CATALOGS = 256
 _KEPT_PASSAGES = 400_000  # About 250 MB with their vectors. The catalog in use is kept whatever its size.
-_KEPT_TERMS = 1024  # Until the next write, and of no more occurrences than this each.
 _NONE: Ints = np.zeros(0, np.int64)
 _registry = threading.Lock()
 
@@ -84,6 +84,7 @@ class _Places(Columns):
 @dataclass
 class _Progress:
     generation: int
+    occurrences: Occurrences
     head: int = 0
     passages: _Numbers = field(default_factory=_Numbers)  # by the store's numbers
     places: _Places = field(default_factory=_Places)
@@ -103,7 +104,6 @@ class Catalog:
         self.spaces: dict[int, _Progress] = {}
         self._last_turns: dict[int, int] = {}  # by session
         self._vectors: Vectors | None = None
-        self._occurrences: dict[str, Ints] = {}
         self._later_passages = _Numbers()  # those that are not the first of their entry
         self._terms, self._turns, self._sizes = 0.0, 0, 0.0  # sums, for the usual values
         self.latest = 0
@@ -130,10 +130,13 @@ class Catalog:
             self._empty()
         try:
             for space in current:
-                progress = self.spaces.setdefault(space.id, _Progress(space.generation))
-                if space.head > progress.head:
-                    for page in index.passages_from(tx, space.id, len(progress.passages)):
+                if space.id not in self.spaces:
+                    self.spaces[space.id] = _Progress(space.generation, Occurrences(space.id))
+                if space.head > (progress := self.spaces[space.id]).head:
+                    known = len(progress.passages)
+                    for page in index.passages_from(tx, space.id, known):
                         self._add(space.id, page)
+                    progress.occurrences.follow(tx, range(known, len(progress.passages)))
                     self._update_items(space.id, index.items_after(tx, space.id, progress.head))
                     progress.head = space.head
         except BaseException:  # Half an update would be wrong for as long as the process lives.
@@ -152,18 +155,14 @@ class Catalog:
 
     def occurrences(self, tx: Tx, term: str) -> Ints:
         """The passage of each occurrence of a term, in order."""
-        found = self._occurrences.get(term)
-        if found is None:
-            parts = [
-                progress.passages.ours[np.fromstring(numbers, np.int64, sep=",")]
-                for space, progress in self.spaces.items()
-                if len(progress.passages) and (numbers := postings.of(tx, space, term))
-            ]
-            found = np.sort(np.concatenate(parts)) if len(parts) > 1 else (parts or [_NONE])[0]
+        parts = [
             # A reader of an older snapshot misses the newest passages, which the next reader must not.
-            if self._is_in_step and len(self._occurrences) < _KEPT_TERMS and len(found) < _KEPT_TERMS:
-                self._occurrences[term] = found
-        return found
+            progress.passages.ours[progress.occurrences.of(tx, term, keep=self._is_in_step)]
+            for progress in self.spaces.values()
+            if len(progress.passages)
+        ]
+        parts = [part for part in parts if len(part)]
+        return np.sort(np.concatenate(parts), kind="stable") if len(parts) > 1 else (parts or [_NONE])[0]
 
     def entry_at(self, space: int, seq: int) -> int:
         places = self.spaces[space].places
@@ -225,7 +224,6 @@ class Catalog:
         self._later_passages.extend(len(rows) - len(firsts), ours=first_passage + np.flatnonzero(~opens))
         turns = first_entry + np.flatnonzero(~self.entries.is_item[first_entry:])
         self._chain(turns)
-        self._occurrences = {}
         self._terms += float(terms.sum())
         self._turns += len(turns)
         self._sizes += float(self.entries.size[turns].sum(dtype=np.float64))

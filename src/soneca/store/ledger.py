@@ -81,7 +81,7 @@ def files_starting(tx: Tx, stem: str) -> list[str]:
     query = select(ledger.c.file).where(
         ledger.c.space == tx.space, ledger.c.file.startswith(stem, autoescape=True)
     )
-    return list(tx.connection.scalars(query.where(ledger.c.file >= stem)))
+    return list(tx.connection.scalars(query.where(ledger.c.file.between(stem, stem + "z"))))
 
 
 def pending(tx: Tx) -> dict[str, datetime]:

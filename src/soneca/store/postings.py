@@ -1,7 +1,7 @@
 """Which passages hold each term: in FTS5 on SQLite, and in a plain table on PostgreSQL."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from soneca.store.transaction import Tx
 
@@ -9,6 +9,9 @@ _SPACE_SHIFT = 32
 _FROM_FTS = f"SELECT group_concat(doc & {(1 << _SPACE_SHIFT) - 1}) FROM occurrences WHERE term = ?"
 _FROM_TABLE = """SELECT rtrim(string_agg(repeat(n || ',', count), '' ORDER BY n), ',')
     FROM postings WHERE space = ? AND term = ?"""
+_NEW_IN_TABLE = """SELECT term, n FROM postings, generate_series(1, count)
+    WHERE space = ? AND n >= ? AND term = ANY(?) ORDER BY n"""
+_OUT_OF_FTS = "DELETE FROM postings WHERE rowid BETWEEN ? AND ?"
 _INTO_TABLE = "INSERT INTO postings SELECT ?, * FROM unnest(?::text[], ?::int[], ?::int[])"
 
 
@@ -23,11 +26,7 @@ def add(tx: Tx, space: int, passages: Sequence[tuple[int, list[str]]]) -> None:
 
 def clear(tx: Tx, space: int) -> None:
     if tx.is_sqlite:
-        tx.sql(
-            "DELETE FROM postings WHERE rowid BETWEEN ? AND ?",
-            space << _SPACE_SHIFT,
-            (space + 1 << _SPACE_SHIFT) - 1,
-        )
+        tx.sql(_OUT_OF_FTS, *_rowids(space, 0))
     else:
         tx.sql("DELETE FROM postings WHERE space = ?", space)
 
@@ -36,11 +35,8 @@ def renumber(tx: Tx, space: int, first: int, numbers: Mapping[int, int]) -> None
     """From passage `first` on, keep only those in `numbers`, each under its new number."""
     found: dict[int, list[str]] = {}
     if tx.is_sqlite:
-        origin = space << _SPACE_SHIFT
-        bounds = origin + first, origin + (1 << _SPACE_SHIFT) - 1
-        for rowid, text in tx.sql("SELECT rowid, terms FROM postings WHERE rowid BETWEEN ? AND ?", *bounds):
-            found[rowid - origin] = text.split(f" {space}:")[1:]
-        tx.sql("DELETE FROM postings WHERE rowid BETWEEN ? AND ?", *bounds)
+        found = dict(_from_fts(tx, space, first))
+        tx.sql(_OUT_OF_FTS, *_rowids(space, first))
     else:
         for n, term, count in tx.sql(
             "DELETE FROM postings WHERE space = ? AND n >= ? RETURNING n, term, count", space, first
@@ -56,3 +52,27 @@ def of(tx: Tx, space: int, term: str) -> str:
     """
     found = tx.sql(_FROM_FTS, f"{space}:{term}") if tx.is_sqlite else tx.sql(_FROM_TABLE, space, term)
     return found.fetchone()[0] or ""
+
+
+def since(tx: Tx, space: int, first: int, wanted: Collection[str]) -> dict[str, list[int]]:
+    """For those of the terms that occur from passage `first` on, the number of each occurrence, in order."""
+    if not wanted:
+        return {}
+    if tx.is_sqlite:
+        rows = [(term, n) for n, terms in _from_fts(tx, space, first) for term in terms if term in wanted]
+    else:
+        rows = tx.sql(_NEW_IN_TABLE, space, first, list(wanted)).fetchall()
+    found: dict[str, list[int]] = {}
+    for term, n in rows:
+        found.setdefault(term, []).append(n)
+    return found
+
+
+def _from_fts(tx: Tx, space: int, first: int) -> Iterator[tuple[int, list[str]]]:
+    query = "SELECT rowid, terms FROM postings WHERE rowid BETWEEN ? AND ? ORDER BY rowid"
+    for rowid, text in tx.sql(query, *_rowids(space, first)):
+        yield rowid - (space << _SPACE_SHIFT), text.split(f" {space}:")[1:]
+
+
+def _rowids(space: int, first: int) -> tuple[int, int]:
+    return (space << _SPACE_SHIFT) + first, (space + 1 << _SPACE_SHIFT) - 1
