@@ -329,6 +329,12 @@ def test_removing_undoes_adding_in_any_json(document, value, indent):
         assert json.loads(jsonc.remove(text, (key,))) == {k: v for k, v in document.items() if k != key}
 
 
+def test_a_space_that_json_forbids_stays_in_its_comment():
+    text = '{"a": 1 // pasted\xa0\n}'
+    added = jsonc.add(text, (), "new", 2)
+    assert (jsonc.loads(added), jsonc.remove(added, ("new",))) == ({"a": 1, "new": 2}, text)
+
+
 def test_a_hook_that_only_mentions_soneca_is_the_persons(cli, home):
     own = b'{"hooks": {"Stop": [{"hooks": [{"command": "echo after the soneca hook", "type": "command"}]}]}}'
     settings = home / ".claude/settings.json"

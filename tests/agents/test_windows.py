@@ -76,7 +76,7 @@ def test_the_resident_process_has_no_window_and_holds_no_program_of_the_environm
     assert all(attempt & no_window for attempt in flags)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "two marks", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "two marks", "padded", "utf-16", "utf-32-be", "cp1252"])
 def test_a_payload_reads_the_same_in_any_encoding_and_the_answer_is_ascii(
     server, hook, memory, project, encoding
 ):
@@ -84,7 +84,8 @@ def test_a_payload_reads_the_same_in_any_encoding_and_the_answer_is_ascii(
     prompt = "A configuração de produção aceita migração automática?"
     fields = {"hook_event_name": "UserPromptSubmit", "session_id": "s", "cwd": str(project), "prompt": prompt}
     text = json.dumps(fields, ensure_ascii=False)
-    raw = f"\ufeff\ufeff{text}".encode() if encoding == "two marks" else text.encode(encoding)
+    marked = {"two marks": f"\ufeff\ufeff{text}", "padded": f"{text}\r\n\x1a\0"}
+    raw = marked[encoding].encode() if encoding in marked else text.encode(encoding)
     answer = hook("codex", None, raw=raw, variables={"PYTHONUTF8": "0", "PYTHONIOENCODING": "cp1252"})
     assert "não aceita migração" in answer.context
 

@@ -135,7 +135,7 @@ def _payload() -> "dict[str, Any]":
         from soneca.host.files import decode
 
         text = decode(data)
-    if not (text := text.lstrip("\ufeff").strip()):
+    if not (text := text.strip("\ufeff\0\x1a \t\r\n")):
         raise _unusable(tr("is empty", "está vazio"))
     try:
         payload = json.loads(text, strict=False)

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from soneca.host.files import read_text
-from soneca.host.jsonc import newline_of
 from soneca.host.locale import tr
+from soneca.host.saving import newline_of
 
 _START, _END = "<!-- soneca:start -->", "<!-- soneca:end -->"
 _BLOCK = re.compile(rf"(?:^|(?<=[\r\ufeff])){_START}.*?{_END}", re.DOTALL | re.MULTILINE)

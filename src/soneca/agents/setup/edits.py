@@ -13,6 +13,7 @@ from typing import Any, Protocol
 
 from soneca.host import jsonc
 from soneca.host.locale import tr
+from soneca.host.saving import newline_of
 
 NAME = "soneca"
 
@@ -125,9 +126,9 @@ class TomlServer:
         if old is None:
             return text
         if old == self.entry:
-            before, found, after = text.partition(self._addition("", jsonc.newline_of(text)))
+            before, found, after = text.partition(self._addition("", newline_of(text)))
             if found:
-                return (before if after else before.removesuffix(jsonc.newline_of(text))) + after
+                return (before if after else before.removesuffix(newline_of(text))) + after
         return self._set(text, None)
 
     def _servers(self, text: str) -> dict[str, Any]:
@@ -139,7 +140,7 @@ class TomlServer:
     def _addition(self, text: str, newline: str = "") -> str:
         rows = [f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in self.entry.items()]
         heading = ["", f"[{self.table}.{NAME}]"] if text else [f"[{self.table}.{NAME}]"]
-        return (newline or jsonc.newline_of(text)).join([*heading, *rows, ""])
+        return (newline or newline_of(text)).join([*heading, *rows, ""])
 
     def _set(self, text: str, entry: dict[str, Any] | None) -> str:
         import tomlkit
@@ -220,12 +221,12 @@ def _with_object(text: str, marks: list[str]) -> str:
 def _without_object(text: str, marks: list[str]) -> str:
     if "{}" not in marks:
         return text
-    newline = jsonc.newline_of(text)
+    newline = newline_of(text)
     return text.removesuffix(f"{{}}{newline}") if not _document(text) else text
 
 
 def _empty_object(text: str) -> str:
-    newline = jsonc.newline_of(text)
+    newline = newline_of(text)
     return f"{newline if '//' in text.rpartition(newline)[2] else ''}{{}}{newline}"
 
 
