@@ -135,6 +135,7 @@ def test_what_could_be_misread_is_refused_in_the_callers_language(ana, monkeypat
             "'laranja' ou 'vermelho'",
         ),
         (record(seguranca__followup_necessario="-1"), "true or false", "true ou false"),
+        (record(seguranca__followup_necessario=Decimal("sNaN")), "true or false", "true ou false"),
         (record(seguranca__nivelRisco="vermelho"), "nivel_risco: it is given twice", "aparece duas vezes"),
         ('{"insights": {"nivel": "sistema", "nivel": "essencia"}}', "given twice", "aparece duas vezes"),
         (record(insights__humor="bom"), "humor: there is no such field", "não existe"),
@@ -174,6 +175,21 @@ def test_a_slip_in_another_field_does_not_lose_a_crisis(ana):
     assert taken.reflection.record == {"seguranca": {"nivel_risco": "vermelho"}}
     assert {each.split(":")[0] for each in taken.problems} == {"seguranca.urgente", "contexto.dominio_vida"}
     assert ana.reflections.follow_ups() == [taken.reflection]
+
+
+def test_a_key_that_the_model_made_up_is_reported_and_the_rest_is_kept(ana):
+    taken = ana.reflections.take(json.dumps(record(insights__humor="bom") | {"flags": SAVE}), SAVE)
+    assert (taken.reflection.record, len(taken.problems)) == (WHOLE, 2)
+
+
+def test_a_word_that_follows_markup_does_not_become_a_name(ana):
+    ana.reflections.add(record(padroes__descricao="<b>Atribui os acertos à sorte</b>"), SAVE)
+    assert ana.reflections.add(WHOLE, SAVE).record == WHOLE
+
+
+def test_a_reply_of_endless_blank_lines_comes_back(ana):
+    reply = "```" + "\n" * 300_000  # Looking for a key after each of them took minutes.
+    assert ana.reflections.take(reply).text == reply
 
 
 def test_a_modules_gate_holds_however_its_keys_are_spelled(ana, tmp_path):

@@ -5,17 +5,16 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, get_args
 
-from soneca.capture.recording import name_of
 from soneca.host.locale import tr
 from soneca.knowledge.reflective import form, keeping, modules, reading, recalling, validation
 from soneca.language.periods import When, period_of
 from soneca.language.terms import fold
+from soneca.memory import arguments
 from soneca.memory.rights import Right
 from soneca.model.errors import BadInput
 from soneca.model.reflection import Pattern, Reflection, Reply, Sections
 from soneca.model.reflection_record import Domain
 from soneca.store.access import Access
-from soneca.store.gate import storable
 
 
 class Reflections:
@@ -52,7 +51,7 @@ class Reflections:
         own = modules.load(Path(modules_in).expanduser()) if modules_in else []
         raised = {flags} if isinstance(flags, str) else set(flags)
         validation.flags_of(raised.difference(*(module.flags_any for module in own)))
-        return modules.inject(_text(system), own, intensity, openness, raised)
+        return modules.inject(arguments.text("system", system), own, intensity, openness, raised)
 
     def add(
         self,
@@ -68,14 +67,26 @@ class Reflections:
         each bad field. A `private` one is never quoted in a pack.
         """
         access, valid = self._may(Right.PROPOSE), validation.checked(reading.saved(record))
-        return keeping.add(access, valid, validation.flags_of(flags), _session(session), bool(private))
+        return keeping.add(
+            access,
+            valid,
+            validation.flags_of(flags),
+            arguments.optional_name("session", session),
+            bool(private),
+        )
 
     def take(
         self, reply: str, flags: Iterable[str] = (), *, session: str | None = None, private: bool = False
     ) -> Reply:
         """Take the record out of a model's reply and `add` it. The text comes back even if it is invalid."""
         access, raised = self._may(Right.PROPOSE), validation.flags_of(flags)
-        return keeping.take(access, _text(reply), raised, _session(session), bool(private))
+        return keeping.take(
+            access,
+            arguments.text("reply", reply),
+            raised,
+            arguments.optional_name("session", session),
+            bool(private),
+        )
 
     def search(
         self,
@@ -89,7 +100,7 @@ class Reflections:
         until: When | None = None,
     ) -> list[Sections]:
         """The records that match, best first, or with no query newest first."""
-        domain = fold(_text(domain)).strip() if domain else None
+        domain = fold(arguments.text("domain", domain)).strip() if domain else None
         if domain and domain not in get_args(Domain):
             known = ", ".join(get_args(Domain))
             raise BadInput(
@@ -100,7 +111,7 @@ class Reflections:
             )
         start, end = period_of(since, until, None)
         filters = recalling.Filters(theme=theme, emotion=emotion, domain=domain, since=start, until=end)
-        found = recalling.find(self._may(Right.READ), _text(query), filters)
+        found = recalling.find(self._may(Right.READ), arguments.text("query", query), filters)
         return [reflection.record for reflection in found[: max(0, limit)]]
 
     def all(self) -> list[Reflection]:
@@ -116,20 +127,4 @@ class Reflections:
         return [reflection for reflection in self.all() if reflection.follow_up]
 
     def followed_up(self, id: str) -> None:
-        keeping.close_follow_up(self._may(Right.PROPOSE), _text(id))
-
-
-def _session(session: str | None) -> str | None:
-    return None if session is None else name_of(session, "session")
-
-
-def _text(value: object) -> str:
-    if not isinstance(value, str):
-        raise BadInput(
-            cause=tr(
-                f"Expected text, not {type(value).__name__}.",
-                f"Esperava texto, e não {type(value).__name__}.",
-            ),
-            remedy=tr("Pass a string.", "Passe uma string."),
-        )
-    return storable(value)
+        keeping.close_follow_up(self._may(Right.PROPOSE), arguments.text("id", id))

@@ -2,14 +2,14 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 from soneca.knowledge.reflective import fields
-from soneca.knowledge.reflective.people_words import COMPANY, DOINGS, NEVER_NAMES, PARTICLES, PLACING, ROLES
-from soneca.language.glossary import glossary
+from soneca.knowledge.reflective.names import WORD, is_first_name, names_in
+from soneca.knowledge.reflective.people_words import NEVER_NAMES, PARTICLES
 from soneca.language.secrets import MARK, redact
-from soneca.language.terms import STOP_WORDS, fold
+from soneca.language.terms import fold
 from soneca.model.event import Noted
 from soneca.model.reflection import Sections
 from soneca.model.turn import key_of
@@ -19,7 +19,6 @@ from soneca.store.transaction import Tx
 PEOPLE = "people/"
 _SALT, _COUNT = "people-salt", "people-count"
 _HELP_OFFERED = ("seguranca.recursos_sugeridos",)  # A help line's number is no one's.
-_SHORTEST_TITLE = 3  # words
 _STREET = "Rua|R\\.|Avenida|Av\\.?|Alameda|Travessa|Praça|Rodovia|Estrada"
 _CONTACT = re.compile(
     rf"""
@@ -37,8 +36,6 @@ _CONTACT = re.compile(
     """,
     re.VERBOSE,
 )
-_WORD = re.compile(r"\[[^\]\n]{1,30}\]|[^\W\d_]+")
-_SENTENCE_BREAK = re.compile(r"[.!?:;\n\"“'(/—–]")
 
 
 class People:
@@ -46,7 +43,7 @@ class People:
 
     def __init__(self, tx: Tx, user: str | None = None) -> None:
         self._tx = tx
-        self._own = set(_WORD.findall(fold(user or "")))
+        self._own = set(WORD.findall(fold(user or "")))
         self._salt: str = notes.get(tx, _SALT) or os.urandom(16).hex()
         self._numbers: dict[str, int] = notes.under(tx, PEOPLE)
 
@@ -56,17 +53,18 @@ class People:
         for section, values in fields.parted(record, fields.REFERENCES)[1].items():
             for name, value in values.items():
                 for text in fields.texts_in(value):
-                    for words in self._names_in(text, fields.is_among(section, name, fields.LABELS)):
-                        self._learn(words)
+                    for words in names_in(text, fields.is_among(section, name, fields.LABELS)):
+                        if fold(words[0]) not in self._own:
+                            self._learn(words)
         return _with_texts(record, lambda section, name, text: self.replace_known(text))
 
     def replace_known(self, text: str, *, any_case: bool = False) -> str:
         """A name that is also a word, such as "Rosa", is replaced only where it is capitalised."""
         pieces: list[str] = []
         position, last = 0, None
-        for word in _WORD.finditer(text):
+        for word in WORD.finditer(text):
             number = self._numbers.get(self._code(word[0]))
-            if number is None or not (any_case or word[0][0].isupper() or _is_first_name(word[0])):
+            if number is None or not (any_case or word[0][0].isupper() or is_first_name(word[0])):
                 continue
             between = text[position : word.start()]
             if (
@@ -82,28 +80,10 @@ class People:
 
     def known_as(self, name: str) -> tuple[str, list[str]] | None:
         """The stand-in of someone, and the notes that tie their name to it."""
-        numbers = [
-            self._numbers.get(self._code(w)) for w in _WORD.findall(name) if fold(w) not in NEVER_NAMES
-        ]
+        numbers = [self._numbers.get(self._code(w)) for w in WORD.findall(name) if fold(w) not in NEVER_NAMES]
         if not numbers or numbers[0] is None or None in numbers:
             return None
         return stand_in(numbers[0]), [PEOPLE + code for code, n in self._numbers.items() if n == numbers[0]]
-
-    def _names_in(self, text: str, is_label: bool) -> Iterator[list[str]]:
-        words = list(_WORD.finditer(text))
-        is_label = is_label or _is_a_title([word[0] for word in words])
-        position = 0
-        while position < len(words):
-            if not _starts_a_name(text, words, position, is_label):
-                position += 1
-                continue
-            name = [words[position][0]]
-            while following := _next_part(text, words, position):
-                position = following
-                name.append(words[position][0])
-            position += 1
-            if fold(name[0]) not in self._own:
-                yield name
 
     def _learn(self, words: list[str]) -> None:
         new = [code for code in map(self._code, words) if code not in self._numbers]
@@ -125,66 +105,6 @@ def stand_in(number: int) -> str:
 def _without_contacts(section: str, name: str, text: str) -> str:
     text = redact(text)
     return text if fields.is_among(section, name, _HELP_OFFERED) else _CONTACT.sub(MARK, text)
-
-
-def _is_a_title(words: list[str]) -> bool:
-    """In "Fear of Failing at Work", a capital says nothing."""
-    telling = [word for word in words if fold(word) not in STOP_WORDS]
-    return len(telling) >= _SHORTEST_TITLE and all(word[0].isupper() for word in telling)
-
-
-def _starts_a_name(text: str, words: list[re.Match[str]], position: int, is_label: bool) -> bool:
-    word = words[position]
-    if _is_first_name(word[0]):
-        return not _is_inside_a_place(words, position)
-    if not _could_be_a_name(word[0]):
-        return False
-    before = [fold(other[0]) for other in words[max(0, position - 2) : position]]
-    gap = text[words[position - 1].end() : word.start()] if position else "\n"
-    if (
-        before
-        and before[-1] in ROLES
-        and (gap in (" ", ", ", " (") or (gap == ". " and len(before[-1]) <= 3))
-    ):
-        return True
-    entry = glossary().entries.get(fold(word[0]))
-    if (entry and entry.type != "person") or _is_inside_a_place(words, position):
-        return False
-    if position + 1 < len(words) and fold(words[position + 1][0]) in DOINGS:
-        return True
-    if _SENTENCE_BREAK.search(gap):
-        return False
-    return bool(entry or COMPANY.intersection(before) or not (is_label or before[-1] in PLACING))
-
-
-def _next_part(text: str, words: list[re.Match[str]], position: int) -> int | None:
-    """Where a name goes on: "Carla Mendes", "Maria da Silva"."""
-    for following in range(position + 1, min(position + 3, len(words))):
-        if text[words[following - 1].end() : words[following].start()] not in (" ", "-"):
-            return None
-        if _could_be_a_name(words[following][0]):
-            return following
-        if words[following][0] not in PARTICLES:
-            return None
-    return None
-
-
-def _could_be_a_name(word: str) -> bool:
-    return word[0].isupper() and not word.isupper() and fold(word) not in NEVER_NAMES
-
-
-def _is_first_name(word: str) -> bool:
-    known, folded = glossary(), fold(word)
-    entry = known.entries.get(folded)
-    is_a_word = folded in known.common_words or folded in known.english_words or folded in NEVER_NAMES
-    return entry is not None and entry.type == "person" and not is_a_word
-
-
-def _is_inside_a_place(words: list[re.Match[str]], position: int) -> bool:
-    """As "Paulo" is in "São Paulo"."""
-    spans = ((first, first + size) for size in (2, 3) for first in range(position - size + 1, position + 1))
-    names = (" ".join(fold(word[0]) for word in words[first:stop]) for first, stop in spans if first >= 0)
-    return any(" " in name and name in glossary().entries for name in names)
 
 
 def _with_texts(record: Sections, change: Callable[[str, str, str], str]) -> Sections:

@@ -27,6 +27,16 @@ LABELS = (
     "movimento.recursos_disponiveis",
     "seguranca.recursos_sugeridos",
 )
+#: Choices from a list, which say too little to find a record by.
+NOT_SEARCHED = frozenset(
+    """
+    estado_emocional.qualidade estado_emocional.energia_nivel contexto.tempo_referencia
+    movimento.resposta_inicial movimento.qualidade_movimento insights.nivel insights.qualidade
+    insights.integracao_necessaria linguagem_usuario.vocabulario_emocional
+    linguagem_usuario.estilo_comunicacao intervencao_eco.tipo_resposta intervencao_eco.modulos_usados
+    seguranca.nivel_risco seguranca.protocolo_ativado continuidade.relevancia_futura
+    """.split()  # noqa: SIM905
+)
 EMOTIONS = ("estado_emocional.emocao_primaria", "estado_emocional.emocoes_secundarias")
 THEMES = ("continuidade.temas_emergentes", "padroes.padrao_principal", "linguagem_usuario.palavras_chave")
 OWN_WORDS = (

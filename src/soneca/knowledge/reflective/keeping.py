@@ -23,14 +23,6 @@ _CRISIS = {
     "seguranca.nivel_risco": ("laranja", "vermelho"),
     "seguranca.protocolo_ativado": ("crise",),
 }
-#: Choices from a list, which say too little to find a record by.
-_NOT_SEARCHED = """
-    estado_emocional.qualidade estado_emocional.energia_nivel contexto.tempo_referencia
-    movimento.resposta_inicial movimento.qualidade_movimento insights.nivel insights.qualidade
-    insights.integracao_necessaria linguagem_usuario.vocabulario_emocional
-    linguagem_usuario.estilo_comunicacao intervencao_eco.tipo_resposta intervencao_eco.modulos_usados
-    seguranca.nivel_risco seguranca.protocolo_ativado continuidade.relevancia_futura
-"""
 
 
 def add(
@@ -75,14 +67,14 @@ def add(
 
 
 def take(access: Access, reply: str, flags: tuple[Flag, ...], session: str | None, private: bool) -> Reply:
-    """A slip in one field must not lose a crisis, so of that the valid fields are kept."""
+    """A key that the model made up does not lose the valid fields, and no slip loses those of a crisis."""
     text, block = replies.split(reply)
     if block is None:
         return Reply(text)
     try:
         return Reply(text, add(access, validation.checked(reading.replied(block)), flags, session, private))
     except validation.InvalidRecord as error:
-        is_kept = error.rest and _is_a_crisis(error.rest, flags)
+        is_kept = error.rest and (error.only_extras or _is_a_crisis(error.rest, flags))
         return Reply(
             text, add(access, error.rest, flags, session, private) if is_kept else None, error.problems
         )
@@ -126,7 +118,7 @@ def _passes_the_gate(record: Sections, flags: tuple[Flag, ...]) -> bool:
 
 def _store(tx: Tx, reflection: Reflection) -> Reflection:
     details = msgspec.json.decode(msgspec.json.encode(reflection))
-    searched = fields.parted(reflection.record, (*fields.REFERENCES, *_NOT_SEARCHED.split()))[1]
+    searched = fields.parted(reflection.record, (*fields.REFERENCES, *fields.NOT_SEARCHED))[1]
     item = Item(
         id=details.pop("id"),
         kind=Kind.REFLECTION,

@@ -12,7 +12,7 @@ from soneca.model.turn import Turn
 
 # These keys alone could be of any JSON that the person asked for.
 _ANYONES = frozenset({"metadata", "insights", "session_id", "turn_number"})
-_KEY = re.compile(r"""[{,\n]\s*+["'“]?([\w\u0300-\u036f -]{1,40}+)["'”]?\s*+:\s*+(?=(["'“{\[\d]))""")
+_KEY = re.compile(r"""[{,\r\n][ \t]*+["'“]?([\w\u0300-\u036f -]{1,40}+)["'”]?\s*+:\s*+(?=(["'“{\[\d]))""")
 _OPENING = re.compile(r"""(```|~~~)|\{\s*+["'“]?[\w\u0300-\u036f $-]{1,40}+["'”]?\s*+:""")
 _LEAD_IN = re.compile(
     r"(?:^|\n)(?:[\s#*_-]*+(?:registro|record|bloco t[eé]cnico|json|mem[oó]ria)\b[^\n.!?]{0,40})?[\s*_-]*+\Z",

@@ -70,11 +70,7 @@ def _value(value: Any, part: Part) -> Any:
         case "integer" | "number":
             return _number(value, part)
         case "boolean":
-            return (
-                _TRUTH.get(fold(str(value)).strip(), value)
-                if isinstance(value, str) or value in (0, 1)
-                else value
-            )
+            return _truth(value)
     return _choice(_only(value), part["enum"]) if "enum" in part else _text(value)
 
 
@@ -135,6 +131,12 @@ def _number(value: Any, part: Part) -> Any:
     except (OverflowError, ValueError):
         return value
     return int(number) if is_whole and number.is_integer() else number
+
+
+def _truth(value: Any) -> Any:
+    if isinstance(value, str):
+        return _TRUTH.get(fold(value).strip(), value)
+    return bool(value) if isinstance(value, int | float) and value in (0, 1) else value
 
 
 def _choice(value: Any, choices: list[str]) -> Any:

@@ -19,9 +19,12 @@ _MOST_PROBLEMS = 20
 
 
 class InvalidRecord(BadInput):
-    def __init__(self, problems: Iterable[str], rest: Sections | None = None) -> None:
+    def __init__(
+        self, problems: Iterable[str], rest: Sections | None = None, *, only_extras: bool = False
+    ) -> None:
         self.problems = tuple(problems)[:_MOST_PROBLEMS]
         self.rest = rest or {}  # the fields that are valid
+        self.only_extras = only_extras  # nothing is wrong but keys that the format lacks
         listed = "; ".join(self.problems)
         super().__init__(
             tr(f"The record is not valid: {listed}.", f"O registro não é válido: {listed}."),
@@ -40,7 +43,9 @@ def checked(given: object) -> Sections:
     except ValidationError as error:
         faults = error.errors(include_url=False)
         problems = (f"{_path(fault['loc'])}: {_explained(fault)}" for fault in faults[:_MOST_PROBLEMS])
-        raise InvalidRecord(problems, _without(record, {fault["loc"][:2] for fault in faults})) from None
+        rest = _without(record, {fault["loc"][:2] for fault in faults})
+        only_extras = all(fault["type"] == "extra_forbidden" for fault in faults)
+        raise InvalidRecord(problems, rest, only_extras=only_extras) from None
     if not sections:
         raise refusal("it is empty", "está vazio")
     if sum(map(len, fields.texts_in(sections))) > LONGEST:
