@@ -8,6 +8,7 @@ from soneca.context import budgets, episodes, focus, handoffs, identity, served,
 from soneca.context.frame import Limits, Line, fit
 from soneca.context.lines import item_line, may_be_served
 from soneca.context.reflections import reflection_headings, reflection_lines
+from soneca.context.rivals import rivals_of
 from soneca.context.scopes import narrowed
 from soneca.host.locale import tr
 from soneca.language.tokens import count_tokens
@@ -19,6 +20,7 @@ from soneca.store.transaction import Tx
 
 _QUOTAS = {"handoff": 3, "rules": 30, "loops": 8, "working": 1}
 _SHARES = {"rules": 0.4, "loops": 0.2}
+_RULES_READ = 300
 _OPEN = (Status.VALIDATED, Status.PROPOSED)
 
 
@@ -50,8 +52,12 @@ def brief(access: Access, session: str | None, budget: int, known: Collection[st
 
 
 def _rules(tx: Tx) -> list[Item]:
-    rules = items.where(tx, kinds=[Kind.RULE], statuses=[Status.VALIDATED], archived=False)
-    pinned = [item for item in items.where(tx, pinned=True) if item.status is not Status.DEPRECATED]
+    rules = items.where(tx, kinds=[Kind.RULE], statuses=[Status.VALIDATED], archived=False, limit=_RULES_READ)
+    pinned = [
+        item
+        for item in items.where(tx, pinned=True, limit=_RULES_READ)
+        if item.status is not Status.DEPRECATED
+    ]
     return sorted(rules + pinned, key=lambda item: (not item.pinned, -item.salience))
 
 
@@ -63,13 +69,9 @@ def _open_loops(tx: Tx) -> list[Item]:
 
 
 def _with_rivals(tx: Tx, chosen: list[Item], block: str) -> Iterator[Line]:
-    rivals = items.by_ids(tx, (id for item in chosen for id in item.conflicts))
-    for item in chosen:
-        if may_be_served(item):
-            others = (rivals[id] for id in item.conflicts if id in rivals and may_be_served(rivals[id]))
-            yield replace(
-                item_line(item, block), requires=tuple(item_line(other, "loops") for other in others)
-            )
+    rivals = rivals_of(tx, chosen)
+    for item in filter(may_be_served, chosen):
+        yield replace(item_line(item, block), requires=tuple(item_line(o, "loops") for o in rivals[item.id]))
 
 
 def _headings() -> dict[str, str]:

@@ -12,7 +12,8 @@ import msgspec
 from soneca.context import budgets
 from soneca.context.desk import Desk, Said, describe
 from soneca.context.frame import Line, quoted
-from soneca.context.lines import MOST_RIVALS, item_line, may_be_served, name, stamp
+from soneca.context.lines import item_line, name, stamp
+from soneca.context.rivals import rivals_of
 from soneca.context.settings import ContextSettings
 from soneca.context.signals import says
 from soneca.host.locale import tr
@@ -91,9 +92,7 @@ def lines(access: Access, tx: Tx, block: str) -> Iterator[Line]:
 
 
 def _rivals(tx: Tx, entry: Entry, block: str) -> tuple[Line, ...]:
-    """Items that conflict are always shown together."""
-    ids = [id for item in items.by_ids(tx, [entry.source]).values() for id in item.conflicts]
-    rivals = filter(may_be_served, items.by_ids(tx, ids[:MOST_RIVALS]).values())
+    rivals = rivals_of(tx, list(items.by_ids(tx, [entry.source]).values())).get(entry.source, ())
     return tuple(replace(item_line(rival, block), order=-1) for rival in rivals)
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from soneca.context import lines, served
 from soneca.context.frame import Limits, Line, fit
+from soneca.context.rivals import rivals_of
 from soneca.knowledge.compiler.outcomes import recoveries_in
 from soneca.language.faults import fault_lines
 from soneca.language.terms import terms
@@ -65,10 +66,11 @@ def help_for(access: Access, failure: str, files: Sequence[str], known: Collecti
 
 
 def _lines(tx: Tx, chosen: Sequence[Item], quota: str) -> Iterator[Line]:
-    rivals = items.by_ids(tx, (id for item in chosen for id in item.conflicts))
+    rivals = rivals_of(tx, chosen)
     for item in filter(lines.may_be_served, chosen):
-        others = (rivals[id] for id in item.conflicts if id in rivals and lines.may_be_served(rivals[id]))
-        yield replace(lines.item_line(item), quota=quota, requires=tuple(map(lines.item_line, others)))
+        yield replace(
+            lines.item_line(item), quota=quota, requires=tuple(map(lines.item_line, rivals[item.id]))
+        )
 
 
 def _settled_about(access: Access, tx: Tx, files: Sequence[str]) -> list[Item]:

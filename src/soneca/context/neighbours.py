@@ -9,13 +9,12 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from soneca.context.found import Found, resolve
-from soneca.context.lines import MOST_RIVALS, may_be_served
 from soneca.context.nearness import LONGEST_STATEMENT, Nearness
+from soneca.context.rivals import rivals_of
 from soneca.context.weights import Meaning
 from soneca.model.item import EPISODIC, Status
 from soneca.model.turn import Role
 from soneca.recall.catalog import opened
-from soneca.store import items
 from soneca.store.access import Access
 from soneca.store.transaction import Tx
 
@@ -92,12 +91,5 @@ def _is_news(other: Found, entry: Found) -> bool:
 
 
 def _rivals(tx: Tx, ranked: Sequence[Found]) -> dict[str, list[Found]]:
-    known = {entry.id: entry.item for entry in ranked if entry.item}
-    if missing := [id for item in known.values() for id in item.conflicts if id not in known]:
-        known |= items.by_ids(tx, missing)
-    together = {}
-    for entry in ranked:
-        rivals = [known[id] for id in (entry.item.conflicts if entry.item else ()) if id in known]
-        newest = sorted(filter(may_be_served, rivals), key=lambda item: item.valid_from, reverse=True)
-        together[entry.id] = [replace(entry, item=item, retired=[]) for item in newest[:MOST_RIVALS]]
-    return together
+    rivals = rivals_of(tx, [entry.item for entry in ranked if entry.item])
+    return {e.id: [replace(e, item=item, retired=[]) for item in rivals.get(e.id, ())] for e in ranked}

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
-from soneca.context import budgets, choosing, controller, lines, listing, served, standing
+from soneca.context import bearings, budgets, choosing, controller, lines, listing, served, standing
 from soneca.context.finder import Finder, Finds
 from soneca.context.frame import Limits, fit
 from soneca.context.plans import plan_for
@@ -58,8 +58,8 @@ def pack_for(
         chooser = choosing.Chooser(access, tx, asked, plan, meaning)
         offered = list(chooser.lines(finds.bearing, about))
         offered += listing.listed(tx, kinds) if kinds else ()
-        offered += choosing.principles(tx, plan.principles)
-        offered += choosing.whereabouts(tx, asked, session, plan, speaking=bool(offered and before))
+        offered += bearings.principles(tx, plan.principles)
+        offered += bearings.whereabouts(tx, asked, session, plan, speaking=bool(offered and before))
         if tx.shared or any(entry.item and entry.item.conflicts for entry in finds.bearing):
             offered = narrowed(tx, offered)
     reflected = reflection_lines(access, asked, session, keywords_only)

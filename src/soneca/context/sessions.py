@@ -1,7 +1,8 @@
 """A session's checkpoints, its summary, and its closing."""
 
-from soneca.context import episodes, summaries, window, working
+from soneca.context import episodes, summaries, window
 from soneca.context.desk import Desk
+from soneca.context.scratch import clear, keep_decisions, scratch_of
 from soneca.knowledge import learning
 from soneca.model.event import Noted
 from soneca.model.item import Item, Kind, Status
@@ -21,11 +22,11 @@ def close_session(access: Access, session: str) -> Item | None:
     Closing it again changes nothing, unless it went on meanwhile: then the new summary replaces the old.
     """
     with access.read() as tx:
-        scratch = working.scratch_of(access, tx, session)
+        scratch = scratch_of(access, tx, session)
         if turns.session(tx, session) is None and not scratch:
             return None
     learning.compile_session(access, session)
-    working.keep_decisions(access, session, scratch)
+    keep_decisions(access, session, scratch)
     with access.write() as tx:
         desk = Desk.of(tx, session)
         old = next(iter(episodes.stored(tx, Kind.SESSION, session)), None)
@@ -40,7 +41,7 @@ def close_session(access: Access, session: str) -> Item | None:
         new = episodes.summarise(tx, Kind.SESSION, desk, [*_undone(desk), *jotted], **facts)
         if len(chapters := desk.chapters()) > 1:
             _checkpoints(tx, session, chapters)
-        working.clear(tx, session, scratch)
+        clear(tx, session, scratch)
         return episodes.keep(tx, new, old) if new else None
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate
 
 from soneca.context import summaries
-from soneca.context.desk import Desk
+from soneca.context.desk import LAST_CALLS, Desk
 from soneca.context.frame import Limits, Line, fit, quoted
 from soneca.context.lines import claim, said_line
 from soneca.host.locale import tr
@@ -104,7 +104,7 @@ def _summary_lines(desk: Desk, start: int) -> Iterator[Line]:
 
 
 def _tool_turns(desk: Desk) -> list[str]:
-    return [clip(turn.text, 60) for turn in desk.turns if turn.role is Role.TOOL][-5:]
+    return [clip(turn.text, 60) for turn in desk.turns if turn.role is Role.TOOL][-LAST_CALLS:]
 
 
 def _headings() -> dict[str, str]:

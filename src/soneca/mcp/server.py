@@ -50,8 +50,7 @@ def _tool(method: Any, annotations: ToolAnnotations) -> Tool:
         schema.pop("title", None)
         if schema.get("default", 0) in ("", None):
             del schema["default"]
-        if (
-            "anyOf" in schema
-        ):  # Gemini's API takes no union with null, and leaving the field out says the same.
+        # Gemini's API takes no union with null, and leaving the field out says the same.
+        if "anyOf" in schema:
             schema.update(schema.pop("anyOf")[0])
     return tool

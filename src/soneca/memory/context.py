@@ -145,9 +145,9 @@ class Context(Base):
 
     def scratch(self, session: str, text: str) -> None:
         """Jot down a hypothesis or an attempt. It lasts as long as the session, unless it is a decision."""
-        from soneca.context import working
+        from soneca.context.scratch import jot
 
-        working.jot(self._may(Right.PROPOSE), name_of(session, "session"), arguments.said("text", text))
+        jot(self._may(Right.PROPOSE), name_of(session, "session"), arguments.said("text", text))
 
     def window(self, session: str, budget: int = 8000) -> list[dict[str, str]]:
         """The session as `role` and `content` messages. Past 80% of the budget, a summary opens it."""

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from datetime import timedelta
 
-from soneca.context import working
 from soneca.context.desk import Desk
+from soneca.context.scratch import scratch_of
 from soneca.context.sessions import close_session
 from soneca.folder import notes
 from soneca.folder.layout import Folder
@@ -51,7 +51,7 @@ def consolidate(access: Access, folder: Folder | None, reading: Reading) -> Scor
     kept = [finding for finding in reading.findings if _is_kept(finding, reading.score)]
     learning.keep(access, session.id, kept, reading.turns)
     with access.read() as tx:
-        is_at_work = tx.now - session.ended < _STILL_OPEN and working.scratch_of(access, tx, session.id)
+        is_at_work = tx.now - session.ended < _STILL_OPEN and scratch_of(access, tx, session.id)
     if not is_at_work:  # Closing would clear its scratch.
         close_session(access, session.id)
     with access.read() as tx:
