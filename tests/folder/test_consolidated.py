@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from soneca import Memory
-from soneca.folder import entries, markdown
+from soneca.folder import consolidated, entries, likeness
 
 DECISIONS, CONTEXT = "consolidado/DECISOES.md", "consolidado/CONTEXTO.md"
 FIRST, SECOND = "Os pedidos ficam no PostgreSQL → não no Mongo", "Deploy on Fridays"
@@ -291,11 +291,17 @@ TRAPS = [
 TRAPS += ["<<<<<<< ", "word", " ", "[x] ", "[2026-01-01]", "![a](b)", "\r", "---", "|", "> ", "ç", "\t"]
 
 
+@pytest.mark.parametrize("text", ["a `\0---\0b`", "\u1fef~~```", "a _(por x)_ b"])
+def test_text_that_the_reader_tidies_is_still_its_item(text):
+    (entry,) = entries.parse(consolidated.line_of(text, "2026-01-05", "abcd2345")).entries
+    assert likeness.is_resaved(entry.text, text)
+    assert entry.agent is None
+
+
 @given(st.lists(st.sampled_from(TRAPS), min_size=1, max_size=12).map("".join).filter(str.strip))
 def test_stored_text_cannot_leave_its_line(text):
-    first, newline, rest = markdown.escaped(text).partition("\n")
-    page = f"- [2026-01-05] {first} <!-- id:abcd2345 -->{newline}{rest}\n"
-    page += "- [2026-01-05] Next <!-- id:bbcd2345 -->\n"
+    page = consolidated.line_of(text, "2026-01-05", "abcd2345")
+    page += "\n- [2026-01-05] Next <!-- id:bbcd2345 -->\n"
     found = [(entry.id, entry.text.split(), entry.agent) for entry in entries.parse(page).entries]
     assert found == [("abcd2345", text.split(), None), ("bbcd2345", ["Next"], None)]
 

@@ -95,10 +95,14 @@ class Shelf:
         if item.details.get("recurs"):
             remarks.append(RECURRING)
         has_past = item.id in self._replaced or "replaces" in item.details
-        past = f" substitui:{','.join(self.replaced_by(item))}" if has_past else ""
-        first, newline, rest = escaped(item.text).partition("\n")
-        said = f" *({'; '.join(remarks)})*" if remarks else ""
-        return f"- [{day}] {first}{said} <!-- id:{item.id}{past} -->{newline}{rest}"
+        return line_of(item.text, day, item.id, remarks, self.replaced_by(item) if has_past else ())
+
+
+def line_of(text: str, day: str, id: str, remarks: Sequence[str] = (), replaces: Sequence[str] = ()) -> str:
+    first, newline, rest = escaped(text).partition("\n")
+    said = f" *({'; '.join(remarks)})*" if remarks else ""
+    past = f" substitui:{','.join(replaces)}" if replaces else ""
+    return f"- [{day}] {first}{said} <!-- id:{id}{past} -->{newline}{rest}"
 
 
 def may_be_written(item: Item) -> bool:

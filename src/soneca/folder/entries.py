@@ -21,6 +21,7 @@ _NUMBERED = re.compile(r"(?i)\[?(?:adr|dec|prob|pad)[ #_-]*(?:\d+|[nx]{3})")
 _ITALIC_LINE = re.compile(r"([*_])[^*_\n]+\1")
 _DATE_FIELDS, _AGENT_FIELDS, _SOLUTION_FIELDS = ("data", "date"), ("agente", "agent"), ("solucao", "solution")
 _TIME_FIELDS = (*_DATE_FIELDS, "start", "end")
+_WIDEST_HEADER = 1000  # characters
 _RETIRED = ("substitu", "supersed", "deprec", "obsolet", "rejeitad", "rejected", "revogad")
 
 
@@ -95,9 +96,9 @@ class _Reader:
                 self._aside(block)
         elif block.kind == "row":
             self._row(block)
-        elif self._is_note and _holds_fields(block.text):  # A formatter may have joined them.
-            for text in _NEXT_FIELD.split(block.text):
-                self._entry(text.strip(" \n|·"), block)
+        elif self._is_note and (fields := _fields_in(block.text)):
+            for text in fields:
+                self._entry(text, block)
         else:
             self._entry(block.text, block)
 
@@ -153,7 +154,9 @@ class _Reader:
 
     def _row(self, row: Block) -> None:
         cells = [cell.strip() for cell in row.text.strip("|").split("|")]
-        if self._is_note and len(cells) == 2 and wording.is_field(labelled := ": ".join(cells)):
+        if self._header is None and len(row.text) > _WIDEST_HEADER:  # Each row would repeat it.
+            self._entry(row.text, row)
+        elif self._is_note and len(cells) == 2 and wording.is_field(labelled := ": ".join(cells)):
             self._header = self._header or row
             self._entry(labelled, row)
         elif self._header is None:
@@ -229,9 +232,13 @@ class _Reader:
         )
 
 
-def _holds_fields(text: str) -> bool:
+def _fields_in(text: str) -> list[str]:
+    """The template's fields that a paragraph consists of. A formatter joins their lines and wraps them."""
+    text = re.sub(r"\n(?![ \t]*+-)", " ", text)
     first = FIELD.match(text)
-    return bool(first and (wording.is_field(text) or "?" in first[0]))
+    if not (first and (wording.is_field(text) or "?" in first[0])):
+        return []
+    return [piece.strip(" |·") for piece in _NEXT_FIELD.split(text)[::2]]  # The names stand between.
 
 
 def _rendered(entry: Entry) -> Entry | None:

@@ -48,24 +48,31 @@ def _read_note(folder: Folder, file: str, text: str, stamp: str) -> bool:
     found = [replace(entries.without_importance(e), agent=e.agent or signer) for e in document.entries]
     if not all(intake.is_allowed(folder, name, agent) for agent in {signer, *(e.agent for e in found)}):
         return False
+    # A comment or a heading is no turn, and the next drawing would lose it.
+    if is_ours and document.asides and not folder.keep_original(name, text.encode(errors="replace")):
+        return False
     seen = set(base.parts) if base and not is_ours else set()
-    with replace(folder.access, origin=Origin.FILE).write() as tx:
+    access = replace(folder.access, origin=Origin.FILE)
+    with access.write(durable=False) as tx:
         if note and not note.typed and not is_ours:
             _give_way(folder, tx, note)
             note, seen = None, set()
         note = note or Note(f"nota:{PurePosixPath(file).stem}", file, typed=True)
         session = turns.session(tx, note.session)
         started = session.ended if session else metadata.started(document, file, tx.now)
-        # What is left of a copy may be lines of an older drawing, which are nobody's statements.
-        is_compiled = is_copy or (not session and metadata.was_consolidated(document))
-        for entry in found:
-            if not likeness.is_among(entry.text, seen):
-                _take(tx, entry, note.session, started, name, is_compiled)
-        if found and not is_ours:
-            _take_metadata(tx, document, note.session, started, signer)
         if found or is_ours:
             ledger.put(tx, note)
-        parts = likeness.line_hashes(text) if is_ours else likeness.hashes(entry.text for entry in found)
+    # What is left of a copy may be lines of an older drawing, which are nobody's statements.
+    is_compiled = is_copy or (not session and metadata.was_consolidated(document))
+    for entry in (entry for entry in found if not likeness.is_among(entry.text, seen)):
+        with access.write(
+            durable=False
+        ) as tx:  # One each, so that a long note keeps no other writer waiting.
+            _take(tx, entry, note.session, started, name, is_compiled)
+    parts = likeness.line_hashes(text) if is_ours else likeness.hashes(entry.text for entry in found)
+    with access.write() as tx:
+        if found and not is_ours:
+            _take_metadata(tx, document, note.session, started, signer)
         renderings.put(tx, file, Base(stamp=stamp, revision=-1, parts=parts))
     return True
 

@@ -58,7 +58,7 @@ def write(folder: Folder, shelf: Shelf, *, has_news: bool) -> None:
         return
     if folder.write(INDEX, page, data):
         with folder.access.write(durable=False) as tx:
-            renderings.put(tx, f"./{INDEX}", Base(stamp=digest(page)))
+            renderings.put(tx, f"./{INDEX}", Base(stamp=digest(plain(page))))
 
 
 def _is_ours(text: str) -> bool:
@@ -69,7 +69,7 @@ def _is_ours(text: str) -> bool:
 def _was_typed(folder: Folder, text: str) -> bool:
     with folder.access.read() as tx:
         base = renderings.get(tx, f"./{INDEX}")
-    if base and base.stamp == digest(text):
+    if base and base.stamp in (digest(text), digest(plain(text))):  # As it is, or reformatted.
         return False
     return not (_is_ours(text) and folder.committed(INDEX) == text)
 

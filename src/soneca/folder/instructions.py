@@ -6,7 +6,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from soneca.folder.consolidated import may_be_written
-from soneca.folder.layout import TYPED, Folder
+from soneca.folder.layout import Folder
+from soneca.folder.legibility import TYPED
 from soneca.folder.markdown import ID, one_line, unwrapped
 from soneca.folder.wording import plain
 from soneca.host.files import read_bounded, write_atomic

@@ -7,14 +7,13 @@ from collections.abc import Callable
 from copy import copy
 from functools import cached_property
 from hashlib import blake2b
-from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
 
+from soneca.folder import legibility
 from soneca.host.files import read_bounded, replacing
 from soneca.host.locale import tr
 from soneca.host.project import FOLDER
-from soneca.host.saving import has_conflict_markers, spelled_on_disk, text_of
+from soneca.host.saving import spelled_on_disk, text_of
 from soneca.model.sleep import Problem
 from soneca.store.access import Access
 
@@ -24,27 +23,10 @@ BACKUPS, FORGOTTEN = "arquivo/consolidacoes", "arquivo/esquecidas"
 OLD_SESSIONS, ORIGINALS = "arquivo/sessoes", "arquivo/originais"
 STATE, METRICS, HISTORY = (f"{CYCLE}/{name}.json" for name in ("ESTADO", "METRICAS", "HISTORICO"))
 
-
-class Limit(NamedTuple):
-    megabytes: int
-    lines: int
-
-    @property
-    def size(self) -> int:
-        return self.megabytes << 20
-
-
-#: What holds the whole memory may be larger than what someone types. Hooks read the state at each prompt.
-WHOLE_MEMORY, TYPED, _STATE = Limit(64, 500_000), Limit(8, 50_000), Limit(1, 50_000)
-
 _HOLDS_THE_MEMORY = re.compile(
     rf"{CONSOLIDATED}/(?:DECISOES|PADROES|PROBLEMAS|CONTEXTO)\.md|{BACKUPS}/.*|{ORIGINALS}/.*"
 )
 _RESPELLED_IN = ("", CONSOLIDATED, CYCLE, "arquivo")
-_PROSE = (".md", ".markdown", ".txt")
-_DOCUMENTS = (".doc", ".docx", ".odt", ".rtf")
-_BINARY = re.compile("[\x00-\x08\x0e-\x19]")
-_STRAY_CONTROLS = 20
 
 
 class _Overtaken(Exception):
@@ -75,7 +57,8 @@ class Folder:
         return tuple(Problem(file, reason) for file, reason in self._problems.items())
 
     def complain(self, name: str, reason: str, *, unusable: bool = True) -> None:
-        self._unusable.update([name] * unusable)
+        if unusable:
+            self._unusable.add(name)
         shown = os.path.normpath(f"{FOLDER}/{name}").replace(os.sep, "/")
         self._problems["".join(letter if letter.isprintable() else "?" for letter in shown)] = reason
 
@@ -92,15 +75,9 @@ class Folder:
         return self._paths[name]
 
     def is_prose(self, name: str) -> bool:
-        """Whether a file is one to read, by its name. An editor's swap and backup files are not."""
-        file = name.rpartition("/")[2].lower()
-        if file.startswith("~$") or not file.endswith(_PROSE + _DOCUMENTS):
-            return False
-        if file.endswith(_DOCUMENTS):
-            self.complain(name, _not_text())
-        elif "\n" in file or not "".join(file.split()).isprintable():
-            self.complain(name, tr("its name cannot be read; rename it", "o nome é ilegível; renomeie-o"))
-        return name not in self._unusable
+        """Whether a file is one to read, by its name."""
+        file = name.rpartition("/")[2]
+        return legibility.is_written_by_someone(file) and self._passes(name, legibility.fault_in_name(file))
 
     def text(self, name: str) -> str | None:
         """None for a file that is missing, or cannot be read."""
@@ -108,19 +85,7 @@ class Folder:
         return None if data is None or not self.is_legible(name, text := text_of(data)) else text
 
     def is_legible(self, name: str, text: str) -> bool:
-        most = limit_of(name).lines
-        if text.count("\n") > most:
-            reason = tr(f"it has over {most} lines; split it", f"tem mais de {most} linhas; divida-o")
-        elif text.startswith("{\\rtf") or any(islice(_BINARY.finditer(text), _STRAY_CONTROLS, None)):
-            reason = _not_text()
-        elif has_conflict_markers(text):
-            reason = tr(
-                "it has merge-conflict markers; resolve them", "tem marcas de conflito de merge; resolva-as"
-            )
-        else:
-            return True
-        self.complain(name, reason)
-        return False
+        return self._passes(name, legibility.fault_in_text(text, limit_of(name)))
 
     @cached_property
     def shared(self) -> bool:
@@ -166,11 +131,8 @@ class Folder:
             return False
         if stat.S_ISDIR(status.st_mode):
             self._sound.add(name)
-        elif status.st_size > (limit := limit_of(name)).size:
-            size = f"{limit.megabytes} MB"
-            self.complain(name, tr(f"it is larger than {size}; split it", f"tem mais de {size}; divida-o"))
-            return False
-        return True
+            return True
+        return self._passes(name, legibility.fault_in_size(status.st_size, limit_of(name)))
 
     def exists(self, name: str) -> bool:
         return self.is_usable(name.rpartition("/")[0]) and os.path.lexists(self.where(name))
@@ -240,6 +202,11 @@ class Folder:
         kept = f"{ORIGINALS}/{Path(name).stem}_{digest(data)}{Path(name).suffix}"
         return self.read(kept) == data or self.write(kept, data, None)
 
+    def _passes(self, name: str, fault: str | None) -> bool:
+        if fault:
+            self.complain(name, fault)
+        return not fault
+
     def _change(self, name: str, action: Callable[[Path], object]) -> bool:
         if self.read_only or not self.is_usable(name):
             return False
@@ -253,18 +220,16 @@ class Folder:
         return True
 
 
-def limit_of(name: str) -> Limit:
-    return _STATE if name == STATE else WHOLE_MEMORY if _HOLDS_THE_MEMORY.fullmatch(name) else TYPED
+def limit_of(name: str) -> legibility.Limit:
+    if name == STATE:
+        return legibility.READ_BY_HOOKS
+    return legibility.WHOLE_MEMORY if _HOLDS_THE_MEMORY.fullmatch(name) else legibility.TYPED
 
 
 def digest(data: str | bytes) -> str:
     return blake2b(
         data.encode(errors="replace") if isinstance(data, str) else data, digest_size=6
     ).hexdigest()
-
-
-def _not_text() -> str:
-    return tr("it is not plain text; save it as such", "não é texto simples; salve-o como tal")
 
 
 def _is_listed(entry: os.DirEntry[str]) -> bool:

@@ -11,7 +11,8 @@ from soneca.folder.markdown import squashed
 
 _LIST_MARK = re.compile(r"^[ \t]*+(?:[-*+•]|\d{1,3}[.)])[ \t]", re.MULTILINE)
 _ESCAPE_OR_AUTOLINK = re.compile(r"\\([*_\[\]<>#+!|&~-])|<((?:https?://|[\w.+-]++@)[^\s<>]++)>")
-_LONE_DASH = re.compile(r"(?<!\S)[-–—]++(?!\S)")
+_LONE_DASH = re.compile(r"(?<!\S)[-–—]++(?!\S)|-{3,}")
+_PADDED = re.compile(r" ?([*|]) ?")  # A table's cells, and what a linter takes for emphasis.
 _ALIKE = str.maketrans(
     {
         "“": '"',
@@ -30,7 +31,7 @@ _MOST_WRAPS, _LONGEST_WRAPPED = 60, 4000  # of one line; letters
 
 
 def is_resaved(typed: str, stored: str) -> bool:
-    return typed == stored or bare(typed) in _spellings(stored)
+    return typed == stored or squashed(typed) == squashed(stored) or bare(typed) in _spellings(stored)
 
 
 def hashes(texts: Iterable[str]) -> tuple[str, ...]:
@@ -52,7 +53,8 @@ def _spellings(text: str) -> set[str]:
 def bare(text: str) -> str:
     """Without what formatters and autocorrection change: wrapping, list marks, escapes, quotes and dashes."""
     text = _ESCAPE_OR_AUTOLINK.sub(r"\1\2", _LIST_MARK.sub("", text))
-    return re.sub(r"\?+", "?", squashed(_LONE_DASH.sub("-", text).translate(_ALIKE)))
+    text = squashed(_LONE_DASH.sub("-", text).translate(_ALIKE))
+    return re.sub(r"\?+", "?", _PADDED.sub(r"\1", text))
 
 
 def line_hash(line: str) -> str:
@@ -73,7 +75,7 @@ def typed_lines(text: str, drawn: set[str]) -> Iterator[str]:
     position = 0
     while position < len(lines):
         line, taken = lines[position], 1
-        if not line.strip() or wording.is_section(line.lstrip("# ")):
+        if line.strip() in ("", "---") or wording.is_section(line.lstrip("# ")):
             yield line
         elif not letters[position]:
             yield "" if line_hash(line) in drawn else line.removeprefix(">")

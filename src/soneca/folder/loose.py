@@ -1,10 +1,9 @@
 """Other Markdown files in the folder, such as an older APRENDIZADOS.md. What they gain is read."""
 
-import re
 from dataclasses import replace
 from pathlib import PurePosixPath
 
-from soneca.context.working import SCRATCH_FILE
+from soneca.context.scratch import SCRATCH_FILE
 from soneca.folder import entries, intake, likeness, wording
 from soneca.folder.entries import Entry
 from soneca.folder.layout import CONSOLIDATED, INDEX, PROTOCOL, SESSIONS, Folder, digest
@@ -15,24 +14,33 @@ from soneca.store import items, renderings
 from soneca.store.renderings import Base
 from soneca.store.transaction import Tx
 
-_STEMS = (PurePosixPath(name).stem for name in (INDEX, PROTOCOL, SCRATCH_FILE, "README.md", "LEIAME.md"))
-# With the copies that a file manager or a sync makes of them: "INDEX (1).md", "INDEX.sync-conflict-….md".
-_NOT_MEMORIES = re.compile(rf"(?i)(?:c[oó]p\w+ (?:of|de) )?(?:{'|'.join(_STEMS)})(?![^\W_])|config\.toml")
+_NOT_MEMORIES = (INDEX, PROTOCOL, SCRATCH_FILE, "README.md", "config.toml.txt")
+_OPENING = 100  # letters that tell a copy from another file
 
 
 def read_back(folder: Folder) -> None:
     _name_strays(folder)
-    consolidated = {folder.where(name) for name in wording.FILES}
+    others = {folder.where(name) for name in (*_NOT_MEMORIES, *wording.FILES)}
     # A merge tool leaves each side's version beside the file.
     for place in ("",) if folder.is_merging else ("", CONSOLIDATED):
         for file, stamp in sorted(folder.files_in(place).items()):
             name = f"{place}/{file}".lstrip("/")
-            if _NOT_MEMORIES.match(file) or folder.where(name) in consolidated or not folder.is_prose(name):
+            if folder.where(name) in others or not folder.is_prose(name):
                 continue
             with folder.access.read() as tx:
                 base = renderings.get(tx, f"./{name}") or Base()
-            if base.stamp != stamp and (text := folder.text(name)) is not None:
+            if base.stamp != stamp and (text := folder.text(name)) and not _is_a_copy(folder, text):
                 _read(folder, name, text, stamp, set(base.parts))
+
+
+def _is_a_copy(folder: Folder, text: str) -> bool:
+    """Of a file that holds no memories, as a sync leaves an "INDEX (conflicted copy).md"."""
+    originals = (folder.text(name) for name in _NOT_MEMORIES)
+    return any(_opening(original) == _opening(text) for original in originals if original)
+
+
+def _opening(text: str) -> str:
+    return wording.plain(text[: 4 * _OPENING])[:_OPENING]
 
 
 def _read(folder: Folder, name: str, text: str, stamp: str, seen: set[str]) -> None:

@@ -142,6 +142,7 @@ def unwrapped(text: str) -> list[str]:
 
 def escaped(text: str) -> str:
     """Stored text that cannot leave its list item: lines after the first are indented."""
+    text = unicodedata.normalize("NFC", text)  # As the reader will, which may make a backtick.
     text = _CONTROLS.sub(" ", text.replace("\r\n", "\n").replace("\r", "\n")).strip()
     text = _ESCAPABLE.sub(lambda found: f"{found[1] * 2}\\{found[2]}" if found[2] else found[0], text)
     return "\n".join(f"  {line}".rstrip() for line in text.split("\n"))[2:]

@@ -3,15 +3,17 @@
 from importlib.resources import files
 
 from soneca.folder import entries, index, merging, sessions
-from soneca.folder.consolidated import Shelf
-from soneca.folder.layout import BACKUPS, FORGOTTEN, IGNORE, PROTOCOL, SESSIONS, Folder, digest
+from soneca.folder.consolidated import Shelf, is_shown
+from soneca.folder.layout import BACKUPS, CONSOLIDATED, FORGOTTEN, IGNORE, PROTOCOL, SESSIONS, Folder, digest
 from soneca.folder.markdown import escaped
 from soneca.folder.wording import FILES
 from soneca.host.files import wide_encoding
 from soneca.host.locale import tr
 from soneca.host.saving import text_of
-from soneca.store import ledger, renderings
+from soneca.model.item import Status
+from soneca.store import items, ledger, renderings, spaces, surveys
 from soneca.store.renderings import Base
+from soneca.store.transaction import Tx
 
 _SHARED = """\
 # Shared through git: the settings, the index, the protocol and the consolidated files. The rest is private.
@@ -52,13 +54,15 @@ def render(folder: Folder) -> Shelf:
     for _ in range(_ATTEMPTS):
         merging.read_back(folder)
         with folder.access.read() as tx:
-            shelf = Shelf(tx, shared=folder.shared)
+            head, shelf = spaces.get(tx, tx.space).head, Shelf(tx, shared=folder.shared)
         if folder.is_merging:
             folder.complain("consolidado", tr("git is merging or rebasing", "o git está em merge ou rebase"))
             return shelf
         results = [_consolidated(folder, name, shelf) for name in FILES]
         written |= any(results)
         if None not in results:
+            with folder.access.write(durable=False) as tx:
+                renderings.put(tx, CONSOLIDATED, Base(revision=head))
             break
     index.write(folder, shelf, has_news=written)
     return shelf
@@ -67,14 +71,24 @@ def render(folder: Folder) -> Shelf:
 def drop_retired(folder: Folder) -> None:
     """Between sleeps, draw the files again if one shows what no longer holds. An edited one has to wait."""
     with folder.access.read() as tx:
-        shelf = Shelf(tx, shared=folder.shared)
-        bases = {name: renderings.get(tx, name) for name in FILES}
-    stale = [name for name, base in bases.items() if base and not shelf.items.keys() >= set(base.parts)]
-    if stale and not folder.is_merging:
+        shelf = Shelf(tx, shared=folder.shared) if _shows_what_ended(folder, tx) else None
+    if shelf and not folder.is_merging:
         # All of them: an item that only the index showed would not be missed there once it was retired.
         for name in filter(folder.exists, FILES):
             _consolidated(folder, name, shelf)
         index.write(folder, shelf, has_news=True)
+
+
+def _shows_what_ended(folder: Folder, tx: Tx) -> bool:
+    """Asked at each turn's end, so it reads only the items that may have changed since the last drawing."""
+    drawn = renderings.get(tx, CONSOLIDATED) or Base()
+    ended = {
+        item.id
+        for item in (*items.changed_after(tx, tx.space, drawn.revision), *surveys.unsure(tx))
+        if item.status is Status.DEPRECATED or item.unmerged or not is_shown(item, shared=folder.shared)
+    }
+    bases = (renderings.get(tx, name) for name in FILES) if ended else ()
+    return any(base and not ended.isdisjoint(base.parts) for base in bases)
 
 
 def _consolidated(folder: Folder, name: str, shelf: Shelf) -> bool | None:

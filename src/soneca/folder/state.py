@@ -1,5 +1,6 @@
 """ESTADO.json: the lock as agents that only have files see it, and the thresholds for a sleep."""
 
+import re
 from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
@@ -50,7 +51,7 @@ def foreign_lock(folder: Folder) -> Lock | None:
         return None
     started = str(lock["inicio"])[:60]
     # A day with no hour says less than the moment at which the file was saved.
-    since = moment_in(started) if ":" in started or "h" in started or "T" in started else None
+    since = moment_in(started) if re.search(r"\d[:hT]\d", started) else None
     since = since or datetime.fromtimestamp(folder.where(STATE).stat().st_mtime, UTC)
     minutes = number_in(lock["timeout_minutos"])
     lasts = timedelta(minutes=min(minutes, _LONGEST_LOCK)) if minutes else LOCK_LASTS

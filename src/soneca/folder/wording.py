@@ -1,6 +1,7 @@
 """The words of the folder: its sections, the other names that people give them, and what is no memory."""
 
 import re
+import unicodedata
 from functools import lru_cache
 
 from soneca.folder.layout import CONSOLIDATED
@@ -87,7 +88,7 @@ _PLACEHOLDER = re.compile(
     r"(?<![\w\]])\[[^\[\]\n]*\](?![(\[])|\{\{?[^{}\n]*\}\}?|<[^<>\n]*>|\b(?:YYYY|AAAA)\S*|\bDD/MM\S*"
     r"|\$[A-Z][A-Z_]+\b"
 )
-_LABEL = re.compile(r"(?:^|(?<=[→|;>?]))[\s*_]*[^\W\d][\w /()-]{0,40}[*_]*[:?][*_]*", re.MULTILINE)
+_LABEL = re.compile(r"(?:^|(?<=[→|;>?]))[\s*_]{0,20}+[^\W\d][\w /()-]{0,40}[*_]{0,4}[:?][*_]*", re.MULTILINE)
 _NOTHING = re.compile(
     "|".join(
         (
@@ -137,7 +138,9 @@ def is_unfilled(text: str) -> bool:
 
 def agent_named(value: str) -> str | None:
     """The agent in a field such as "Agente: Claude Code", unless it is the template's or a person."""
-    value = re.sub(r"(?i)^\W*agente?\s*:|\s[(–—-].*|\(.*", "", value[:200])  # "opencode (GPT-5)"
+    value = re.sub(
+        r"(?i)^\W*agente?\s*:|\s[(–—-].*|\(.*", "", unicodedata.normalize("NFC", value[:200])
+    )  # "opencode (GPT-5)"
     name = "-".join(value.strip("[]`*_\"'“”. ").lower().split())
     is_name = re.fullmatch(r"[\w.@-]{1,60}", name) and plain(name) not in (
         "id",

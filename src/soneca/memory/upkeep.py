@@ -39,11 +39,14 @@ class Upkeep(Base):
 
     def doctor(self) -> list[Check]:
         """Check everything that can go wrong. Nothing is changed."""
+        from soneca.memory import settings
+
         access = self._may(Right.READ)
         of_the_store = health.checks(access)
         if not all(check.ok for check in of_the_store):  # The other checks read it.
             return of_the_store
-        return of_the_store + checks_of_remotes(access) + checks_of_folder(access) + checks_of_erasure()
+        of_the_rest = checks_of_remotes(access) + checks_of_folder(access) + checks_of_erasure()
+        return of_the_store + settings.checks(access.settings) + of_the_rest
 
     def rebuild(self) -> int:
         """Compile the state and the keyword index again from the log. Returns the number of events."""

@@ -27,7 +27,7 @@ _T = TypeVar("_T")
 #: Each phase's share of the progress bar.
 _PHASES = {"hipnagogia": 5, "ondas_lentas": 50, "rem": 30, "despertar": 15}
 _MIRRORED_EVERY = 1.0  # Seconds between two writes of the phase to ESTADO.json.
-_DREAMT = "sleep/rem/"
+_DREAMT = "sleep/rem/"  # A cursor for each space: how far in its log REM has looked.
 
 
 def sleep(

@@ -92,9 +92,9 @@ def _fate_of(tx: Tx, note: Note, scorer: scoring.Scorer) -> _Fate:
     stage = [stage for stage, after in _STAGES.items() if age / pace >= after or not after][-1]
     steps = [after * pace - age for after in _STAGES.values() if after * pace > age]
     # What may yet be forgotten is looked at again as soon as that could be so.
-    if age < _STAGES[Stage.LINE] or (score < scoring.FORGET and not is_relied_on):
-        steps += [
-            forgetting.OLD - age + timedelta(seconds=1) if age <= forgetting.OLD else forgetting.UNUSED
-        ] * bool(steps)
+    may_be_forgotten = age < _STAGES[Stage.LINE] or (score < scoring.FORGET and not is_relied_on)
+    if steps and may_be_forgotten:
+        until_old = forgetting.OLD - age + timedelta(seconds=1)
+        steps.append(until_old if age <= forgetting.OLD else forgetting.UNUSED)
     reason = tr(f"{age.days} days old, used {uses} times", f"tem {age.days} dias, com {uses} usos")
     return _Fate(stage, score, min(steps, default=None), reason)

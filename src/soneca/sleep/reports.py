@@ -109,13 +109,9 @@ def _effect_of(change: ItemChanged) -> Effect | None:
     after, before = change.after, change.before
     details = {k for k, value in after.get("details", {}).items() if before["details"].get(k) != value}
     if after.get("status") == Status.DEPRECATED:
-        return (
-            Effect.FORGOTTEN
-            if "forgotten" in details
-            else Effect.WITHDRAWN
-            if "undone" in details
-            else Effect.RETIRED
-        )
+        if "forgotten" in details:
+            return Effect.FORGOTTEN
+        return Effect.WITHDRAWN if "undone" in details else Effect.RETIRED
     if before.get("status") == Status.DEPRECATED or (before.get("archived") and set(after) <= {"archived"}):
         return Effect.RESTORED
     if after.get("kind") == Kind.RULE:

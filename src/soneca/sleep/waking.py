@@ -1,4 +1,4 @@
-"""Keeping the folder up to date outside the work of a sleep: at `init`, and at a turn's end."""
+"""Drawing the folder from the store: when a sleep ends, at `init`, and at a turn's end."""
 
 from dataclasses import replace
 

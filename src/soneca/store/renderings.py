@@ -18,7 +18,7 @@ _CHECKOUTS = "SELECT DISTINCT checkout FROM renderings WHERE space = ?"
 
 class Base(msgspec.Struct, frozen=True, omit_defaults=True):
     stamp: str = ""  # tells whether the file has changed since
-    revision: int = 0  # of a session's note
+    revision: int = 0  # of a session's note; for `consolidado`, how far in the log it was drawn
     parts: tuple[str, ...] = ()  # what it held: ids of items, or hashes of blocks
     wanted: str = ""  # a hash of what the store had for it, which a file from git may differ from
     commit: str | None = None

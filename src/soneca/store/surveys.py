@@ -16,6 +16,7 @@ from soneca.store.transaction import Tx
 _decode = msgspec.json.Decoder(Item).decode
 _ITEM = state.items.c
 _CURRENT = _ITEM.status != Status.DEPRECATED.value
+_UNSURE = or_(_ITEM.branched, _ITEM.expires_at.is_not(None))  # It may end with no event.
 
 
 class _Uses(msgspec.Struct):
@@ -25,10 +26,15 @@ class _Uses(msgspec.Struct):
 def held(tx: Tx, kinds: Collection[Kind], spaces: Collection[int] = ()) -> list[Item]:
     """The items that hold in this checkout now; by default, only the project's."""
     chosen = _ITEM.space.in_(spaces or [tx.space]), _CURRENT, _ITEM.kind.in_([kind.value for kind in kinds])
-    unsure = or_(_ITEM.branched, _ITEM.expires_at.is_not(None))
-    ids = tx.connection.scalars(select(_ITEM.id).where(*chosen, unsure)).all()
+    ids = tx.connection.scalars(select(_ITEM.id).where(*chosen, _UNSURE)).all()
     here = [i for i in items.by_ids(tx, ids).values() if i.status is not Status.DEPRECATED and not i.unmerged]
-    return _stored(tx, *chosen, ~unsure) + here
+    return _stored(tx, *chosen, ~_UNSURE) + here
+
+
+def unsure(tx: Tx) -> list[Item]:
+    """The project's items whose status depends on the branch or the clock, as they are here and now."""
+    ids = tx.connection.scalars(select(_ITEM.id).where(_ITEM.space == tx.space, _CURRENT, _UNSURE)).all()
+    return list(items.by_ids(tx, ids).values())
 
 
 def branched(tx: Tx) -> list[Item]:
