@@ -17,6 +17,7 @@ from soneca.store.transaction import Tx
 #: An excerpt that no span ties to an item still makes its claim if it holds this much of the item's terms.
 _SHARE_OF_CLAIM = 0.6
 _MOST_NOTES = 2
+_KEPT_MEMORIES = 256
 _LONGEST_QUOTED = 300
 _SENTENCE_END = re.compile(r"(?<=[.!?;])\s+|\n")
 _DATED = ("wrong", "later")  # by when the item was said, and not by when it ended
@@ -49,7 +50,8 @@ def annotate(access: Access, hits: Sequence[Hit]) -> list[Hit]:
 class _Ended:
     """The items that are retired, may be so on some branch or day, or record a mistake or a change."""
 
-    def __init__(self) -> None:
+    def __init__(self, generations: list[int]) -> None:
+        self.generations = generations
         self.positions: dict[int, int] = {}
         self.claims: dict[str, frozenset[str]] = {}
         self.by_term: dict[str, set[str]] = {}
@@ -90,8 +92,13 @@ class _Ended:
 
 def _ended(access: Access, tx: Tx) -> _Ended:
     now = [spaces.get(tx, space) for space in tx.spaces]
-    key = _Ended, *((space.id, space.generation) for space in now)
-    ended: _Ended = access.database.caches.setdefault(key, _Ended())
+    kept: dict[tuple[int, ...], _Ended] = access.database.caches.setdefault(_Ended, {})
+    ended, generations = kept.pop(tx.spaces, None), [space.generation for space in now]
+    if ended is None or ended.generations != generations:
+        ended = _Ended(generations)
+    if len(kept) >= _KEPT_MEMORIES:
+        del kept[next(iter(kept))]
+    kept[tx.spaces] = ended
     for space in now:
         if space.head > (seen := ended.positions.get(space.id, 0)):
             for item in items.ending(tx, space.id, after=seen):
