@@ -23,6 +23,7 @@ from soneca.recall import embedding, indexing
 SESSION = 50  # turns
 MOST_EMBEDDED = 100_000  # turns, which take about 12 minutes. Beyond that the vectors are made up.
 
+_DECIDING = 10  # the turn, in each session
 _START = datetime(2021, 1, 4, 9, tzinfo=UTC)
 _SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprtvz" for vowel in "aeiou"]
 _TOOLS = ("PostgreSQL", "Redis", "Kafka", "SQLite", "RabbitMQ", "MongoDB", "DuckDB", "Memcached")
@@ -43,8 +44,12 @@ def texts_of(session):
     chance, name = random.Random(session), name_of(session)
     texts = [" ".join(chance.sample(_sentences(), 2)) for _ in range(SESSION)]
     texts[1] += f" The code is in src/{name}/handler.py."
-    texts[10] = chance.choice(_DECISIONS).format(tool=chance.choice(_TOOLS), name=name)
+    texts[_DECIDING] = chance.choice(_DECISIONS).format(tool=chance.choice(_TOOLS), name=name)
     return texts
+
+
+def decision_of(session):
+    return texts_of(session)[_DECIDING]
 
 
 def write(folder, sessions):

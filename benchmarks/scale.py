@@ -43,8 +43,10 @@ def first_sleep(project, _):
 def embedding(project, _):
     with Memory.open(project) as memory:
         history.embed(memory)
+        database = Path(memory.status().database)
     return {
-        "Store on disk, MB": _megabytes(Path(os.environ["SONECA_HOME"])),
+        "Store on disk, MB": database.stat().st_size / 1e6,
+        "Its first backup, MB": _megabytes(database.with_name("backups")),
         "`.memoria/` on disk, MB": _megabytes(project),
     }
 
@@ -66,9 +68,12 @@ def searching(project, sessions):
             "Brief, ms": _milliseconds(lambda _: memory.brief(), range(9)),
             "Searching, peak MB": peak_megabytes(),
         }
-        probes = range(0, sessions, sessions // 20)
-        found = sum(history.name_of(n) in memory.context(history.about(n)).text for n in probes)
-    return figures | {"Decisions in the pack, of 20": found}
+        for name, keywords_only in (("Decisions in the pack, of 20", False), ("The same by keywords", True)):
+            figures[name] = sum(
+                history.decision_of(n) in memory.context(history.about(n), keywords_only=keywords_only).text
+                for n in range(0, sessions, sessions // 20)[:20]
+            )
+    return figures
 
 
 def plain_searching(project, sessions):
