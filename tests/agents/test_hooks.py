@@ -9,6 +9,8 @@ import pytest
 from agents.hooking import PATIENT, eventually, exchange
 from support import claude_record, commit, write_jsonl
 
+from soneca import Turn
+
 CORRECTION = "No, that's wrong: the invoices queue runs on RabbitMQ, not on Kafka."
 QUESTION = "Which broker does the invoices queue run on?"
 RULE = "Never deploy on a Friday"
@@ -36,6 +38,8 @@ def test_alone_a_correction_in_one_client_reaches_the_others(hook, memory, trans
 def test_a_session_starts_with_the_brief_and_a_line_in_the_persons_language(server, hook, memory):
     memory.remember(RULE, kind="rule")
     memory.remember("The shop is written in Elixir")
+    memory.record("earlier", [Turn(role="user", text="Please tidy up the imports of the billing module")])
+    assert memory.close_session("earlier"), "a summary, which is not counted"
     answer = hook("codex", "SessionStart", source="startup", variables={"LANG": "pt_BR.UTF-8"})
     assert RULE in answer.context
     assert answer.notice == "Sessão iniciada. 2 memórias disponíveis."

@@ -69,8 +69,7 @@ def _notice(occasion: Occasion, memory: "Memory", recalled: int) -> str:
     if moment.event is Event.START and moment.source != "compact":
         from soneca.agents.afterwards import sleeps_by_itself
 
-        overview = memory.status()
-        count = overview.items - overview.statuses.get("deprecated", 0)
+        count = memory.status().available
         line = tr(
             f"Session started. {count} {'memory' if count == 1 else 'memories'} available.",
             f"Sessão iniciada. {count} {'memória disponível' if count == 1 else 'memórias disponíveis'}.",

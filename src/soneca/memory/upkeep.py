@@ -8,6 +8,7 @@ from soneca.memory.privacy import checks_of_erasure
 from soneca.memory.rights import Right
 from soneca.memory.sleep import checks_of_folder
 from soneca.memory.sync import checks_of_remotes, remotes_in
+from soneca.model.item import Kind, Status
 from soneca.model.reports import Check, Overview
 from soneca.store import health, items, log, turns
 from soneca.store.recovery import backups
@@ -32,6 +33,11 @@ class Upkeep(Base):
             statuses={
                 status.value: sum(n for (_, s), n in counts.items() if s is status) for _, status in counts
             },
+            available=sum(
+                n
+                for (kind, status), n in counts.items()
+                if status is not Status.DEPRECATED and kind not in (Kind.SESSION, Kind.CHECKPOINT)
+            ),
             paused=exclusions.current(access).paused,
             llm=spending(access),
             remotes=remotes_in(access),

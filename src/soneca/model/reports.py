@@ -77,6 +77,7 @@ class Overview:
     turns: int
     items: int  # of every status
     statuses: dict[str, int]
+    available: int = 0  # the items that still hold, without the summaries of sessions
     paused: bool = False  # nothing is being captured
     llm: Spending | None = None  # if one is configured
     remotes: tuple[Remote, ...] = ()
