@@ -129,7 +129,8 @@ class Client(ABC):
 
 
 def first(payload: Payload, *names: str) -> str:
-    return next((text for name in names if (text := text_of(payload.get(name)))), "")
+    """With no NUL, which no path may hold."""
+    return next((text for name in names if (text := text_of(payload.get(name)))), "").replace("\0", " ")
 
 
 def folder_from(variable: str, default: str) -> Path:
