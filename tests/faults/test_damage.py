@@ -68,6 +68,7 @@ HARMLESS = {
     "a dropped keyword index": lambda db: sql(db, "DROP TABLE postings"),
     "an emptied keyword index": lambda db: sql(db, "DELETE FROM postings"),
     "emptied keyword segments": lambda db: sql(db, "DELETE FROM postings_data WHERE id > 10"),
+    "changed keywords": lambda db: sql(db, "UPDATE postings_content SET c0 = 'other' WHERE rowid % 2"),
     "deleted passages": lambda db: sql(db, "DELETE FROM passages WHERE n = 3"),
     "deleted links": lambda db: sql(db, "DELETE FROM links"),
     "deleted sessions": lambda db: sql(db, "DELETE FROM sessions"),

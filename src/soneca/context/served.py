@@ -13,6 +13,7 @@ from soneca.model.pack import Pack, Served
 from soneca.model.turn import key_of
 from soneca.store import log, notes, spaces
 from soneca.store.access import Access
+from soneca.store.database import Busy
 
 NOTE = "served/"
 _SEARCHED = 2000  # records, when those of one session are asked for
@@ -53,7 +54,8 @@ def record(
             if session and prompt is not None:
                 requests.expect(access, session, pack.update_request)
     except Unavailable as error:  # A full disk or a busy store must not cost the model its context.
-        _log.warning("%s %s", tr("Served, but not recorded.", "Servido, mas não registrado."), error)
+        level = logging.INFO if isinstance(error, Busy) else logging.WARNING
+        _log.log(level, "%s %s", tr("Served, but not recorded.", "Servido, mas não registrado."), error)
 
 
 def digest(access: Access, prompt: str) -> str:

@@ -5,8 +5,9 @@ import errno
 import os
 import re
 import stat
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -20,6 +21,7 @@ _MARKS = (
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
 _SNIFFED = 400
+_LONGEST_WRITE = 10.0  # seconds
 _SURELY_UTF8 = re.compile(
     rb"\xc3[\xa1-\xba]|\xe2\x80|\xef\xbb\xbf|\xf0\x9f"
 )  # á to ú, dashes and quotes, the mark, emoji
@@ -112,6 +114,14 @@ def replacing(path: Path, *, private: bool = False) -> Iterator[BinaryIO]:
         raise
     finally:
         draft.unlink(missing_ok=True)
+
+
+def remove_drafts(folder: Path, pattern: str) -> None:
+    """What `replacing` left because its process was killed. The pattern is of a dot and the file's name."""
+    with suppress(OSError):
+        for draft in () if folder.is_symlink() else list(folder.glob(f"{pattern}.{'[0-9a-f]' * 8}.tmp")):
+            if abs(time.time() - draft.lstat().st_mtime) > _LONGEST_WRITE:
+                draft.unlink()
 
 
 def private_folder(path: Path) -> Path:

@@ -157,6 +157,7 @@ class _Sleep:
         self._record = amended(self._record, sessions=tuple(self._scored), **found)
         self._tick("despertar", 1, 2)
         if self._written:
+            waking.tidy(self._written)
             waking.draw(self._written)
             if self._by_person:
                 waking.write_rules(self._written)

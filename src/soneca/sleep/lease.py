@@ -15,10 +15,11 @@ from soneca.folder.state import LOCK_LASTS
 from soneca.host import clock, paths
 from soneca.host.files import private_folder
 from soneca.host.locale import tr
-from soneca.model.errors import Locked
+from soneca.model.errors import Locked, Unavailable
 from soneca.store import leases
 from soneca.store.access import Access
 from soneca.store.leases import Lease
+from soneca.store.sqlite import check_the_disk
 
 _RENEWED_EVERY = LOCK_LASTS / 6
 
@@ -36,16 +37,28 @@ def held(access: Access, folder: Folder | None) -> Iterator[Callable[[], None]]:
             lease = lease._replace(renewed=clock.now())
             _take(access, lease)
 
-    # The system frees this file's lock when the process dies, so a killed sleep holds up no other.
-    pulse = _pulse_of(lease)
+    with _beating(lease):
+        _take(access, lease)
+        try:
+            yield renew
+        finally:
+            with access.write(durable=False) as tx:
+                leases.release(tx, lease.token)
+
+
+@contextmanager
+def _beating(lease: Lease) -> Iterator[None]:
+    """The system frees this file's lock when the process dies, so a killed sleep holds up no other."""
     try:
-        with FileLock(pulse):
-            _take(access, lease)
-            try:
-                yield renew
-            finally:
-                with access.write(durable=False) as tx:
-                    leases.release(tx, lease.token)
+        pulse = _pulse_of(lease)
+        locked = FileLock(pulse).acquire()
+    except OSError as error:
+        where = f"{paths.data_dir()}: {error.strerror}"
+        cause = tr(f"Cannot write in {where}.", f"Não é possível gravar em {where}.")
+        raise Unavailable(cause, check_the_disk()) from error
+    try:
+        with locked:
+            yield
     finally:
         with suppress(OSError):
             pulse.unlink()

@@ -6,6 +6,7 @@ from soneca.context.desk import Desk
 from soneca.folder import inbox, instructions, metrics, reading, rendering, sessions, state
 from soneca.folder.json_files import Json, iso
 from soneca.folder.layout import SESSIONS, STATE, Folder
+from soneca.host.files import remove_drafts
 from soneca.host.locale import tr
 from soneca.knowledge import changes
 from soneca.model.sleep import FolderReport, Stage
@@ -35,6 +36,13 @@ def set_up(folder: Folder, *, share: bool) -> FolderReport:
     return FolderReport(
         folder=str(folder.path), shared=folder.shared, changes=tuple(found), problems=folder.problems
     )
+
+
+def tidy(folder: Folder) -> None:
+    """Clear away the half-written files of processes that were killed."""
+    remove_drafts(folder.path, "**/.*")
+    for name in instructions.FILES:
+        remove_drafts(folder.path.parent, f".{name}")
 
 
 def draw(folder: Folder) -> None:

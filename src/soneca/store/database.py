@@ -25,6 +25,10 @@ _open: dict[tuple[int, Path | str], "Database"] = {}
 _opening = threading.Lock()
 
 
+class Busy(Unavailable):
+    """Another writer held the database for longer than this one would wait."""
+
+
 class Damaged(Unavailable):
     """What is stored cannot be read, and only a repair will help."""
 
@@ -190,7 +194,7 @@ class Database(ABC):
         reason = str(error).partition("\n")[0]
         if remedy == busy():
             reason = tr("another writer is taking too long", "outro escritor está demorando demais")
-        kind = Damaged if remedy == rebuild_it() else Unavailable
+        kind = {busy(): Busy, rebuild_it(): Damaged}.get(remedy, Unavailable)
         return kind(
             cause=tr(f"Cannot use {self.name}: {reason}.", f"Não é possível usar {self.name}: {reason}."),
             remedy=remedy,

@@ -8,6 +8,7 @@ from typing import Any
 from sqlalchemy import Column, Connection, Table, func, select
 
 from soneca.host.locale import tr
+from soneca.model.errors import Unavailable
 from soneca.model.reports import Check
 from soneca.store import events, schema, spaces, state
 from soneca.store.access import Access
@@ -52,6 +53,12 @@ def examine(database: Database) -> None:
             fault = tr("it has fewer events than its backup", "tem menos eventos que o seu backup")
     if fault:
         raise damaged(database.name, fault)
+    try:  # FTS5 compares its index with the terms only in a write, though it changes nothing.
+        with database.transaction(write=True, durable=False, patient=False) as connection:
+            driver_of(connection).execute("INSERT INTO postings (postings) VALUES ('integrity-check')")
+    except Unavailable as error:
+        if isinstance(error, Damaged):
+            raise
 
 
 def _of_backups(database: Database) -> list[Check]:

@@ -1,0 +1,57 @@
+import os
+import runpy
+import sqlite3
+import threading
+from contextlib import closing
+
+import pytest
+from support import ROOT
+
+from soneca import Memory, Unavailable
+from soneca.store import sqlite
+
+forks = pytest.mark.skipif(not hasattr(os, "fork"), reason="it forks")
+
+
+@forks
+def test_workers_that_are_killed_at_random_lose_nothing_and_see_no_error(project):
+    entries, faults = runpy.run_path(str(ROOT / "benchmarks/faults.py"))["storm"](project, kills=20)
+    assert faults == []
+    assert any(name != "warm" and what == "done" for name, what, *_ in entries)
+
+
+@forks
+def test_a_memory_that_was_opened_before_a_fork_serves_the_child_after_the_parent_has_closed_it(project):
+    memory, (closed, closing_it) = Memory.open(project), os.pipe()
+    memory.remember("Invoices are PDF files")
+    if (child := os.fork()) == 0:
+        try:
+            os.read(closed, 1)
+            memory.remember("Refunds take a week")
+        finally:
+            os._exit(0)
+    memory.close()
+    os.write(closing_it, b".")
+    os.waitpid(child, 0)
+    with Memory.open(project) as memory:
+        assert len(memory.items()) == 2
+
+
+def test_a_long_writer_holds_up_no_reader_and_other_writers_wait_for_it(memory, database):
+    memory.remember("Deploys happen on Tuesdays")
+    waiting = threading.Thread(target=memory.remember, args=["Refunds take a week"])
+    with closing(sqlite3.connect(database, isolation_level=None)) as writer:
+        writer.execute("BEGIN IMMEDIATE")
+        waiting.start()
+        assert "Tuesdays" in memory.context("When do deploys happen?").text
+        assert waiting.is_alive()
+    waiting.join()
+    assert len(memory.items()) == 2
+
+
+def test_a_writer_that_never_ends_is_named_as_the_cause(project, database, monkeypatch):
+    monkeypatch.setattr(sqlite, "PATIENCE", 0.05)
+    with Memory.open(project) as memory, closing(sqlite3.connect(database, isolation_level=None)) as writer:
+        writer.execute("BEGIN IMMEDIATE")
+        with pytest.raises(Unavailable, match="another writer is taking too long"):
+            memory.remember("Refunds take a week")
