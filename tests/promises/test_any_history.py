@@ -336,8 +336,8 @@ def test_the_promises_hold_through_any_history(tmp_path_factory):
     run_state_machine_as_test(
         lambda: History(tmp_path_factory.mktemp("history")),
         settings=settings(
-            max_examples=HISTORIES or 5,
-            stateful_step_count=40 if HISTORIES else 25,
+            max_examples=HISTORIES or 4,
+            stateful_step_count=40 if HISTORIES else 20,
             derandomize=not HISTORIES,
             phases=[Phase.generate],  # Ids are random, so a shrunk history need not fail again.
             report_multiple_bugs=False,
@@ -359,10 +359,32 @@ def a_short_history(history):
         lambda: history.erase(0),
     ):
         step()
-        history.nothing_acknowledged_is_lost()
-        history.only_an_equal_or_stronger_source_retires()
-        history.packs_and_hits_can_be_trusted()
-        history.erased_means_gone()
+        check_every_promise(history)
+
+
+def check_every_promise(history):
+    history.nothing_acknowledged_is_lost()
+    history.only_an_equal_or_stronger_source_retires()
+    history.every_item_shows_its_evidence()
+    history.packs_and_hits_can_be_trusted()
+    history.the_folder_can_be_trusted()
+    history.erased_means_gone()
+
+
+@pytest.fixture
+def history(tmp_path):
+    started = History(tmp_path)
+    yield started
+    started.teardown()
+
+
+def test_nothing_brings_the_erased_back(history):
+    """A few random histories may leave a step out, so this one takes those that matter most."""
+    a_short_history(history)
+    history.import_an_old_export(0)
+    for step in (history.undo, history.rebuild, history.sleep, history.export_to_a_fresh_home):
+        step()
+        check_every_promise(history)
 
 
 @pytest.mark.parametrize(
@@ -376,11 +398,7 @@ def a_short_history(history):
         ("erasure.files.Sweep.checkout", lambda *_: None, "still there"),
     ],
 )
-def test_a_broken_promise_is_noticed(tmp_path, monkeypatch, part, broken, complaint):
-    history = History(tmp_path)
+def test_a_broken_promise_is_noticed(history, monkeypatch, part, broken, complaint):
     monkeypatch.setattr(f"soneca.{part}", broken)
-    try:
-        with pytest.raises(AssertionError, match=complaint):
-            a_short_history(history)
-    finally:
-        history.teardown()
+    with pytest.raises(AssertionError, match=complaint):
+        a_short_history(history)
