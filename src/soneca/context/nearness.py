@@ -53,7 +53,7 @@ class Nearness:
     def later_than(self, statement: Found, bar: float) -> list[Hit]:
         """Those that reach the bar, the nearest first."""
         catalog = self._catalog
-        seqs = index.positions(self._tx, statement.turn_keys)
+        seqs = index.positions(self._tx, list(statement.turn_keys))
         said_in = {key: catalog.entry_at(self._tx.space, seq) for key, seq in seqs.items()}
         own = said_in.get(statement.id, catalog.item_entries.get(statement.id, NOBODY))
         later = self._statements[self._times >= int(statement.time)]

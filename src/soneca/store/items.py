@@ -111,7 +111,6 @@ def where(
     statuses: Collection[Status] = (),
     kinds: Collection[Kind] = (),
     archived: bool | None = None,
-    session: str | None = None,
     pinned: bool = False,
     expired_by: datetime | None = None,
     limit: int | None = None,
@@ -125,14 +124,10 @@ def where(
         # No dispute comes from a branch or the clock. They are few, so their index spares a walk of all.
         conditions.append(as_stored if set(statuses) == {Status.DISPUTED} else or_(as_stored, *derived))
     if kinds:
-        # Within a session it is an expression, or SQLite would walk every item of the kind.
-        column = items.c.kind if session is None else func.coalesce(items.c.kind, "")
-        conditions.append(column.in_([kind.value for kind in kinds]))
+        conditions.append(items.c.kind.in_([kind.value for kind in kinds]))
     if archived is not None:
         # As an expression, or SQLite takes the index of this column, which rules out next to nothing.
         conditions.append(func.coalesce(items.c.archived, False) == archived)
-    if session is not None:
-        conditions.append(items.c.session == session)
     if pinned:
         conditions.append(items.c.pinned)
     if expired_by is not None:

@@ -82,7 +82,8 @@ def take(access: Access, reply: str, flags: tuple[Flag, ...], session: str | Non
 
 def stored(tx: Tx, session: str | None = None) -> list[Reflection]:
     """Newest first."""
-    return [reflection_of(item) for item in items.where(tx, statuses=[Status.VALIDATED], session=session)]
+    found = items.of_session(tx, session) if session else items.where(tx, statuses=[Status.VALIDATED])
+    return [reflection_of(item) for item in found if item.status is Status.VALIDATED]
 
 
 def close_follow_up(access: Access, id: str) -> None:
