@@ -2,7 +2,7 @@
 
 import asyncio
 
-from soneca.server.lanes import Lane
+from soneca.server.lanes import Lane, Lanes
 
 NEVER = 3600
 
@@ -20,6 +20,21 @@ def test_a_quiet_tenant_does_not_wait_behind_a_busy_ones_queue():
         return order
 
     assert asyncio.run(served()) == [1, 1, 2, 3, 1, 1]
+
+
+def test_a_read_does_not_wait_behind_a_queue_of_writes():
+    async def served():
+        lanes, order = Lanes(NEVER), []
+
+        async def call(tenant, kind):
+            async with lanes.place_for(tenant, is_read=kind == "read"):
+                order.append(kind)
+                await asyncio.sleep(0)
+
+        await asyncio.gather(*(call(*each) for each in enumerate(["write"] * 9 + ["read"])))
+        return order
+
+    assert asyncio.run(served()) == ["write", "read"] + ["write"] * 8
 
 
 def test_a_long_request_gives_up_its_place():

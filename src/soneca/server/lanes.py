@@ -1,21 +1,32 @@
 """Whose request runs next on a busy server.
 
 Threads share one interpreter, so running more requests at once only makes each slower. A few run, and the
-rest wait by tenant, who take turns. Reads have a lane of their own, since a prompt is waiting for them.
+rest wait by tenant, who take turns. Writes join them one at a time, since a prompt waits for a read.
 """
 
 import asyncio
 from collections import deque
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 
+_AT_ONCE = 4
 _SLICE = 0.2  # Seconds after which a request runs on without its place, so a sleep holds no one up.
+
+
+class Lanes:
+    def __init__(self, slice_seconds: float = _SLICE) -> None:
+        self._all, self._writes = Lane(_AT_ONCE, slice_seconds), Lane(1, slice_seconds)
+
+    @asynccontextmanager
+    async def place_for(self, tenant: int, *, is_read: bool) -> AsyncIterator[None]:
+        async with nullcontext() if is_read else self._writes.place_for(tenant), self._all.place_for(tenant):
+            yield
 
 
 class Lane:
     """Only for the event loop's thread."""
 
-    def __init__(self, places: int, slice_seconds: float = _SLICE) -> None:
+    def __init__(self, places: int, slice_seconds: float) -> None:
         self._free = places
         self._slice = slice_seconds
         self._waiting: dict[int, deque[asyncio.Future[None]]] = {}  # in the order of their turns

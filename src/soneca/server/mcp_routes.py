@@ -60,7 +60,7 @@ class _Exchange(Response):
 
         _visit.set(self._visit)
         manager = StreamableHTTPSessionManager(server._lowlevel_server, json_response=True, stateless=True)
-        async with service.reads.place_for(self._visit.tenant.space), manager.run():
+        async with service.lanes.place_for(self._visit.tenant.space, is_read=True), manager.run():
             await manager.handle_request(scope, again, send)
 
 

@@ -12,7 +12,7 @@ from fastapi import Request
 from soneca.host.locale import tr
 from soneca.model.errors import Unavailable
 from soneca.model.team import Audited, Deed, Tenant, Token
-from soneca.server.lanes import Lane
+from soneca.server.lanes import Lanes
 from soneca.server.rates import Rates
 from soneca.server.refusals import log
 from soneca.server.settings import ServerSettings
@@ -22,14 +22,13 @@ from soneca.store.database import Database
 
 _QUIET = timedelta(seconds=2)  # Between a write and its background work, so that a burst is one chore.
 _MOST_UNWRITTEN = _MOST_REMEMBERED = 10_000
-_READS_AT_ONCE, _WRITES_AT_ONCE = 4, 1
 
 
 class Service:
     def __init__(self, settings: ServerSettings) -> None:
         self.settings = settings
         self.rates = Rates(settings)
-        self.reads, self.writes = Lane(_READS_AT_ONCE), Lane(_WRITES_AT_ONCE)
+        self.lanes = Lanes()
         self._database: Database | None = None
         self._opening = threading.Lock()
         self._remembered = lru_cache(_MOST_REMEMBERED)(hosting.for_token)

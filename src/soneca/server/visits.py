@@ -83,7 +83,7 @@ async def serve(request: Request, deed: Deed, work: Callable[[Visit, bytes], Res
     """Do the work for the request's token and JSON, when its tenant's turn comes."""
     visit = await run_in_threadpool(visit_of, request)  # First, so that no stranger's body is read.
     service, body = visit.service, await request.body()
-    async with (service.reads if deed is Deed.READ else service.writes).place_for(visit.tenant.space):
+    async with service.lanes.place_for(visit.tenant.space, is_read=deed is Deed.READ):
         return await run_in_threadpool(lambda: work(visit, json_in(body, service.settings.largest_body)))
 
 
