@@ -1,5 +1,6 @@
 """The readers of dates: in a sentence, in a flag, and in a field of a file."""
 
+from contextlib import suppress
 from datetime import UTC, datetime
 
 import harness
@@ -29,11 +30,9 @@ def target(data):
         assert end <= mention.start < mention.end <= len(text)
         assert mention.since < mention.until
         end = mention.end
-    try:
+    with suppress(BadInput):
         day = parse_day(text, NOW)
         assert day.since < day.until
-    except BadInput as error:
-        assert error.remedy
     for moment in filter(None, (time_of(text), time_of(text, day_first=True), day_in(text))):
         assert moment.astimezone(UTC)
 

@@ -36,7 +36,7 @@ def watching(*modules):
 
 
 def run(target, seeds, words=()):
-    """`target(data)` must raise nothing. `words` are bytes worth splicing in. The corpus is kept between runs."""
+    """`target(data)` must raise nothing. `words` are bytes worth splicing in."""
     corpus = WORK / "corpus"
     corpus.mkdir(exist_ok=True)
     for number, seed in enumerate(seeds):

@@ -3,6 +3,7 @@
 import json
 import re
 
+import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
@@ -39,3 +40,12 @@ def test_an_export_with_a_number_that_is_none_skips_that_line_and_leaves_the_mem
     with Memory.open(tmp_path / "other") as other:
         assert other.ingest(tmp_path / "e.jsonl").skipped_lines == 1
         assert [item.text for item in other.items()] == ["Deploy on Tuesdays"]
+
+
+@pytest.mark.parametrize("field", ["event", "id", "agent", "origin", "subject", "at"])
+def test_an_export_with_half_a_character_in_an_envelope_skips_that_line(memory, tmp_path, field):
+    memory.remember("Invoices are stored in cents")
+    header, first, *_ = map(json.loads, memory.export())
+    (first if field == "event" else first["event"])[field] = "\ud83d"
+    (tmp_path / "e.jsonl").write_text(f"{json.dumps(header)}\n{json.dumps(first)}\n")
+    assert memory.ingest(tmp_path / "e.jsonl").skipped_lines == 1

@@ -7,7 +7,10 @@ from datetime import datetime
 from typing import Any
 
 from soneca.capture.fields import brief_command, brief_error, relative, tables_of, text_of
-from soneca.model.turn import ToolCall, ToolResult
+from soneca.model.turn import Message, ToolCall, ToolResult
+
+#: What a coding client's transcript gives.
+Captured = Message | ToolCall | ToolResult
 
 _CHANGING_TOOLS = frozenset({"edit", "multiedit", "notebookedit", "write", "write_file", "replace"})
 _ASKING = ("command", "cmd", "url", "query", "pattern", "description", "prompt")

@@ -7,14 +7,14 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from soneca.capture.calls import call_of, result_of
+from soneca.capture.calls import Captured, call_of, result_of
 from soneca.capture.dating import Dating
-from soneca.capture.fields import Record, composed, keyword_of, table_of, tables_of, text_of
+from soneca.capture.fields import Record, composed, table_of, tables_of, text_of
 from soneca.capture.places import is_within
 from soneca.capture.source import Source
 from soneca.capture.speech import spoken
 from soneca.host.locale import tr
-from soneca.model.turn import Form, Message, Origin, Role, ToolCall, ToolResult, key_of
+from soneca.model.turn import Form, Message, Origin, Role, ToolCall, key_of
 
 AGENT = "claude-code"
 
@@ -51,8 +51,6 @@ _REFUSAL_WORDS = "the user said:\n"
 _ANSWERS = re.compile(r"User has answered your questions: (.*?)(?:\. You can now continue|\Z)", re.DOTALL)
 _ANSWER = re.compile(r'"([^"]+)"="([^"]*)"')
 
-Captured = Message | ToolCall | ToolResult
-
 
 def recognises(source: Source) -> bool:
     """A session that has just begun holds only bookkeeping."""
@@ -64,11 +62,14 @@ def recognises(source: Source) -> bool:
     )
 
 
+def home() -> Path:
+    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
+
+
 def history_of(roots: list[Path]) -> list[Path]:
     """The transcripts of sessions that were started in these folders or below them."""
-    home = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
     names = tuple(_flattened(str(root))[:200] for root in roots)
-    folders = [folder for folder in home.glob("projects/*") if _flattened(folder.name).startswith(names)]
+    folders = [folder for folder in home().glob("projects/*") if _flattened(folder.name).startswith(names)]
     # The folder's name cannot tell `api/v2` from `api-v2`, but the records can.
     return [file for folder in folders for file in sorted(folder.rglob("*.jsonl")) if _ran_in(file, roots)]
 
@@ -106,7 +107,7 @@ class _Record:
     def captured(self) -> Iterator[Captured]:
         texts, told = [], []
         for block in self.blocks:
-            match keyword_of(block.get("type")):
+            match block.get("type"):
                 case "text":
                     texts.append(text_of(block.get("text")))
                 case "tool_use":

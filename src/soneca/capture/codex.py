@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from soneca.capture import archives
-from soneca.capture.calls import call_of, result_of
+from soneca.capture.calls import Captured, call_of, result_of
 from soneca.capture.dating import Dating
 from soneca.capture.fields import Record, composed, table_of, tables_of, text_of
 from soneca.capture.places import is_within
@@ -29,8 +29,6 @@ _CLIENT_TEXT = ("<environment_context>", "<user_instructions>", "<user_shell_com
 _SUMMARY_PREFACE = re.compile(r"\AAnother language model started to solve this problem[^\n]*\n")
 _EXIT = re.compile(r"^(?:Exit code:|Process exited with code) (-?\d+)$", re.MULTILINE)
 _HEADER = 400  # Characters of a tool's output. Past them, an exit code is the command's own text.
-
-Captured = Message | ToolCall | ToolResult
 
 
 def recognises(source: Source) -> bool:

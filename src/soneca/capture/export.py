@@ -11,7 +11,7 @@ from soneca.host.locale import tr
 from soneca.model.errors import BadInput
 from soneca.model.event import PAYLOAD_VERSION, Event, ItemAdded, ItemChanged, type_of
 from soneca.model.turn import Message, ToolCall
-from soneca.store import events, log, reflective
+from soneca.store import events, gate, log, reflective
 from soneca.store.access import Access
 from soneca.store.events import Logged
 from soneca.store.transaction import Tx
@@ -63,7 +63,7 @@ def read(source: Source) -> Iterator[Entry]:
             continue
         try:
             entry = msgspec.convert(record, Entry)
-        except msgspec.ValidationError as error:
+        except (msgspec.ValidationError, UnicodeError) as error:
             source.skip(str(error)[:200])
             continue
         _refuse_newer(entry.event.version > PAYLOAD_VERSION)
@@ -72,8 +72,8 @@ def read(source: Source) -> Iterator[Entry]:
         else:
             source.skip(
                 tr(
-                    "the event contradicts itself, or a time has no zone",
-                    "o evento se contradiz, ou uma hora não tem fuso",
+                    "the event is damaged or contradicts itself, or a time has no zone",
+                    "o evento está danificado ou se contradiz, ou uma hora não tem fuso",
                 )
             )
 
@@ -112,6 +112,9 @@ def _keys_of(record: Record) -> set[str]:
 
 def is_sound(event: Event) -> bool:
     payload, times = event.payload, [event.at]
+    names = f"{event.id}{event.agent}{event.subject}{event.batch}"
+    if gate.storable(names) != names:
+        return False
     if isinstance(payload, Message | ToolCall):
         times.append(payload.at)
     elif isinstance(payload, ItemAdded):

@@ -9,7 +9,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-from soneca.capture.calls import call_of, result_of
+from soneca.capture.calls import Captured, call_of, result_of
 from soneca.capture.dating import Dating
 from soneca.capture.fields import Record, composed, table_of, tables_of, text_of
 from soneca.capture.places import is_within
@@ -39,8 +39,6 @@ _FAILED = re.compile(r"^(?:Exit Code: -?[1-9]\d*|Signal: [^(\s]\S*)$", re.MULTIL
 _WRAPPING = re.compile(r"</?untrusted_context>|^Output: |^Process Group PGID: .*", re.MULTILINE)
 #: The copies that follow a compression are written at once, so a later message is new in any case.
 _COPYING = timedelta(seconds=1)
-
-Captured = Message | ToolCall | ToolResult
 
 
 def recognises(source: Source) -> bool:

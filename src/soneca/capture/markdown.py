@@ -1,6 +1,5 @@
 """Markdown notes, a turn for each section; and Claude Code's memory files, each of which makes one claim."""
 
-import os
 import re
 from collections.abc import Iterator, Sequence
 from datetime import datetime
@@ -9,7 +8,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from soneca.capture import limits
+from soneca.capture import claude_code, limits
 from soneca.capture.claims import Claim
 from soneca.capture.dating import Dating
 from soneca.capture.fields import composed, first_of, loosely, table_of, text_of
@@ -80,7 +79,7 @@ def recognises(source: Source) -> bool:
 
 def history_of(roots: Sequence[Path]) -> list[Path]:
     """Claude Code's memory files, which outlive the transcripts beside them."""
-    home = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
+    home = claude_code.home()
     names = dict.fromkeys(re.sub(r"[^A-Za-z0-9]", "-", str(root)) for root in roots)
     return [file for name in names for file in sorted(home.glob(f"projects/{name}/memory/**/*.md"))]
 
@@ -109,7 +108,7 @@ def _memory(
 ) -> Iterator[Claim | Message]:
     description = text_of(front.get("description")).strip()
     text = "\n\n".join(dict.fromkeys(filter(None, (description, body))))
-    if message := _turn(f"memory-{name}", Role.ASSISTANT, text, at, "claude-code"):
+    if message := _turn(f"memory-{name}", Role.ASSISTANT, text, at, claude_code.AGENT):
         # The body opens with the fact itself. The description often only names the topic.
         opening = body.split("\n\n")[0].split("\n**")[0]
         stands_alone = (

@@ -7,7 +7,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from soneca.capture.calls import call_of, result_of
+from soneca.capture.calls import Captured, call_of, result_of
 from soneca.capture.dating import Dating
 from soneca.capture.fields import Record, composed, keyword_of, table_of, tables_of, text_of
 from soneca.capture.places import is_within
@@ -15,7 +15,7 @@ from soneca.capture.source import Source
 from soneca.capture.speech import role_named, spoken
 from soneca.host.locale import tr
 from soneca.model.errors import BadInput
-from soneca.model.turn import Form, Message, Origin, Role, ToolCall, ToolResult, key_of
+from soneca.model.turn import Form, Message, Origin, Role, key_of
 from soneca.store import opencode as database
 
 AGENT = "opencode"
@@ -24,8 +24,6 @@ _SQLITE = b"SQLite format 3\0"
 #: `opencode run` puts quotes around an argument that has a space.
 _QUOTED_ARGUMENT = re.compile(r'"((?=[^ ]* )(?:[^"\\]++|\\.)*+)"', re.DOTALL)
 _REFUSED = ("The user rejected permission", "The user dismissed", "Tool execution aborted")
-
-Captured = Message | ToolCall | ToolResult
 
 
 def recognises(source: Source) -> bool:

@@ -29,8 +29,10 @@ _AGENT = "assistant"
 _ROLE = ("role", "from", "sender", "author", "speaker", "papel", "autor", "remetente", "funcao")
 _TEXT = ("content", "text", "value", "parts", "message", "conteudo", "texto", "mensagem")
 _CONTENT = (*_TEXT, "data")
-_MESSAGES = ("messages", "conversations", "conversation", "contents", "turns", "history")
-_MESSAGES += ("mensagens", "conversas", "conversa", "historico")
+_MESSAGES = (
+    *("messages", "conversations", "conversation", "contents", "turns", "history"),
+    *("mensagens", "conversas", "conversa", "historico"),
+)
 _SESSION = ("session", "sessionid", "conversationid", "threadid", "sessao", "idsessao", "idconversa")
 _TIME = ("timestamp", "at", "time", "createdat", "date", "datetime", "datahora", "criadoem", "hora")
 _SPEAKER = ("speaker", "name", "nome", "author", "autor")

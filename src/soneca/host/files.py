@@ -22,9 +22,8 @@ _MARKS = (
 )
 _SNIFFED = 400
 _LONGEST_WRITE = 10.0  # seconds
-_SURELY_UTF8 = re.compile(
-    rb"\xc3[\xa1-\xba]|\xe2\x80|\xef\xbb\xbf|\xf0\x9f"
-)  # á to ú, dashes and quotes, the mark, emoji
+#: The letters from á to ú, dashes and quotes, the byte order mark, and emoji.
+_SURELY_UTF8 = re.compile(rb"\xc3[\xa1-\xba]|\xe2\x80|\xef\xbb\xbf|\xf0\x9f")
 _LARGEST_TEXT = 64 << 20
 _PRIVATE_FILE = 0o600
 _PRIVATE_FOLDER = 0o700
@@ -35,7 +34,7 @@ def wide_encoding(head: bytes) -> str | None:
     for mark, encoding in _MARKS:
         if head.startswith(mark):
             return encoding
-    # With no mark: most characters of a text or of JSON are Latin, and leave the same bytes of each unit zero.
+    # With no mark: most characters of a note or of JSON are Latin, and leave the same bytes zero.
     head = head[:_SNIFFED].rstrip(b"\0")
     if len(head) < 3 or 0 not in head[:8]:
         return None

@@ -99,7 +99,7 @@ class Client(ABC):
             agent=self.name,
             event=self.events[name],
             name=name,
-            session=session.encode(errors="replace").decode(),
+            session=session,
             cwd=str(Path(call["cwd"], first(payload, "cwd"))),
             source=first(payload, "source") if self.events[name] is Event.START else "",
             subagent=first(payload, "agent_id"),
@@ -129,8 +129,9 @@ class Client(ABC):
 
 
 def first(payload: Payload, *names: str) -> str:
-    """With no NUL, which no path may hold."""
-    return next((text for name in names if (text := text_of(payload.get(name)))), "").replace("\0", " ")
+    """With no NUL and no half of a character, which neither a path nor the store can hold."""
+    found = next((text for name in names if (text := text_of(payload.get(name)))), "")
+    return found.encode(errors="replace").decode().replace("\0", " ")
 
 
 def folder_from(variable: str, default: str) -> Path:

@@ -42,9 +42,8 @@ class Cursor(Client):
         payload = call["payload"]
         roots = payload.get("workspace_roots")
         # A user's hook runs in ~/.cursor, and on Windows a root reads /c:/Users/...
-        root = (
-            re.sub("^/(?=[A-Za-z]:)", "", str(roots[0])) if isinstance(roots, list) and roots else moment.cwd
-        )
+        named = first({"root": roots[0]}, "root") if isinstance(roots, list) and roots else ""
+        root = re.sub("^/(?=[A-Za-z]:)", "", named) or moment.cwd
         reply = first(payload, "text") if moment.event is Event.STOP else ""
         return replace(
             moment, cwd=root, transcript="", handed_over=said(("user", moment.prompt), ("assistant", reply))
