@@ -51,6 +51,7 @@ def test_a_huge_file_a_link_or_a_pipe_is_never_read(project, memory, make):
     finally:
         tracemalloc.stop()
     assert named(report) == set(FILES)
+    assert len([check for check in memory.doctor() if check.name == "folder"]) == len(FILES) - 1
     assert current(memory) == [DECIDED]
 
 

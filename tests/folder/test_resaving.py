@@ -150,6 +150,12 @@ def test_the_last_line_can_be_deleted_with_its_line_end(project, memory):
     assert len(current(memory)) == 1
 
 
+def test_an_editors_indentation_after_the_last_line_is_no_cut(project, memory, filled):
+    append(project, DECISIONS, "- Invoices are numbered by year\n  ")
+    assert memory.sleep().problems == ()
+    assert "Invoices are numbered by year" in current(memory)
+
+
 def test_a_line_appended_in_another_encoding_is_read(project, memory, filled):
     text = read(project, DECISIONS)
     for line, data in {

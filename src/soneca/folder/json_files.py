@@ -44,7 +44,7 @@ def spelled_as(known: Mapping[str, object], value: object) -> Json:
     if not isinstance(value, dict):
         return {}
     names = {plain(key).replace(" ", ""): key for key in known}
-    return {key if key in known else names.get(plain(key).replace(" ", ""), key): value[key] for key in value}
+    return {names.get(plain(key).replace(" ", "")) or key: each for key, each in value.items()}
 
 
 def number_in(value: object) -> float | None:

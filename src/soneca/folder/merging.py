@@ -17,6 +17,9 @@ from soneca.store import items, renderings, tombstones
 from soneca.store.renderings import Base
 from soneca.store.transaction import Tx
 
+# The first bytes of one in UTF-8, as Windows-1252 shows them.
+_HALF_A_LETTER = re.compile("[\xc2-\xf4\ufffd][^ -~]{0,2}$")
+
 
 @dataclass
 class _Edited:
@@ -84,8 +87,7 @@ def _drop_torn_end(folder: Folder, file: _Edited, before: Shelf) -> bool:
         return False
     lacks_its_end = last.startswith("  ") or all(entry.id != file.base.parts[-1] for entry in file.entries)
     page = f"\n{before.page(file.name, ())}"
-    # The cut may fall within a letter.
-    is_within = any(f"\n{stub}" in page for stub in (last, re.sub(r"[^ -~]{1,3}$", "", last)) if stub)
+    is_within = any(f"\n{stub}" in page for stub in (last, _HALF_A_LETTER.sub("", last)) if stub.strip())
     is_torn = (is_within and f"\n{last}\n" not in page) or file.data.endswith(bytes(8))
     if not (is_torn and lacks_its_end):
         return False

@@ -74,7 +74,7 @@ def write_lock(folder: Folder, agent: str | None, state: Mapping[str, Any]) -> N
 
 def write(folder: Folder, changed: Mapping[str, Any]) -> None:
     def change(old: Json) -> Json:
-        state = _whole(old) | {"ultima_mudanca": iso(clock.now())}
+        state: Json = _whole(old) | {"ultima_mudanca": iso(clock.now())}
         return state | {k: state[k] | v if isinstance(v, dict) else v for k, v in changed.items()}
 
     json_files.update(folder, STATE, change)
@@ -102,7 +102,7 @@ def write_thresholds(folder: Folder, configured: tuple[int, int], next_check: da
 
 def _whole(typed: Json) -> Json:
     """With every key, each in its own spelling. A threshold that is missing is left to the settings."""
-    state = _FIRST | {"gatilhos": {}} | spelled_as(_FIRST, typed)
+    state: Json = _FIRST | {"gatilhos": {}} | spelled_as(_FIRST, typed)
     return state | {
         "gatilhos": spelled_as(_FIRST["gatilhos"], state["gatilhos"]),
         "lock": _FIRST["lock"] | spelled_as(_FIRST["lock"], state["lock"]),
