@@ -28,8 +28,8 @@ def record_too_long() -> str:
 
 def too_many_values() -> str:
     return tr(
-        "the record has over a million values; write one message a line",
-        "o registro tem mais de um milhão de valores; grave uma mensagem por linha",
+        "the record has over 2 million values; write one message a line",
+        "o registro tem mais de 2 milhões de valores; grave uma mensagem por linha",
     )
 
 

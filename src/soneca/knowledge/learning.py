@@ -48,12 +48,16 @@ def from_new_events(access: Access, added: Sequence[Logged]) -> int:
     return created
 
 
-def has_retired(access: Access, added: Sequence[Logged]) -> bool:
-    """Whether one of the project's items has ended since these events were logged."""
-    if not added:
-        return False
+def position(access: Access) -> int:
+    """Where the project's log ends now."""
     with access.read() as tx:
-        ending = items.ending(tx, tx.space, after=added[0].seq)
+        return max((space.head for space in access.reach(tx) if space.id == tx.space), default=0)
+
+
+def has_retired(access: Access, after: int) -> bool:
+    """Whether one of the project's items has ended after this position in the log."""
+    with access.read() as tx:
+        ending = items.ending(tx, tx.space, after=after)
     return any(item.status is Status.DEPRECATED or item.replaced_on_branch for item in ending)
 
 

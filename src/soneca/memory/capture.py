@@ -31,7 +31,7 @@ class Capture(Base):
         with access.write():
             added = recording.record(access, session, offered)
             learning.from_new_events(access, added)
-        if learning.has_retired(access, added):
+        if added and learning.has_retired(access, added[0].seq):
             after_retiring(access)
         return len(added)
 
@@ -42,8 +42,10 @@ class Capture(Base):
         """
         access = self._may(Right.PROPOSE)
         chosen = arguments.paths(paths) or formats.history_of(access.project)
+        start = learning.position(access)
         report = importing.ingest(access, chosen, learning.from_new_events, progress, claims.take)
-        after_retiring(access)
+        if learning.has_retired(access, start):
+            after_retiring(access)
         backups.take_if_due(access.database)
         return report
 
