@@ -216,3 +216,12 @@ def test_a_day_can_be_revisited(memory, clock, prompt):
     clock("2026-06-20T12:00:00Z")
     text = memory.context(prompt, session="later").text
     assert ("carrinho" in text, "boleto" in text) == (True, False)
+
+
+def test_a_long_ordinary_request_is_not_taken_for_exploring(memory):
+    memory.remember("I prefer boring technology", kind="preference")
+    for prompt in (
+        "quero um relógio de parede com alarme a cada hora",
+        "como converter uma planilha para pdf com macros?",
+    ):
+        assert memory.context(prompt).text == "", prompt

@@ -17,8 +17,8 @@ _PULLS = {
     "entity_distance": (CONCEPTUAL, 2.0),
     "contradicted_before": (REPAIR, 1.0),
 }
-# By its function words alone, a long request looks like musing. D4 would then cost it its evidence.
-_UNCUED_EXPLORATION = 0.15
+# With no cue of exploring, a long request can still look like musing. D4 would cost it its evidence.
+_UNCUED_BY_WORDS, _UNCUED_BY_MEANING = 0.15, 0.4
 _SURELY_CONTESTS = 0.6  # The depth leans to D3, which is cheap; a false correction in the memory is not.
 
 
@@ -34,8 +34,8 @@ def decide(signals: Signals, meaning: Meaning | None = None) -> Reading:
     odds = chances("depth", signals, meaning)
     for name, (level, pull) in _PULLS.items():
         odds[level] *= 1 + pull * signals.get(name, 0)
-    if meaning is None and not (signals.get("strong_exploration") or signals.get("conditional")):
-        odds[EXPLORATION] *= _UNCUED_EXPLORATION
+    if not (signals.get("strong_exploration") or signals.get("conditional")):
+        odds[EXPLORATION] *= _UNCUED_BY_MEANING if meaning else _UNCUED_BY_WORDS
     shares = [round(each / sum(odds), 3) for each in odds]
     worded = odds.index(max(odds))
     touches = bool(signals.get("touches_retired") or signals.get("touches_disputed"))

@@ -105,7 +105,9 @@ class Finder:
             keywords_only=True,
         )
         hits = [hit for hit in search(self.access, query) if hit.signals.coverage]
-        said = resolve(self.tx, [replace(hit, score=best.hit.score * hit.score) for hit in hits])
+        # Behind all that the prompt itself found, so that they take only the room that is left.
+        weakest = min(entry.hit.score for entry in finds.bearing)
+        said = resolve(self.tx, [replace(hit, score=weakest * hit.score) for hit in hits])
         return replace(finds, bearing=[*finds.bearing, *(entry for entry in said if entry.turn)])
 
     def _at_the_time(self, prompt: str, whatever_was_said: bool) -> Finds | None:
