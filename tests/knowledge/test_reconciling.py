@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from soneca import Turn
+from soneca import Memory, Turn
 from soneca.knowledge.relation import Relation, relate
 
 
@@ -30,6 +30,14 @@ def test_a_change_that_is_said_again_retires_what_came_back_meanwhile(memory):
     for text in ["Moro em Recife", "Me mudei para Curitiba"] * 2:
         memory.remember(text, kind="fact")
     assert [item.text for item in memory.items(status="validated")] == ["Me mudei para Curitiba"]
+
+
+def test_correcting_an_agents_sentence_retires_the_item_that_it_repeated(memory, project):
+    with Memory.open(project, agent="codex") as agent:
+        claim = agent.remember("The orders database is MySQL")
+    objection = "No, that's wrong. The orders database is PostgreSQL."
+    memory.record("s1", [Turn(role="assistant", text=f"{claim.text}."), Turn(role="user", text=objection)])
+    assert memory.get(memory.get(claim.id).superseded_by).text == "The orders database is PostgreSQL."
 
 
 def test_a_port_in_production_leaves_the_port_in_staging(memory):

@@ -11,7 +11,7 @@ from soneca.host.locale import tr
 from soneca.knowledge import changes, closing, provenance, reconciling, timing
 from soneca.knowledge.findings import Draft
 from soneca.knowledge.reconciling import Match
-from soneca.knowledge.relation import Relation, given_up
+from soneca.knowledge.relation import Relation, given_up, relate
 from soneca.language.entities import EntityType, entities_in, keys_for
 from soneca.language.secrets import redact
 from soneca.model.errors import BadInput
@@ -212,15 +212,14 @@ def _add_evidence(tx: Tx, known: Item, draft: Draft, near: list[Match]) -> None:
 
 
 def _retire_the_mistake(tx: Tx, new: Item, draft: Draft) -> None:
-    """The agent's wrong claim may have become an item of its own."""
+    """The agent's wrong claim may have become an item of its own, or have repeated one."""
     if draft.mistake is None or draft.details.get("suggested"):
         return
-    for wrong in items.citing(tx, (span.turn for span in draft.mistake.spans)):
-        overlaps = any(mine.overlaps(theirs) for mine in wrong.spans for theirs in draft.mistake.spans)
-        if (
-            overlaps
-            and wrong.id != new.id
-            and wrong.status is not Status.DEPRECATED
-            and wrong.valid_from <= draft.at
-        ):
+    spans = draft.mistake.spans
+    citing = items.citing(tx, (span.turn for span in spans))
+    made = [item for item in citing if any(own.overlaps(span) for own in item.spans for span in spans)]
+    rivals = items.by_ids(tx, items.get(tx, new.id).conflicts).values()
+    echoed = [item for item in rivals if relate(item.text, draft.mistake.text).relation is Relation.SAME]
+    for wrong in {item.id: item for item in made + echoed}.values():
+        if wrong.id != new.id and wrong.status is not Status.DEPRECATED and wrong.valid_from <= draft.at:
             reconciling.replace(tx, wrong, items.get(tx, new.id), draft.mistake.reason)
