@@ -90,12 +90,12 @@ def test_what_only_sounds_like_a_statement_yields_nothing(memory, text):
     assert memory.items() == []
 
 
-@pytest.mark.parametrize(("asked", "kept"), [(True, ["Use UUIDs for the order ids."]), (False, [])])
+@pytest.mark.parametrize(("asked", "kept"), [(True, ["Use ints for the order ids."]), (False, [])])
 def test_a_decision_that_the_pack_expected_is_kept_as_it_is_recorded(memory, asked, kept):
     question = "which should we pick for ids, uuid or ints?"
     if asked:
         assert memory.context(question, session="s1").update_request == ("decision",)
-    memory.record("s1", [Turn(role="user", text="use UUIDs for the order ids")])
+    memory.record("s1", [Turn(role="user", text="use ints for the order ids")])
     assert held(memory) == kept
     # The request is spent by the turn that answered it.
     memory.record("s1", [Turn(role="user", text="use a spinner for the upload form")])
