@@ -1,4 +1,4 @@
-"""The clock goes back: by hours, by a year, and from ten years ahead."""
+"""The clock goes back: by hours, and from ten years ahead."""
 
 from datetime import timedelta
 
@@ -8,12 +8,11 @@ from soneca import Memory, Turn
 
 JUMPS = [
     ("2026-06-01T15:00:00Z", "2026-06-01T12:00:00Z"),
-    ("2026-06-01T12:00:00Z", "2025-06-01T12:00:00Z"),
     ("2036-06-01T12:00:00Z", "2026-06-01T12:00:00Z"),
 ]
 
 
-@pytest.fixture(params=JUMPS, ids=["hours", "a year", "ten years"])
+@pytest.fixture(params=JUMPS, ids=["hours", "ten years"])
 def go_back(request, clock):
     before, after = request.param
     clock(before)

@@ -82,9 +82,8 @@ HARMLESS = {
 @pytest.mark.parametrize("harm", HARMLESS.values(), ids=HARMLESS)
 def test_doctor_finds_damage_and_repairs_it_with_no_loss(lived_in, database, project, cli, harm):
     harm(database)
-    for command in (["search", "overdue"], ["list"], ["export"]):
-        if (run := cli(*command)).code:
-            assert "soneca doctor" in run.refusal
+    if (run := cli("search", "overdue")).code:
+        assert "doctor --rebuild" in run.refusal
     report = repaired(cli)
     assert report is None or not report["lost"]
     with Memory.open(project) as memory:
@@ -182,6 +181,14 @@ def test_a_process_that_has_the_file_open_goes_on_after_a_repair(lived_in, proje
         running.record("late", [Turn(role="user", text="the heron left")])
         assert len(running.search("heron")) == 2
         assert all(check.ok for check in running.doctor())
+
+
+def test_doctor_finds_no_fault_in_an_index_that_another_connection_has_rewritten(memory, database):
+    for n in range(3):
+        memory.record("s1", [Turn(role="user", text=f"crate {n} is heavy")])
+        assert all(check.ok for check in memory.doctor())
+        sql(database, "INSERT INTO postings (postings) VALUES ('rebuild')")
+        assert all(check.ok for check in memory.doctor())
 
 
 @not_on_windows

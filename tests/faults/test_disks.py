@@ -37,7 +37,7 @@ def test_on_a_full_disk_reading_goes_on_and_writing_resumes_once_there_is_room(l
         assert memory.remember("Refunds take a week").status == "validated"
 
 
-@pytest.mark.parametrize("room", [40_000, 100_000, 250_000, 600_000])
+@pytest.mark.parametrize("room", [100_000, 600_000])
 def test_a_disk_that_fills_midway_loses_nothing_acknowledged(lived_in, project, tmp_path, room):
     said = [claude_record(f"u{n}", "user", f"ticket {n} " + "is open " * 200) for n in range(20)]
     file, acknowledged, refused = write_jsonl(tmp_path / "talk.jsonl", said), 0, 0

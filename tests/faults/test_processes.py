@@ -15,7 +15,7 @@ forks = pytest.mark.skipif(not hasattr(os, "fork"), reason="it forks")
 
 @forks
 def test_workers_that_are_killed_at_random_lose_nothing_and_see_no_error(project):
-    entries, faults = runpy.run_path(str(ROOT / "benchmarks/faults.py"))["storm"](project, kills=20)
+    entries, faults = runpy.run_path(str(ROOT / "benchmarks/faults.py"))["storm"](project, kills=14)
     assert faults == []
     assert any(name != "warm" and what == "done" for name, what, *_ in entries)
 

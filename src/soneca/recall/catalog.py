@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from soneca.host.locale import tr
 from soneca.language.passages import Trait
 from soneca.model.item import Item, Kind, Status
 from soneca.recall.arrays import Columns, Floats, Ints, Mask
@@ -20,6 +21,7 @@ from soneca.recall.occurrences import Occurrences
 from soneca.recall.vectors import Vectors
 from soneca.store import index, spaces
 from soneca.store.access import Access
+from soneca.store.database import damaged
 from soneca.store.transaction import Tx
 
 NOBODY = -1
@@ -155,12 +157,15 @@ class Catalog:
 
     def occurrences(self, tx: Tx, term: str) -> Ints:
         """The passage of each occurrence of a term, in order."""
-        parts = [
-            # A reader of an older snapshot misses the newest passages, which the next reader must not.
-            progress.passages.ours[progress.occurrences.of(tx, term, keep=self._is_in_step)]
-            for progress in self.spaces.values()
-            if len(progress.passages)
-        ]
+        try:
+            parts = [
+                # A reader of an older snapshot misses the newest passages, which the next reader must not.
+                progress.passages.ours[progress.occurrences.of(tx, term, keep=self._is_in_step)]
+                for progress in self.spaces.values()
+                if len(progress.passages)
+            ]
+        except IndexError as error:
+            raise damaged(tr("The index", "O índice"), tr("it lacks passages", "faltam trechos")) from error
         parts = [part for part in parts if len(part)]
         return np.sort(np.concatenate(parts), kind="stable") if len(parts) > 1 else (parts or [_NONE])[0]
 

@@ -9,6 +9,7 @@ from soneca.host.caller import PERSON
 from soneca.host.project import Project
 from soneca.host.settings import Settings
 from soneca.language import terms
+from soneca.model.errors import Unavailable
 from soneca.model.item import Authority, Scope
 from soneca.model.team import Token
 from soneca.model.turn import Origin
@@ -139,6 +140,11 @@ def _spaces_of(database: Database, project: Project, user: str | None) -> tuple[
         root = spaces.known_projects(connection, project.key).get(project.key)
     if found[0] and found[1] and root and (root == project.root or root.is_dir()):
         return found[0], found[1]
-    with database.transaction(write=True) as connection:
-        spaces.register(connection, project.key, project.root)
-        return spaces.ensure(connection, *own), spaces.ensure(connection, *personal)
+    try:
+        with database.transaction(write=True) as connection:
+            spaces.register(connection, project.key, project.root)
+            return spaces.ensure(connection, *own), spaces.ensure(connection, *personal)
+    except Unavailable:
+        if found[0] and found[1]:  # A project that has moved can be read before its new place is noted.
+            return found[0], found[1]
+        raise

@@ -75,6 +75,8 @@ def _attempt(path: Path) -> Repair:
             aside = backups.set_aside(path, header) if header or stamp else None
             report = _build(new, damaged, copies, aside)
 
+        is_checked = False
+
         def unless_overtaken(status: int, *_: int) -> None:
             nonlocal is_checked
             if not is_checked and status == sqlite3.SQLITE_OK:  # The first step has the lock again.
@@ -82,7 +84,6 @@ def _attempt(path: Path) -> Repair:
                 if _stamp(path) != stamp:
                     raise _Overtaken
 
-        is_checked = False
         old.rollback()  # SQLite copies into no connection that is in a transaction.
         new.driver.backup(old, pages=1, progress=unless_overtaken)
         old.execute("PRAGMA busy_timeout=0")
