@@ -83,7 +83,7 @@ HARMLESS = {
 def test_doctor_finds_damage_and_repairs_it_with_no_loss(lived_in, database, project, cli, harm):
     harm(database)
     if (run := cli("search", "overdue")).code:
-        assert "doctor --rebuild" in run.refusal
+        assert "doctor --rebuild" in run.err.splitlines()[-1]
     report = repaired(cli)
     assert report is None or not report["lost"]
     with Memory.open(project) as memory:
