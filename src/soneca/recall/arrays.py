@@ -20,7 +20,9 @@ class Columns:
 
     def __init__(self) -> None:
         self._length = 0
-        self._room = {name: np.zeros(0, _TYPES[kind]) for name, kind in get_annotations(type(self)).items()}
+        self._room: dict[str, NDArray[Any]] = {
+            name: np.zeros(0, _TYPES[kind]) for name, kind in get_annotations(type(self)).items()
+        }
         vars(self).update(self._room)
 
     def __len__(self) -> int:

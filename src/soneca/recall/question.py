@@ -21,8 +21,8 @@ _GENERAL = frozenset(
     terms(
         """happen work talk discuss say do done make decide change thing stuff summary summarise summarize
         recap conversation session tell remind aconteceu trabalhamos trabalhei falamos conversamos
-        discutimos fizemos decidimos mudou coisa gente resumo resume conversa sessão rolou lembra day back show take
-        chat said discussion transcript dia volta mostra papo dito feito discussão"""
+        discutimos fizemos decidimos mudou coisa gente resumo resume conversa sessão rolou lembra
+        day back show take chat said discussion transcript dia volta mostra papo dito feito discussão"""
     )
 )
 
