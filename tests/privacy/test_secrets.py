@@ -169,6 +169,10 @@ ORDINARY = [
     "password: must contain one symbol\nsenha: campo obrigatório\nPassword: at least twelve",
     "A senha é gerada pelo sistema. A senha é muito fraca. The password is stored inside Vault.",
     "salt = bcrypt.gensalt(12); SALT_ROUNDS=12",
+    "The password is inside Bitwarden. The password is per tenant. The password was broken again.",
+    "Forgot password: send email link\nPassword: ask Maria\nSenha: ver cofre",
+    "A senha é só números. A senha será redefinida amanhã. A senha ficou grande demais.",
+    "In the .env, set DB_ENGINE=postgres16",
     "--- PASS: TestLogin2 (0.01s)",
     "Version 10.200.300.40, order 1234 5678 9012 3456, phone (11) 91234-5678",
 ]

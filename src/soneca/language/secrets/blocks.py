@@ -26,7 +26,8 @@ _RANDOM_VALUE = (
 )
 _LONE_VARIABLE = r"""(?<![\w$])([A-Z][A-Z0-9_]{1,60}+)=["']?([^\s"'`,;]{8,200}+)"""
 _NAMES_NO_SECRET = (
-    r"(?:\w*_)?(?:ID|UUID|SHA\d*|HASH|COMMIT|REF|REV|DIGEST|CHECKSUM|VERSION|TAG|MODEL|NAME|HOST)"
+    r"(?:\w*_)?(?:ID|UUID|SHA\d*|HASH|COMMIT|REF|REV|DIGEST|CHECKSUM|VERSION|TAG|MODEL|NAME|HOST"
+    r"|REGION|ENGINE|IMAGE|CHARSET|ENCODING)"
 )
 #: Digits in the midst of letters, twice over. With a `.env` in view, it is enough that it has both.
 _SCRAMBLED = r"(?=.{16})[A-Za-z0-9_+=-]*?(?:[A-Za-z]++\d++){3}[A-Za-z0-9_+/=-]*+"

@@ -41,9 +41,12 @@ _WORD = r"[^\W_]{2,20}+|\d"
 #: These describe a password, or carry a sentence on.
 _ABOUT_ONE = (
     r"(?i)\w{3,}(?:ing|ly|ndo)|char(?:acter)?s?|digits?|letters?|words?|hash|field|input|user|value|required"
-    r"|caracteres|d[ií]gitos?|letras?|campo|valor|obrigat.rio|passwords?|senhas?"
+    r"|numbers|symbols|length|link|vault|minimum|maximum"
+    r"|caracteres|d[ií]gitos?|letras?|n[uú]meros|campo|valor|cofre|tela|obrigat.rio|passwords?|senhas?"
     r"|is|are|was|be|has|have|can|must|should|will|of|to|by|from|as|at|when|every|each|you|we|they|our|their"
-    r"|ser|deve|pode|tem|não|nao|por|pel[oa]|em|n[oa]|quando|cada|mais|menos"
+    r"|inside|within|behind|under|per|via|again|yesterday|today|tomorrow|much|very|use|see|ask"
+    r"|ser|deve|pode|tem|não|nao|por|pel[oa]|em|n[oa]|aos?|quando|cada|mais|menos"
+    r"|dentro|ontem|hoje|amanh[ãa]|demais|só|del[ea]s?|ver|veja|pedir|peça"
 )
 _FEWEST_WORDS, _MOST_WORDS = 2, 8
 _TOO_MANY_FOR_A_REMARK = 4
