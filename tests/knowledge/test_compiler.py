@@ -257,6 +257,7 @@ def test_a_correction_keeps_the_truth_and_the_mistake(memory, wrong, objection, 
             "Valkey for the job queue.",
         ),
         ("I will store passwords in plain text.", "No, use bcrypt", "Use bcrypt."),
+        ("Vou usar MD5 nas senhas.", "Não, prefiro bcrypt", "Usar bcrypt nas senhas."),
         ("Should I use spaces for indentation?", "No, use tabs.", "Use tabs for indentation."),
         ("Vou usar MD5 para o hash das senhas.", "Não, usa o bcrypt", "Usar bcrypt para o hash das senhas."),
     ],
@@ -273,6 +274,22 @@ def test_a_bare_refusal_puts_its_choice_into_the_proposal(memory, proposal, refu
 )
 def test_a_refusal_that_settles_nothing_gives_no_item(memory, reply):
     talk(memory, "I'll hash the passwords with MD5.", reply)
+    assert known(memory) == []
+
+
+@pytest.mark.parametrize(
+    ("plan", "reply"),
+    [
+        ("I'll delete the temporary files now.", "No, I want to look"),
+        ("Vou fazer o commit com essa mensagem.", "Não, quero pensar"),
+        ("Vou apagar os arquivos temporários.", "Não, quero revisar antes"),
+        ("Let me check the logs with grep.", "No, use rg"),
+        ("I'll proceed with option A.", "No, go with B"),
+        ("Let me know if you need help with anything else.", "No, use yours"),
+    ],
+)
+def test_steering_the_next_step_corrects_nothing(memory, plan, reply):
+    talk(memory, plan, reply)
     assert known(memory) == []
 
 

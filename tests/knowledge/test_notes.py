@@ -19,6 +19,10 @@ from soneca import Memory, Turn
         ("Use Playwright for this", None),
         ("Usar Python para ler arquivo", None),
         ("just follow the existing pattern", None),
+        ("TypeError -> please look at the logs", None),
+        ("ENTRADA -> lista de pedidos do cliente", None),
+        ("Crashes follow a weird pattern", None),
+        ("If we deployed the cart to production it would break", None),
         ("click save -> the page goes blank", None),
     ],
 )

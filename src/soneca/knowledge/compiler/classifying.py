@@ -26,7 +26,8 @@ _NOTED_CHOICE = re.compile(
     r"(?! \w+[aei]r\b)(?: [\w-]+){1,3}\.?"
 )
 _NOTED_CAUSE = re.compile(
-    r"(?:\w+(?:Error|Exception)|E[A-Z]{5,})(?: [^→=>]{1,60})? (?:→|->|=>)(?: [^ →=>]+){3,}"
+    r"(?:\w+(?:Error|Exception)|E(?:CONN|ADDR|HOST|NO|ACCES|PERM|PIPE|EXIST|TIMED|MFILE|RESOLVE)[A-Z]*)"
+    r"(?: [^→=>]{1,60})? (?:→|->|=>)(?! (?:please|can you|could you|por favor|pode)\b)(?: [^ →=>]+){3,}"
 )
 _CLAUSE_BREAK = re.compile(r"[,;] | [-–—] ")
 _SEEKS_ASSENT = re.compile(r"(?i), (?:ok|okay|t[aá]|t[aá] bom|beleza|blz|combinado|pode ser|got it)\?+$")
@@ -74,7 +75,7 @@ def kind_of(said: Sentence, expected: Collection[str] = ()) -> Kind | None:
     if kind is Kind.DECISION and len(said.terms) < _FEW_TERMS and said.has(replies.SEALS):
         return None
     if kind is Kind.MILESTONE:
-        return kind
+        return None if said.words.words[0] in ("if", "se") else kind
     is_vague = len(said.terms) <= _FEW_TERMS and said.has(cues.POINTS) and not said.has(cues.THE_PROJECT)
     is_firm = said.words.words[0] in ("we", "i") and (
         kind is Kind.DECISION or said.has(kinds.ABOUT_THE_PERSON)

@@ -16,8 +16,10 @@ from soneca.model.item import Kind
 from soneca.model.turn import Message
 
 _LONGEST_CHOICE = 2  # words
+# One word that is the whole name: the "spaces" of "use spaces for", and not the "option" of "with option A".
 _AFTER_USE = re.compile(
-    r"(?i)\b(?:use|using|with|usar|usando|com) (?!the |an? |[oa]s? |uma? )([\w.+#@/`-]*[\w+#`])"
+    r"(?i)\b(?:use|using|with|usar|usando|com) ([\w.+#@/`-]*[\w+#`])"
+    r"(?=[.,;:!?]*$|[.,;:] | (?:for|as|to|in|since|because|para|pra|como|em|n[oa]s?|porque|pois)\b)"
 )
 
 
@@ -29,12 +31,13 @@ def refusal_in(sentences: Sequence[Sentence], answer: Message) -> Draft | None:
     for said in reversed(sentences_of(answer)):
         opener = cues.PROPOSES.find(said.words) or cues.ANNOUNCES.find(said.words)
         what = bare(said.part(opener.end)) if opener else said
-        if choice.terms <= what.terms or what.asks:
+        if choice.terms <= what.terms or what.asks or said.has(cues.SIGNS_OFF):
             continue
-        if rival := _rival(choice, what.text, is_proposed=opener is not None):
+        is_proposed = opener is not None and not what.has(cues.ERRAND)
+        if rival := _rival(choice, what.text, is_proposed=is_proposed):
             text = what.text[: rival[0]] + choice.text + _purpose(replace(what, text=what.text[rival[1] :]))
             return _correction(text, said, sentences[0])
-        if opener and len(what.terms) > 1 and not what.has(cues.ERRAND):
+        if is_proposed and len(what.terms) > 1:
             refused = refused or said
     # With no place for the choice, it stands beside the proposal that it overturns.
     order = sentences[0].without(statements.FILLER).without(cues.DENIES)
@@ -56,20 +59,25 @@ def _choice(sentence: Sentence) -> Sentence | None:
     if denial is None or said.asks or said.has(statements.FLEETING) or said.has(statements.UNSURE):
         return None
     said = said.part(denial.end)
-    if (verb := cues.PICKS.find(said.words)) is None:
+    surely = cues.PICKS.find(said.words)
+    if (verb := surely or cues.MAY_PICK.find(said.words)) is None:
         return None
     said = said.part(verb.end)
     end = cues.ENDS_A_CHOICE.find(said.words)
     choice = said.part(0, end.start if end else len(said.text.rstrip(".!")))
-    is_named = choice.terms and not choice.has(cues.POINTS_AT_ONE)
+    is_named = choice.terms and not choice.has(cues.POINTS_AT_ONE) and (surely or _sorts_of(choice))
     return choice if is_named and len(choice.text.split()) <= _LONGEST_CHOICE else None
+
+
+def _sorts_of(choice: Sentence) -> set[tuple[str, ...]]:
+    return {sort for entity in entities_in(choice.text) for sort in entity.categories}
 
 
 def _rival(choice: Sentence, text: str, *, is_proposed: bool) -> tuple[int, int] | None:
     """Where the text names another thing of the choice's kind, or else what it proposes to use."""
-    kinds = {kind for entity in entities_in(choice.text) for kind in entity.categories}
+    sorts = _sorts_of(choice)
     for entity in entities_in(text):
-        if kinds.intersection(entity.categories):
+        if sorts.intersection(entity.categories):
             return entity.start, entity.end
     used = _AFTER_USE.search(text) if is_proposed else None
     return used.span(1) if used else None

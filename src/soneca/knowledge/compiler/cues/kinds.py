@@ -241,7 +241,9 @@ STATES = Table(
 #: The verb of a norm, such as "error messages should be lowercase".
 OBLIGES = Table(en="should|must / have|need to", pt="devem / tem|precisam que|ser")
 #: What a whole class of things does, such as "handlers follow the repository pattern".
-FOLLOWS = Table(en="follow ... pattern|convention|standard", pt="seguem [o|a] padrao|pattern|convencao")
+FOLLOWS = Table(
+    en="follow the|our ... pattern|convention|standard", pt="seguem [o|a] padrao|pattern|convencao"
+)
 HOW_TO = Table(
     en="""
         ^ i|we _ _ [*] by / ^ [the] way we / ^ [this] [is] how we / goes|works like this / ^ when you need to

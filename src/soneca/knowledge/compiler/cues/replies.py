@@ -103,8 +103,12 @@ DENIES = Table(
 )
 #: After a "no", what is to be used follows.
 PICKS = Table(
-    en="^ [please|just] use|prefer / ^ go with / ^ let us go with / ^ let us use / ^ i|we use|prefer|want",
-    pt="^ [so] usa|use|usar|usamos|prefiro|quero [o|a] / ^ vamos usar|de|com [o|a] / ^ vai de",
+    en="^ [please|just] use / ^ go with / ^ let us go with / ^ let us use / ^ i|we use",
+    pt="^ [so] usa|use|usar|usamos [o|a] / ^ vamos usar [o|a]",
+)
+#: Likewise, but only before a tool's name: "quero pensar" and "vamos com calma" pick nothing.
+MAY_PICK = Table(
+    en="^ [i|we] prefer / ^ i|we want", pt="^ [so] prefiro|quero [o|a] / ^ vamos de|com [o|a] / ^ vai de"
 )
 ENDS_A_CHOICE = Table(
     en="[,] instead|please|then|here .|! / for that|this|it .|!",
@@ -116,6 +120,7 @@ POINTS_AT_ONE = Table(
 )
 #: The agent's own plan follows.
 ANNOUNCES = Table(en="^ i|we will / ^ i am going to / ^ let me|us", pt="^ [eu] vou|vamos")
+SIGNS_OFF = Table(en="^ let me|us know", pt="^ [me] avise|avisa")
 #: The case for a proposal follows, and does not hold for what replaces it.
 ARGUES = Table(en=",|;|:|( / because|since|which|as|so", pt="porque|pois / ja que")
 CONTRAST = Table(
