@@ -218,6 +218,15 @@ def test_a_day_can_be_revisited(memory, clock, prompt):
     assert ("carrinho" in text, "boleto" in text) == (True, False)
 
 
+def test_a_question_on_users_sessions_is_no_wish_to_revisit_a_day(memory, clock):
+    clock("2026-03-02T12:00:00Z")
+    memory.remember("Login sessions expire after 30 minutes", kind="fact")
+    clock("2026-03-05T12:00:00Z")
+    chat(memory, "The cart breaks on phones", session="morning")
+    text = memory.context("Do login sessions from today expire after 30 minutes?", session="later").text
+    assert ("expire" in text, "cart" in text) == (True, False)
+
+
 def test_a_long_ordinary_request_is_not_taken_for_exploring(memory):
     memory.remember("I prefer boring technology", kind="preference")
     for prompt in (
