@@ -2,9 +2,9 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from itertools import accumulate, chain
 
 from soneca.language.chat_spelling import SPELLED_OUT
@@ -13,6 +13,7 @@ from soneca.language.terms import fold
 _TOKEN = re.compile(r"\w+(?:['’./:-]\w+)*|[?!,;:.()→]|[-=]>|\n")
 _NEGATIONS = frozenset({"not", "never", "nao", "nunca", "nem", "jamais", "without", "sem", "neither", "nor"})
 _NEGATION_REACH = 3
+_NOT_A_WHOLE_WORD = re.compile(r"[\[*^$’]|^_$|^\.\.\.$")
 _GAP = r"(?:[^ ]+ ){0,5}?"
 
 
@@ -62,27 +63,29 @@ class Match:
     negated: bool  # a negation stands just before it, in the same clause
 
 
-@dataclass(frozen=True)
+# A phrase's rank, the phrase, the choices for each whole word that it needs, and whether the first of those
+# must open the text. Of two that match at one place, the lower rank wins.
+_Entry = tuple[int, str, list[list[str]], bool]
+
+
 class Phrases:
     """Cue phrases in both languages, which are always tried together, since people mix them.
 
     Write them spelled out ("do not", "não", "você"). In a phrase, `a|b` is either word, `decid*` is any
     ending, `[the]` is optional, `_` is any one word, `...` is up to five words, and `^` and `$` are
     the ends of the text.
+
+    Compiling them all would take longer than an import of thirty sessions, so one is compiled and tried
+    only when a text holds the words that it needs.
     """
 
-    en: tuple[str, ...] = ()
-    pt: tuple[str, ...] = ()
-
-    @cached_property
-    def _pattern(self) -> re.Pattern[str]:
-        longest_first = sorted(self.en + self.pt, key=lambda phrase: -len(phrase.split()))
-        return re.compile(f"(?<= )(?:{'|'.join(map(_compile, longest_first))})")
+    def __init__(self, en: Sequence[str] = (), pt: Sequence[str] = ()) -> None:
+        self._phrases = (*en, *pt)
 
     def matches(self, words: Words) -> Iterator[Match]:
-        """Every occurrence, negated or not."""
-        for found in self._pattern.finditer(words.line):
-            yield words.match_at(*found.span())
+        """Every occurrence, negated or not. None overlaps another."""
+        patterns = self.patterns_for(words)
+        return occurrences(patterns, words) if patterns else iter(())
 
     def find(self, words: Words) -> Match | None:
         """The first occurrence that is not negated."""
@@ -90,12 +93,54 @@ class Phrases:
 
     def occurs(self, words: Words) -> bool:
         """Whether any phrase is there at all, negated or not."""
-        return self._pattern.search(words.line) is not None
+        patterns = self.patterns_for(words)
+        return bool(patterns) and any(pattern.search(words.line) for pattern in patterns)
+
+    def patterns_for(self, words: Words) -> list[re.Pattern[str]]:
+        """Those of the phrases that may be in the text, the longest phrase first."""
+        present, by_word = words.present, self._by_word
+        if self._anchors.isdisjoint(present) and not by_word[""]:
+            return []
+        possible = set()
+        for anchor in ("", *self._anchors & present):
+            for rank, phrase, required, opens in by_word[anchor]:
+                if (not opens or words.words[0] in required[0]) and not any(
+                    map(present.isdisjoint, required)
+                ):
+                    possible.add((rank, phrase))
+        return [_compile(phrase) for _, phrase in sorted(possible)] if possible else []
+
+    @cached_property
+    def _anchors(self) -> frozenset[str]:
+        return frozenset(self._by_word)
+
+    @cached_property
+    def _by_word(self) -> dict[str, list[_Entry]]:
+        """Each phrase under one word that it needs, or under "" if it needs no whole word."""
+        by_word: dict[str, list[_Entry]] = {"": []}
+        folded = fold("\n".join(self._phrases)).splitlines()
+        for rank, parts in enumerate(sorted(filter(None, map(str.split, folded)), key=len, reverse=True)):
+            plain = (part.split("|") for part in parts if not _NOT_A_WHOLE_WORD.search(part))
+            required = [choices for choices in plain if SPELLED_OUT.keys().isdisjoint(choices)]
+            opens = bool(required) and parts[:2] == ["^", "|".join(required[0])]
+            # A long word is a rare one.
+            for word in max(required, key=lambda choices: len(choices[0]), default=[""]):
+                by_word.setdefault(word, []).append((rank, " ".join(parts), required, opens))
+        return by_word
 
 
-def _compile(phrase: str) -> str:
+def occurrences(patterns: Sequence[re.Pattern[str]], words: Words) -> Iterator[Match]:
+    """From left to right. Of those that start together, the earlier pattern is taken."""
+    position = 0
+    while found := [match for pattern in patterns if (match := pattern.search(words.line, position))]:
+        start, position = min(found, key=re.Match.start).span()
+        yield words.match_at(start, position)
+
+
+@cache
+def _compile(phrase: str) -> re.Pattern[str]:
     special = {"^": "(?<=^ )", "$": "(?:[.!?] )*$", "...": _GAP, "_": "[^ ]+ "}
-    return "".join(special.get(part) or _compile_word(part) for part in phrase.split())
+    return re.compile("(?<= )" + "".join(special.get(part) or _compile_word(part) for part in phrase.split()))
 
 
 def _compile_word(part: str) -> str:
