@@ -55,7 +55,7 @@ class _Error(NamedTuple):
 def help_for(access: Access, failure: str, files: Sequence[str], known: Collection[str]) -> Pack:
     with access.read() as tx:
         fixes = _fixes(access, tx, failure)
-        offered = [*_lines(tx, fixes, "fix"), *_lines(tx, _settled_about(access, tx, files), "file")]
+        offered = [*_lines(tx, fixes, "fix"), *_lines(tx, _settled_about(tx, files), "file")]
     fitted = fit(offered, lines.headings(), _LIMITS, known)
     pack = Pack(
         text=fitted.text, tokens=count_tokens(fitted.text), sources=fitted.sources, intent=Intent.EXECUTION
@@ -73,7 +73,7 @@ def _lines(tx: Tx, chosen: Sequence[Item], quota: str) -> Iterator[Line]:
         )
 
 
-def _settled_about(access: Access, tx: Tx, files: Sequence[str]) -> list[Item]:
+def _settled_about(tx: Tx, files: Sequence[str]) -> list[Item]:
     """People name a file by the end of its path as often as by all of it."""
     endings = {file.split("/", skipped)[-1] for file in files for skipped in range(file.count("/") + 1)}
     # A name that is itself a file of the project means that one, and not its namesake in a folder.

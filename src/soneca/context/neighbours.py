@@ -65,9 +65,8 @@ def _newer(
     newer = {}
     for (entry, reach), hits in zip(reaches, near, strict=True):
         others = {other.id: other for hit in hits if (other := by_hit.get(hit.key or hit.id))}
-        newer[entry.id] = [e for e in others.values() if _is_statement(e) and _is_news(e, entry)][
-            : reach.most
-        ]
+        news = [other for other in others.values() if _is_statement(other) and _is_news(other, entry)]
+        newer[entry.id] = news[: reach.most]
     return newer
 
 

@@ -1,4 +1,13 @@
-"""The compiler: from turns and tool calls to findings, by rules and a small scorer, with no model."""
+"""The compiler: from turns and tool calls to findings, by rules and a small scorer, with no model.
+
+A turn is cut into `sentences`, which are matched against the tables in `cues`, and `drafting` words the item.
+
+- As a turn is recorded, `at_once` reads the person's own words: `statements`, `corrections`, `refusals`,
+  `retractions` and `amendments`.
+- In sleep, `session` cuts the turns into `episodes` and adds what takes several turns: `agreements`, the
+  `outcomes` of tools, and the state of the `work`. An episode that these miss may give one of the `digests`:
+  its `remarks`, ranked by `scoring` and put together by `selection`.
+"""
 
 from collections.abc import Sequence
 

@@ -4,9 +4,10 @@ from collections.abc import Collection, Sequence
 
 from soneca.knowledge.compiler.agreements import agreement_in
 from soneca.knowledge.compiler.amendments import amendment_in
-from soneca.knowledge.compiler.corrections import concession_in, correction_in, is_quoted, retraction_in
+from soneca.knowledge.compiler.corrections import concession_in, correction_in, is_quoted
 from soneca.knowledge.compiler.cues.replies import FORGET_THAT
 from soneca.knowledge.compiler.refusals import refusal_in
+from soneca.knowledge.compiler.retractions import retraction_in
 from soneca.knowledge.compiler.sentences import Sentence
 from soneca.knowledge.compiler.statements import form_answers_in, own_sentences, statements_in
 from soneca.knowledge.findings import Finding
@@ -39,6 +40,7 @@ def is_answer(message: Message) -> bool:
 def _said_in(
     message: Message, earlier: Sequence[Message], reply: Message | None, expected: Collection[str]
 ) -> list[Finding]:
+    """At most one reaction to what came `earlier`, and then the statements in the rest of the turn."""
     if " → " in message.text and (chosen := form_answers_in(message)):
         return list(chosen)
     sentences = own_sentences(message)
@@ -54,7 +56,7 @@ def _said_in(
             for said in sentences
             if said.span != retraction.said or not retraction.topic
         ]
-    elif (own := _own(message, earlier)) and (amended := amendment_in(sentences, own, answer)):
+    elif (own := _last_prompt(message, earlier)) and (amended := amendment_in(sentences, own, answer)):
         return [amended]
     elif correction := (
         (answer and refusal_in(sentences, answer)) or correction_in(sentences, answer, quoted, expected)
@@ -71,7 +73,7 @@ def _said_in(
     return found + list(statements_in(sentences, expected))
 
 
-def _own(message: Message, earlier: Sequence[Message]) -> Message | None:
+def _last_prompt(message: Message, earlier: Sequence[Message]) -> Message | None:
     return next((turn for turn in earlier[::-1] if is_prompt(turn) and turn.speaker == message.speaker), None)
 
 

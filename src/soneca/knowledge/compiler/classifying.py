@@ -31,6 +31,7 @@ _NOTED_CAUSE = re.compile(
 )
 _CLAUSE_BREAK = re.compile(r"[,;] | [-–—] ")
 _SEEKS_ASSENT = re.compile(r"(?i), (?:ok|okay|t[aá]|t[aá] bom|beleza|blz|combinado|pode ser|got it)\?+$")
+#: Words that point outside the sentence, which then cannot be read alone.
 _DEICTIC = frozenset(
     {"this", "that", "these", "it", "you", "your", "here", "line", "still", "i", "if", "when", "there"}
     | {"isso", "esse", "essa", "este", "voce", "aqui", "linha", "ainda", "eu", "se", "quando", "ele"}
@@ -68,6 +69,7 @@ def _before_the_question(said: Sentence) -> Sentence:
 
 
 def kind_of(said: Sentence, expected: Collection[str] = ()) -> Kind | None:
+    """By a strong cue, else by a weak one, else by its shape. A vague or fleeting sentence has none."""
     kind = _cued(said) or _hinted(said, expected) or _by_shape(said)
     if kind is None or said.has(kinds.IDIOMS):
         return None
@@ -122,14 +124,19 @@ def _by_shape(said: Sentence) -> Kind | None:
         return Kind.PATTERN
     if not _DEICTIC.isdisjoint(words):
         return None
-    habit = kinds.FOLLOWS.find(said.words)
-    if habit and 0 < habit.first < _FEW_TERMS and any(word.endswith("s") for word in words[: habit.first]):
-        return Kind.PATTERN
-    norm = kinds.OBLIGES.find(said.words)
-    # Without an article the subject is a whole class of things, and not the one at hand.
-    if norm and 0 < norm.first < _FEW_TERMS and words[0] not in _ARTICLES and words[0] != "we":
+    if _holds_for_a_class(said):
         return Kind.PATTERN
     return Kind.FACT if _gives_a_value(said) and not said.has(reports.WISH) else None
+
+
+def _holds_for_a_class(said: Sentence) -> bool:
+    """A subject in the plural, or with no article, is a whole class of things and not the one at hand."""
+    words = said.words.words
+    habit = kinds.FOLLOWS.find(said.words)
+    if habit and 0 < habit.first < _FEW_TERMS and any(word.endswith("s") for word in words[: habit.first]):
+        return True
+    norm = kinds.OBLIGES.find(said.words)
+    return bool(norm and 0 < norm.first < _FEW_TERMS and words[0] not in _ARTICLES and words[0] != "we")
 
 
 def _gives_a_value(said: Sentence) -> bool:

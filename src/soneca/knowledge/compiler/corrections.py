@@ -1,4 +1,4 @@
-"""A person setting the agent right, or taking back their own words."""
+"""A person setting the agent right."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -7,52 +7,21 @@ from dataclasses import replace
 from soneca.knowledge.compiler.classifying import asserted, kind_of
 from soneca.knowledge.compiler.cues import kinds, reports, statements
 from soneca.knowledge.compiler.cues import replies as cues
-from soneca.knowledge.compiler.drafting import authority_of, draft, prose, shorten
+from soneca.knowledge.compiler.drafting import draft, prose, shorten
 from soneca.knowledge.compiler.sentences import Sentence, sentences_of, terms_of
 from soneca.knowledge.compiler.statements import worded
-from soneca.knowledge.findings import Draft, Mistake, Retraction, Severity
+from soneca.knowledge.findings import Draft, Mistake, Severity
 from soneca.language.terms import terms
-from soneca.model.item import Authority, Kind
-from soneca.model.turn import Message, Role
+from soneca.model.item import Kind
+from soneca.model.turn import Message
 
 NO_SUBJECT = re.compile(r"(?i)(?P<copula>it(?:['’]?s| is)|(?:el[ea] )?(?:é|eh)) |(?:it|el[ea]) ")
 _NOT_TO = re.compile(r"(?i)^not to ")
 _NUMBER = re.compile(r"\d+(?:[.:]\d+)*")
 _LONGEST_MISTAKE = 160
 _SHORTEST_QUOTE = 30
-_TURNS_BACK = 2  # "That" is the last thing that the person said, or the answer to it.
+_MOST_DENIED = 2  # terms after the "not" of "X, not Y"
 _OPENING = 2  # An objection comes in the first sentences of a turn.
-
-
-def retraction_in(sentences: Sequence[Sentence], earlier: Sequence[Message]) -> Retraction | None:
-    for position, sentence in enumerate(sentences):
-        if sentence.asks or authority_of(sentence.message) is not Authority.PERSON:
-            continue
-        said = sentence.without(statements.FILLER).without(cues.DENIES)
-        if said.without(cues.CALLS_OFF_FIRST).has(cues.FORGET_THAT):
-            said = said.without(cues.CALLS_OFF_FIRST)
-        if named := cues.FORGET_TOPIC.find(said.words):
-            topic = said.part(named.end).text.split(",")[0].rstrip(".!")
-            if terms(topic):
-                return Retraction(said=said.span, at=said.message.at, topic=topic)
-        if (said.has(cues.FORGET_THAT) or _calls_off(said, earlier)) and not any(
-            map(kind_of, sentences[:position])
-        ):
-            recent = sorted(earlier[::-1][:_TURNS_BACK], key=lambda turn: turn.role is not Role.USER)
-            return Retraction(said=said.span, at=said.message.at, turns=tuple(turn.key for turn in recent))
-    return None
-
-
-def _calls_off(said: Sentence, earlier: Sequence[Message]) -> bool:
-    """Whether "deixa quieto" drops the person's own plan, as opposed to declining the agent's offer."""
-    if len(earlier) < _TURNS_BACK or not said.has(cues.CALLS_OFF):
-        return False
-    plan, answer = earlier[-_TURNS_BACK:]
-    if plan.role is not Role.USER or "?" in answer.text:
-        return False
-    return any(
-        told.has(cues.INTENDS) and kind_of(told) in (Kind.DECISION, Kind.TASK) for told in sentences_of(plan)
-    )
 
 
 def is_quoted(said: Sentence, answer: Message) -> bool:
@@ -87,7 +56,8 @@ def correction_in(
         # "No, move it to the left" steers the work at hand, and "no, it still fails" reports on it.
         is_steering = claim.has(statements.ORDER) and not (claim.has(cues.CONTRAST) or kind_of(claim))
         is_lasting = not (is_steering or claim.has(statements.TROUBLE) or claim.has(statements.FLEETING))
-        if len(terms(text)) > 1 and ((is_outright and wrong) or (is_lasting and (is_outright or wrong))):
+        signs = is_outright + (wrong is not None) + is_lasting  # Any two of the three make a correction.
+        if len(terms(text)) > 1 and signs >= 2:
             return replace(
                 worded(Kind.CORRECTION, text, [claim]), mistake=mistake(wrong, sentence) if wrong else None
             )
@@ -192,4 +162,4 @@ def _contradicts(said: Sentence, answer: Message) -> bool:
     if contrast is None or len(said.message.text) > _LONGEST_MISTAKE:
         return False
     denied = set(terms(said.text[contrast.end :]))
-    return 0 < len(denied) <= _OPENING and denied <= set(terms(answer.text))
+    return 0 < len(denied) <= _MOST_DENIED and denied <= set(terms(answer.text))

@@ -2,14 +2,11 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from datetime import datetime, timedelta
 
+from soneca.knowledge.compiler.dating import dated
 from soneca.knowledge.compiler.sentences import Sentence
 from soneca.knowledge.findings import LONGEST_ITEM, MOST_SOURCES, Draft
 from soneca.language.cutting import cut_at_a_word
-from soneca.language.date_words import WEEKDAYS
-from soneca.language.dates import DateMention, find_dates
-from soneca.language.terms import fold, language_of
 from soneca.model.item import Authority, Kind, Span
 from soneca.model.turn import Form, Message, Origin, Role
 
@@ -19,10 +16,6 @@ PATH = re.compile(
 )
 _PRODUCT = re.compile(r"[A-Z][a-z]+\.js")
 _CLAUSE_END = re.compile(r"[.;] |, | [-–—] | \(")
-_LEADS_A_DATE = re.compile(
-    r"(?i)\b(?:by|until|till|before|after|since|from|of|for|até|ate|desde|de|para|pra) $"
-)
-_PREPOSITION = re.compile(r"(?i)\b(?:on|in|at|n[oa]|em) $")
 _SALIENCE = {Kind.CORRECTION: 0.8, Kind.DECISION: 0.7, Kind.PREFERENCE: 0.7, Kind.CODEINDEX: 0.4}
 _USUAL_SALIENCE = 0.6
 _UNCONFIRMED_DISCOUNT = 0.2
@@ -44,7 +37,7 @@ def draft(
     """`by` is the turn that vouches for the text; by default, the first of the evidence."""
     by = by or evidence[0].message
     authority = authority or authority_of(by)
-    text = shorten(_dated(text, evidence[0].message.at, past=kind is Kind.MILESTONE))
+    text = shorten(dated(text, evidence[0].message.at, past=kind is Kind.MILESTONE))
     discount = _UNCONFIRMED_DISCOUNT if authority is Authority.AGENT else 0
     return Draft(
         kind=kind,
@@ -111,44 +104,6 @@ def _sentence(text: str) -> str:
         text = text[0].upper() + text[1:]
     text = text.rstrip(" ,;:!")
     return text if text.endswith((".", "?", "…", '."')) else text + "."
-
-
-def _dated(text: str, said: datetime, *, past: bool) -> str:
-    """The text with "yesterday" and the like replaced by the date that they meant."""
-    for mention in reversed(find_dates(text, said, past=past)):
-        before, after = text[: mention.start], text[mention.end :]
-        is_name = before.count("`") % 2 or before.endswith(("_", "/", ".", "-")) or after[:1] in ("_", "(")
-        if not mention.relative or is_name:
-            continue
-        phrase = text[mention.start : mention.end]
-        if mention.granularity == "day" and _names_a_weekday(phrase):
-            # "Releases move to Tuesday" means every Tuesday, so only a deadline or a past event is dated.
-            if past or mention.bound or _LEADS_A_DATE.search(before):
-                text = f"{before}{phrase} ({_period(mention, False, led=True)}){after}"
-            continue
-        before = _PREPOSITION.sub("", before)
-        period = _period(mention, language_of(text) == "pt", led=bool(_LEADS_A_DATE.search(before)))
-        text = (
-            before
-            + (period if before and not before.endswith((": ", ". ")) else period[0].upper() + period[1:])
-            + after
-        )
-    return text
-
-
-def _names_a_weekday(phrase: str) -> bool:
-    return fold(phrase).split("-")[0] in WEEKDAYS or fold(phrase).removesuffix(" feira") in WEEKDAYS
-
-
-def _period(mention: DateMention, portuguese: bool, *, led: bool) -> str:
-    day = f"{mention.since:%Y-%m-%d}"
-    if mention.granularity in ("week", "weekend"):
-        last = f"{mention.until - timedelta(days=1):%Y-%m-%d}"
-        return (
-            f"{day}/{last}" if led else f"entre {day} e {last}" if portuguese else f"between {day} and {last}"
-        )
-    period = {"year": day[:4], "month": day[:7]}.get(mention.granularity, day)
-    return period if led else f"{'em' if portuguese else 'on' if period == day else 'in'} {period}"
 
 
 def related(about: frozenset[str], sentences: Sequence[Sentence]) -> list[Sentence]:

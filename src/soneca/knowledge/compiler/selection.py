@@ -14,8 +14,8 @@ _MOST_REMARKS = 3
 _CANDIDATES = 12
 _MOST_REPEATED = 0.7  # of a remark's terms, before it adds nothing to those chosen
 _WEAKEST = 0.4  # of the best remark's score
-_STYLE = 0.06
-_BRIEF = 0.66
+_STYLE = 0.06  # what a point of `_style` adds to a score
+_BRIEF = 0.66  # of the longest item
 
 
 def choose(scores: Mapping[Remark, float], *, mended: bool) -> list[Remark]:
@@ -67,7 +67,8 @@ def _style(remark: Remark) -> int:
     """A reader wants what is now true, in prose, and not a log of edits."""
     said = remark.said
     is_log = said.has(reports.LOGS_AN_EDIT) or is_side_work(remark)
-    return (said.has(reports.BEHAVES_NOW) and not said.marker) - is_log - _is_awkward(remark)
+    tells_what_holds = said.has(reports.BEHAVES_NOW) and not said.marker
+    return int(tells_what_holds) - int(is_log) - int(_is_awkward(remark))
 
 
 def _is_awkward(remark: Remark) -> bool:
@@ -100,7 +101,8 @@ def _adds_to(new: Sequence[Remark], chosen: Sequence[Remark]) -> bool:
     if any(_are_neighbours(one, other) for one in new for other in chosen):
         return True
     is_brief = len(wording(chosen)) < LONGEST_ITEM * _BRIEF
-    return not _is_awkward(new[0]) and (shared > 2 - is_brief or bool(_roles(new) - _roles(chosen)))
+    is_on_topic = shared >= (2 if is_brief else 3)
+    return not _is_awkward(new[0]) and (is_on_topic or bool(_roles(new) - _roles(chosen)))
 
 
 def _are_neighbours(one: Remark, other: Remark) -> bool:

@@ -35,6 +35,22 @@ def findings_of(
     episodes = [episode for episode in episodes_of(messages, actions) if not new.isdisjoint(episode.keys)]
     found = explicit(messages, first_new)
     stated = [finding for finding in found if isinstance(finding, Draft)]
+    kept = _drafts_by_episode(episodes, stated, actions, weights)
+    known = list(dict.fromkeys(path for action in actions for path in action.call.changed + action.call.read))
+    for episode in episodes:
+        drafts = [made for made in kept[episode] if made not in stated] + work.code_index_in(episode)
+        found += (_grounded(made, episode, known) for made in drafts)
+        found += work.completions_in(episode)
+    # Turns that were recorded together share one time, so their order settles it.
+    places = {message.key: place for place, message in enumerate(messages)}
+    found = [finding for finding in found if any(span.turn in new for span in _spans(finding))]
+    return sorted(found, key=lambda finding: (finding.at, places[_spans(finding)[0].turn]))
+
+
+def _drafts_by_episode(
+    episodes: Sequence[Episode], stated: Sequence[Draft], actions: Sequence[Action], weights: Weights
+) -> dict[Episode, list[Draft]]:
+    """What the person stated, then what a rule finds, then a digest: each only if it adds something."""
     recoveries = list(recoveries_in(actions))
     kept = {episode: [made for made in stated if made.spans[0].turn in episode.keys] for episode in episodes}
     for episode in episodes:
@@ -45,15 +61,7 @@ def findings_of(
     for episode, made in _best_digests(episodes if actions else [], weights):
         if not any(_is_covered(made, episode, other, kept.get(other, [])) for other in episode.around(_NEAR)):
             kept[episode].append(made)
-    known = list(dict.fromkeys(path for action in actions for path in action.call.changed + action.call.read))
-    for episode in episodes:
-        drafts = [made for made in kept[episode] if made not in stated] + work.code_index_in(episode)
-        found += (_grounded(made, episode, known) for made in drafts)
-        found += work.completions_in(episode)
-    # Turns that were recorded together share one time, so their order settles it.
-    places = {message.key: place for place, message in enumerate(messages)}
-    found = [finding for finding in found if any(span.turn in new for span in _spans(finding))]
-    return sorted(found, key=lambda finding: (finding.at, places[_spans(finding)[0].turn]))
+    return kept
 
 
 def _spans(finding: Finding) -> Sequence[Span]:

@@ -86,7 +86,10 @@ def _statement(said: Sentence, following: Sequence[Sentence], expected: Collecti
         last = said.words.words[keep.stop - 1]
         said = said.part(said.words.offsets[keep.stop - 1][0] if last in _SUBJECTS else keep.end)
     kind = kind_of(said, expected) or (Kind.FACT if keep else None)
-    if kind is None or sum(not term.isdigit() for term in said.terms) < 2 - said.has(kinds.ABOUT_THE_PERSON):
+    if kind is None:
+        return None
+    fewest_words = 1 if said.has(kinds.ABOUT_THE_PERSON) else 2  # "I am vegan" has only one.
+    if sum(not term.isdigit() for term in said.terms) < fewest_words:
         return None
     entries = [entry for entry in following if entry.under and entry.under.start == said.start]
     if said.text.endswith(":"):
@@ -120,10 +123,14 @@ def _reason(said: Sentence, following: Sequence[Sentence], kind: Kind) -> list[S
         return []
     # What follows a decision is nearly always why it was made.
     explains = after.has(reports.REASON) or (kind is Kind.DECISION and not after.has(cues.FLEETING))
-    return [after] if explains and len(after.terms) > 1 and asserted(after) and not _is_own(after) else []
+    return (
+        [after]
+        if explains and len(after.terms) > 1 and asserted(after) and not _is_an_item_itself(after)
+        else []
+    )
 
 
-def _is_own(said: Sentence) -> bool:
+def _is_an_item_itself(said: Sentence) -> bool:
     return kind_of(said) not in (None, Kind.FACT) or said.has(kinds.ABOUT_THE_PERSON)
 
 

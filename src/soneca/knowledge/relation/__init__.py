@@ -1,4 +1,8 @@
-"""How a new statement stands to an old one, in Portuguese and English, with no model to load."""
+"""How a new statement stands to an old one, in Portuguese and English, with no model to load.
+
+`reading` turns each statement into `parts`, and `comparison` pairs them off. A small `network` gives odds
+from the comparison's `features`. The `verdict` follows them, unless `retiring` or `merging` forbids it.
+"""
 
 from soneca.host.locale import tr
 from soneca.knowledge.relation.comparison import Comparison

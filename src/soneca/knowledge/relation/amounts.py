@@ -101,16 +101,21 @@ _TIME_UNITS = _either(word for word, (dimension, _) in _UNITS.items() if dimensi
 _HOUR = rf"\d\d?|{_either(_NUMBERS)}"
 _AMOUNT = re.compile(
     rf"""(?<![\w.])(?<![^\W\d]-)(?:
+      # A time of day: "at 9", "14h30", "3 da tarde".
       (?P<lead>(?:at|as|das|ate\ as|by|before|after|until)\ )?(?P<hour>{_HOUR})
         (?:[:h](?P<minute>\d\d)h?|(?P<half>\ e\ meia)|(?P<mark>h|hs|\ horas|\ o'clock))?
         \ ?(?P<period>am|pm|d[ae]\ (?:manha|madrugada|tarde|noite))?
+        # A bare number is none: it needs a lead, minutes, a period or "e meia".
         (?(lead)|(?(minute)|(?(period)|(?(half)|(?!)))))(?![.,/]\d|\ ?[%°])
+        # Nor is the number in "after 3 days" or "at 5 workers".
         (?(minute)|(?(period)|(?!\ (?:{_TIME_UNITS}|[a-z]{{4,}}s)\b)))
     | half\ past\ (?P<past>{_HOUR})
     | (?P<named>{_either(_NAMED)})
     | (?P<version>v?\d+(?:[./-]\d+){{2,}}|v\d+(?:\.\d+)?|\d+/\d+)(?<!\.\d\d\d)
+      # A quantity: "R$ 1.200,50", "10k", "30 ms".
     | (?:(?P<currency>r\$|us\$|[$€£])\ ?)?(?P<number>\d+(?:[.,]\d+)*|{_either(_NUMBERS)})
         (?![.,]\d)(?:\ ?(?P<scale>{_either(_SCALES)}))?(?:[ -]?(?P<unit>{_either(_UNITS)})(?<!\ o))?
+      # One of a unit: "every hour", "uma semana".
     | (?:{_either(_ARTICLES)})\ (?P<bare>{_TIME_UNITS})
     )(?!\w)""",
     re.VERBOSE,

@@ -9,6 +9,8 @@ from soneca.knowledge.relation.parts import VALUES, Part, Sort, Statement
 from soneca.knowledge.relation.wording import CHANGES, Cue
 from soneca.language.terms import fold
 
+OLD, NEW = 0, 1  # places in a pair
+
 _WEIGHTS = {Sort.FRAME: 0.35, Sort.VERB: 0.6}
 _SPELLINGS = {"ph": "f", "th": "t", "y": "i", "ct": "t", "ti": "ci", "ss": "s", "mm": "m", "ll": "l"}
 _SHORTEST_TYPO = 6
@@ -17,10 +19,16 @@ _COGNATE_PREFIX, _COGNATE_ENDING = 5, 4
 
 
 class Comparison:
+    """Of "the cache is Redis" and "the cache is now Valkey", `pairs` has cache, `gone` Redis, `fresh` Valkey.
+
+    In every pair the old part comes first.
+    """
+
     def __init__(self, old: Statement, new: Statement) -> None:
         self.old, self.new = old, new
         self.pairs = [(a, b) for a in old.parts for b in new.parts if _alike(a, b)]
         self.matched = {part for pair in self.pairs for part in pair}
+        #: Words that need no match, since a name on the other side says them.
         self.implied = _implied(old, new) | _implied(new, old)
         self.gone = self._unmatched(old)
         self.fresh = self._unmatched(new)
@@ -37,6 +45,7 @@ class Comparison:
             for b in fresh
             if not a.slots & b.slots and family(a) == family(b) and not has_value(self.denied)
         ]
+        #: What the old one denies, and the new one affirms.
         self.revived = [a for a, b in self.pairs if a.denied and not b.denied and not self._affirms(a)]
         #: Each holds where the other does not: staging and production, opening and closing.
         self.scopes = [
@@ -106,6 +115,7 @@ class Comparison:
 
     @cached_property
     def contested(self) -> set[Part]:
+        """The values, old and new, that have a rival."""
         return {part for pair in self.rivals + self.loose_rivals for part in pair}
 
     @cached_property
@@ -128,16 +138,15 @@ class Comparison:
     @cached_property
     def contrasts(self) -> list[tuple[Part, Part]]:
         """Shared words that each statement narrows in its own way: "free plan" and "team plan"."""
-        old, new = self.modifiers(self.gone, 0), self.modifiers(self.fresh, 1)
-        old_loosely = self.modifiers(self.gone, 0, loosely=True)
-        new_loosely = self.modifiers(self.fresh, 1, loosely=True)
+        old, new = self.narrowed(OLD), self.narrowed(NEW)
+        old_loosely, new_loosely = self.narrowed(OLD, loosely=True), self.narrowed(NEW, loosely=True)
         return [pair for pair in old if pair in new_loosely] + [pair for pair in new if pair in old_loosely]
 
-    def modifiers(self, unmatched: list[Part], side: int, loosely: bool = False) -> list[tuple[Part, Part]]:
-        """The shared words that stand in one phrase with a word that the other statement lacks."""
+    def narrowed(self, side: int, *, loosely: bool = False) -> list[tuple[Part, Part]]:
+        """The shared words that, on this side, stand in one phrase with a word that the other lacks."""
         phrases = {
             part.phrase
-            for part in unmatched
+            for part in (self.gone if side == OLD else self.fresh)
             if not part.dropped
             and (part.subject if part.sort in VALUES else loosely or part.sort != Sort.FRAME)
         }
@@ -146,6 +155,7 @@ class Comparison:
         ]
 
     def coverage(self, parts: Iterable[Part], otherwise: float = 0.0) -> float:
+        """The share of these parts that the other statement has too."""
         counted = [part for part in parts if not part.aside]
         covered = mass(p for p in counted if p in self.matched or p in self.implied)
         return covered / mass(counted) if counted else otherwise
@@ -208,6 +218,7 @@ def family(part: Part) -> str:
 
 
 def mass(parts: Iterable[Part]) -> float:
+    """How many words they are, with verbs and frames counting for less."""
     return sum(_WEIGHTS.get(part.sort, 1.0) for part in parts)
 
 

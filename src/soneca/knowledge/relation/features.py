@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from soneca.knowledge.relation.comparison import Comparison, family, has_value, mass
+from soneca.knowledge.relation.comparison import NEW, OLD, Comparison, family, has_value, mass
 from soneca.knowledge.relation.parts import VALUES, Part, Sort, Statement
 from soneca.knowledge.relation.vocabulary import Role
 from soneca.knowledge.relation.wording import CHANGES, Cue
@@ -65,9 +65,9 @@ def _subjects(pair: Comparison) -> dict[str, float]:
         "someone else": pair.old.personal and bool(new_lost),
         "modifiers differ": bool(contrasted),
         "subject modifiers differ": any(a.subject or b.subject for a, b in contrasted),
-        "old modifier lost": bool(pair.modifiers(pair.gone, 0)),
-        "new modifier": bool(pair.modifiers(pair.fresh, 1)),
-        "new subject narrower": any(b.subject for _, b in pair.modifiers(pair.fresh, 1)),
+        "old modifier lost": bool(pair.narrowed(OLD)),
+        "new modifier": bool(pair.narrowed(NEW)),
+        "new subject narrower": any(b.subject for _, b in pair.narrowed(NEW)),
         "scopes differ": bool(pair.scopes),
         "scope gone": _has(pair.gone, Sort.SCOPE),
         "scope fresh": _has(pair.fresh, Sort.SCOPE),

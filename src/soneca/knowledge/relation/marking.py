@@ -6,7 +6,7 @@ from soneca.knowledge.relation.small_words import BREAKS
 from soneca.knowledge.relation.wording import ACTS, CHANGES, CUES, Cue
 from soneca.language.cues import Match, Words
 
-# The words of the other cues are content as well: "tomorrow", "worked".
+# These cues use their words up. Those of the others are content as well: "tomorrow", "worked".
 _SPENT = CHANGES | {Cue.REJECTS, Cue.CONTINUES, Cue.EXPLAINS}
 _OPENING_WORDS = 4
 

@@ -10,16 +10,17 @@ from soneca.language.terms import STOP_WORDS, Language, fold
 
 
 class Sort(StrEnum):
-    WORD = "word"
+    WORD = "word"  # "timeout", or any word that no table knows
     VERB = "verb"
-    FRAME = "frame"
-    SCOPE = "scope"
-    CHOICE = "choice"
-    AMOUNT = "amount"
-    KNOWN = "known"  # a name in the glossary
-    NAME = "name"
+    FRAME = "frame"  # a noun that says little alone: "service"
+    SCOPE = "scope"  # where the statement holds: "staging"
+    CHOICE = "choice"  # one of a closed set: "Monday", "enabled"
+    AMOUNT = "amount"  # "30s", "v2", "at 9"
+    KNOWN = "known"  # a name in the glossary: "PostgreSQL"
+    NAME = "name"  # any other: "Ana", "orders_v2"
 
 
+#: What a change exchanges for another.
 VALUES = frozenset({Sort.CHOICE, Sort.AMOUNT, Sort.KNOWN, Sort.NAME})
 _SORTS = {
     Role.ONE: Sort.VERB,
@@ -33,6 +34,8 @@ _SORTS = {
 
 @dataclass(eq=False)
 class Part:
+    """A word, name or amount that carries meaning, with its place in the statement."""
+
     sort: Sort
     key: str  # equal for two wordings of one thing
     written: str
@@ -42,7 +45,7 @@ class Part:
     figure: str = ""  # of an amount, without its unit
     clause: int = 0  # counts commas and "and" too
     phrase: int = 0  # the words of one noun phrase share it
-    subject: bool = False
+    subject: bool = False  # it comes before the verb
     setting: bool = False  # it follows "in" or "for"
     negated: bool = False
     dropped: bool = False  # named as what was given up

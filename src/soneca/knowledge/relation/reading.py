@@ -42,6 +42,13 @@ def _drop_the_former(parts: list[Part], changed: set[int]) -> None:
             part.dropped = any(part.slots & heir.slots and part.key != heir.key for heir in heirs)
 
 
+def _narrow_the_subject(parts: list[Part]) -> None:
+    """With no verb, as in "beta cap 1k", the subject is the words and any opening name, not the values."""
+    for part in parts:
+        leads = part.sort == Sort.NAME and part.phrase == parts[0].phrase != parts[-1].phrase
+        part.subject = part.subject and (part.sort not in VALUES or leads)
+
+
 def _extends_a_name(word: str) -> bool:
     """pytest-mock is not pytest, though "Redis-backed" is about Redis."""
     head, _, tail = word.partition("-")
@@ -61,6 +68,8 @@ class _Clause:
 
 
 class _Reader:
+    """Walks the words once, left to right. Cues and small words change its state; the rest become parts."""
+
     def __init__(self, text: str) -> None:
         self.line = Words(f"{text.strip()}.")
         self.was_cut = len(text) == _LONGEST_READ
@@ -79,12 +88,8 @@ class _Reader:
         at = 0
         while at < len(self.words):
             at = self._step(at)
-        if self.before_verb:  # With no verb, as in "beta cap 1k", the words are the subject of the values.
-            for part in self.parts:
-                leads = (
-                    part.sort == Sort.NAME and part.phrase == self.parts[0].phrase != self.parts[-1].phrase
-                )
-                part.subject = part.subject and (part.sort not in VALUES or leads)
+        if self.before_verb:
+            _narrow_the_subject(self.parts)
         if Cue.ADDS not in self.cues:
             _drop_the_former(self.parts, self.changed_clauses)
         goes_to_a_place = any(part.slots & {"city", "country"} for part in self.parts)
@@ -103,6 +108,7 @@ class _Reader:
         )
 
     def _step(self, at: int) -> int:
+        """Read what starts at this word, and return where the next thing starts."""
         if at in self.cue_at:
             return self._follow_cue(at)
         if self.words[at] == "back" and self.clause.changing and self.words[at + 1] == "to":
@@ -146,6 +152,7 @@ class _Reader:
         return at + 1 if has_gap and self.words[at] not in ("used", "ran") else stop
 
     def _follow_polarity(self, at: int) -> bool:
+        """Whether the word was one that denies or gives up others: "not", "without", the "from" of a move."""
         word, clause = self.words[at], self.clause
         if word in small.NEGATIONS or (word == "no" and self.language == "en"):
             clause.negated = True
@@ -180,6 +187,7 @@ class _Reader:
         return bool(stop) and any(word in small.TOWARDS for word in self.words[stop : stop + 2])
 
     def _follow_grammar(self, at: int) -> bool:
+        """Whether the word was a mark or a small word, which ends a phrase, a clause or the subject."""
         word = self.words[at]
         self.clauses += bool(self.parts) and (word in small.BREAKS or self._written(at) in ("and", "e"))
         if word in small.BREAKS:

@@ -55,32 +55,34 @@ def _ends_elsewhere(pair: Comparison) -> bool:
     *_, ended = (new for old, new in pair.pairs if old in pair.denied)
     if _ends_another_case(pair, ended):
         return True
-    manners = {part.phrase for part in pair.new.parts if part.written.lower() in NO_PLACES}
-    place = [
-        part
-        for part in pair.new.parts
-        if (
-            part.sort in (Sort.WORD, Sort.SCOPE)
-            or (part.sort == Sort.FRAME and part.setting and part.subject)
-        )
-        and not (part in pair.matched or part.denied or part.aside or part.phrase in manners)
-        and part.clause == ended.clause
-        and (part.setting or part.subject or part.phrase >= ended.phrase)
-    ]
-    is_setting = any(part.setting for part in place if part in pair.fresh)
-    if is_setting and any(part.sort == Sort.SCOPE for part in place):
+    new_place = _place_of(ended, pair)
+    is_setting = any(part.setting for part in new_place if part in pair.fresh)
+    if is_setting and any(part.sort == Sort.SCOPE for part in new_place):  # "on staging"
         return True
-    own = [
+    old_place = [
         part
         for part in pair.old.parts
         if part.sort != Sort.FRAME and not (part in pair.matched or part in pair.contested or part.aside)
     ]
-    if any(part.setting for part in own) and any(part.setting for part in place):
+    if any(part.setting for part in old_place) and any(part.setting for part in new_place):  # each its "for"
         return True
-    if any(old not in pair.denied and old.sort != Sort.FRAME for old, _ in pair.pairs):
+    shares_a_topic = any(old not in pair.denied and old.sort != Sort.FRAME for old, _ in pair.pairs)
+    if shares_a_topic:
         return False
-    has_own = any(not part.subject or part in pair.gone for part in own)
-    return is_setting or (has_own and any(part in pair.fresh or part.subject for part in place))
+    old_has_one = any(not part.subject or part in pair.gone for part in old_place)
+    return is_setting or (old_has_one and any(part in pair.fresh or part.subject for part in new_place))
+
+
+def _place_of(ended: Part, pair: Comparison) -> list[Part]:
+    """The words, not in the old statement, with which the new one says where or for what a thing ended."""
+    manners = {part.phrase for part in pair.new.parts if part.written.lower() in NO_PLACES}
+    return [
+        part
+        for part in pair.new.parts
+        if part.sort in (Sort.WORD, Sort.SCOPE) or (part.sort == Sort.FRAME and part.setting and part.subject)
+        if not (part in pair.matched or part.denied or part.aside or part.phrase in manners)
+        if part.clause == ended.clause and (part.setting or part.subject or part.phrase >= ended.phrase)
+    ]
 
 
 def _ends_another_case(pair: Comparison, ended: Part) -> bool:
@@ -183,6 +185,7 @@ def _misses_the_old(pair: Comparison) -> bool:
 
 
 def _is_about_another(pair: Comparison) -> bool:
+    """Whether the new statement has another subject or a narrower one, and does not name the old as ended."""
     old_lost, new_lost = ([p for p in side if p not in pair.contested] for side in pair.lost_subjects)
     if pair.differs_twice or (mass(pair.fresh) > _MOST_NEW_MATTER and not has_value(pair.denied)):
         return True

@@ -1,6 +1,7 @@
 """Letting a model read what the rules may have missed: the user's own agent, or a configured LLM.
 
-Both get the same worksheet, and their answers pass the same checks.
+`sheets` hands a worksheet out, and `marking` takes the answer in once it has passed `checking`. For a
+configured LLM, `consulting` does both in a loop, within the daily cap of `spending`.
 """
 
 from soneca.knowledge.worksheet.consulting import consult

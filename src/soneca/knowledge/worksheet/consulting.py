@@ -9,7 +9,8 @@ from soneca.host.locale import tr
 from soneca.knowledge.learning import CaptureSettings
 from soneca.knowledge.worksheet import checking, sheets
 from soneca.knowledge.worksheet.marking import hand_in
-from soneca.knowledge.worksheet.spending import correct, give_notice, reserve
+from soneca.knowledge.worksheet.sheets import Shelf
+from soneca.knowledge.worksheet.spending import adjust, give_notice, reserve
 from soneca.language.llm import Llm, LlmFailure, settings_of
 from soneca.language.tokens import count_tokens
 from soneca.model.errors import BadInput, SonecaError, Unavailable
@@ -17,7 +18,7 @@ from soneca.model.worksheet import Marked, Worksheet
 from soneca.store.access import Access
 
 _AGENT = "llm"
-_SHELVES: tuple[sheets.Shelf, ...] = ("read/", "passed/")
+_SHELVES = (Shelf.READ, Shelf.PASSED)
 _PAUSES = (0.5, 2.0, 8.0)  # seconds before each further attempt
 _LONGEST_PAUSE = 60
 _LONGEST_RUN = 600  # Seconds. A sleep's lock lasts half an hour.
@@ -59,9 +60,8 @@ class _Run:
         refused, sheet = 0, None
         while True:
             before, sheet = sheet, sheets.hand_out(self._access, self._llm.settings.sheet_tokens, _SHELVES)
-            if (
-                sheet.is_empty or sheet == before
-            ):  # Whatever keeps a sheet from moving on must not cost money.
+            # Whatever keeps a sheet from moving on must not cost money.
+            if sheet.is_empty or sheet == before:
                 return
             with self._access.read() as tx:
                 shown = sheets.open_conflicts(tx, _SHELVES)
@@ -74,9 +74,9 @@ class _Run:
             # Answered or not, the same sheet is not paid for again. An agent can still read a passed one.
             with self._access.write() as tx:
                 if refused:
-                    sheets.shelve(tx, sheets.turns_of(tx, sheet.id), "passed/")
+                    sheets.shelve(tx, sheets.turns_of(tx, sheet.id), Shelf.PASSED)
                 for older, newer in shown:
-                    sheets.shelve_conflict(tx, older, newer, "passed/")
+                    sheets.shelve_conflict(tx, older, newer, Shelf.PASSED)
             if refused == _MOST_REFUSED:
                 return
 
@@ -100,13 +100,13 @@ class _Run:
                 answer = self._llm.ask(system, turns, self._schema)
             except LlmFailure as failure:
                 if not failure.may_be_billed:
-                    correct(self._access, -most)
+                    adjust(self._access, -most)
                 pause = next(pauses, None)
                 if pause is None or failure.wait is None or failure.wait > _LONGEST_PAUSE:
                     raise
                 time.sleep(max(pause, failure.wait))
             else:
-                correct(self._access, (answer.tokens or sent + count_tokens(answer.text)) - most)
+                adjust(self._access, (answer.tokens or sent + count_tokens(answer.text)) - most)
                 return answer.text
 
     def _require_time(self) -> None:
@@ -117,17 +117,13 @@ class _Run:
             )
 
     def _add(self, marked: Marked) -> None:
+        left_out = tr("Left out of the LLM's answer: {}.", "Descartado da resposta do LLM: {}.")
         self.done = Marked(
             added=self.done.added + marked.added,
             retired=self.done.retired + marked.retired,
             already_known=self.done.already_known + marked.already_known,
             settled=self.done.settled + marked.settled,
-            notice=tr(
-                f"Left out of the LLM's answer: {marked.notice}.",
-                f"Descartado da resposta do LLM: {marked.notice}.",
-            )
-            if marked.notice
-            else self.done.notice,
+            notice=left_out.format(marked.notice) if marked.notice else self.done.notice,
         )
 
 

@@ -9,6 +9,7 @@ from soneca.knowledge import changes, learning, reconciling
 from soneca.knowledge.findings import LONGEST_ITEM, Draft
 from soneca.knowledge.worksheet import checking, sheets
 from soneca.knowledge.worksheet.checking import Fault
+from soneca.knowledge.worksheet.sheets import Shelf
 from soneca.language.terms import terms
 from soneca.model.errors import NotFound
 from soneca.model.event import Cited
@@ -34,12 +35,8 @@ def hand_in(
         drafts, rulings, faults = [], [], []
         for number, proposal in enumerate(parsed.items, 1):
             try:
-                drafts.append(
-                    (
-                        checking.draft_of(proposal, passages),
-                        proposal.replaces and _item(tx, proposal.replaces).id,
-                    )
-                )
+                draft = checking.draft_of(proposal, passages)
+                drafts.append((draft, proposal.replaces and _item(tx, proposal.replaces).id))
             except Fault as fault:
                 faults.append(f"item {number}: {fault}")
         for number, ruling in enumerate(parsed.verdicts, 1):
@@ -55,7 +52,7 @@ def hand_in(
             marking.judge(ruling)
         for draft, replaces in sorted(drafts, key=lambda entry: entry[0].at):
             marking.admit(draft, replaces)
-        sheets.shelve(tx, messages, "read/")
+        sheets.shelve(tx, messages, Shelf.READ)
     return Marked(
         added=tuple(marking.added),
         retired=tuple(marking.retired),
@@ -92,7 +89,7 @@ class _Marking:
         if newer.id not in older.conflicts or Status.DEPRECATED in (older.status, newer.status):
             return  # An earlier verdict of this reply has settled it.
         reason = f"{self._access.agent}: {' '.join(ruling.reason.split())[:LONGEST_ITEM] or ruling.verdict}"
-        sheets.shelve_conflict(self._tx, older, newer, "read/")
+        sheets.shelve_conflict(self._tx, older, newer, Shelf.READ)
         if ruling.verdict == "replaces":
             self.settled += self._replace(older, newer, reason)
         elif ruling.verdict == "same":
@@ -103,7 +100,7 @@ class _Marking:
                 if spans := tuple(span for span in gone.spans if span not in kept.spans):
                     log.append(self._tx, Cited(spans), subject=kept.id)
         elif ruling.verdict == "independent":
-            self._part(older, newer, reason)
+            self._keep_both(older, newer, reason)
 
     def _replace(self, old: Item, new: Item, reason: str) -> bool:
         """Whether `old` was retired. One project's way does not end what the person holds in all."""
@@ -114,7 +111,7 @@ class _Marking:
             self.retired.append(old.id)
         return retired
 
-    def _part(self, one: Item, other: Item, reason: str) -> None:
+    def _keep_both(self, one: Item, other: Item, reason: str) -> None:
         changes.reconcile(self._tx, one, other, reason)
         self.settled += 1
         for item in items.by_ids(self._tx, (one.id, other.id)).values():

@@ -3,8 +3,9 @@
 import json
 from collections import Counter
 from collections.abc import Sequence
+from enum import StrEnum
 from importlib.resources import files
-from typing import Any, Literal
+from typing import Any
 
 from soneca.host.clock import day
 from soneca.host.locale import tr
@@ -21,8 +22,13 @@ from soneca.store import graph, items, log, notes, turns
 from soneca.store.access import Access
 from soneca.store.transaction import Tx
 
-#: What a model has dealt with, and what the configured LLM was shown and did not deal with.
-Shelf = Literal["read/", "passed/"]
+
+class Shelf(StrEnum):
+    """Where turns and conflicts go so that they are not handed out again. The value names their notes."""
+
+    READ = "read/"  # a model has dealt with them
+    PASSED = "passed/"  # the configured LLM was shown them and did not; an agent may still
+
 
 _NOTES = "worksheet/"
 _JUDGED = _NOTES + "conflicts/"
@@ -36,12 +42,12 @@ _TOPIC_TERMS = 40
 
 
 def hand_out(
-    access: Access, budget: int, shelves: Sequence[Shelf] = ("read/",), *, conflicts: bool = True
+    access: Access, budget: int, shelves: Sequence[Shelf] = (Shelf.READ,), *, conflicts: bool = True
 ) -> Worksheet:
     """The newest session first, since a cap or a person's patience may not reach the oldest."""
     with access.read() as tx:
         pairs = open_conflicts(tx, shelves) if conflicts else []
-        marks = [notes.under(tx, _NOTES + shelf) for shelf in shelves]
+        marks = [notes.under(tx, _NOTES + shelf) for shelf in shelves]  # how far each session is done
         waiting = [
             session.id
             for session in turns.latest_sessions(tx)
@@ -155,7 +161,8 @@ def _fill(said: dict[int, Message], start: int, total: int, budget: int) -> tupl
 def _passage(number: int, message: Message, longest: int, **marks: bool) -> str:
     text = message.text
     for start, end in reversed(message.pasted):
-        text = f"{text[:start]}[pasted]{text[start:end][len(text[start:end].rstrip()) :]}{text[end:]}"
+        last = start + len(text[start:end].rstrip())
+        text = f"{text[:start]}[pasted]{text[last:]}"
     if len(text) > longest:
         text = f"{text[: longest * 2 // 3]} […] {text[-longest // 3 :]}"
     by = "approved plan" if message.form is Form.PLAN else message.speaker or message.role.value

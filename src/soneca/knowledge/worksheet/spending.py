@@ -49,7 +49,7 @@ def reserve(access: Access, tokens: int, cap: int) -> None:
         _save(tx, tokens=spent + tokens)
 
 
-def correct(access: Access, tokens: int) -> None:
+def adjust(access: Access, tokens: int) -> None:
     """Add the difference between what a request cost and what was reserved for it."""
     with _owners(access).write() as tx:
         _save(tx, tokens=max(0, _today(tx)["tokens"] + tokens))
