@@ -1,6 +1,8 @@
 import pytest
 from compatibility.surface import current, pinned
 
+from soneca import BadInput
+
 
 @pytest.fixture(scope="module")
 def surface(tmp_path_factory):
@@ -15,3 +17,12 @@ def test_nothing_that_was_public_is_gone_or_changed(surface):
 
 def test_whatever_is_public_is_pinned(surface):
     assert sorted(surface - pinned()) == [], "If these are to be kept for good, run `./dev pin`."
+
+
+def test_a_count_may_be_any_whole_number(memory):
+    item = memory.remember("Deploy on Fridays", kind="decision")
+    assert memory.excerpt(item.id, 0, 100.0).text == item.text
+    assert item.id in memory.context("When do we deploy, on Fridays?", budget=1000 * 0.8).sources
+    for count in (2.5, float("inf"), float("nan"), "3"):
+        with pytest.raises(BadInput, match="whole number"):
+            memory.excerpt(item.id, 0, count)

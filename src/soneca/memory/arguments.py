@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 from datetime import date, datetime, time, timedelta
 from enum import StrEnum
 from pathlib import Path
-from typing import TypeVar
+from typing import SupportsIndex, TypeVar
 
 from soneca.capture.recording import name_of
 from soneca.host.clock import aware
@@ -44,8 +44,10 @@ def fields(**given: str | None) -> dict[str, str]:
 
 def count(name: str, value: object, least: int | None = None) -> int:
     """With no `least`, below zero counts as zero, since a budget is often what is left of another."""
-    if isinstance(value, int) and (least is None or value >= least):
-        return max(0, value)
+    if isinstance(value, SupportsIndex) or (isinstance(value, float) and value.is_integer()):
+        whole = int(value)
+        if least is None or whole >= least:
+            return max(0, whole)
     floor = "" if least is None else tr(f", {least} or more", f", {least} ou maior")
     raise _cannot_be(name, value, tr(f"Give a whole number{floor}.", f"Informe um número inteiro{floor}."))
 

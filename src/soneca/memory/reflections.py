@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping
-from pathlib import Path
 from typing import Any, get_args
 
 from soneca.host.locale import tr
@@ -48,7 +47,7 @@ class Reflections:
                 ),
                 remedy=tr("Use 0 to 10, and 1 to 3.", "Use de 0 a 10, e de 1 a 3."),
             )
-        own = modules.load(Path(modules_in).expanduser()) if modules_in else []
+        own = modules.load(arguments.path(modules_in)) if modules_in else []
         raised = {flags} if isinstance(flags, str) else set(flags)
         validation.flags_of(raised.difference(*(module.flags_any for module in own)))
         return modules.inject(arguments.text("system", system), own, intensity, openness, raised)
@@ -101,14 +100,8 @@ class Reflections:
     ) -> list[Sections]:
         """The records that match, best first, or with no query newest first."""
         domain = fold(arguments.text("domain", domain)).strip() if domain else None
-        if domain and domain not in get_args(Domain):
-            known = ", ".join(get_args(Domain))
-            raise BadInput(
-                cause=tr(
-                    f"Unknown life domain {domain!r:.40}.", f"Domínio de vida desconhecido: {domain!r:.40}."
-                ),
-                remedy=tr(f"Use one of: {known}.", f"Use um destes: {known}."),
-            )
+        if domain:
+            arguments.require_among("domain", domain, get_args(Domain))
         start, end = period_of(since, until, None)
         filters = recalling.Filters(theme=theme, emotion=emotion, domain=domain, since=start, until=end)
         found = recalling.find(self._may(Right.READ), arguments.text("query", query), filters)
