@@ -70,6 +70,15 @@ def test_odd_fields_and_a_huge_prompt_are_survived(server, hook, cli, memory):
     assert "failed" not in cli("doctor").out
 
 
+@pytest.mark.parametrize("field", ["cwd", "transcript_path"])
+@pytest.mark.parametrize("odd", ["\0", "\ud800"], ids=["NUL", "half a character"])
+def test_a_path_that_no_system_allows_does_not_stop_the_answer(hook, memory, project, field, odd):
+    memory.remember("The invoices queue runs on RabbitMQ", kind="decision")
+    payload = {"hook_event_name": "UserPromptSubmit", "session_id": "s1", "prompt": QUESTION}
+    raw = json.dumps(payload | {field: str(project / f"a{odd}b")}).encode()
+    assert "RabbitMQ" in hook("claude-code", None, raw=raw).context
+
+
 def test_outside_a_project_nothing_is_printed_or_created(
     hook, home, project, processes, transcript, monkeypatch
 ):

@@ -140,6 +140,19 @@ def test_a_sleep_that_is_due_starts_by_itself(hook, memory, tmp_path, monkeypatc
     assert [sleep.agent for sleep in memory.sleeps()] == ["soneca"]
 
 
+def test_a_sleep_that_may_not_start_by_itself_is_offered_at_the_next_start(
+    hook, memory, configure, clock, monkeypatch
+):
+    monkeypatch.delenv("SONECA_AUTO")
+    configure("[sleep]\nauto = false\n")
+    clock("2026-03-02T12:00:00Z")
+    memory.record("s0", [Turn(role="user", text="We decided to use pnpm")])
+    assert "Consolidate now?" not in hook("claude-code", "SessionStart").notice
+    clock("2026-03-04T12:00:00Z")
+    assert "Consolidate now?" in hook("claude-code", "SessionStart", session="s2").notice
+    assert memory.sleeps() == []
+
+
 FAILURES = {
     "claude-code": ("PostToolUseFailure", {"tool_name": "Bash", "error": f"Exit code 1\n{ERROR}"}),
     "codex": ("PostToolUse", {"tool_name": "Bash", "tool_response": ERROR}),

@@ -76,8 +76,8 @@ def _notice(occasion: Occasion, memory: "Memory", recalled: int) -> str:
         )
         if not sleeps_by_itself(occasion.project) and memory.sleep_due():
             line += tr(
-                ' To consolidate, say "consolidate memories".',
-                ' Para consolidar, diga "consolidar memórias".',
+                ' Consolidate now? Say "consolidate memories".',
+                ' Consolidar agora? Diga "consolidar memórias".',
             )
         return line
     if occasion.asks_for_sleep():
