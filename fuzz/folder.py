@@ -5,7 +5,7 @@ import harness
 with harness.watching("soneca.folder", "soneca.host.saving"):
     from soneca.folder import entries, likeness, markdown, metadata
     from soneca.folder.consolidated import line_of
-    from soneca.host import clock, saving
+    from soneca.host import files, clock, saving
 
 NOTE = """\
 ---
@@ -41,7 +41,7 @@ WORDS = [
 
 
 def target(data):
-    text = saving.text_of(data)
+    text = files.text_of(data)
     assert saving.saved_as(data, text) == data
     document = entries.parse(text, is_note=bool(len(data) % 2))
     metadata.started(document, "a.md", clock.now())
@@ -57,7 +57,7 @@ def round_trip(text):
     )
     page = "# Decisões\n\n" + "\n".join(lines) + "\n"
     assert not saving.has_conflict_markers(page)
-    document = entries.parse(saving.text_of(page.encode(errors="replace")))
+    document = entries.parse(files.text_of(page.encode(errors="replace")))
     assert [(entry.id, entry.agent, entry.status, entry.checked) for entry in document.entries] == [
         (id, None, "validated", False) for id in ("abcd2345", "bbcd2345")
     ], page

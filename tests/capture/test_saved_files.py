@@ -79,12 +79,31 @@ def test_every_saving_of_a_file_holds_the_same_turns_and_adds_none(memory, load,
         assert (name, report.turns, report.skipped, report.already_known >= 3) == (name, 0, (), True)
 
 
-def test_garbled_accents_are_reported_and_left_alone_when_they_are_quoted(memory, load):
+def test_garbled_accents_are_reported(load):
     assert "repaired" in load(SAVINGS["Get-Content"](TEXTS["plain"])).warnings[0].reason
-    quoted = ["The page shows decisÃ£o", "A página mostra decisÃ£o"]
-    for text, encoding in zip(quoted, ("utf-8", "utf-8-sig"), strict=True):
-        assert not load(lines([{"role": "user", "content": text}]).encode(encoding)).warnings
-        assert text in texts(memory)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "The page shows decisÃ£o",
+        'Why do I get "cafÃ©" and â€™ here?',
+        "A página mostra decisÃ£o, nÃ£o, vocÃª e aÃ§Ã£o",
+        "NÃO, SÃO três: “AMANHÃ”, IRMÃ… e MAÇÃ—sim",
+        "The ohm sign \u2126, the ideograph \ufa10 and a mark\ufeffinside",
+        "The file cafe\u0301.txt is not café.txt",
+    ],
+)
+def test_what_is_only_quoted_or_unusual_is_stored_as_it_was_written(memory, load, text):
+    for way in ("utf-8-sig", "utf-16", "CRLF"):
+        assert not load(SAVINGS[way](lines([{"role": "user", "content": text}]))).warnings
+        assert not load(SAVINGS[way](f"# Notes\n\n{text}\n"), "notes.md").warnings
+    assert sorted(texts(memory)) == [f"# Notes\n\n{text}", text]
+
+
+def test_a_chats_own_author_does_not_make_it_a_message(memory, load):
+    load(lines([{"author": "assistant", "messages": PLAIN}]))
+    assert texts(memory) == SPOKEN
 
 
 def test_a_line_separator_a_lone_surrogate_and_a_nan_lose_no_turn(memory, load):

@@ -105,6 +105,22 @@ def test_an_agent_that_writes_over_a_note_loses_neither(project, memory):
     assert "changelog" in read(project, NOTE.replace(".md", "_2.md"))
 
 
+def test_sessions_of_one_minute_are_numbered_in_turn(project, memory, clock):
+    clock("2026-03-02T10:00:00Z")
+    for number in range(6):
+        say(memory, f"s{number}", f"Please tidy chapter {number} of the changelog")
+    memory.sleep()
+    endings = sorted(file.stem[16:] for file in (project / ".memoria/sessoes").glob("*.md"))
+    assert endings == ["", "_2", "_3", "_4", "_5", "_6"]
+
+
+def test_a_log_that_was_pasted_in_a_checklist_is_found_but_is_no_item(project, memory):
+    write(project, NOTE, "# Sessão\n\n### Problemas Resolvidos\n- [ ] " + "ERR 41 socket; " * 1500)
+    assert "is no item" in memory.sleep().problems[0].reason
+    assert memory.items(kind="troubleshoot") == []
+    assert memory.search("socket", only="turns")
+
+
 def test_a_file_only_agent_takes_full_part(project, memory):
     write(project, "sessoes/2026-03-01_14-30.md", TYPED)
     memory.sleep()

@@ -62,6 +62,8 @@ RESAVED = {
     "utf-8 opened as cp1252": lambda text: "".join(
         bytes([byte]).decode("cp1252", "ignore") or chr(byte) for byte in text.encode()
     ),
+    "utf-8 opened as cp850": lambda text: text.encode().decode("cp850").encode("utf-16"),
+    "utf-8 opened as cp437": lambda text: text.encode("utf-8-sig").decode("cp437"),
     "nfd": lambda text: unicodedata.normalize("NFD", text),
     "no final newline": str.rstrip,
     "trailing spaces": lambda text: text.replace("\n", "  \n"),
@@ -108,7 +110,7 @@ def test_a_file_that_was_only_saved_again_changes_nothing(project, memory, fille
     clean = {name: read(project, name) for name in (DECISIONS, DRAWN, TYPED, "APRENDIZADOS.md")}
     for way, resaved in RESAVED.items():
         for name, text in clean.items():
-            if way != "utf-8 opened as cp1252" or name in (DECISIONS, DRAWN):
+            if not way.startswith("utf-8 opened as") or name in (DECISIONS, DRAWN):
                 write(project, name, resaved(text))
         report = memory.sleep()
         assert (report.changes, report.problems, held(memory)) == ((), (), before), way
@@ -126,6 +128,20 @@ def test_a_small_edit_is_still_an_edit(project, memory, old, new):
     edit(project, DECISIONS, old, new)
     memory.sleep()
     assert current(memory) == [TEXTS[1].replace(old, new)]
+
+
+@pytest.mark.parametrize("text", ["O título saiu `# SessÃ£o` e nÃ£o", "Medir em \u2126 e \ufa10, NÃO em SÃO"])
+def test_a_note_keeps_what_it_only_quotes_and_unusual_letters(project, memory, text):
+    write(project, TYPED, f"# Sessão\r\n\r\n### Decisões Tomadas\r\n- [ ] {text}\r\n")
+    memory.sleep()
+    assert [item.text for item in memory.items(kind="decision")] == [text]
+
+
+def test_a_typed_note_that_powershell_garbled_reads_as_the_clean_one(project, memory):
+    note = "# Sessão\n\n### Padrões Identificados\n- [ ] Migrações são reversíveis\n"
+    write(project, TYPED, note.encode().decode("cp850").encode("utf-16"))
+    memory.sleep()
+    assert [item.text for item in memory.items(kind="pattern")] == ["Migrações são reversíveis"]
 
 
 def test_a_half_saved_file_retires_and_adds_nothing(project, memory, filled):

@@ -44,6 +44,7 @@ def test_a_saved_record_reads_as_the_clean_one(ana):
         "read with its mark": "\ufeff" + TEXT,
         "powershell": TEXT.encode("utf-16"),
         "windows-1252": TEXT.encode("cp1252"),
+        "garbled by powershell": TEXT.encode().decode("cp850").encode("utf-16"),
         "decomposed": unicodedata.normalize("NFD", TEXT),
         "python": repr(WHOLE),
         "word processor": "".join(f"{part}{'“”'[n % 2]}" for n, part in enumerate(TEXT.split('"')))[:-1],

@@ -15,6 +15,7 @@ BORROWED = {
         "every_labelled_turn_of_the_real_transcripts_is_stored",
     ],
     "capture/test_episodes.py": [],
+    "capture/test_former_keys.py": [],
     # This and the last of test_packs pass a value of the wrong type, which the wire refuses.
     "knowledge/test_items.py": ["a_malformed_day_or_severity_is_refused"],
     "context/test_layers.py": [

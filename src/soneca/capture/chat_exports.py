@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from soneca.capture.dating import Dating
-from soneca.capture.fields import Record, composed, keyword_of, table_of, tables_of, text_of
+from soneca.capture.fields import Record, keyword_of, table_of, tables_of, text_of
 from soneca.capture.source import Source
 from soneca.capture.speech import role_named, spoken
+from soneca.host.accents import composed
 from soneca.host.locale import tr
 from soneca.language.times import time_of
-from soneca.model.turn import Message, Origin, Role, key_of
+from soneca.model.turn import Message, Origin, Role
 
 _CITATION = re.compile("\ue200[^\ue200\ue201]*\ue201|[\ue200-\ue206]|【[^【】†]*†[^【】]*】")
 _CUSTOM_INSTRUCTIONS = ("about_user_message", "about_model_message")
@@ -52,14 +53,14 @@ def _messages(
             source.skip(tr("the message has no known role", "a mensagem não tem um papel conhecido"))
         if role not in (Role.USER, Role.ASSISTANT):
             continue
-        at, text = dating.time_of(time) or at, composed(text)
-        key = key_of(agent, id, text) if id else key_of(agent, session, str(time), text)
+        at = dating.time_of(time) or at
+        key = source.key_of(agent, id, text) if id else source.key_of(agent, session, str(time), text)
         message = spoken(
             key=key,
             id=id or key,
             session=session,
             role=role,
-            text=text,
+            text=composed(text),
             at=at,
             origin=Origin.FILE,
             agent=agent,

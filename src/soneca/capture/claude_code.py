@@ -9,10 +9,11 @@ from typing import Any
 
 from soneca.capture.calls import Captured, call_of, result_of
 from soneca.capture.dating import Dating
-from soneca.capture.fields import Record, composed, table_of, tables_of, text_of
+from soneca.capture.fields import Record, table_of, tables_of, text_of
 from soneca.capture.places import is_within
 from soneca.capture.source import Source
 from soneca.capture.speech import spoken
+from soneca.host.accents import composed
 from soneca.host.locale import tr
 from soneca.model.turn import Form, Message, Origin, Role, ToolCall, key_of
 
@@ -169,7 +170,7 @@ class _Record:
         return result is None or not {"plan", "answers"}.isdisjoint(table_of(result))
 
     def _message(self, role: Role, form: Form, text: str, origin: Origin | None = None) -> Message | None:
-        if not (text := composed(text)):
+        if not text:
             return None
         if self.record.get("isSidechain"):
             role, form, origin = Role.ASSISTANT, Form.SUBAGENT, Origin.AGENT
@@ -182,7 +183,7 @@ class _Record:
             id=id,
             session=self.session,
             role=role,
-            text=text,
+            text=composed(text),
             at=self.at,
             origin=origin or (Origin.HEADLESS if headless else Origin.TYPED),
             agent=AGENT,

@@ -11,10 +11,11 @@ from typing import Any
 from soneca.capture import archives
 from soneca.capture.calls import Captured, call_of, result_of
 from soneca.capture.dating import Dating
-from soneca.capture.fields import Record, composed, table_of, tables_of, text_of
+from soneca.capture.fields import Record, table_of, tables_of, text_of
 from soneca.capture.places import is_within
 from soneca.capture.source import Source
 from soneca.capture.speech import spoken
+from soneca.host.accents import composed
 from soneca.host.locale import tr
 from soneca.model.errors import BadInput
 from soneca.model.turn import Form, Message, Origin, Role, ToolCall, ToolResult, key_of
@@ -53,6 +54,7 @@ def read(source: Source) -> Iterator[Captured]:
 class _Rollout:
     def __init__(self, source: Source) -> None:
         self.at = source.modified
+        self.source = source
         self.dating = Dating(source)
         self.stamp = ""
         self.session = Path(source.name).stem
@@ -134,8 +136,7 @@ class _Rollout:
         return None if text.startswith(_CLIENT_TEXT) else self._message(id, Role.USER, text)
 
     def _message(self, id: str, role: Role, text: str, form: Form = Form.SPEECH) -> Message | None:
-        text = composed(text)
-        key = key_of(AGENT, self.session, id or self.stamp, role, text)
+        key = self.source.key_of(AGENT, self.session, id or self.stamp, role, text)
         if self.is_subagent:
             role, form = Role.ASSISTANT, Form.SUBAGENT
         person = Origin.HEADLESS if self.is_headless else Origin.TYPED
@@ -144,7 +145,7 @@ class _Rollout:
             id=id or key,
             session=self.session,
             role=role,
-            text=text,
+            text=composed(text),
             at=self.at,
             origin=person if role is Role.USER else Origin.AGENT,
             agent=AGENT,

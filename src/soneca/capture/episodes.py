@@ -1,11 +1,12 @@
 """Episodes that waited in `knowledge-fallback.jsonl` for a knowledge server: a name, a text and a source."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 
 from soneca.capture.claims import Claim
 from soneca.capture.dating import Dating
-from soneca.capture.fields import Record, composed, first_of, loosely, text_of
+from soneca.capture.fields import Record, first_of, loosely, text_of
 from soneca.capture.source import Source
 from soneca.capture.speech import spoken
 from soneca.host.locale import tr
@@ -75,7 +76,7 @@ def _is_episode(record: Record) -> bool:
 
 
 def _labelled(text: str) -> tuple[Kind | None, str]:
-    text = composed(text)
+    text = unicodedata.normalize("NFC", text)  # The text is the key.
     label = _LABEL.match(text)
     if label and (kind := _KINDS.get(fold(label[1] or label[2]))):
         return kind, text[label.end() :].strip()

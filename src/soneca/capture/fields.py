@@ -1,16 +1,14 @@
 """Reading the fields of records whose shape nobody promises."""
 
-import re
-import unicodedata
 from functools import lru_cache
 from typing import Any
 
+from soneca.host.spelling import bare
 from soneca.language.secrets import redact
 from soneca.language.terms import fold
 
 Record = dict[str, Any]
 
-_SEPARATOR = re.compile(r"[\s\ufeff]+|(?<=[a-z])[_./-]")
 _LONGEST_NAME = 40
 _LONGEST_COMMAND = 400
 _ERROR_HEAD = 400
@@ -29,17 +27,12 @@ def tables_of(value: Any) -> list[dict[str, Any]]:
     return [inner for inner in value if isinstance(inner, dict)] if isinstance(value, list) else []
 
 
-def composed(text: str) -> str:
-    """With each accent joined to its letter, so that a copy saved on macOS is the same text."""
-    return unicodedata.normalize("NFC", text)
-
-
 def loosely(record: Record) -> Record:
     """With `Session ID`, `sessionId` and `session_id` as `sessionid`. Of twins, the first with a value."""
     fields: Record = {}
     for name, value in record.items():
-        if fields.get(bare := _bare(name[:_LONGEST_NAME])) in (None, ""):
-            fields[bare] = value
+        if fields.get(loose := _loose(name[:_LONGEST_NAME])) in (None, ""):
+            fields[loose] = value
     return fields
 
 
@@ -68,8 +61,9 @@ def brief_error(output: str) -> str:
 
 
 @lru_cache(maxsize=1000)
-def _bare(name: str) -> str:
-    return _SEPARATOR.sub("", fold(name))
+def _loose(name: str) -> str:
+    """`_id` and `$type` are a database's or a serialiser's own, and not the message's."""
+    return name if name.startswith(("_", "$")) else bare(name)
 
 
 def _ends_of(text: str, head: int, tail: int) -> str:

@@ -11,10 +11,11 @@ from typing import Any
 
 from soneca.capture.calls import Captured, call_of, result_of
 from soneca.capture.dating import Dating
-from soneca.capture.fields import Record, composed, table_of, tables_of, text_of
+from soneca.capture.fields import Record, table_of, tables_of, text_of
 from soneca.capture.places import is_within
 from soneca.capture.source import Source
 from soneca.capture.speech import spoken
+from soneca.host.accents import composed
 from soneca.host.files import read_text
 from soneca.host.locale import tr
 from soneca.model.turn import Form, Message, Origin, Role, ToolCall, ToolResult, key_of
@@ -120,7 +121,7 @@ class _Chat:
             id=id,
             session=self.session,
             role=role,
-            text=text.strip(),
+            text=composed(text.strip()),
             at=self.at,
             origin=origin,
             agent=AGENT,
@@ -148,7 +149,7 @@ def _texts(content: Any) -> list[str]:
     said = (
         part.get("text") if isinstance(part, dict) and not part.get("thought") else part for part in parts
     )
-    return [composed(text) for text in map(text_of, said) if text]
+    return list(filter(None, map(text_of, said)))
 
 
 def _folders(home: Path) -> dict[str, str]:

@@ -16,7 +16,7 @@ from soneca.host.locale import tr
 from soneca.model.errors import BadInput
 from soneca.model.reports import ImportReport, Progress, Skipped
 from soneca.model.turn import Message, key_of
-from soneca.store import cursors, log
+from soneca.store import cursors, events, log
 from soneca.store.access import Access
 from soneca.store.events import Logged
 
@@ -57,6 +57,9 @@ class Store:
 
     def keep(self, source: Source, batch: Sequence[Any], is_export: bool) -> Counter[str]:
         with self.access.write() as tx:
+            if former := source.take_former_keys():
+                known = events.known(tx, tx.space, former.values())
+                batch = [each for each in batch if former.get(getattr(each, "key", "")) not in known]
             added = counted(export.replay(self.access, batch)) if is_export else self.append(batch)
             cursors.put(tx, _cursor_name(source.path), source.cursor())
         return added

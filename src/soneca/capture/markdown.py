@@ -11,13 +11,14 @@ from typing import TYPE_CHECKING, Any
 from soneca.capture import claude_code, limits
 from soneca.capture.claims import Claim
 from soneca.capture.dating import Dating
-from soneca.capture.fields import composed, first_of, loosely, table_of, text_of
+from soneca.capture.fields import first_of, loosely, table_of, text_of
 from soneca.capture.source import Source
 from soneca.capture.speech import spoken
+from soneca.host.accents import composed
 from soneca.language.secrets import redact
 from soneca.language.terms import STOP_WORDS, fold
 from soneca.model.item import Kind
-from soneca.model.turn import Message, Origin, Role, key_of
+from soneca.model.turn import Message, Origin, Role
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -39,6 +40,7 @@ _OWN_BLOCK = re.compile(
     r"<!-- soneca:(\w+) -->(?:(?!<!-- soneca:\1 ).)*?<!-- (?:soneca:end|/soneca:\1) -->", re.DOTALL
 )
 _INDEX_ENTRY = re.compile(r"^[-*] \[[^\]\n]*\]\([^()/\n]+\.md\).*\n?", re.MULTILINE)
+_MARK_OF_A_FILE = re.compile("^\ufeff+|\ufeff(?=#)", re.MULTILINE)
 _ONLY_COMMENTS = re.compile(r"(?:\s*<!--.*?(?:-->|\Z))++\s*", re.DOTALL)
 _PLAIN_WORD = re.compile(r"""[(*_"“']*[^\W\d_]+(?:['’-][^\W\d_]+)*[)*_"”',.;:!?]*""")
 _CODE_LINE = re.compile(
@@ -55,7 +57,7 @@ _MOST_CODE = 0.25  # of the lines outside code
 
 def recognises(source: Source) -> bool:
     """Scripts and YAML have `#` lines too, so it takes headings and prose. A `.md` file needs only one."""
-    head = _tidied(source.head_text[:_SNIFFED])
+    head = composed(_tidied(source.head_text[:_SNIFFED]))
     if _NOT_A_NOTE.match(head) or head.count("\0") + head.count("\ufffd") > 1 + len(head) * _MOST_DAMAGE:
         return False
     front, body = _split(head)
@@ -91,39 +93,47 @@ def read(source: Source) -> Iterator[Claim | Message]:
     front, body = _split(_tidied(redact(text)))  # What is marked private may span several sections.
     at = dating.time_of(first_of(front, *_DATE_FIELDS)) or dating.day_in(source.name) or source.modified
     if kind := _kind_of_memory(front):
-        yield from _memory(front, body.strip(), kind, source.name, at)
+        yield from _memory(front, body.strip(), kind, source, at)
         return
     body = _OWN_BLOCK.sub("", body)
-    if source.name.lower() == "memory.md":
+    if source.name == "MEMORY.md":
         body = _INDEX_ENTRY.sub("", body)  # The files that it lists are read themselves.
     for headings, section in _sections(body):
         dated = next(filter(None, map(dating.day_in, reversed(headings))), at)
         titled = f"# {' › '.join(headings)}\n\n{section}" if headings else section
-        if message := _turn(f"note-{source.name}", Role.USER, titled, dated, "notes"):
+        if message := _turn(source, "note", Role.USER, titled, dated, "notes"):
             yield message
 
 
 def _memory(
-    front: dict[str, Any], body: str, kind: Kind, name: str, at: datetime
+    front: dict[str, Any], body: str, kind: Kind, source: Source, at: datetime
 ) -> Iterator[Claim | Message]:
     description = text_of(front.get("description")).strip()
     text = "\n\n".join(dict.fromkeys(filter(None, (description, body))))
-    if message := _turn(f"memory-{name}", Role.ASSISTANT, text, at, claude_code.AGENT):
+    if message := _turn(source, "memory", Role.ASSISTANT, text, at, claude_code.AGENT):
         # The body opens with the fact itself. The description often only names the topic.
         opening = body.split("\n\n")[0].split("\n**")[0]
         stands_alone = (
             opening and not opening.endswith(":") and not opening.startswith(("#", "-", "`" * 3, "|"))
         )
         claimed = " ".join((opening if stands_alone else description or body).replace("**", "").split())
-        yield Claim(turn=message.key, kind=kind, text=claimed, sole=True)
+        yield Claim(turn=message.key, kind=kind, text=composed(claimed), sole=True)
         yield message
 
 
-def _turn(session: str, role: Role, text: str, at: datetime, agent: str) -> Message | None:
+def _turn(source: Source, prefix: str, role: Role, text: str, at: datetime, agent: str) -> Message | None:
     """Known by its text, so that importing an edited note adds only the sections that changed."""
-    key = key_of(session, text)
+    session = f"{prefix}-{source.name}"
+    key = source.key_of(session, text)
     return spoken(
-        key=key, id=key, session=session, role=role, text=text, at=at, origin=Origin.FILE, agent=agent
+        key=key,
+        id=key,
+        session=composed(session),
+        role=role,
+        text=composed(text),
+        at=at,
+        origin=Origin.FILE,
+        agent=agent,
     )
 
 
@@ -131,9 +141,8 @@ def _sections(body: str) -> Iterator[tuple[list[str], str]]:
     """The text under each heading, with the headings above it. A long one is cut between its blocks."""
     lines, tokens = body.split("\n"), _Tokens()
     parser = _parser()
-    parser.block.parse(
-        body, parser, {}, tokens
-    )  # Not what is inside the blocks, which takes most of the time.
+    # Not what is inside the blocks, which takes most of the time.
+    parser.block.parse(body, parser, {}, tokens)
     above: dict[str, str] = {}
     held = ""
     for position, token in enumerate(tokens):
@@ -172,7 +181,7 @@ def _parser() -> "MarkdownIt":
 
 def _tidied(text: str) -> str:
     """Word and Notion put a no-break space after bullets and `#`, and joined files have a mark before one."""
-    return composed(text.replace("\xa0", " ").replace("\ufeff", ""))
+    return _MARK_OF_A_FILE.sub("", text.replace("\xa0", " "))
 
 
 def _split(text: str) -> tuple[dict[str, Any], str]:

@@ -9,10 +9,11 @@ from typing import Any
 
 from soneca.capture.calls import Captured, call_of, result_of
 from soneca.capture.dating import Dating
-from soneca.capture.fields import Record, composed, keyword_of, table_of, tables_of, text_of
+from soneca.capture.fields import Record, keyword_of, table_of, tables_of, text_of
 from soneca.capture.places import is_within
 from soneca.capture.source import Source
 from soneca.capture.speech import role_named, spoken
+from soneca.host.accents import composed
 from soneca.host.locale import tr
 from soneca.model.errors import BadInput
 from soneca.model.turn import Form, Message, Origin, Role, key_of
@@ -99,7 +100,7 @@ def _captured(message: Record, session: Record, source: Source, dating: Dating) 
     stamp = str(
         round(written.timestamp() * 1000) if written and written.year > 1970 else created or info.get("id")
     )
-    if said := _speech(info, parts, session, name, at, stamp):
+    if said := _speech(info, parts, session, name, at, stamp, source):
         yield said
     folder = text_of(session.get("directory") or table_of(info.get("path")).get("cwd"))
     for part in parts:
@@ -110,14 +111,14 @@ def _captured(message: Record, session: Record, source: Source, dating: Dating) 
 
 
 def _speech(
-    info: Record, parts: list[Record], session: Record, name: str, at: datetime, stamp: str
+    info: Record, parts: list[Record], session: Record, name: str, at: datetime, stamp: str, source: Source
 ) -> Message | None:
     own = [
         part
         for part in parts
         if keyword_of(part.get("type")) == "text" and not (part.get("synthetic") or part.get("ignored"))
     ]
-    text = composed("\n\n".join(text_of(part.get("text")) for part in own).strip())
+    text = "\n\n".join(text_of(part.get("text")) for part in own).strip()
     role, form, origin = info["role"], Form.SPEECH, Origin.AGENT
     if role is Role.USER:
         quoted = _QUOTED_ARGUMENT.fullmatch(text)
@@ -127,12 +128,20 @@ def _speech(
         return None  # It is still being written, and comes whole next time.
     elif info.get("summary") is True:
         role, form = Role.SYSTEM, Form.SUMMARY
-    key = key_of(AGENT, stamp, info["role"], text)
+    key = source.key_of(AGENT, stamp, info["role"], text)
     if session.get("parentID"):
         role, form, origin = Role.ASSISTANT, Form.SUBAGENT, Origin.AGENT
     id = text_of(info.get("id")) or key
     return spoken(
-        key=key, id=id, session=name, role=role, text=text, at=at, origin=origin, agent=AGENT, form=form
+        key=key,
+        id=id,
+        session=name,
+        role=role,
+        text=composed(text),
+        at=at,
+        origin=origin,
+        agent=AGENT,
+        form=form,
     )
 
 

@@ -11,7 +11,6 @@ from soneca.capture import tables
 from soneca.capture.dating import Dating
 from soneca.capture.fields import (
     Record,
-    composed,
     first_of,
     keyword_of,
     loosely,
@@ -19,8 +18,10 @@ from soneca.capture.fields import (
     tables_of,
     text_of,
 )
+from soneca.capture.former_keys import FormerKeys
 from soneca.capture.source import Source
 from soneca.capture.speech import role_named, spoken
+from soneca.host.accents import composed
 from soneca.host.locale import tr
 from soneca.model.turn import Message, Origin, Role, key_of
 
@@ -46,32 +47,39 @@ def recognises(source: Source) -> bool:
     return bool(tables.header_of(source, _are_a_messages_columns)) or any(
         _role_of(message) in _SPEAKERS and _text_in(message)
         for record in source.sample
-        for _, messages in _chats_in(loosely(record))
-        for message in messages
+        for _, messages in _chats_in(record)
+        for message in map(loosely, messages)
     )
 
 
 def read(source: Source) -> Iterator[Message]:
     header, dating = tables.header_of(source, _are_a_messages_columns), Dating(source)
-    opening = tables.first_rows(source, header) if header else source.sample
-    loose = _Chat({}, list(map(loosely, opening)), source, dating)
+    loose = _Chat({}, tables.first_rows(source, header) if header else source.sample, source, dating)
+    if header:
+        loose.former = None  # The first release read no tables.
     for record in tables.rows(source, header) if header else source.from_the_start():
-        for about, messages in _chats_in(loosely(record)):
+        for about, messages in _chats_in(record):
             chat = _Chat(about, messages, source, dating) if about else loose
             yield from filter(None, map(chat.message, messages))
 
 
 class _Chat:
-    def __init__(self, about: Record, opening: list[Record], source: Source, dating: Dating) -> None:
+    def __init__(self, written: Record, opening: list[Record], source: Source, dating: Dating) -> None:
+        about, stem, first = loosely(written), Path(source.name).stem, _first_words(opening)
+        self.former: FormerKeys | None = FormerKeys(written, _made_up_name(stem, first))
         self._source = source
         self._dating = dating
-        self._session = _name(first_of(about, *_SESSION, "id")) or _made_up_name(source, opening)
+        self._session = _name(first_of(about, *_SESSION, "id")) or _made_up_name(
+            composed(stem), composed(first)
+        )
         self._at = dating.time_of(_time_in(about)) or source.modified
         self._said: Counter[str] = Counter()
         self._named: set[tuple[str, datetime | None]] = set()
 
-    def message(self, record: Record) -> Message | None:
-        role, text = _role_of(record), _text_in(record)
+    def message(self, written: Record) -> Message | None:
+        record = loosely(written)
+        role, words = _role_of(record), _text_in(record)
+        text = composed(words)
         if role is None:
             self._source.skip(tr("the message has no known role", "a mensagem não tem um papel conhecido"))
             return None
@@ -89,6 +97,8 @@ class _Chat:
         # Counted and not numbered, so that a line added in the middle does not make the rest new.
         self._said[wording] += 1
         key = key_of(wording, str(self._said[wording]))
+        if self.former and (former := self.former.next(written, role, words)) and former != key:
+            self._source.former_keys[key] = former
         speaker = composed(text_of(first_of(record, *_SPEAKER))) if role in _SPEAKERS else ""
         return spoken(
             key=key,
@@ -110,20 +120,24 @@ def _are_a_messages_columns(names: list[str]) -> bool:
 
 def _chats_in(record: Record, depth: int = 0) -> Iterator[tuple[Record, list[Record]]]:
     """What is said about each chat, with its messages. Of a message that stands alone, nothing is."""
-    inner = [] if _role_of(record) else [loosely(each) for each in tables_of(first_of(record, *_MESSAGES))]
-    if not inner:
+    fields = loosely(record)
+    inner = tables_of(first_of(fields, *_MESSAGES))
+    if not inner or (_role_of(fields) and _text_in(fields)):
         yield {}, [record]
-    elif depth < _DEEPEST and not any(map(_role_of, inner)):
+    elif depth < _DEEPEST and not any(_role_of(loosely(each)) for each in inner):
         for each in inner:
             yield from _chats_in(each, depth + 1)
     else:
         yield record, inner
 
 
-def _made_up_name(source: Source, opening: list[Record]) -> str:
+def _first_words(opening: list[Record]) -> str:
+    return next((_text_in(each) for each in map(loosely, opening) if _role_of(each) is Role.USER), "")
+
+
+def _made_up_name(stem: str, first_words: str) -> str:
     """Many files are called chat.json, and one may hold many chats. Their first words tell them apart."""
-    first = next((_text_in(message) for message in opening if _role_of(message) is Role.USER), "")
-    return f"{Path(source.name).stem}-{key_of(first)[:6]}"
+    return f"{stem}-{key_of(first_words)[:6]}"
 
 
 def _role_of(record: Record) -> Role | None:
@@ -145,7 +159,7 @@ def _time_in(record: Record) -> Any:
 def _text_in(value: Any, depth: int = 0) -> str:
     """From a string, from a list of blocks, or from a message that wraps either."""
     if isinstance(value, str) or depth > _DEEPEST:
-        return composed(text_of(value))
+        return text_of(value)
     if isinstance(value, list):
         kinds = (keyword_of(loosely(table_of(part)).get("type") or "text") for part in value)
         parts = (part for part, kind in zip(value, kinds, strict=True) if kind.endswith(("text", "texto")))
@@ -154,9 +168,8 @@ def _text_in(value: Any, depth: int = 0) -> str:
         fields = loosely(value) if depth else value
         is_wrapper = isinstance(fields.get("data"), dict | list) or fields.keys().isdisjoint(_TEXT)
         return _text_in(first_of(fields, *(_CONTENT if is_wrapper else _TEXT)), depth + 1)
-    return (
-        str(value) if type(value) in (int, float) else ""
-    )  # An answer of "2", which a tool took for a number.
+    # An answer of "2", which a tool took for a number.
+    return str(value) if type(value) in (int, float) else ""
 
 
 def _name(value: Any) -> str:

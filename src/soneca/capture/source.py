@@ -15,11 +15,11 @@ from typing import IO, NamedTuple
 import msgspec
 
 from soneca.capture import limits, scanning, streams
-from soneca.capture.fields import Record, composed
-from soneca.host import saving
-from soneca.host.files import decode_narrow, wide_encoding
+from soneca.capture.fields import Record
+from soneca.host import accents, files
 from soneca.host.locale import tr
 from soneca.model.reports import Skipped
+from soneca.model.turn import key_of
 from soneca.store.cursors import Cursor
 
 _START = Cursor()
@@ -53,11 +53,13 @@ class Source:
         self.packed = packed
         self.roots = roots  # the project's folders, for a file that holds the sessions of many projects
         name = PurePosixPath(packed.name).name if packed else path.name
-        self.name = composed(decode_narrow(os.fsencode(name)))
+        self.name = files.decode_narrow(os.fsencode(name))
         self.modified = (packed and packed.modified) or datetime.fromtimestamp(path.stat().st_mtime, UTC)
         self.skipped: list[Skipped] = []
         self.skipped_lines = 0
         self.warnings: dict[str, Skipped] = {}
+        #: For a turn's key, the other one that it has in a memory where the first release imported it.
+        self.former_keys: dict[str, str] = {}
         self.line = 0  # of the record in hand
         self.bytes_read = 0
         #: Set by a reader while it is amid records that only make sense together. No import resumes there.
@@ -69,10 +71,10 @@ class Source:
         self._done = cursor.offset, cursor.line
         self._unusable = 0  # lines in a row
         self._reach = float("inf")  # bytes
-        self.head_text = saving.text_of(self.head)
-        self._misread_as = streams.misreading_of(self.head, self.head_text)
+        self.head_text = files.text_of(self.head)
+        self._misread_as = accents.misreading_of(self.head, self.head_text)
         if self._misread_as:
-            self.head_text = streams.repaired(self.head_text, self._misread_as)
+            self.head_text = accents.repaired(self.head_text, self._misread_as)
             self.warn("accents", _repaired(self._misread_as))
 
     def __str__(self) -> str:
@@ -115,8 +117,7 @@ class Source:
             data = stream.read(limit + 1)
         if len(data) > limit:
             return None
-        text = saving.text_of(data)
-        return streams.repaired(text, self._misread_as) if self._misread_as else text
+        return accents.repaired(files.text_of(data), self._misread_as)
 
     def lines(self) -> Iterator[str]:
         """For a format that is not JSON."""
@@ -157,6 +158,19 @@ class Source:
         with self._open() as stream:
             return Cursor(*self._done, _mark(stream, self._done[0]))
 
+    def key_of(self, *parts: str) -> str:
+        """A turn's key, which is the same however its accents were saved."""
+        same = tuple(map(accents.composed, parts))
+        key = key_of(*same)
+        if same != parts:
+            self.former_keys[key] = key_of(*parts)
+        return key
+
+    def take_former_keys(self) -> dict[str, str]:
+        """Those of the turns that were read since the last call."""
+        taken, self.former_keys = self.former_keys, {}
+        return taken
+
     def skip(self, reason: str) -> None:
         """Report the record in hand as unusable."""
         self.skipped_lines += 1
@@ -184,7 +198,7 @@ class Source:
                 yield from self._in_document("", stream)
             return
         has_lone_cr = b"\r" in self.head and b"\n" not in self.head
-        is_recoded = bool(wide_encoding(self.head) or self._misread_as or has_lone_cr)
+        is_recoded = bool(files.wide_encoding(self.head) or self._misread_as or has_lone_cr)
         if not is_recoded:
             self.bytes_read, self.line = self._done
         with self._open_as_utf8() if is_recoded else self._open() as stream:
@@ -254,7 +268,7 @@ def _in_line(line: bytes) -> Iterator[Record | str]:
     # PowerShell's `>>` appends UTF-16, whose line end is a byte longer.
     is_wide = line.endswith(b"\0\n")
     yield from scanning.Scanner(
-        saving.text_of(line.lstrip(b"\0") + b"\0") if is_wide else decode_narrow(line), 0
+        files.text_of(line.lstrip(b"\0") + b"\0") if is_wide else files.decode_narrow(line), 0
     )
 
 

@@ -45,9 +45,8 @@ def first_rows(source: Source, header: Header) -> list[Record]:
 
 
 def _rows(source: Source, header: Header) -> Iterator[Record | str]:
-    csv.field_size_limit(
-        max(csv.field_size_limit(), limits.TURN)
-    )  # It can only be set for the whole process.
+    # It can only be set for the whole process.
+    csv.field_size_limit(max(csv.field_size_limit(), limits.TURN))
     lines = _bounded(islice(source.lines(), header.line, None), header, source)
     reader = csv.reader(lines, delimiter=header.separator, skipinitialspace=True, strict=True)
     while True:

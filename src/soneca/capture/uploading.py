@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from soneca.capture.export import Entry
 from soneca.capture.places import roots_of
 from soneca.capture.source import Source
 from soneca.host import project
+from soneca.model.turn import Message
 from soneca.store.cursors import Cursor
 
 _LARGEST_REQUEST = 2 << 20  # Bytes; well under a server's default limit.
@@ -36,6 +38,9 @@ class Upload:
         return roots_of(here) if here else [Path.cwd()]
 
     def keep(self, source: Source, batch: Sequence[Any], is_export: bool) -> Counter[str]:
+        # The server cannot be asked which keys it has, so a turn goes under the one that it always had.
+        if former := source.take_former_keys():
+            batch = [_under(former, each) for each in batch]
         claims = [each for each in batch if isinstance(each, Claim)]
         return self._send([each for each in batch if not isinstance(each, Claim)], claims, is_export)
 
@@ -47,6 +52,16 @@ class Upload:
             return Counter(self._replay(batch))
         keys = {getattr(payload, "key", None) for payload in batch}
         return Counter(self._store(batch, [claim for claim in claims if claim.turn in keys]))
+
+
+def _under(keys: dict[str, str], captured: Any) -> Any:
+    if isinstance(captured, Claim):
+        return replace(captured, turn=keys.get(captured.turn, captured.turn))
+    if isinstance(captured, Message) and (key := keys.get(captured.key)):
+        return msgspec.structs.replace(
+            captured, key=key, id=key if captured.id == captured.key else captured.id
+        )
+    return captured
 
 
 def _size_of(batch: list[Any]) -> int:

@@ -12,7 +12,8 @@ from typing import Any
 
 from soneca.erasure.orders import Traces
 from soneca.folder.layout import digest
-from soneca.host.saving import saved_as, text_of
+from soneca.host.files import text_of
+from soneca.host.saving import saved_as
 from soneca.language.topics import Topic
 
 _ENTRY = re.compile(r"\s*(?:[-*+]\s|\d+[.)]\s)")

@@ -14,9 +14,9 @@ from soneca.folder.layout import CONSOLIDATED, IGNORE, PROTOCOL, Folder
 from soneca.folder.markdown import ID
 from soneca.host import paths
 from soneca.host import project as projects
-from soneca.host.files import read_bounded, write_atomic
+from soneca.host.files import read_bounded, text_of, write_atomic
 from soneca.host.locale import tr
-from soneca.host.saving import saved_as, text_of
+from soneca.host.saving import saved_as
 from soneca.store import items, renderings
 from soneca.store.access import Access
 

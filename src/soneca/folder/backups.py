@@ -12,8 +12,8 @@ from soneca.folder.entries import Entry
 from soneca.folder.layout import BACKUPS, HISTORY, INDEX, METRICS, PROTOCOL, SESSIONS, Folder, limit_of
 from soneca.folder.wording import FILES
 from soneca.host import clock
+from soneca.host.files import text_of
 from soneca.host.locale import tr
-from soneca.host.saving import text_of
 from soneca.knowledge import changes
 from soneca.language.secrets import redact
 from soneca.model.errors import BadInput

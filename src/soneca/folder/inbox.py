@@ -9,6 +9,8 @@ from soneca.folder import entries, intake, likeness, markdown, metadata, notes, 
 from soneca.folder.entries import Document, Entry
 from soneca.folder.layout import SESSIONS, Folder
 from soneca.host.caller import PERSON
+from soneca.host.locale import tr
+from soneca.knowledge.statements import LONGEST_STATED
 from soneca.model.item import Kind, Status
 from soneca.model.turn import Message, Origin, Role, key_of
 from soneca.store import items, ledger, log, renderings, tombstones, turns
@@ -46,6 +48,7 @@ def _read_note(folder: Folder, file: str, text: str, stamp: str) -> bool:
     if copied is not None:
         document = entries.parse(copied, is_note=True)
     found = [replace(entries.without_importance(e), agent=e.agent or signer) for e in document.entries]
+    found = [_within_limits(folder, name, entry) for entry in found]
     if not all(intake.is_allowed(folder, name, agent) for agent in {signer, *(e.agent for e in found)}):
         return False
     # A comment or a heading is no turn, and the next drawing would lose it.
@@ -75,6 +78,18 @@ def _read_note(folder: Folder, file: str, text: str, stamp: str) -> bool:
             _take_metadata(tx, document, note.session, started, signer)
         renderings.put(tx, file, Base(stamp=stamp, revision=-1, parts=parts))
     return True
+
+
+def _within_limits(folder: Folder, name: str, entry: Entry) -> Entry:
+    """A pasted log under a checklist is no memory. It is kept as a turn, and so can be found."""
+    if len(entry.text) <= LONGEST_STATED or not (entry.kind or entry.is_signed):
+        return entry
+    reason = tr(
+        f"an entry of over {LONGEST_STATED} characters can be searched, but is no item; split it",
+        f"uma entrada de mais de {LONGEST_STATED} caracteres pode ser buscada, mas não vira item; divida-a",
+    )
+    folder.complain(name, reason, unusable=False)
+    return replace(entry, kind=None, is_signed=False)
 
 
 def _added_to(tx: Tx, note: Note, text: str) -> str | None:

@@ -8,7 +8,7 @@ from soneca.folder.layout import INDEX, SESSIONS, Folder, digest
 from soneca.folder.markdown import one_line
 from soneca.folder.wording import plain
 from soneca.host import clock
-from soneca.host.saving import text_of
+from soneca.host.files import text_of
 from soneca.language.tokens import clip
 from soneca.model.item import Kind
 from soneca.model.sleep import Stage

@@ -10,9 +10,9 @@ from soneca.folder.layout import Folder
 from soneca.folder.legibility import TYPED
 from soneca.folder.markdown import ID, one_line, unwrapped
 from soneca.folder.wording import plain
-from soneca.host.files import read_bounded, write_atomic
+from soneca.host.files import read_bounded, text_of, write_atomic
 from soneca.host.locale import tr
-from soneca.host.saving import encoding_of, newline_of, text_of
+from soneca.host.saving import encoding_of, newline_of
 from soneca.language.tokens import count_tokens
 from soneca.model.item import Item, Kind, Status
 from soneca.model.turn import Origin

@@ -9,11 +9,11 @@ from typing import Any
 
 from soneca.folder.layout import HISTORY, METRICS, STATE, Folder
 from soneca.folder.markdown import unfenced
-from soneca.folder.wording import plain
 from soneca.host import jsonc
+from soneca.host.files import text_of
 from soneca.host.locale import tr
 from soneca.host.nesting import is_too_deep, too_deep
-from soneca.host.saving import text_of
+from soneca.host.spelling import bare
 
 Json = dict[str, Any]
 
@@ -43,8 +43,8 @@ def spelled_as(known: Mapping[str, object], value: object) -> Json:
     """An object with "Início" or "timeoutMinutos" spelled as `known` has them. Empty for anything else."""
     if not isinstance(value, dict):
         return {}
-    names = {plain(key).replace(" ", ""): key for key in known}
-    return {names.get(plain(key).replace(" ", "")) or key: each for key, each in value.items()}
+    names = {bare(key): key for key in known}
+    return {names.get(bare(key)) or key: each for key, each in value.items()}
 
 
 def number_in(value: object) -> float | None:

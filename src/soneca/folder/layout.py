@@ -10,10 +10,10 @@ from hashlib import blake2b
 from pathlib import Path
 
 from soneca.folder import legibility
-from soneca.host.files import read_bounded, replacing
+from soneca.host.files import read_bounded, replacing, text_of
 from soneca.host.locale import tr
 from soneca.host.project import FOLDER
-from soneca.host.saving import spelled_on_disk, text_of
+from soneca.host.saving import spelled_on_disk
 from soneca.model.sleep import Problem
 from soneca.store.access import Access
 

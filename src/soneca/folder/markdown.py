@@ -13,6 +13,7 @@ from functools import cached_property
 from typing import Literal
 
 from soneca.folder import wording
+from soneca.host import accents
 
 _HEADING = re.compile(r" {0,3}(#{1,6})(?:\s++|(?=[^\W\d]))(.{0,1000}+)\s*$")
 _BOLD_HEADING = re.compile(r"\*\*([^*:?]{1,60}):?\*\*:?\s*$|([^\W\d][\w ]{1,40}):\s*$")
@@ -36,13 +37,14 @@ _DRESSED = re.compile(
 # A terminal's colours, and what two joined files or a web page leave unseen at the start of a line.
 _UNSEEN = re.compile(r"\x1b\[[\d;]*m|^[\ufeff\u200b\0]+", re.MULTILINE)
 _ODD_SPACES = str.maketrans("\xa0\u202f\u2007\0", "    ")
-# UTF-8 that was opened as Windows-1252 and saved again, as Windows PowerShell does, shows in our own words.
-_GARBLED = re.compile(r"^(?:# (?:Sess|Decis|Padr)Ã|> Mantido .*prÃ³ximo)", re.MULTILINE)
+# UTF-8 that was read in a code page and saved again, as Windows PowerShell does, shows in our own words.
+_OWN_ACCENT = re.compile(r"(?:# (?:Sess|Decis|Padr)|> Mantido .{0,80} pr)([^\0-\x7f])")
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ufeff]")
 # What would pass for one of the folder's own marks, even in a code span; or open a tag or load an image.
 _MARK = rf"<!--|\*\(|_\((?={wording.REMARK})|\[\s*(?i:agente?)\s*:"
 _ESCAPABLE = re.compile(rf"`(?:(?!{_MARK})[^`\n])+`|(?<!\\)(\\*)({_MARK}|<[A-Za-z/!?]|!\[|~~)")
 _LONGEST_TITLE = 200
+_OPENING = 2000  # characters
 
 ID = re.compile(r"(?<!\\)<!--\s*id:\s*([a-z0-9]{8})\b([^<>]{0,400})-->", re.IGNORECASE)
 FIELD = re.compile(r"[*_]{2}([^*\n]{1,40}?)(?:[:?][*_]{2}|[*_]{2}[:?])[ \t]*")
@@ -67,8 +69,8 @@ class Block:
 
 
 def blocks_in(text: str) -> list[Block]:
-    text = unicodedata.normalize("NFC", _UNSEEN.sub("", repaired(text))).translate(_ODD_SPACES)
-    text = textwrap.dedent(text)
+    text = _UNSEEN.sub("", repaired(text)).translate(_ODD_SPACES)
+    text = textwrap.dedent("\n".join(map(accents.composed, text.split("\n"))))
     text = _DRESSED.sub(lambda found: f"[AGENTE:{'-'.join(found[2].split())}]{found[3] or ''}", text)
     text = _FENCED_ENTRY.sub(r"\n\1", unfenced(text))
     front = _FRONT_MATTER.match(text)
@@ -107,18 +109,9 @@ def unfenced(text: str) -> str:
 
 
 def repaired(text: str) -> str:
-    """With "DecisÃµes" as "Decisões" again. What was typed after the accident is right, and stays."""
-
-    def repair(run: re.Match[str]) -> str:
-        try:
-            # Windows passes on the five bytes that its code page lacks.
-            return b"".join(c.encode("cp1252" if c > "\xff" else "latin-1") for c in run[0]).decode()
-        except UnicodeError:
-            return run[0]
-
-    return (
-        re.sub(r"[^\0-\x7f]+", repair, text) if _GARBLED.search(text.replace("ï»¿", "", 1)[:2000]) else text
-    )
+    """With "DecisÃµes" as "Decisões" again. The first such word decides, since a note may quote another."""
+    first = _OWN_ACCENT.search(text, 0, _OPENING)
+    return accents.repaired(text, accents.likeliest_misreading(text)) if first and first[1] in "Ã├" else text
 
 
 def unwrapped(text: str) -> list[str]:

@@ -8,8 +8,8 @@ from soneca.folder.consolidated import Shelf, is_shown
 from soneca.folder.entries import PREAMBLE, Document, Entry
 from soneca.folder.layout import Folder, digest
 from soneca.folder.wording import FILES
+from soneca.host.files import text_of
 from soneca.host.locale import tr
-from soneca.host.saving import text_of
 from soneca.knowledge import changes, reconciling, review
 from soneca.model.item import Authority, Item, Kind, Status
 from soneca.model.turn import Origin

@@ -1,6 +1,7 @@
 """A session's note, by the template, at each stage of its decay."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
 from itertools import count
@@ -42,9 +43,16 @@ _FIELDS = {
 def free_name(tx: Tx, started: datetime, is_on_disk: Callable[[str], bool]) -> str:
     """Sessions that start in one minute are told apart by a number."""
     stem = f"{clock.local(started):%Y-%m-%d_%H-%M}"
-    taken = set(ledger.files_starting(tx, stem))
-    names = (f"{stem}_{n}.md" if n > 1 else f"{stem}.md" for n in count(1))
-    return next(name for name in names if name not in taken and not is_on_disk(name))
+
+    def name(number: int) -> str:
+        return f"{stem}_{number}.md" if number > 1 else f"{stem}.md"
+
+    def is_free(number: int) -> bool:
+        return not (ledger.of_file(tx, name(number)) or is_on_disk(name(number)))
+
+    # An import with no dates starts thousands in one minute, too many to try each.
+    free = next(2**power for power in count() if is_free(2**power))
+    return name(bisect_left(range(free), True, lo=free // 2 + 1, key=is_free))
 
 
 def id_line(session: str) -> str:

@@ -7,9 +7,8 @@ from soneca.folder.consolidated import Shelf, is_shown
 from soneca.folder.layout import BACKUPS, CONSOLIDATED, FORGOTTEN, IGNORE, PROTOCOL, SESSIONS, Folder, digest
 from soneca.folder.markdown import escaped
 from soneca.folder.wording import FILES
-from soneca.host.files import wide_encoding
+from soneca.host.files import text_of, wide_encoding
 from soneca.host.locale import tr
-from soneca.host.saving import text_of
 from soneca.model.item import Status
 from soneca.store import items, ledger, renderings, spaces, surveys
 from soneca.store.renderings import Base

@@ -6,7 +6,8 @@ from itertools import islice
 from soneca.folder import notes
 from soneca.folder.layout import FORGOTTEN, OLD_SESSIONS, SESSIONS, Folder
 from soneca.folder.likeness import line_hashes
-from soneca.host.saving import saved_as, text_of
+from soneca.host.files import text_of
+from soneca.host.saving import saved_as
 from soneca.model.sleep import Stage
 from soneca.store import renderings
 from soneca.store.ledger import Note

@@ -24,6 +24,12 @@ _SNIFFED = 400
 _LONGEST_WRITE = 10.0  # seconds
 #: The letters from á to ú, dashes and quotes, the byte order mark, and emoji.
 _SURELY_UTF8 = re.compile(rb"\xc3[\xa1-\xba]|\xe2\x80|\xef\xbb\xbf|\xf0\x9f")
+# Windows PowerShell's `>>` appends UTF-16 to a file of any encoding.
+_WIDE_LINE = re.compile(
+    rb"(?:\xff\xfe)?(?:\r\0\n\0|(?:[^\0]\0){2}(?:[^\n].|\n[^\0])*+(?:\n\0|.?\Z))", re.DOTALL
+)
+# And every other shell appends UTF-8, after the last line end of a file that PowerShell began.
+_NARROW_TAIL = re.compile(rb"(?<=\n\0)[^\0]+\n\Z")
 _LARGEST_TEXT = 64 << 20
 _PRIVATE_FILE = 0o600
 _PRIVATE_FOLDER = 0o700
@@ -71,9 +77,28 @@ def decode_narrow(data: bytes) -> str:
     return data.decode("utf-8", "soneca-cp1252")
 
 
+def decode_parts(data: bytes) -> str:
+    """As `decode`, for a file that another program may have appended to in another encoding."""
+    if b"\0" not in data:
+        return decode(data)
+    if wide_encoding(data):
+        tail = _NARROW_TAIL.search(data, max(0, data.rfind(b"\0") - 1))
+        return decode(data[: tail.start()]) + decode(tail[0]) if tail else decode(data)
+    pieces, position = [], 0
+    for line in _WIDE_LINE.finditer(data):
+        pieces += [decode(data[position : line.start()]), line[0].decode("utf-16-le", "replace")]
+        position = line.end()
+    return "".join([*pieces, decode(data[position:])])
+
+
+def text_of(data: bytes | None) -> str:
+    """With every line ending as `\\n`, and without the zeros that a crash leaves at the end."""
+    return decode_parts(data or b"").rstrip("\0\x1a").replace("\r\n", "\n").replace("\r", "\n")
+
+
 def read_text(path: Path) -> str:
     """The text of a file, whatever its encoding, with every line ending as `\\n`."""
-    return decode(read_bounded(path, _LARGEST_TEXT)).replace("\r\n", "\n").replace("\r", "\n")
+    return text_of(read_bounded(path, _LARGEST_TEXT))
 
 
 def read_bounded(path: Path, limit: int) -> bytes:

@@ -1,8 +1,25 @@
-"""How deep the lists and tables of a file that people edit may go."""
+"""How deep lists and tables go, in JSON that is not yet parsed and in a value that is."""
+
+import re
+from itertools import accumulate
 
 from soneca.host.locale import tr
 
-DEEPEST = 50
+DEEPEST = 50  # in a file that people edit
+
+# A quote that is left open hides only the rest of its line.
+_STRING = re.compile(rb'"(?:[^"\\\n]++|\\.)*+"?')
+_ALL_BUT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
+_STEPS = dict.fromkeys(b"[{", 1) | dict.fromkeys(b"]}", -1)
+
+
+def brackets_of(json: bytes) -> bytes:
+    """Those outside strings."""
+    return _STRING.sub(b"", json).translate(None, _ALL_BUT_BRACKETS)
+
+
+def depth_of(brackets: bytes) -> int:
+    return max(accumulate(map(_STEPS.__getitem__, brackets)), default=0)
 
 
 def too_deep() -> ValueError:

@@ -6,21 +6,10 @@ import unicodedata
 from contextlib import suppress
 from pathlib import Path
 
-from soneca.host.files import decode, wide_encoding
+from soneca.host.files import decode, decode_parts, text_of, wide_encoding
 
-# Windows PowerShell's `>>` appends UTF-16 to a file of any encoding.
-_WIDE_LINE = re.compile(
-    rb"(?:\xff\xfe)?(?:\r\0\n\0|(?:[^\0]\0){2}(?:[^\n].|\n[^\0])*+(?:\n\0|.?\Z))", re.DOTALL
-)
-# And every other shell appends UTF-8, after the last line end of a file that PowerShell began.
-_NARROW_TAIL = re.compile(rb"(?<=\n\0)[^\0]+\n\Z")
 _CONFLICT = re.compile(r"^(?:<{7}|>{7})(?: |$)", re.MULTILINE)
 _FENCED = re.compile(r"^(```|~~~).*?^\1", re.MULTILINE | re.DOTALL)
-
-
-def text_of(data: bytes | None) -> str:
-    """With every line ending as `\\n`, and without the zeros that a crash leaves at the end."""
-    return _decoded(data or b"").rstrip("\0\x1a").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def saved_as(original: bytes, text: str) -> bytes:
@@ -28,7 +17,7 @@ def saved_as(original: bytes, text: str) -> bytes:
     if text == text_of(original):
         return original
     mark, encoding = encoding_of(original)
-    text = text.replace("\n", newline_of(_decoded(original)))
+    text = text.replace("\n", newline_of(decode_parts(original)))
     try:
         return mark + text.encode(encoding)
     except UnicodeEncodeError:
@@ -67,16 +56,3 @@ def spelled_on_disk(path: Path) -> Path:
 def is_namesake(one: str, other: str) -> bool:
     bare = (re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", name)) for name in (one, other))
     return len({name.casefold() for name in bare}) == 1
-
-
-def _decoded(data: bytes) -> str:
-    if b"\0" not in data:
-        return decode(data)
-    if wide_encoding(data):
-        tail = _NARROW_TAIL.search(data, max(0, data.rfind(b"\0") - 1))
-        return decode(data[: tail.start()]) + decode(tail[0]) if tail else decode(data)
-    pieces, position = [], 0
-    for line in _WIDE_LINE.finditer(data):
-        pieces += [decode(data[position : line.start()]), line[0].decode("utf-16-le", "replace")]
-        position = line.end()
-    return "".join([*pieces, decode(data[position:])])

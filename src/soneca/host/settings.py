@@ -14,10 +14,10 @@ import msgspec
 from msgspec import inspect
 
 from soneca.host import toml
-from soneca.host.files import private_folder, read_bounded, write_atomic
+from soneca.host.files import private_folder, read_bounded, text_of, write_atomic
 from soneca.host.locale import tr
 from soneca.host.paths import data_dir
-from soneca.host.saving import saved_as, spelled_on_disk, text_of
+from soneca.host.saving import saved_as, spelled_on_disk
 from soneca.model.errors import BadInput
 
 _FILE = "config.toml"

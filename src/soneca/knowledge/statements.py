@@ -17,7 +17,7 @@ from soneca.store import gate, items, log
 from soneca.store.access import Access
 from soneca.store.transaction import Tx
 
-_LONGEST_STATED = 20_000
+LONGEST_STATED = 20_000
 _STATED_SALIENCE = 0.7
 _THUMB = {True: 0.1, False: -0.2}
 _AGENTS_THUMB = 0.5  # Of a person's.
@@ -183,11 +183,11 @@ def checked(text: str) -> str:
             cause=tr("The text is empty.", "O texto está vazio."),
             remedy=tr("Say what should be remembered.", "Diga o que deve ser lembrado."),
         )
-    if len(text) > _LONGEST_STATED:
+    if len(text) > LONGEST_STATED:
         raise BadInput(
             cause=tr(
-                f"The text has {len(text)} characters, and an item at most {_LONGEST_STATED}.",
-                f"O texto tem {len(text)} caracteres, e um item no máximo {_LONGEST_STATED}.",
+                f"The text has {len(text)} characters, and an item at most {LONGEST_STATED}.",
+                f"O texto tem {len(text)} caracteres, e um item no máximo {LONGEST_STATED}.",
             ),
             remedy=tr(
                 "State the conclusion, or import the text as a file.",

@@ -1,10 +1,10 @@
 """A request's JSON as tools send it, within limits that keep its parsing quick and small."""
 
 import re
-from itertools import accumulate
 
 from soneca.host.files import decode
 from soneca.host.locale import tr
+from soneca.host.nesting import brackets_of, depth_of
 from soneca.model.errors import BadInput
 from soneca.server.refusals import Refused
 
@@ -12,9 +12,6 @@ DEEPEST = 100
 #: An empty list is three bytes to send and sixty to hold, so the size alone does not bound the memory.
 BYTES_FOR_A_CONTAINER = 16
 
-_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
-_ALL_BUT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
-_STEPS = dict.fromkeys(b"[{", 1) | dict.fromkeys(b"]}", -1)
 # An escaped backslash or a whole pair, which are passed over, or else half a pair.
 _HALF_A_PAIR = re.compile(rb"\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w|(\\ud[89a-f]\w\w)", re.IGNORECASE)
 
@@ -38,8 +35,8 @@ def too_large(limit: int, unit: str = "bytes") -> Refused:
 
 
 def _check_the_shape(text: bytes, most_containers: int) -> None:
-    brackets = _STRING.sub(b"", text).translate(None, _ALL_BUT_BRACKETS)
-    if any(depth > DEEPEST for depth in accumulate(map(_STEPS.__getitem__, brackets[: 2 * most_containers]))):
+    brackets = brackets_of(text)
+    if depth_of(brackets[: 2 * most_containers]) > DEEPEST:
         raise BadInput(
             cause=tr(
                 f"The JSON is nested over {DEEPEST} levels deep.",

@@ -77,13 +77,6 @@ def of_file(tx: Tx, file: str) -> Note | None:
     return next(iter(_notes(tx, _OF_FILE, value=file)), None)
 
 
-def files_starting(tx: Tx, stem: str) -> list[str]:
-    query = select(ledger.c.file).where(
-        ledger.c.space == tx.space, ledger.c.file.startswith(stem, autoescape=True)
-    )
-    return list(tx.connection.scalars(query.where(ledger.c.file.between(stem, stem + "z"))))
-
-
 def pending(tx: Tx) -> dict[str, datetime]:
     """The sessions with turns that no sleep has seen, oldest first, with when the last was recorded."""
     query = chronology.stamped(tx, _PENDING, sessions.c.started, sessions.c.last_seq, sessions.c.recorded_at)

@@ -12,8 +12,8 @@ import yaml
 
 from soneca.host.files import read_text
 from soneca.host.locale import tr
+from soneca.host.spelling import bare
 from soneca.knowledge.reflective import fields, form
-from soneca.knowledge.reflective.spelling import bare
 from soneca.model.errors import BadInput, NotFound
 from soneca.model.reflection import Flag, Module
 

@@ -7,7 +7,9 @@ from typing import Any
 
 import json_repair
 
-from soneca.host.files import decode
+from soneca.host import accents
+from soneca.host.files import text_of
+from soneca.host.nesting import brackets_of, depth_of
 from soneca.knowledge.reflective import validation
 from soneca.knowledge.reflective.spelling import gathered
 
@@ -21,7 +23,8 @@ _CURLY_QUOTES = str.maketrans("“”", '""')
 def saved(given: object) -> object:
     """What a caller hands over as one whole record. Text is parsed; anything else stays as it is."""
     if isinstance(given, bytes | bytearray):
-        given = decode(bytes(given[: _WIDEST_CHARACTER * (validation.LONGEST + 2)]))
+        data = bytes(given[: _WIDEST_CHARACTER * (validation.LONGEST + 2)])
+        given = accents.repaired(text := text_of(data), accents.misreading_of(data, text))
     if not isinstance(given, str):
         return given
     text = _from_its_opening(given)
@@ -71,11 +74,8 @@ def _is_in_a_number(text: str, position: int) -> bool:
 
 
 def _parsed(text: str) -> Any:
-    depth = 0
-    for mark, _ in _marks(text, 0):
-        depth += (mark[0] in "{[") - (mark[0] in "}]")
-        if depth > _DEEPEST:
-            raise validation.refusal(f"it has over {_DEEPEST} levels", f"tem mais de {_DEEPEST} níveis")
+    if depth_of(brackets_of(text.encode(errors="replace"))) > _DEEPEST:
+        raise validation.refusal(f"it has over {_DEEPEST} levels", f"tem mais de {_DEEPEST} níveis")
     try:
         try:
             return json.loads(text, object_pairs_hook=gathered, strict=False)

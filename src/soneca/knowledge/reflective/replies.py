@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cache
 
+from soneca.host.spelling import bare
 from soneca.knowledge.reflective.form import form
 from soneca.knowledge.reflective.reading import end_of_object
-from soneca.knowledge.reflective.spelling import bare
 from soneca.model.turn import Turn
 
 # These keys alone could be of any JSON that the person asked for.

@@ -14,6 +14,7 @@ from numbers import Real
 from typing import Any
 from uuid import UUID
 
+from soneca.host.spelling import bare
 from soneca.knowledge.reflective.form import Part, form
 from soneca.language.terms import fold
 from soneca.language.times import time_of
@@ -22,7 +23,6 @@ from soneca.store.gate import storable
 #: Stands for a field that was given twice, with different values.
 TWICE = object()
 
-_LONGEST_NAME = 100
 _NOTHING = frozenset({"", "-", "null", "none", "nan", "undefined", "n/a", "nulo"})
 _UNFILLED = re.compile(r"\{\{[^{}]*\}\}")
 _NUMBER = re.compile(r"(\d{1,9}(?:[.,]\d{1,20})?|[.,]\d{1,20}) ?(?:(%)|/ ?(\d{1,3}))?", re.ASCII)
@@ -40,11 +40,6 @@ def respelled(record: Any) -> Any:
         if bare(name) not in map(bare, form()["properties"]) and isinstance(_only(inner), Mapping):
             record = inner  # It came wrapped, as in {"registro": {...}}.
     return _section(record, form())
-
-
-def bare(name: object) -> str:
-    """What `nivel_risco`, `nivelRisco` and "Nível risco" have in common."""
-    return "".join(filter(str.isalnum, fold(str(name)[:_LONGEST_NAME])))
 
 
 def gathered(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:

@@ -1,0 +1,10 @@
+"""The names of keys, however a person or a program spells them."""
+
+import unicodedata
+
+_LONGEST = 100
+
+
+def bare(name: object) -> str:
+    """What `nivel_risco`, `nivelRisco` and "Nível risco" have in common."""
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", str(name)[:_LONGEST]).casefold()))
