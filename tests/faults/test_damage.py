@@ -227,3 +227,47 @@ def test_a_backup_does_not_bring_back_a_revoked_token(memory, database, cli):
     database.unlink()
     assert "tokens" in repaired(cli)["tables"]
     assert cli("token", "list", "--json").json == []
+
+
+@pytest.mark.parametrize("removal", ["erasure", "expiry"])
+def test_no_removal_deletes_the_backups_of_a_log_that_needs_them(
+    lived_in, project, database, tmp_path, cli, configure, clock, removal
+):
+    (other := tmp_path / "other").mkdir()
+    with Memory.open(other) as memory:
+        memory.record("s1", [Turn(role="user", text="the heron landed")])
+    sql(database, "UPDATE events SET payload = x'01ff' WHERE seq = 2")  # Of the first project.
+    configure("[sleep]\nretention_days = 30")
+    clock("2099-01-01T00:00:00Z")
+    command = ("erase", "heron", "--yes") if removal == "erasure" else ("sleep",)
+    assert "doctor --rebuild" in cli(*command, cwd=other).refusal
+    assert repaired(cli)["lost"] == []
+    assert cli(*command, cwd=other).code == 0
+    assert cli("status", "--json", cwd=other).json["turns"] == 0
+    assert cli("export").out.splitlines()[1:] == lived_in[1:]
+
+
+def test_an_erasure_leaves_an_operators_own_files_among_the_backups(lived_in, database, cli):
+    (weekly := database.with_name("backups") / "weekly").mkdir()
+    theirs = [weekly / "site.tar", weekly.with_name("accounts.sql"), weekly.with_name("notes.bak")]
+    for file in theirs:
+        file.write_text("not Soneca's")
+    assert cli("erase", "parcel", "--yes").code == 0
+    assert all(file.exists() for file in theirs)
+    assert holders_of(database.parent, b"parcel") == []
+
+
+def test_an_erasure_that_cannot_delete_a_backup_says_so_and_is_finished_later(lived_in, database, cli):
+    (stuck := database.with_name("backups") / "000009.damaged").mkdir()  # On Windows, an open file would do.
+    assert "Cannot delete the backup" in cli("erase", "parcel", "--yes").refusal
+    stuck.rmdir()
+    assert cli("status", "--json").json["turns"] == 30
+    assert holders_of(database.parent, b"parcel") == []
+
+
+def test_a_dry_run_that_would_expire_turns_keeps_the_backups(lived_in, database, cli, configure, clock):
+    before = list(database.with_name("backups").iterdir())
+    configure("[sleep]\nretention_days = 30")
+    clock("2099-01-01T00:00:00Z")
+    assert cli("sleep", "--dry-run", "--json").json["expired"] == 60
+    assert list(database.with_name("backups").iterdir()) == before

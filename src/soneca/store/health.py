@@ -46,11 +46,11 @@ def examine(database: Database) -> None:
     """Raise `Damaged` for a fault anywhere in a SQLite file. PostgreSQL looks after its own."""
     if database.path is None:
         return
-    newest = backups.of(database.path)[:1]  # Before the snapshot, which is then no older.
+    found = backups.of(database.path)  # Before the snapshot, which is then no older.
     with database.transaction(write=False) as connection:
         fault = damage.anywhere(driver_of(connection))
-        if not fault and newest and newest[0].events > backups.logged(driver_of(connection)):
-            fault = tr("it has fewer events than its backup", "tem menos eventos que o seu backup")
+        if found and not fault:
+            fault = backups.behind(driver_of(connection), found[0])
     if fault:
         raise damaged(database.name, fault)
     try:  # FTS5 compares its index with the terms only in a write, though it changes nothing.

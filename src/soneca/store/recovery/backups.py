@@ -29,6 +29,8 @@ _KEPT = 2
 _SMALL = 4 << 20  # Bytes. Such a file is copied whenever its log has grown.
 _GROWTH, _AGE = 1.1, 24 * 3600  # A larger one waits for either of these.
 _NAME = re.compile(r"(\d+)-(\w+)-(\d+)\.bak")
+#: The folder may be older than Soneca's use of it, and hold an operator's own dumps.
+_OURS = re.compile(rf"(?:{_NAME.pattern}|\d+\.damaged|draft)(?:-wal|-shm|-journal)?")
 
 _log = logging.getLogger("soneca.store")
 
@@ -75,11 +77,35 @@ def take_before_upgrade(path: Path, driver: sqlite3.Connection, revision: str) -
 
 
 def discard(connection: Connection) -> None:
-    """Delete every copy, those of damaged files too, since something in them is to be gone."""
-    if is_sqlite(connection) and (name := connection.engine.url.database):  # A dry run's store has no file.
-        with _alone(Path(name), wait=True):
-            for file in list(folder_of(Path(name)).glob("*")):
-                file.unlink()
+    """Delete every copy, those of damaged files too, since something in them is to be gone.
+
+    Raises `Damaged` instead if the log has lost events, which only those copies may still have.
+    """
+    if not (is_sqlite(connection) and (name := connection.engine.url.database)):  # A dry run's has no file.
+        return
+    path, driver = Path(name), driver_of(connection)
+    try:
+        with _alone(path, wait=True):
+            if (found := of(path)) and (fault := damage.in_the_events(driver) or behind(driver, found[0])):
+                raise damaged(path, fault)
+            for file in list(folder_of(path).glob("*")):
+                if _OURS.fullmatch(file.name):
+                    file.unlink()
+    except OSError as error:  # Windows deletes no file that is open.
+        where = f"{error.filename}: {error.strerror}"
+        raise Unavailable(
+            cause=tr(f"Cannot delete the backup {where}.", f"Não é possível apagar o backup {where}."),
+            remedy=tr(
+                "Close what has it open, or make its folder writable, and try again.",
+                "Feche o que o mantém aberto, ou torne a pasta gravável, e tente de novo.",
+            ),
+        ) from error
+
+
+def behind(driver: sqlite3.Connection, backup: Backup) -> str | None:
+    """The fault of a file that has lost its newest events, or was replaced by an older one."""
+    fault = tr("it has fewer events than its backup", "tem menos eventos que o seu backup")
+    return fault if backup.events > logged(driver) else None
 
 
 def set_aside(path: Path, header: bytes) -> Path:

@@ -17,11 +17,11 @@ def in_the_log(driver: sqlite3.Connection) -> str | None:
     """What a backup must pass. It holds for every revision of the schema."""
     if fault := _in_the_pages(driver, "quick_check"):
         return fault
-    return _in_the_events(driver)
+    return in_the_events(driver)
 
 
 def anywhere(driver: sqlite3.Connection) -> str | None:
-    checks = _in_the_schema, _in_the_events, _in_the_bodies, _in_the_keywords
+    checks = _in_the_schema, in_the_events, _in_the_bodies, _in_the_keywords
     return _in_the_pages(driver, "integrity_check") or next(filter(None, (c(driver) for c in checks)), None)
 
 
@@ -38,7 +38,7 @@ def _in_the_schema(driver: sqlite3.Connection) -> str | None:
     return tr(f"it lacks {names}", f"falta {names}") if names else None
 
 
-def _in_the_events(driver: sqlite3.Connection) -> str | None:
+def in_the_events(driver: sqlite3.Connection) -> str | None:
     ((written, held),) = driver.execute(_HEADS).fetchall()
     if written != held:
         return tr(f"the log has {held} events of {written}", f"o log tem {held} eventos de {written}")
