@@ -58,6 +58,15 @@ def test_a_damaged_fallback_loses_nothing(team, spoil):
     assert texts(team.memory) == texts(first)
 
 
+def test_the_fallback_is_read_past_the_limit_on_files_that_people_write(team, monkeypatch):
+    first = team.laptop("first")
+    team.stop()
+    first.remember("Staging is rebuilt nightly")
+    first.sync()
+    monkeypatch.setattr("soneca.host.files._LARGEST_TEXT", 100)
+    assert first.status().remotes[0].waiting == 1
+
+
 def test_an_entry_too_large_for_the_server_does_not_hold_up_the_rest(configure, request):
     configure("[server]\nlargest_body = 3000\n")
     team = request.getfixturevalue("team")

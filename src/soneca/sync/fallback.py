@@ -9,7 +9,7 @@ import msgspec
 from filelock import FileLock, Timeout
 
 from soneca.host import paths
-from soneca.host.files import private_folder, read_text, write_atomic
+from soneca.host.files import decode, private_folder, write_atomic
 from soneca.host.locale import tr
 from soneca.model.errors import Locked
 
@@ -42,7 +42,7 @@ class Fallback(Generic[_Line]):
     def read(self) -> list[_Line]:
         """A line that a crash tore, or an editor spoiled, is passed over."""
         try:
-            text = read_text(self.path)
+            text = decode(self.path.read_bytes())  # At any size, since its writes were acknowledged.
         except FileNotFoundError:
             return []
         lines = []
