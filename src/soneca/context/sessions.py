@@ -4,6 +4,7 @@ from soneca.context import episodes, summaries, window
 from soneca.context.desk import Desk
 from soneca.context.scratch import clear, keep_decisions, scratch_of
 from soneca.knowledge import learning
+from soneca.language.tokens import clip
 from soneca.model.event import Noted
 from soneca.model.item import Item, Kind, Status
 from soneca.model.layers import Summary
@@ -12,7 +13,7 @@ from soneca.store.access import Access
 from soneca.store.transaction import Tx
 
 _CHECKED = "window/"
-_TODOS_NAMED = 3
+_TODOS_NAMED, _TODO_TOKENS = 3, 100
 _SCRATCH_NAMED = 2
 
 
@@ -91,4 +92,5 @@ def _checkpoints(tx: Tx, session: str, chapters: list[Desk]) -> Item | None:
 
 
 def _undone(desk: Desk) -> list[str]:
-    return [text for text, done in desk.todos() if not done][:_TODOS_NAMED]
+    undone = [text for text, done in desk.todos() if not done]
+    return [clip(text, _TODO_TOKENS) for text in undone[:_TODOS_NAMED]]

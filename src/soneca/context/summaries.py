@@ -12,6 +12,7 @@ from soneca.model.layers import Summary
 _FILES_NAMED = 6
 _OTHERS_NAMED = 2
 _OTHER_TOKENS = 40
+_DECISION_TOKENS = 300  # Far above a real one. A line typed in a file may have any length.
 
 _SECTIONS = {
     "facts": (Kind.FACT, Kind.PATTERN, Kind.PROCEDURE, Kind.CODEINDEX),
@@ -60,7 +61,7 @@ def named_in_digest(current: Sequence[Item]) -> list[Item]:
 
 
 def _said(item: Item) -> str:
-    return (item.text if item.kind is Kind.DECISION else clip(item.text, _OTHER_TOKENS)).rstrip(".")
+    return clip(item.text, _DECISION_TOKENS if item.kind is Kind.DECISION else _OTHER_TOKENS).rstrip(".")
 
 
 def digest(
