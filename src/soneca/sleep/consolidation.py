@@ -32,7 +32,7 @@ class Reading:
     turns: int
 
 
-def read(access: Access, id: str) -> Reading | None:
+def read(access: Access, id: str, all_uses: int | None) -> Reading | None:
     """Nothing is written, so capture does not wait for it."""
     with access.read() as tx:
         session = turns.session(tx, id)
@@ -41,9 +41,8 @@ def read(access: Access, id: str) -> Reading | None:
         findings, count = learning.read_session(access, id)
         drafts = [finding for finding in findings if isinstance(finding, Draft)]
         # From when it was recorded, so that imported history is consolidated and not at once forgotten.
-        return Reading(
-            session, scoring.Scorer(tx).session(Desk.of(tx, id), session.recorded_at, drafts), findings, count
-        )
+        score = scoring.Scorer(tx, all_uses).session(Desk.of(tx, id), session.recorded_at, drafts)
+        return Reading(session, score, findings, count)
 
 
 def consolidate(access: Access, folder: Folder | None, reading: Reading) -> Scored:

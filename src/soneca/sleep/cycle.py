@@ -99,7 +99,8 @@ class _Sleep:
             reading.read_back(self._folder)
         with self._access.read() as tx:
             pending = list(ledger.pending(tx))
-        found = (consolidation.read(self._access, id) for id in self._through("hipnagogia", pending))
+            uses = surveys.total_uses(tx) if len(pending) > 1 else None
+        found = (consolidation.read(self._access, id, uses) for id in self._through("hipnagogia", pending))
         return [each for each in found if each]
 
     def _slow_waves(self, readings: list[Reading]) -> None:

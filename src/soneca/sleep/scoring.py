@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
-from functools import cached_property
 
 from soneca.context.desk import Desk
 from soneca.folder import metadata
@@ -27,14 +26,10 @@ _SKIMMED = 2000  # characters of a turn
 
 
 class Scorer:
-    """Scores at one moment."""
+    """Scores at one moment. Counting `all_uses` reads every item, so give it if it is known."""
 
-    def __init__(self, tx: Tx) -> None:
-        self._tx = tx
-
-    @cached_property
-    def _all_uses(self) -> int:
-        return surveys.total_uses(self._tx)
+    def __init__(self, tx: Tx, all_uses: int | None = None) -> None:
+        self._tx, self._all_uses = tx, all_uses
 
     def session(self, desk: Desk, since: datetime, drafts: Sequence[Draft] = ()) -> float:
         """`drafts` are what it teaches and is not yet stored."""
@@ -59,8 +54,14 @@ class Scorer:
             + _PROBLEM * (Kind.TROUBLESHOOT in kinds)
         )
         relevance = min(1.0, factors + _REFERENCE * references)
-        frequency = uses / max(uses, self._all_uses) if uses else 0
-        return round(_RECENCY * recency + _RELEVANCE * relevance + _FREQUENCY * frequency, 2)
+        return round(_RECENCY * recency + _RELEVANCE * relevance + _FREQUENCY * self._frequency(uses), 2)
+
+    def _frequency(self, uses: int) -> float:
+        if not uses:
+            return 0
+        if self._all_uses is None:
+            self._all_uses = surveys.total_uses(self._tx)
+        return uses / max(uses, self._all_uses)
 
 
 def referrers(tx: Tx, referred: Iterable[Item]) -> list[Item]:
