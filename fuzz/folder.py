@@ -2,10 +2,10 @@
 
 import harness
 
-with harness.watching("soneca.folder", "soneca.host.saving"):
+with harness.watching("soneca.folder", "soneca.host.saving", "soneca.host.files", "soneca.host.accents"):
     from soneca.folder import entries, likeness, markdown, metadata
     from soneca.folder.consolidated import line_of
-    from soneca.host import files, clock, saving
+    from soneca.host import clock, files, saving
 
 NOTE = """\
 ---

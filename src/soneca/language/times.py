@@ -37,6 +37,9 @@ _CLOCK = re.compile(
     ),
     re.VERBOSE,
 )
+#: As in a file's name, which cannot hold a colon.
+_WITHOUT_COLONS = re.compile(r"(?<=\d)[T_ ]([01]\d|2[0-3])[-.]([0-5]\d)(?:[-.]([0-5]\d))?(?=Z?$)")
+_SPAN = re.compile(r"(?<= )(\d\d?:\d\d)-((?:09|1\d|2[0-3]):\d\d)$")
 _MONTH = "|".join(MONTHS)
 _YEAR_FIRST = re.compile(r"(?<!\d)(?P<year>\d{4})([-/._])(?P<month>\d\d?)\2(?P<day>\d\d?)(?!\d)")
 _DAY_FIRST = re.compile(
@@ -44,6 +47,7 @@ _DAY_FIRST = re.compile(
     r"(?P<year>\d{4})(?!\d)"
 )
 _MONTH_FIRST = re.compile(rf"\b(?P<month>{_MONTH})\.? (?P<day>\d\d?)(?:st|nd|rd|th)?[ ,]+(?P<year>\d{{4}})\b")
+_SPREADSHEETS = re.compile(rf"(?<![\d/-])(?P<day>\d\d?)([-/])(?P<month>{_MONTH})\2(?P<year>\d\d)(?![\d/-])")
 _DOTTED = re.compile(r"(?<![\d.])(?P<day>\d\d)\.(?P<month>\d\d)\.(?P<year>\d{4})(?!\d)")
 _EITHER_ORDER = re.compile(r"(?<![\d/-])(\d\d?)(?:/(\d\d?)/(\d{4}|\d\d)|-(\d\d?)-(\d{4}))(?![\d/])")
 
@@ -94,6 +98,7 @@ def _counted(number: float) -> datetime | None:
 def _written(text: str, day_first: bool | None) -> datetime | None:
     if len(text) > _LONGEST:
         return None
+    text = _with_a_plain_clock(text)
     if not text[:9].isdecimal():
         try:
             return datetime.fromisoformat(text.upper())
@@ -112,20 +117,31 @@ def _written(text: str, day_first: bool | None) -> datetime | None:
     return datetime.combine(day, _time(clock) if clock else time.min) if day else None
 
 
+def _with_a_plain_clock(text: str) -> str:
+    """ISO 8601 would take 14.30 for a fraction, and the end of 14:30-15:30 for a zone."""
+    if ":" not in text:
+        return _WITHOUT_COLONS.sub(lambda found: " " + ":".join(filter(None, found.groups())), text)
+    return _SPAN.sub(lambda found: found[1] if found[1].zfill(5) < found[2] else found[0], text)
+
+
 def _day(text: str, day_first: bool | None) -> date | None:
     try:
-        for form in (_YEAR_FIRST, _DAY_FIRST, _MONTH_FIRST, _DOTTED):
+        for form in (_YEAR_FIRST, _DAY_FIRST, _MONTH_FIRST, _DOTTED, _SPREADSHEETS):
             if found := form.search(text):
                 month = MONTHS.get(found["month"]) or int(found["month"])
-                return date(int(found["year"]), month, int(found["day"]))
+                return date(_year(int(found["year"])), month, int(found["day"]))
         if found := _EITHER_ORDER.search(text):
             one, other, year = map(int, filter(None, found.groups()))
             day_first = next(orders_in(found[0]), True if one == other else day_first)
             if day_first is not None:
-                return date(year + 2000 * (year < 100), *((other, one) if day_first else (one, other)))
+                return date(_year(year), *((other, one) if day_first else (one, other)))
     except ValueError:  # 31 February
         pass
     return None
+
+
+def _year(written: int) -> int:
+    return written + 2000 * (written < 100)
 
 
 def _time(clock: re.Match[str]) -> time:
