@@ -349,6 +349,29 @@ def test_a_damaged_backup_is_reported(lived_in, project, cli):
     assert "old.zip" in cli("erase", "zanzibar", "--yes").refusal
 
 
+def test_no_file_of_sonecas_is_too_large_to_erase_from_and_anyone_elses_is_named(
+    lived_in, project, home, grep, monkeypatch
+):
+    (snapshot,) = (project / ".memoria/arquivo/consolidacoes").iterdir()
+    padding = "".join(f"line {n} is plain\n" for n in range(1000))
+    with zipfile.ZipFile(snapshot, "a") as archive:
+        archive.writestr("sessoes/long.md", padding)
+    (home / "soneca/serve.log").write_text(f"{padding}\nZanzibar failed\n")
+    (project / ".memoria/pasted.csv").write_text(f"{padding}\nZanzibar\n")
+    monkeypatch.setattr("soneca.erasure.files._LARGEST_FILE", len(padding))
+
+    remaining = lived_in.erase("zanzibar").remaining
+    assert [line.partition(": Larger than")[0] for line in remaining] == [".memoria/pasted.csv"]
+    assert grep("zanzibar") == ["pasted.csv"]
+    assert padding in (home / "soneca/serve.log").read_text()
+
+
+def test_the_draft_of_the_rules_that_a_killed_sleep_left_goes_too(lived_in, project, grep):
+    (project / ".CLAUDE.md.0a1b2c3d.tmp").write_text("- Never deploy ZanzibarService on Fridays")
+    assert lived_in.erase("zanzibar").complete
+    assert grep("zanzibar") == []
+
+
 def test_the_preview_changes_nothing_and_offers_the_other_language(memory, models):
     said = [
         "My divorce was final in May",

@@ -1,6 +1,7 @@
 """Going through every file that Soneca keeps for a project, and reading each again afterwards."""
 
 import os
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -9,12 +10,12 @@ from pathlib import Path
 
 from soneca.erasure.contents import Cleaner, Unreadable, without
 from soneca.erasure.orders import Traces
-from soneca.folder import instructions, rendering
-from soneca.folder.layout import CONSOLIDATED, IGNORE, PROTOCOL, Folder
+from soneca.folder import backups, instructions, rendering
+from soneca.folder.layout import BACKUPS, CONSOLIDATED, IGNORE, PROTOCOL, Folder
 from soneca.folder.markdown import ID
 from soneca.host import paths
 from soneca.host import project as projects
-from soneca.host.files import read_bounded, text_of, write_atomic
+from soneca.host.files import drafts_in, read_bounded, text_of, write_atomic
 from soneca.host.locale import tr
 from soneca.host.saving import saved_as
 from soneca.store import items, renderings
@@ -23,7 +24,8 @@ from soneca.store.access import Access
 #: The folder of a checkout, with the rights of those who write in it.
 FolderOf = Callable[[Access], Folder | None]
 
-_LARGEST_FILE = 256 << 20  # A larger one is not read, and the receipt names it.
+#: In a checkout, where anyone may have put a file. A larger one is not read, and the receipt names it.
+_LARGEST_FILE = 256 << 20
 _SETTINGS = (IGNORE, "config.toml")
 
 
@@ -49,7 +51,7 @@ class Sweep:
         """The project's part of the outbox and the fallback, and the logs that all projects share."""
         home = paths.data_dir()
         for file in home.glob(f"fallback/*{project}.*.jsonl*"):  # A sync fills it again from the store.
-            self._clean(file, home, lambda *_: None)
+            self._delete(file, home)
         logs = ("hooks/*.log*", "*.log*") if with_logs else ()
         for pattern in (f"outbox/*{project}.*", f"hooks/{project}/*", *logs):
             for file in sorted(filter(Path.is_file, home.glob(pattern))):
@@ -63,9 +65,16 @@ class Sweep:
         if is_rendered:
             rendering.render(folder)
         self.changed += [self._label(file, root) for file, stamp in before.items() if _stamp(file) != stamp]
+        snapshots = {folder.where(f"{BACKUPS}/{name}") for name in backups.listed(folder)}
         for file in list(_files_in(folder.path)):
-            self._in_the_folder(folder, file)
+            if file in snapshots and _is_too_large(file):  # The next sleep takes another.
+                self._delete(file, root)
+            else:
+                self._in_the_folder(folder, file)
         self._rename(folder.path)
+        for name in instructions.FILES:  # A sleep that was killed may have left the rules in a draft.
+            for draft in drafts_in(root, f".{name}"):
+                self._delete(draft, root)
         for file in {(root / name).resolve() for name in instructions.FILES}:
             if file.is_relative_to(root) and file.is_file():
                 self._clean(file, root, self._rules)
@@ -102,15 +111,16 @@ class Sweep:
     def _clean(
         self, file: Path, root: Path, clean: Callable[[str, bytes], bytes | None], *, private: bool = False
     ) -> None:
-        label = self._label(file, root)
+        """A `private` file is in the data folder, so Soneca wrote it, and it is read at any size."""
+        label, limit = self._label(file, root), sys.maxsize if private else _LARGEST_FILE
         try:
-            data = read_bounded(file, _LARGEST_FILE)
+            data = read_bounded(file, limit)
             left = clean(file.name, data)
             if left is None:
                 file.unlink()
             elif left != data:
                 write_atomic(file, left, private=private)
-                if clean(file.name, written := read_bounded(file, _LARGEST_FILE)) != written:
+                if clean(file.name, written := read_bounded(file, limit)) != written:
                     raise Unreadable
             self.scanned += len(left or b"")
             self.changed += [label] * (left != data)
@@ -121,6 +131,13 @@ class Sweep:
         except Unreadable:
             reason = tr("it is damaged or not text; delete it", "está danificado ou não é texto; apague-o")
             self.remaining.append(f"{label}: {reason}")
+
+    def _delete(self, file: Path, root: Path) -> None:
+        try:
+            file.unlink(missing_ok=True)
+            self.changed.append(self._label(file, root))
+        except OSError as error:
+            self.remaining.append(f"{self._label(file, root)}: {error.strerror}")
 
     def _rename(self, top: Path) -> None:
         """A person may have named a file after the topic."""
@@ -143,6 +160,13 @@ def _files_in(top: Path) -> Iterator[Path]:
         yield from (
             file for name in sorted(names) if (file := Path(folder, name)).is_file() and not file.is_symlink()
         )
+
+
+def _is_too_large(file: Path) -> bool:
+    try:
+        return file.stat().st_size > _LARGEST_FILE
+    except OSError:
+        return False
 
 
 def _stamp(file: Path) -> int | None:

@@ -140,10 +140,15 @@ def replacing(path: Path, *, private: bool = False) -> Iterator[BinaryIO]:
         draft.unlink(missing_ok=True)
 
 
+def drafts_in(folder: Path, pattern: str) -> list[Path]:
+    """The unfinished files of `replacing`. The pattern is of a dot and the file's name."""
+    return [] if folder.is_symlink() else list(folder.glob(f"{pattern}.{'[0-9a-f]' * 8}.tmp"))
+
+
 def remove_drafts(folder: Path, pattern: str) -> None:
-    """What `replacing` left because its process was killed. The pattern is of a dot and the file's name."""
+    """Those that were left because their process was killed."""
     with suppress(OSError):
-        for draft in () if folder.is_symlink() else list(folder.glob(f"{pattern}.{'[0-9a-f]' * 8}.tmp")):
+        for draft in drafts_in(folder, pattern):
             if abs(time.time() - draft.lstat().st_mtime) > _LONGEST_WRITE:
                 draft.unlink()
 
