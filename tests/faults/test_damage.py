@@ -92,6 +92,17 @@ def test_doctor_finds_damage_and_repairs_it_with_no_loss(lived_in, database, pro
         assert [item.text for item in memory.items("validated", "decision")] == ["Deploys happen on Tuesdays"]
 
 
+def test_a_damaged_vector_is_found_and_made_again(memory, models, database, cli):
+    memory.record("s1", [Turn(role="user", text=text) for text in ("The dog barked", "Taxes are due")])
+    memory.index()
+    memory.close()
+    sql(database, "UPDATE vectors SET vector = substr(vector, 3) WHERE n = 1")
+    assert "doctor --rebuild" in cli("search", "puppy").refusal
+    assert repaired(cli)["lost"] == []
+    assert cli("index", "--json").json["embedded"] == 2
+    assert "dog" in cli("search", "puppy", "--json").json[0]["text"]
+
+
 def test_with_no_backup_a_file_that_sqlite_refuses_still_gives_every_event(lived_in, database, cli):
     shutil.rmtree(database.with_name("backups"))
     spoil(database, 1, root_of(database, "spaces"), root_of(database, "events"))

@@ -10,6 +10,7 @@ from soneca.host.locale import tr
 from soneca.language.models import ModelUnavailable
 from soneca.recall.arrays import Columns, Floats, Ints, with_room
 from soneca.store import index
+from soneca.store.database import damaged
 from soneca.store.transaction import Tx
 
 MISSING = -1
@@ -88,6 +89,9 @@ class Vectors:
         return self._matrix[rows] * self._scales[rows, None]
 
     def _append(self, digests: list[int], blobs: list[bytes], expected: int) -> None:
+        if set(map(len, blobs)) != {self._matrix.shape[1] if self.count else len(blobs[0])}:
+            fault = tr("its vectors differ in size", "seus vetores diferem em tamanho")
+            raise damaged(tr("The index", "O índice"), fault)
         new = np.frombuffer(b"".join(blobs), np.int8).reshape(len(blobs), -1)
         end = self.count + len(new)
         # Room for all at once, since growing would hold two copies for a moment.

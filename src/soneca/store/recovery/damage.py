@@ -11,6 +11,9 @@ from soneca.store import events, schema
 _NOT_JSON = ("payload", "vector")
 _KEYWORD_TABLES = {"postings", "occurrences"}
 _HEADS = """SELECT coalesce(sum(head), 0), (SELECT count(*) FROM events) FROM spaces"""
+#: Each space and model whose vectors are not all of one size.
+UNEVEN_VECTORS = """SELECT space, model FROM vectors GROUP BY space, model
+    HAVING min(length(vector)) != max(length(vector))"""
 
 
 def in_the_log(driver: sqlite3.Connection) -> str | None:
@@ -21,7 +24,7 @@ def in_the_log(driver: sqlite3.Connection) -> str | None:
 
 
 def anywhere(driver: sqlite3.Connection) -> str | None:
-    checks = _in_the_schema, in_the_events, _in_the_bodies, _in_the_keywords
+    checks = _in_the_schema, in_the_events, _in_the_bodies, _in_the_keywords, _in_the_vectors
     return _in_the_pages(driver, "integrity_check") or next(filter(None, (c(driver) for c in checks)), None)
 
 
@@ -75,3 +78,8 @@ def _in_the_keywords(driver: sqlite3.Connection) -> str | None:
     if posted != passages or occurrences < terms:
         return tr("the keyword index is incomplete", "o índice de palavras está incompleto")
     return None
+
+
+def _in_the_vectors(driver: sqlite3.Connection) -> str | None:
+    fault = tr("its vectors differ in size", "seus vetores diferem em tamanho")
+    return fault if driver.execute(UNEVEN_VECTORS).fetchall() else None

@@ -14,6 +14,7 @@ from soneca.model.event import PAYLOAD_VERSION
 from soneca.model.reports import Gap
 from soneca.model.turn import Origin
 from soneca.store import schema
+from soneca.store.recovery.damage import UNEVEN_VECTORS
 from soneca.store.recovery.salvage import Fields, Salvage
 from soneca.store.schema import index, log, micros, moment, sleep, state, team
 
@@ -54,6 +55,7 @@ def merge_the_rest(new: sqlite3.Connection, damaged: Salvage, backups: Sequence[
         if table.name not in damaged.whole and table not in _NEVER_FROM_A_BACKUP:
             for backup in backups:
                 _insert(new, table, backup.rows(table))
+    new.execute(f"DELETE FROM vectors WHERE (space, model) IN ({UNEVEN_VECTORS})")  # They are made again.
     return sorted(table.name for table in tables if table.name not in damaged.whole)
 
 
