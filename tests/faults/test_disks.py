@@ -78,6 +78,8 @@ def desk(monkeypatch):
             memory.remember("Deploys happen on Tuesdays")
             memory.context("When do deploys happen?")
             memory.sleep()
+            memory.sleep()  # Only a second one reads a zip, whose codec Python imports then.
+            memory.doctor()
         yield Path(name)
 
 
@@ -109,6 +111,8 @@ def test_a_read_only_data_folder_is_read_and_refuses_writes_clearly(desk):
         ):
             with pytest.raises(Unavailable, match="writable"):
                 write()
+        (failed,) = [check for check in memory.doctor() if not check.ok]
+        assert "writable" in failed.remedy
 
 
 def test_in_a_read_only_project_sleep_says_what_it_could_not_write_and_writes_it_later(desk):

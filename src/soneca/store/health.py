@@ -1,6 +1,6 @@
 """Whether the file is sound, and whether the state agrees with the log."""
 
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 from hashlib import blake2b
 from typing import Any
@@ -12,7 +12,7 @@ from soneca.model.errors import Unavailable
 from soneca.model.reports import Check
 from soneca.store import events, schema, spaces, state
 from soneca.store.access import Access
-from soneca.store.database import Damaged, Database, damaged, driver_of, rebuild_it
+from soneca.store.database import Busy, Database, damaged, driver_of, rebuild_it
 from soneca.store.recovery import backups, damage
 from soneca.store.schema.index import passages
 from soneca.store.schema.state import COMPILED, items, notes, sessions, turns
@@ -33,7 +33,7 @@ def checks(access: Access) -> list[Check]:
         with access.read() as tx:
             reach = access.reach(tx)
             astray = sorted({name for space in reach for name in _tables_astray(tx, space)})
-    except Damaged as error:
+    except Unavailable as error:
         return [Check("database", False, error.cause, error.remedy)]
     total, names = sum(space.head for space in reach), ", ".join(astray)
     agrees = tr(f"agrees with the log's {total} events", f"confere com os {total} eventos do log")
@@ -43,7 +43,10 @@ def checks(access: Access) -> list[Check]:
 
 
 def examine(database: Database) -> None:
-    """Raise `Damaged` for a fault anywhere in a SQLite file. PostgreSQL looks after its own."""
+    """Raise `Damaged` for a fault anywhere in a SQLite file, or `Unavailable` if it takes no write.
+
+    PostgreSQL looks after its own files.
+    """
     if database.path is None:
         return
     found = backups.of(database.path)  # Before the snapshot, which is then no older.
@@ -53,12 +56,9 @@ def examine(database: Database) -> None:
             fault = backups.behind(driver_of(connection), found[0])
     if fault:
         raise damaged(database.name, fault)
-    try:  # FTS5 compares its index with the terms only in a write, though it changes nothing.
-        with database.transaction(write=True, durable=False, patient=False) as connection:
-            driver_of(connection).execute("INSERT INTO postings (postings) VALUES ('integrity-check')")
-    except Unavailable as error:
-        if isinstance(error, Damaged):
-            raise
+    # FTS5 compares its index with the terms only in a write, though it changes nothing.
+    with suppress(Busy), database.transaction(write=True, durable=False, patient=False) as connection:
+        driver_of(connection).execute("INSERT INTO postings (postings) VALUES ('integrity-check')")
 
 
 def _of_backups(database: Database) -> list[Check]:
