@@ -30,8 +30,9 @@ def files_in(path: Path) -> list[Path]:
     if path.is_file():
         return [path]
     if not path.is_dir():
+        named = f"{path!s:.300}"
         raise NotFound(
-            cause=tr(f"There is no file or folder {path}.", f"Não existe o arquivo ou a pasta {path}."),
+            cause=tr(f"There is no file or folder {named}.", f"Não existe o arquivo ou a pasta {named}."),
             remedy=tr("Check the path.", "Confira o caminho."),
         )
     files: list[Path] = []

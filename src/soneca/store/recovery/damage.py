@@ -1,6 +1,7 @@
 """What is wrong with a SQLite file, in any of its spaces. Each function gives the first fault, or None."""
 
 import sqlite3
+from contextlib import suppress
 
 from sqlalchemy import LargeBinary
 
@@ -24,6 +25,9 @@ def in_the_log(driver: sqlite3.Connection) -> str | None:
 
 
 def anywhere(driver: sqlite3.Connection) -> str | None:
+    # A recent SQLite checks the keyword index too, against what this connection last saw of it.
+    with suppress(sqlite3.DatabaseError):
+        driver.execute("SELECT 1 FROM postings LIMIT 1").fetchall()
     checks = _in_the_schema, in_the_events, _in_the_bodies, _in_the_keywords, _in_the_vectors
     return _in_the_pages(driver, "integrity_check") or next(filter(None, (c(driver) for c in checks)), None)
 
