@@ -22,6 +22,8 @@ from soneca.model.errors import Locked
 
 WORKERS = 8
 _MOST_BETWEEN_KILLS = 800  # Bytes of the journal, or about eight calls.
+# Rushes and lulls take turns: beside seven writers that never pause, a sleep would hardly ever end.
+_SPELL, _PAUSE = 10_000, 0.6  # bytes of the journal, and seconds between a worker's calls in a lull
 #: Often, and then the long writers, beside which the others must wait and not fail.
 ODDS = {
     "record": 30,
@@ -61,6 +63,8 @@ class Worker:
                     self.note("refused", deed)
                 except Exception:
                     self.note("failed", traceback.format_exc())
+                if os.fstat(self.journal).st_size // _SPELL % 2:
+                    time.sleep(_PAUSE)
         finally:
             logging.getLogger("soneca").removeHandler(handler)
 
