@@ -33,6 +33,7 @@ def scratch():
             "CLAUDECODE",
             "CLAUDE_CONFIG_DIR",
             "CODEX_HOME",
+            "PYTHONDONTWRITEBYTECODE",  # An installed package has its bytecode.
             "SONECA_NOW",
             "XDG_CONFIG_HOME",
             "XDG_DATA_HOME",
