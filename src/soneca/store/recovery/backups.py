@@ -160,12 +160,15 @@ def _take(path: Path) -> None:
         with closing(sqlite3.connect(path)) as source, closing(sqlite3.connect(draft)) as copy:
             # With all of it in the main file, a lost write-ahead log cannot put that behind the backup.
             source.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
+            copy.execute("PRAGMA synchronous=OFF")  # A draft is synced once, when it is whole.
             source.backup(copy)
             copy.execute("PRAGMA journal_mode=DELETE").fetchall()
             if fault := damage.in_the_log(copy):
                 raise damaged(path, fault)
             ((revision,),) = copy.execute("SELECT version_num FROM alembic_version").fetchall()
             events = logged(copy)
+        with draft.open("r+b") as whole:
+            os.fsync(whole.fileno())
         older = of(path)
         draft.replace(draft.with_name(f"{older[0].number + 1 if older else 1:06}-{revision}-{events}.bak"))
     finally:
