@@ -264,3 +264,9 @@ def test_the_example_assistant_remembers_each_user_apart(tmp_path):
     assert [message["role"] for message in heard[2]] == ["system", "user", "assistant", "user"]
     with Memory.open(tmp_path / "bot") as owner:
         assert owner.items() == []
+
+
+def test_the_items_of_a_summary_name_their_turns(memory):
+    memory.record("s1", [Turn(id="t7", role="user", text="We decided to use Redis for the cache.")])
+    for summary in (memory.summary("s1"), memory.summary()):
+        assert [item.sources for item in summary.decisions] == [("t7",)]

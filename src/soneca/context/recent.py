@@ -21,7 +21,7 @@ def recent(access: Access, days: int) -> Recent:
             # A builder's "t1" stands in every session, and then there is no telling which was quoted.
             if len(found := [turn for turn in turns.by_id(tx, id) if turn.id == id]) == 1:
                 texts[id] = found[0].text
-        learned = [item for item in items.where(tx, limit=_MOST) if item.recorded_at >= since]
+        learned = items.with_sources(tx, [i for i in items.where(tx, limit=_MOST) if i.recorded_at >= since])
     injected = (
         Injection(
             at=pack.at,

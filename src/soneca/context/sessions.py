@@ -71,10 +71,11 @@ def summary(access: Access, session: str | None) -> Summary:
     with access.read() as tx:
         if session is None:
             held = items.where(tx, kinds=summaries.SUMMARISED, statuses=[Status.VALIDATED], archived=False)
-            return summaries.structured([item for item in held if not item.sensitive])
+            return summaries.structured(items.with_sources(tx, [item for item in held if not item.sensitive]))
         desk = Desk.of(tx, session)
+        current = items.with_sources(tx, desk.current())
     intent = desk.intent()
-    return summaries.structured(desk.current(), intent.text if intent else "", desk.files())
+    return summaries.structured(current, intent.text if intent else "", desk.files())
 
 
 def _checkpoints(tx: Tx, session: str, chapters: list[Desk]) -> Item | None:

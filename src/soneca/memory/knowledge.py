@@ -88,9 +88,11 @@ class Knowledge(Base):
         kinds = [] if kind is None else [one_of(Kind, kind)]
         with self._may(Right.READ).read() as tx:
             if as_of is None:
-                return items.where(tx, statuses=statuses, kinds=kinds, limit=limit, offset=offset)
-            held = history.as_of(items.where(tx, kinds=kinds), arguments.just_after(as_of))
-        return [item for item in held if item.status in statuses or not statuses][offset:][:limit]
+                found = items.where(tx, statuses=statuses, kinds=kinds, limit=limit, offset=offset)
+            else:
+                held = history.as_of(items.where(tx, kinds=kinds), arguments.just_after(as_of))
+                found = [item for item in held if item.status in statuses or not statuses][offset:][:limit]
+            return items.with_sources(tx, found)
 
     def why(self, id: str) -> Why:
         """An item's evidence, its versions, and who did what to it."""

@@ -1,6 +1,6 @@
 """Items. They are written only by events, and read with their sources, conflicts and successor.
 
-The lookups for inner work (`worded_as`, `citing`, `sharing_terms`, `of_session`) leave `sources` empty.
+Only `get`, `by_ids` and `with_sources` fill in `sources`, which costs a read for each time an item was said.
 """
 
 import math
@@ -19,7 +19,7 @@ from soneca.language.terms import fold, terms
 from soneca.model.errors import NotFound
 from soneca.model.event import Cited, ItemChanged
 from soneca.model.graph import Edge
-from soneca.model.item import EPISODIC, Item, Kind, Status
+from soneca.model.item import EPISODIC, Item, Kind, Span, Status
 from soneca.model.turn import key_of
 from soneca.store import chronology, graph, turns
 from soneca.store.schema import micros
@@ -45,7 +45,7 @@ _UNDER_TERM = f"SELECT seq FROM item_terms WHERE space = ? AND term = ? ORDER BY
 
 
 def add(tx: Tx, space: int, seq: int, item: Item) -> None:
-    _save(tx, space, seq, seq, item)
+    _save(tx, space, seq, seq, item, item.spans)
     seen = item.details.get("files_seen", ())
     tx.insert(item_files, [(space, file, item.id, file in seen) for file in item.files])
     tx.insert(item_terms, [(space, term, seq) for term in set(terms(" ".join((item.text, *item.keys))))])
@@ -59,9 +59,11 @@ def amend(tx: Tx, space: int, seq: int, id: str, change: ItemChanged | Cited) ->
     if isinstance(change, Cited):
         item = _decode(body)
         item = replace(item, spans=tuple(dict.fromkeys(item.spans + change.spans)))
+        cited = change.spans
     else:
         item = msgspec.convert(msgspec.json.decode(body) | change.after, Item)
-    _save(tx, space, added_at, seq, item)
+        cited = item.spans if "spans" in change.after else ()
+    _save(tx, space, added_at, seq, item, cited)
 
 
 def space_of(tx: Tx, id: str) -> int:
@@ -78,11 +80,21 @@ def get(tx: Tx, id: str) -> Item:
     starting = _select(tx, items.c.id.between(id, id + "~"), limit=2) if id.isalnum() and len(id) >= 4 else []
     if len(starting) != 1:
         raise _missing(id)
-    return starting[0]
+    return with_sources(tx, starting)[0]
 
 
 def by_ids(tx: Tx, ids: Iterable[str]) -> dict[str, Item]:
-    return {item.id: item for item in _complete(tx, _bare(tx, ids))}
+    return {item.id: item for item in with_sources(tx, _placed(tx, _bare(tx, ids)))}
+
+
+def with_sources(tx: Tx, found: Sequence[Item]) -> list[Item]:
+    """For items that are handed to a caller."""
+    cited = turns.by_keys(tx, (span.turn for item in found for span in item.spans))
+
+    def sources(item: Item) -> tuple[str, ...]:
+        return tuple(cited[key].id for key in dict.fromkeys(s.turn for s in item.spans) if key in cited)
+
+    return [replace(item, sources=sources(item)) if item.spans else item for item in found]
 
 
 def successor(tx: Tx, item: Item) -> Item | None:
@@ -140,7 +152,7 @@ def where(
         stored = _newest(tx, conditions, rows, 0)
         fitting = [item for item in stored if _here_and_now(tx, item).status in statuses]
         if rows is None or len(stored) < rows or len(fitting) >= (end or 0):
-            return _complete(tx, fitting[offset:end])
+            return _placed(tx, fitting[offset:end])
         rows *= 4
 
 
@@ -234,7 +246,7 @@ def fingerprint(text: str) -> str:
     return key_of(" ".join(fold(text).split()).rstrip(".! "))
 
 
-def _save(tx: Tx, space: int, seq: int, changed_seq: int, item: Item) -> None:
+def _save(tx: Tx, space: int, seq: int, changed_seq: int, item: Item, cited: Iterable[Span]) -> None:
     branched, retired = bool(item.forked_at or item.replaced_on_branch), item.status is Status.DEPRECATED
     row = (
         *(
@@ -260,11 +272,11 @@ def _save(tx: Tx, space: int, seq: int, changed_seq: int, item: Item) -> None:
         msgspec.json.encode(item),
     )
     tx.insert(items, [row], replace=True)
-    tx.insert(citations, [(space, span.turn, item.id) for span in item.spans])
+    tx.insert(citations, [(space, span.turn, item.id) for span in cited])
 
 
 def _select(tx: Tx, *conditions: Any, limit: int | None = None, offset: int = 0) -> list[Item]:
-    return _complete(tx, _newest(tx, conditions, limit, offset))
+    return _placed(tx, _newest(tx, conditions, limit, offset))
 
 
 def _newest(tx: Tx, conditions: Iterable[Any], limit: int | None, offset: int) -> list[Item]:
@@ -277,21 +289,8 @@ def _bare(tx: Tx, ids: Iterable[str]) -> list[Item]:
     return [_decode(body) for _, _, body in tx.among(_BY_ID, ids)]
 
 
-def _complete(tx: Tx, stored: Sequence[Item]) -> list[Item]:
-    """Fill in what the graph and the turns say of each item."""
-    cited = turns.by_keys(tx, (span.turn for item in stored for span in item.spans))
-    return [
-        replace(
-            item, sources=tuple(cited[k].id for k in dict.fromkeys(s.turn for s in item.spans) if k in cited)
-        )
-        if item.spans
-        else item
-        for item in _placed(tx, stored)
-    ]
-
-
 def _placed(tx: Tx, stored: Sequence[Item]) -> list[Item]:
-    """With status, rivals and successor, but no `sources`: those cost a read for each time it was said."""
+    """Fill in the status that holds here and now, and what the graph says of each item."""
     successors: dict[str, str] = {}
     rivals: dict[str, list[str]] = {}
     for link in graph.around(tx, (item.id for item in stored), (Edge.SUPERSEDES, Edge.CONTRADICTS)):

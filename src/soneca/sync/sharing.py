@@ -39,7 +39,7 @@ def may_leave(item: Item) -> bool:
 def current(tx: Tx) -> list[Item]:
     """All that may leave and still holds, oldest first."""
     held = items.where(tx, statuses=set(Status) - {Status.DEPRECATED})
-    return [item for item in reversed(held) if may_leave(item)]
+    return items.with_sources(tx, [item for item in reversed(held) if may_leave(item)])
 
 
 def stored(tx: Tx, ids: Iterable[str]) -> dict[str, Item]:
