@@ -23,7 +23,8 @@ SUMMARIES = (Kind.SESSION, Kind.CHECKPOINT)  # They share the fate of their sess
 NOTED = "sleep/forgotten/"
 
 _FILE = re.compile(r"memoria_([a-z0-9]{8})\.md")
-_LARGE_LOG = 50_000  # events
+# Events in a log that deletes only once a week: what was forgotten, and what the user set to expire.
+_LARGE_LOG, _LARGE_FOR_RETENTION = 10_000, 50_000
 _LAST_DELETION, _LAST_SWEEP = "sleep/deletion", "sleep/sweep"
 
 
@@ -88,9 +89,9 @@ def delete_expired(access: Access, retention_days: int | None) -> tuple[list[str
         old = (
             expiry.sessions_recorded_by(tx, tx.now - timedelta(days=retention_days)) if retention_days else []
         )
-        # Deleting renumbers the index while writers wait, so a large memory does it once a week.
+        # Deleting renumbers the index while writers wait, and the backups have to be made again.
         waits = (
-            spaces.get(tx, tx.space).head > _LARGE_LOG
+            spaces.get(tx, tx.space).head > (_LARGE_FOR_RETENTION if old else _LARGE_LOG)
             and 0 <= tx.now.toordinal() - cursors.get(tx, _LAST_DELETION).offset < 7
         )
     if waits or not (due or old):
