@@ -1,6 +1,6 @@
 """Import, sleep, search, context, hook, memory and disk at 10,000, 100,000 and 1,000,000 turns.
 
-Each step has a process of its own, so that its peak memory is its own. Times are CPU time, but for the hooks.
+Each step has its own process, and so its own peak memory. Times are CPU time, but for the hooks.
 """
 
 import argparse

@@ -1,6 +1,6 @@
 """One model's vectors for the passages of a catalog, as int8 rows that are scanned whole.
 
-A scan of 100,000 takes about 2 ms, so an approximate index would add nothing but misses.
+A scan of 100,000 takes a few milliseconds, so an approximate index would add nothing but misses.
 """
 
 import numpy as np
