@@ -88,8 +88,8 @@ def _account_of(repair: "Repair") -> Iterator[str]:
         yield from ["  ..."] * (len(repair.lost) > _MOST_GAPS)
     if repair.may_lack_newest:
         yield tr(
-            "Whatever was stored after these events is lost, and nothing tells how much that was.",
-            "O que foi guardado depois desses eventos se perdeu, e nada indica quanto era.",
+            "The count of events could not be read, so the newest may be missing. Check your latest work.",
+            "A contagem de eventos ficou ilegível, e os mais novos podem faltar. Confira o que fez por último.",
         )
     if lost or repair.may_lack_newest:
         yield tr(
