@@ -137,7 +137,7 @@ def test_a_truncated_file_loses_only_what_was_in_its_tail_and_in_no_backup(lived
 def test_a_lost_file_is_not_taken_for_a_new_memory(lived_in, database, cli, harm):
     harm(database)
     assert "doctor --rebuild" in cli("remember", "anything").refusal
-    assert "Whatever was stored after" in cli("doctor", "--rebuild").out
+    assert "the newest may be missing" in cli("doctor", "--rebuild").out
     assert cli("status", "--json").json["turns"] == 30
 
 

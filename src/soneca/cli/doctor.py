@@ -89,7 +89,7 @@ def _account_of(repair: "Repair") -> Iterator[str]:
     if repair.may_lack_newest:
         yield tr(
             "The count of events could not be read, so the newest may be missing. Check your latest work.",
-            "A contagem de eventos ficou ilegível, e os mais novos podem faltar. Confira o que fez por último.",
+            "A contagem de eventos ficou ilegível, e os mais novos podem faltar. Confira os últimos.",
         )
     if lost or repair.may_lack_newest:
         yield tr(
