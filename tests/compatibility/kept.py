@@ -1,4 +1,4 @@
-"""What a release left on a user's disk, kept in `formats/NUMBER/`, and how it is put back on one."""
+"""What a release left on a user's disk, kept in `formats/` and `releases/`, and how it is put back."""
 
 import json
 import shutil
@@ -11,6 +11,7 @@ import msgspec
 from soneca import Memory
 
 FORMATS = Path(__file__).with_name("formats")
+RELEASES = Path(__file__).with_name("releases")
 END_USERS = ("u-1", "u-2")
 #: Stands for the project's folder in a kept database.
 NOWHERE = "/nonexistent/shop"

@@ -6,7 +6,7 @@ import zipfile
 from typing import get_args
 
 import pytest
-from compatibility.kept import END_USERS, FORMATS, contents, put_back, put_back_files, recorded
+from compatibility.kept import END_USERS, FORMATS, RELEASES, contents, put_back, put_back_files, recorded
 from starlette.testclient import TestClient
 from support import git
 
@@ -18,7 +18,7 @@ from soneca.server.app import create_app
 KEPT = sorted((folder for folder in FORMATS.iterdir() if folder.is_dir()), key=lambda each: int(each.name))
 
 
-@pytest.fixture(params=KEPT, ids=lambda folder: f"format-{folder.name}")
+@pytest.fixture(params=[*KEPT, *sorted(RELEASES.glob("*/"))], ids=lambda folder: folder.name)
 def kept(request, clock):
     clock(recorded(request.param)["now"])
     return request.param

@@ -1,4 +1,5 @@
 import pytest
+from compatibility.kept import RELEASES
 from compatibility.surface import current, pinned
 
 from soneca import BadInput
@@ -13,6 +14,11 @@ def surface(tmp_path_factory):
 
 def test_nothing_that_was_public_is_gone_or_changed(surface):
     assert sorted(pinned() - surface) == [], "Programs rely on these. Keep them, and add beside them."
+
+
+@pytest.mark.parametrize("release", sorted(RELEASES.glob("*/")), ids=lambda folder: folder.name)
+def test_all_that_a_release_offered_is_still_there(surface, release):
+    assert sorted(set((release / "surface.txt").read_text("utf-8").splitlines()) - surface) == []
 
 
 def test_whatever_is_public_is_pinned(surface):

@@ -1,6 +1,7 @@
-"""Writes `formats/NUMBER/` with the Soneca that is installed: `python tests/compatibility/write.py NUMBER`.
+"""Writes a store with the Soneca that is installed: `python tests/compatibility/write.py FOLDER`.
 
-Run it once for each release that changes a stored format. A folder that exists is never written again.
+FOLDER is `releases/COMMIT` for a release, and `formats/NUMBER` when a stored format changes. A folder that
+exists is never written again.
 """
 
 import json
@@ -175,10 +176,12 @@ def write(scratch, target):
     with (project / ".memoria/consolidado/DECISOES.md").open("a", encoding="utf-8") as decisions:
         decisions.write(f"- {TYPED}\n")  # Not read yet: the next version has to.
     kept.keep(home, project, target)
+    if target.parent == kept.RELEASES:
+        (target / "surface.txt").write_bytes(Path(__file__).with_name("surface.txt").read_bytes())
     (target / "export.jsonl").write_bytes(export.encode())
     (target / "recorded.json").write_bytes(json.dumps(facts, ensure_ascii=False, indent=1).encode() + b"\n")
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
-        write(Path(folder).resolve(), kept.FORMATS / sys.argv[1])
+        write(Path(folder).resolve(), Path(__file__).parent / sys.argv[1])
