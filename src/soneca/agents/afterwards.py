@@ -33,7 +33,7 @@ def wrap_up(project: Project, memory_of: Opener) -> None:
 
 
 def sleeper(project: Project, memory_of: Opener) -> str | None:
-    """Under whose name to sleep now, if at all: whoever asked for it, or the system when it is due."""
+    """Return the agent to run a sleep as: whoever asked for one, the system when one is due, or None."""
     asked = [(file, entry) for file, entry, _ in outbox.waiting(project.key) if entry.task == "sleep"]
     for file, _ in asked:
         file.unlink(missing_ok=True)

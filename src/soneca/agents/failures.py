@@ -1,4 +1,4 @@
-"""Putting a hook's failure where `doctor` finds it."""
+"""Logs a hook's failure where `doctor` finds it."""
 
 import traceback
 from pathlib import Path
@@ -10,7 +10,7 @@ from soneca.model.errors import SonecaError
 
 
 def report(key: str, client: str, error: BaseException) -> None:
-    """Outside a project nothing is created, not even this."""
+    """Log an error. Outside a project nothing is created, not even the log."""
     if key:
         hooklog.failed(key, client, cause_of(error))
 
@@ -25,7 +25,7 @@ def report_silence(key: str, client: str) -> None:
 
 
 def log_warnings(key: str, client: str) -> None:
-    """A pack that could not be recorded is only a warning. Gemini CLI would show it, on standard error."""
+    """Send warnings about packs to the hook log, since Gemini CLI would show them on standard error."""
     import logging
 
     class Handler(logging.Handler):
@@ -36,11 +36,11 @@ def log_warnings(key: str, client: str) -> None:
     logging.getLogger("soneca").addHandler(Handler())
 
 
-def project_of(call: dict[str, Any]) -> str:
-    """For a hook that failed before it knew."""
-    named = call.get("payload", {}).get("cwd")
+def project_of(request: dict[str, Any]) -> str:
+    """Return the project's key for a hook that failed before finding it, or ""."""
+    named = request.get("payload", {}).get("cwd")
     try:
-        found = project.find(Path(named if named and isinstance(named, str) else call.get("cwd", ".")))
+        found = project.find(Path(named if named and isinstance(named, str) else request.get("cwd", ".")))
     except (OSError, ValueError):
         return ""
     return found.key if found else ""

@@ -9,6 +9,7 @@ import json
 import os
 import sys
 import time
+from functools import cache
 
 from soneca.host import environment, resident
 from soneca.host.locale import language, tr
@@ -17,6 +18,10 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, NoReturn
 
+    from soneca.agents.occasion import Occasion
+    from soneca.host.project import Project
+    from soneca.memory import Memory
+
 DEADLINE = 1.6  # Seconds from here. On a busy machine, starting and ending Python take the rest of two.
 SERVER_PATIENCE = 0.6  # Then the hook gets ready to answer by itself.
 _LARGEST_PAYLOAD = 24 << 20
@@ -24,34 +29,36 @@ _VARIABLES = ("CLAUDE_CODE_ENTRYPOINT", "CLAUDE_PROJECT_DIR")
 
 
 class Hook:
-    """One run. `project` is a key, set once the hook is known to be in a project."""
+    """One run of a hook. It asks the resident process, and without one calls the same handler itself."""
+
+    keywords_only = True
 
     def __init__(self, arguments: list[str]) -> None:
         names = [word for word in arguments if not word.startswith("-")]
         self.client, self.event = [*names, "", ""][:2]
-        self.call: dict[str, Any] = {}
-        self.project = ""
+        self.request: dict[str, Any] = {}
+        self.project: Project | None = None
         self.start_resident = False
         self.is_unanswered = False  # by a resident process that seemed to be up
-        self.until = time.monotonic() + DEADLINE
-        self._speaking = _thread.allocate_lock()
-        self._has_spoken = False
+        self.deadline = time.monotonic() + DEADLINE
+        self._print_lock = _thread.allocate_lock()
+        self._has_printed = False
         self._main = _thread.get_ident()
 
     def run(self) -> "NoReturn":
         try:
-            _thread.start_new_thread(self._watch, ())
+            _thread.start_new_thread(self._enforce_deadline, ())
             self._answer()
         except BaseException as error:
             self._finish(error)
         self._finish(None)
 
-    def say(self, reply: "dict[str, Any]") -> bool:
-        """Only the first answer is printed, and only what is printed is noted as given."""
-        with self._speaking:
-            if self._has_spoken:
+    def _print(self, reply: "dict[str, Any]") -> bool:
+        """Print the reply and append its receipt, unless a reply was already printed."""
+        with self._print_lock:
+            if self._has_printed:
                 return False
-            self._has_spoken = True
+            self._has_printed = True
             sys.stdout.buffer.write(reply["output"].encode())
             sys.stdout.buffer.flush()
             if reply["receipt"]:
@@ -60,7 +67,7 @@ class Hook:
         return True
 
     def _answer(self) -> None:
-        self.call = {
+        self.request = {
             "client": self.client,
             "event": self.event,
             "payload": _payload(),
@@ -71,45 +78,82 @@ class Hook:
         running = None if environment.variable("SONECA_NOW") else resident.find()
         if running and not (running.is_outdated and resident.may_start()) and self._ask(running):
             return
-        from soneca.agents import alone
+        self._fall_back()
 
-        alone.answer(self)
+    def _fall_back(self) -> None:
+        import gc
+
+        from soneca.agents.answering import handle
+
+        gc.disable()  # It is a fifth of the imports' time, in a process that ends within two seconds.
+        if reply := handle(self.request, self):
+            self._print(reply)
+            if self.project and not (self.start_resident or self.is_unanswered):
+                self._do_post_turn_work(self.project)
+
+    def begin(self, call: "Occasion") -> None:
+        self.project, self.start_resident = call.project, resident.may_start()
+
+    def memory_for(self, call: "Occasion") -> "Memory | None":
+        from soneca.agents import failures
+        from soneca.agents.moment import Event
+        from soneca.host import outbox
+
+        project, payload = call.project, call.payload
+        if self.start_resident and payload.event is Event.START:
+            outbox.put(project.key, outbox.Entry("tend", str(project.root), payload.agent))
+        if self.start_resident and payload.event is Event.END:
+            return None  # A session's end is cut off after a second, and its work is safe in the outbox.
+        failures.log_warnings(project.key, payload.agent)
+        return _open_memory(project, payload.agent)
+
+    def _do_post_turn_work(self, project: "Project") -> None:
+        """Run what follows a turn. A sleep must not be cut off, so it gets a process or no deadline."""
+        from soneca.agents import afterwards
+
+        afterwards.wrap_up(project, _open_memory)
+        if agent := afterwards.sleeper(project, _open_memory):
+            if environment.variable("SONECA_NOW"):
+                self.deadline = float("inf")
+                afterwards.sleep(project, _open_memory, agent)
+            else:
+                resident.spawn(["sleep", "--agent", agent], str(project.root))
 
     def _ask(self, running: resident.Resident) -> bool:
-        request = None
+        pending = None
         try:
-            request = resident.Request(running, "/resident/hook", self.call, SERVER_PATIENCE)
-            reply: Any = request.answer(SERVER_PATIENCE)
+            pending = resident.Request(running, "/resident/hook", self.request, SERVER_PATIENCE)
+            reply: Any = pending.answer(SERVER_PATIENCE)
         except OSError as error:
             self.is_unanswered = not isinstance(error, ConnectionRefusedError)
-            if request and isinstance(error, TimeoutError):
-                _thread.start_new_thread(self._go_on_listening, (request,))
+            if pending and isinstance(error, TimeoutError):
+                _thread.start_new_thread(self._await_late_reply, (pending,))
             return False
-        return self.say(reply)
+        return self._print(reply)
 
-    def _go_on_listening(self, request: resident.Request) -> None:
-        """A server that is only busy may yet be quicker than the imports."""
+    def _await_late_reply(self, pending: resident.Request) -> None:
+        """Keep waiting for a busy resident process, which may yet be quicker than the fallback's imports."""
         try:
-            reply: Any = request.answer(DEADLINE)
-            if self.say(reply):
+            reply: Any = pending.answer(DEADLINE)
+            if self._print(reply):
                 self.is_unanswered = self.start_resident = False
                 self._finish(None)
         except OSError:
             return
 
-    def _watch(self) -> None:
-        while (left := self.until - time.monotonic()) > 0:
+    def _enforce_deadline(self) -> None:
+        while (left := self.deadline - time.monotonic()) > 0:
             time.sleep(min(left, DEADLINE))
         self._finish(TimeoutError(_waiting_for(sys._current_frames()[self._main])))
 
     def _finish(self, error: BaseException | None) -> "NoReturn":
-        """Whichever thread comes first ends the process. What it cuts off is in a transaction."""
-        self._speaking.acquire(timeout=0.1)
+        """Log any failure and exit, in whichever thread comes first. What is cut off is in a transaction."""
+        self._print_lock.acquire(timeout=0.1)
         try:
             if error or self.is_unanswered:
                 from soneca.agents import failures
 
-                key = self.project or failures.project_of(self.call)
+                key = self.project.key if self.project else failures.project_of(self.request)
                 if self.is_unanswered:
                     failures.report_silence(key, self.client)
                 if error:
@@ -120,8 +164,15 @@ class Hook:
             os._exit(0)
 
 
+@cache
+def _open_memory(project: "Project", agent: str) -> "Memory":
+    from soneca.memory import Memory
+
+    return Memory.open(project.root, agent)
+
+
 def _payload() -> "dict[str, Any]":
-    """Bytes, since Windows would decode a pipe as cp1252. Cursor sends one or two byte order marks."""
+    """Read the payload as bytes, as Windows would decode a pipe as cp1252. Cursor sends one or two BOMs."""
     data = b"" if sys.stdin is None or sys.stdin.isatty() else sys.stdin.buffer.read(_LARGEST_PAYLOAD)
     if len(data) == _LARGEST_PAYLOAD:
         while sys.stdin.buffer.read(1 << 20):  # A client takes a closed pipe for a failure.

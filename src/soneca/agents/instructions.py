@@ -54,7 +54,7 @@ class Block:
 
 
 def has_own_text(file: Path) -> bool:
-    """Whether people wrote in it."""
+    """Whether the file has text outside Soneca's block."""
     try:
         return bool(_BLOCK.sub("", read_text(file)).strip())
     except OSError:

@@ -19,21 +19,21 @@ _SHELL_WORD = re.compile(r"[^\s'\"`;|&<>()=]*\.\w{1,8}\b")
 @dataclass(frozen=True)
 class Occasion:
     client: Client
-    moment: Moment
+    payload: Moment
     project: projects.Project
 
     @property
     def receipts(self) -> Receipts:
-        return Receipts(self.project.key, f"{self.moment.session} {self.moment.subagent}")
+        return Receipts(self.project.key, f"{self.payload.session} {self.payload.subagent}")
 
     def files(self) -> list[str]:
         """The project's files that a tool touched. Codex reads them with shell commands."""
-        moment, root = self.moment, self.project.root
+        payload, root = self.payload, self.project.root
         found = []
-        for name in [*moment.files, *_SHELL_WORD.findall(moment.command)][:_MOST_FILES]:
+        for name in [*payload.files, *_SHELL_WORD.findall(payload.command)][:_MOST_FILES]:
             try:
-                path = Path(moment.cwd, name).resolve()
-                if name in moment.files or path.is_file():
+                path = Path(payload.cwd, name).resolve()
+                if name in payload.files or path.is_file():
                     found.append(path.relative_to(root).as_posix())
             except (OSError, ValueError):
                 continue
@@ -42,26 +42,26 @@ class Occasion:
     def asks_for_sleep(self) -> bool:
         from soneca.sleep.asking import asks_for_sleep
 
-        return bool(self.moment.prompt) and asks_for_sleep(self.moment.prompt)
+        return bool(self.payload.prompt) and asks_for_sleep(self.payload.prompt)
 
 
-def occasion_of(call: dict[str, Any]) -> Occasion | None:
-    """None outside a project, in one that was uninstalled, and for what needs no answer."""
-    client = clients.caller(call["client"], call["payload"])
-    moment = client.read(call) if client else None
-    project = _project_of(moment) if moment else None
-    if not (client and moment and project) or switch_of(project).exists():
+def occasion_of(request: dict[str, Any]) -> Occasion | None:
+    """Parse a request. None outside a project, in an uninstalled one, and for what needs no answer."""
+    client = clients.caller(request["client"], request["payload"])
+    payload = client.read(request) if client else None
+    project = _project_of(payload) if payload else None
+    if not (client and payload and project) or switch_of(project).exists():
         return None
-    return Occasion(client, moment, project)
+    return Occasion(client, payload, project)
 
 
-def _project_of(moment: Moment) -> projects.Project | None:
-    """A session that steps into a submodule or another project still belongs where it started."""
-    here = projects.find(Path(moment.cwd))
-    own = projects.find(Path(moment.started_in)) if moment.started_in not in ("", moment.cwd) else None
+def _project_of(payload: Moment) -> projects.Project | None:
+    """Find the project where the session started, even if it stepped into a submodule or another project."""
+    here = projects.find(Path(payload.cwd))
+    own = projects.find(Path(payload.started_in)) if payload.started_in not in ("", payload.cwd) else None
     return own if own and not (here and here.key == own.key) else here
 
 
 def switch_of(project: projects.Project) -> Path:
-    """While this file exists the hooks leave the project alone. They are the user's, and serve others."""
+    """Return the file that turns the user's hooks off for this project alone."""
     return hooklog.folder_of(project.key) / "off"

@@ -11,32 +11,32 @@ from soneca.host.caller import PERSON
 from soneca.language.faults import fault_lines
 
 
-def prepare(occasion: Occasion) -> bool:
+def prepare(call: Occasion) -> bool:
     """Put on disk all that must not be lost if the time runs out. Returns whether the memory is needed."""
-    moment = occasion.moment
-    hooklog.ran(occasion.project.key, moment.agent, moment.name)
-    if moment.event is Event.TOOL:
-        return bool(_notice_compaction(occasion) or fault_lines(moment.failure) or occasion.files())
-    if moment.event is Event.START:
-        if moment.source == "compact":
-            occasion.receipts.note_compaction()
-        elif moment.source != "fork":  # A fork's history holds its parent's brief.
-            occasion.receipts.note(owed=True, started=time.time())
-    elif moment.event is Event.PROMPT:
-        _notice_compaction(occasion)
-    if moment.event is not Event.START or moment.source == "compact":
-        _leave_in_outbox(occasion)
-    return moment.event is not Event.PROMPT or bool(moment.prompt)
+    payload = call.payload
+    hooklog.ran(call.project.key, payload.agent, payload.name)
+    if payload.event is Event.TOOL:
+        return bool(_notice_compaction(call) or fault_lines(payload.failure) or call.files())
+    if payload.event is Event.START:
+        if payload.source == "compact":
+            call.receipts.note_compaction()
+        elif payload.source != "fork":  # A fork's history holds its parent's brief.
+            call.receipts.note(owed=True, started=time.time())
+    elif payload.event is Event.PROMPT:
+        _notice_compaction(call)
+    if payload.event is not Event.START or payload.source == "compact":
+        _leave_in_outbox(call)
+    return payload.event is not Event.PROMPT or bool(payload.prompt)
 
 
-def _notice_compaction(occasion: Occasion) -> bool:
-    """For a client that has no event for it. It may come in the middle of a turn."""
-    if not (mark := occasion.client.compaction_mark):
+def _notice_compaction(call: Occasion) -> bool:
+    """Look for a new compaction in the transcript, for a client with no event for it. It may be mid-turn."""
+    if not (mark := call.client.compaction_mark):
         return False
-    receipts = occasion.receipts
+    receipts = call.receipts
     offset = receipts.read().offset
     try:
-        with Path(occasion.moment.transcript).open("rb") as stream:
+        with Path(call.payload.transcript).open("rb") as stream:
             stream.seek(offset)
             whole_lines = stream.read().rpartition(b"\n")[0]
     except (OSError, ValueError):
@@ -47,20 +47,20 @@ def _notice_compaction(occasion: Occasion) -> bool:
     return bool(found)
 
 
-def _leave_in_outbox(occasion: Occasion) -> None:
-    moment, key, root = occasion.moment, occasion.project.key, str(occasion.project.root)
-    entry = outbox.Entry("capture", root, moment.agent, moment.session)
-    if occasion.asks_for_sleep():
-        outbox.put(key, entry._replace(task="sleep", agent=moment.agent if moment.headless else PERSON))
+def _leave_in_outbox(call: Occasion) -> None:
+    payload, key, root = call.payload, call.project.key, str(call.project.root)
+    entry = outbox.Entry("capture", root, payload.agent, payload.session)
+    if call.asks_for_sleep():
+        outbox.put(key, entry._replace(task="sleep", agent=payload.agent if payload.headless else PERSON))
     # A session in which nothing was said has no transcript.
-    points = moment.event is Event.STOP or (
-        moment.event is not Event.PROMPT and Path(moment.transcript).is_file()
+    points = payload.event is Event.STOP or (
+        payload.event is not Event.PROMPT and Path(payload.transcript).is_file()
     )
-    if moment.handed_over:
-        outbox.put(key, entry, _redacted(moment.handed_over))
-    elif points and moment.transcript:
-        outbox.put(key, entry._replace(transcript=moment.transcript))
-    if moment.event is Event.END:
+    if payload.handed_over:
+        outbox.put(key, entry, _redacted(payload.handed_over))
+    elif points and payload.transcript:
+        outbox.put(key, entry._replace(transcript=payload.transcript))
+    if payload.event is Event.END:
         outbox.put(key, entry._replace(task="close"))
 
 

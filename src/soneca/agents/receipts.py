@@ -37,7 +37,7 @@ class Receipts:
         return given
 
     def note(self, **facts: object) -> None:
-        """Losing one costs a repeated line of context, which is better than no answer."""
+        """Append facts, ignoring errors: losing one costs only a repeated line of context."""
         with suppress(OSError), self.ready().open("a", encoding="utf-8") as stream:
             stream.write(line_of(**facts))
 

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 @click.argument("client", required=False)
 @click.argument("event", required=False)
 def hook(call: Call, client: str | None, event: str | None) -> None:
-    """Reached only with an option in front of the command's name."""
+    """Run a hook. Reached only with an option in front of the command's name."""
     from soneca.agents.hook import Hook
 
     Hook([client or "", event or ""]).run()

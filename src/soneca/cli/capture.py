@@ -131,12 +131,12 @@ def _tell_of_kept(file: Path) -> None:
 
 
 def _write(memory: "Memory", stream: BinaryIO) -> int:
-    """Always UTF-8, whatever the console's encoding. The header is not counted."""
+    """Write the export in UTF-8, whatever the console's encoding. The header is not counted."""
     return sum(bool(stream.write(f"{line}\n".encode())) for line in memory.export()) - 1
 
 
 def _spool(stack: ExitStack) -> Path:
-    """A reader looks at the start of a file twice, which a pipe does not allow."""
+    """Copy a pipe to a file, since a reader looks at the start twice."""
     from tempfile import TemporaryDirectory
 
     path = Path(stack.enter_context(TemporaryDirectory()), "stdin")

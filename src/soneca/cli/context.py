@@ -194,7 +194,7 @@ def _any_given(fields: Mapping[str, Any]) -> bool:
 
 
 def _show(pack: "Pack", if_empty: str) -> None:
-    """The notice goes to standard error, so that the output can be piped into a prompt as it is."""
+    """Print a pack. The notice goes to standard error, so that the output can be piped into a prompt."""
     if pack.text:
         output.say(pack.text)
     else:

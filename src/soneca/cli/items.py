@@ -21,7 +21,7 @@ def as_json(item: "Item") -> dict[str, Any]:
 
 
 def print_items(found: Iterable["Item"], *, headed: bool = True, short: bool = False) -> None:
-    """A session's summary runs to a paragraph, so it is always `short`. `soneca show` has it whole."""
+    """Print a table of items. A session's summary is long, so it is always `short`."""
 
     def text(item: "Item") -> str:
         is_cut = short or item.kind in ("session", "checkpoint")

@@ -41,7 +41,7 @@ def print_json(value: object) -> None:
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """The last column wraps on a terminal. In a pipe each row is one line, for grep's sake."""
+    """Print a table. The last column wraps on a terminal. In a pipe each row is one line, for grep's sake."""
     cells = [[_CONTROLS.sub("", " ".join(str(cell).split())) for cell in row] for row in rows]
     if not cells:
         return

@@ -82,7 +82,7 @@ def index(call: Call) -> None:
 
 @contextmanager
 def _each_notice_once() -> Iterator[None]:
-    """Search says a thing once for each process. Here every search is a process, so a file remembers."""
+    """Show each notice once. Every search here is a new process, so a file remembers them."""
     import logging
 
     from soneca.host.paths import data_dir

@@ -185,7 +185,7 @@ def _offer_history(call: Call, memory: "Memory", files: int) -> None:
 
 
 def _offer_model(call: Call, memory: "Memory") -> None:
-    """Nothing is downloaded here, so that `init` is quick and works offline."""
+    """Offer the model without downloading it, so that `init` is quick and works offline."""
     plan = memory.download_plan()
     output.say(f"\n{plan.description}")
     if not plan.needed:

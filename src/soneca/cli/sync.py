@@ -90,7 +90,7 @@ def sync(
 
 
 def rows_of(remote: "Remote") -> list[tuple[str, str]]:
-    """For `status` too."""
+    """Return the rows that `sync` and `status` print about syncing."""
     if remote.down_since:
         state = tr("DOWN since", "FORA DO AR desde") + f" {remote.down_since:%Y-%m-%d %H:%M}"
     elif remote.reached_at:

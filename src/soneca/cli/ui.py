@@ -31,7 +31,7 @@ def ui(call: Call) -> None:
 
 
 def _link(agent: str) -> str:
-    """Since it was asked for, the resident process starts even where none may start by itself."""
+    """Get a sign-in link, starting the resident process even where none may start by itself."""
     from soneca.host import home, resident
     from soneca.model.errors import Unavailable
 

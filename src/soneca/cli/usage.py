@@ -60,7 +60,7 @@ def refuse_extra_words(ctx: click.Context) -> None:
 
 
 def explained(error: click.UsageError) -> str:
-    """Click speaks only English, so its commonest complaints are said again."""
+    """Restate Click's commonest complaints, since it speaks only English."""
     cause = error.format_message()
     if isinstance(error, click.NoSuchOption):
         name = error.option_name

@@ -41,13 +41,13 @@ def misreading_of(head: bytes, text: str) -> str | None:
 
 
 def likeliest_misreading(text: str) -> str:
-    """For a text that is known to be garbled, though perhaps not all of it."""
+    """Guess the code page of a text that is known to be garbled, though perhaps not all of it."""
     runs = set(_NOT_ASCII.findall(text))
     return max(_CODE_PAGES, key=lambda page: sum(bool(_restored(run, page)) for run in runs))
 
 
 def repaired(text: str, misread_as: str | None) -> str:
-    """What was typed after the accident is right, and stays."""
+    """Undo the garbling, and keep what was typed correctly afterwards."""
     if misread_as is None:
         return text
     return _NOT_ASCII.sub(lambda found: _restored(found[0], misread_as) or found[0], text)

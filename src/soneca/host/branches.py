@@ -19,7 +19,7 @@ class Work(NamedTuple):
 
 
 def unmerged_work(checkout: Checkout, branch: str) -> Work | None:
-    """None for the main branch, and for one that is gone, since old history was mostly merged."""
+    """Return a branch's own work. None for the main branch, and for one that is gone: most were merged."""
     trunk = _trunk_of(checkout)
     tip = checkout.ref(f"refs/heads/{branch}")
     if trunk is None or tip is None or branch == trunk[0]:

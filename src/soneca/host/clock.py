@@ -22,7 +22,7 @@ def now() -> datetime:
 
 
 def aware(moment: datetime) -> datetime:
-    """A time with no zone is taken as local, or as UTC where the system knows no local time."""
+    """Give a naive time the local zone, or UTC where the system knows no local time."""
     try:
         return moment if moment.utcoffset() is not None else moment.astimezone()
     except (OverflowError, OSError, ValueError):  # Outside the system's calendar: on Windows, before 1970.

@@ -6,7 +6,7 @@ _NO = ("0", "false", "no", "off", "não", "nao")
 
 
 def variable(name: str) -> str:
-    """Empty if unset. Windows' `set` keeps quotes and a space before `&&`, and a CRLF file leaves a CR."""
+    """Return a variable or "", without the quotes and space that Windows' `set` keeps, or a trailing CR."""
     value = os.environ.get(name, "").strip()
     return value[1:-1].strip() if value[:1] + value[1:][-1:] in ('""', "''", "“”") else value
 

@@ -36,7 +36,7 @@ _PRIVATE_FOLDER = 0o700
 
 
 def wide_encoding(head: bytes) -> str | None:
-    """UTF-16 or UTF-32, if a file that starts so is in one of them, as PowerShell's `>` leaves it."""
+    """Detect UTF-16 or UTF-32 from the start of a file, as PowerShell's `>` writes it."""
     for mark, encoding in _MARKS:
         if head.startswith(mark):
             return encoding
@@ -57,14 +57,14 @@ def wide_encoding(head: bytes) -> str | None:
 
 
 def decode(data: bytes) -> str:
-    """UTF-16, UTF-32, or else as `decode_narrow`."""
+    """Decode UTF-16, UTF-32, or else as `decode_narrow`."""
     if encoding := wide_encoding(data):
         return data.decode(encoding, "replace")
     return decode_narrow(data.removeprefix(codecs.BOM_UTF8))
 
 
 def decode_narrow(data: bytes) -> str:
-    """UTF-8 or Windows-1252, or both, as after edits on two systems."""
+    """Decode UTF-8 or Windows-1252, or a mix of both, as after edits on two systems."""
     try:
         return data.decode()
     except UnicodeDecodeError:
@@ -92,7 +92,7 @@ def decode_parts(data: bytes) -> str:
 
 
 def text_of(data: bytes | None) -> str:
-    """With every line ending as `\\n`, and without the zeros that a crash leaves at the end."""
+    """Decode a file's bytes, normalising line ends and dropping the zeros that a crash leaves at the end."""
     return decode_parts(data or b"").rstrip("\0\x1a").replace("\r\n", "\n").replace("\r", "\n")
 
 
@@ -102,7 +102,7 @@ def read_text(path: Path) -> str:
 
 
 def read_bounded(path: Path, limit: int) -> bytes:
-    """Raises `OSError` past `limit` bytes, and for a pipe or a device, which might never end."""
+    """Read a file. Raises `OSError` past `limit` bytes, and for a pipe or a device, which might never end."""
     at_once = getattr(os, "O_NONBLOCK", 0)
     with open(path, "rb", opener=lambda name, flags: os.open(name, flags | at_once)) as stream:
         about = os.fstat(stream.fileno())
@@ -121,7 +121,7 @@ def write_atomic(path: Path, data: bytes, *, private: bool = False) -> None:
 
 @contextmanager
 def replacing(path: Path, *, private: bool = False) -> Iterator[BinaryIO]:
-    """A reader sees the old file or the new one. The file keeps its permissions unless it is `private`."""
+    """Replace a file atomically. It keeps its permissions unless it is `private`."""
     draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
     mode = _PRIVATE_FILE if private else 0o666
     try:
@@ -146,7 +146,7 @@ def drafts_in(folder: Path, pattern: str) -> list[Path]:
 
 
 def remove_drafts(folder: Path, pattern: str) -> None:
-    """Those that were left because their process was killed."""
+    """Remove the temporary files that a killed process left."""
     with suppress(OSError):
         for draft in drafts_in(folder, pattern):
             if abs(time.time() - draft.lstat().st_mtime) > _LONGEST_WRITE:

@@ -36,7 +36,7 @@ def ran(project: str, client: str, event: str) -> None:
 
 
 def last_runs(project: str, client: str) -> dict[str, float]:
-    """By event."""
+    """Return when a client's hooks last ran, by event."""
     marks = folder_of(project).glob(f"{client}.*.ran")
     return {mark.name.split(".")[-2]: mark.stat().st_mtime for mark in marks}
 
@@ -48,7 +48,7 @@ def prepare() -> None:
 
 
 def failed(project: str, client: str, cause: str) -> None:
-    """The cause must hold nobody's words: this file is not redacted, and erasure does not reach it."""
+    """Log a failure. The cause must hold nobody's words: this file is neither redacted nor erased."""
     line = json.dumps(Failure(time.time(), project, client[:40], " ".join(cause.split())[:_LONGEST_CAUSE]))
     try:
         _append(line)
@@ -61,7 +61,7 @@ def failed(project: str, client: str, cause: str) -> None:
 
 
 def failures(project: str) -> list[Failure]:
-    """Oldest first."""
+    """Return the logged failures, oldest first."""
     found = []
     with suppress(OSError):
         for line in _file().read_bytes().splitlines():

@@ -28,7 +28,7 @@ class _Member(NamedTuple):
 
 
 def loads(text: str) -> Any:
-    """Raises `ValueError` for what is not JSON, comments and trailing commas aside."""
+    """Parse JSON that may have comments and trailing commas. Raises `ValueError`."""
     return json.loads(as_strict(text))
 
 
@@ -103,7 +103,7 @@ def _find(strict: str, place: Place) -> int:
 
 
 def _members(strict: str, opening: int) -> tuple[list[_Member], int]:
-    """Those of the object or array that opens here, and where it closes."""
+    """Return the members of the object or array that opens here, and where it closes."""
     members: list[_Member] = []
     position = _skip(strict, opening + 1)
     while strict[position] not in "]}":

@@ -28,5 +28,5 @@ def language() -> str:
 
 
 def tr(english: str, portuguese: str) -> str:
-    """Both versions stand side by side in the code, so that neither can be forgotten."""
+    """Choose the user's language. Both versions stand side by side, so that neither can be forgotten."""
     return portuguese if language() == "pt" else english

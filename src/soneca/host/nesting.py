@@ -14,7 +14,7 @@ _STEPS = dict.fromkeys(b"[{", 1) | dict.fromkeys(b"]}", -1)
 
 
 def brackets_of(json: bytes) -> bytes:
-    """Those outside strings."""
+    """Return the brackets that are outside strings."""
     return _STRING.sub(b"", json).translate(None, _ALL_BUT_BRACKETS)
 
 
@@ -27,7 +27,7 @@ def too_deep() -> ValueError:
 
 
 def is_too_deep(value: object) -> bool:
-    """Level by level, since it is recursion that such a value would break."""
+    """Whether a value nests too deeply. It goes level by level, since such a value would break recursion."""
     level = [value]
     for _ in range(DEEPEST):
         level = [

@@ -24,7 +24,7 @@ class Entry(NamedTuple):
 
 
 def put(project: str, entry: Entry, handed_over: Mapping[str, Any] | None = None) -> None:
-    """`handed_over` is for a client with no transcript to point at. Redact it first."""
+    """Queue an entry. `handed_over` is for a client with no transcript to point at. Redact it first."""
     # Every entry has a name of its own, so removing one that is done never removes a newer one.
     name = f"{project}.{time.time_ns():020}{os.urandom(3).hex()}.json"
     content = json.dumps({**(handed_over or {}), "entry": entry._asdict()})

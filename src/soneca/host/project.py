@@ -110,7 +110,7 @@ def _write_key(folder: Path, key: str, *, replace: bool) -> Project:
 
 
 def _is_untracked(checkout: Checkout, path: Path) -> bool:
-    """A key that arrived in a clone would join a stranger's repository to a memory."""
+    """Whether git does not track the key: a cloned one would join a stranger's repository to a memory."""
     return not path.parent.is_symlink() and checkout.run("ls-files", "--", str(path)) == ""
 
 

@@ -37,7 +37,7 @@ class Resident:
 
     @property
     def is_outdated(self) -> bool:
-        """One that a person started is theirs to replace."""
+        """Whether it is an older build run on demand. One that a person started is theirs to replace."""
         return self.on_demand and self.build < build()
 
 
@@ -164,7 +164,7 @@ def launch(platform: str) -> tuple[list[str], dict[str, str], tuple[int, ...]]:
 
 
 def _claim_the_start() -> bool:
-    """This only spares fifty hooks from starting fifty processes. The server's lock is what leaves one."""
+    """Claim the start, so fifty hooks do not start fifty processes. The server's lock is the guarantee."""
     marker = in_data_folder(STARTING_FILE)
     try:
         if os.path.exists(marker) and not is_starting():

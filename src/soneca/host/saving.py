@@ -38,7 +38,7 @@ def newline_of(text: str) -> str:
 
 
 def has_conflict_markers(text: str) -> bool:
-    """In a code fence they are an example."""
+    """Whether the text has merge conflict markers outside code fences."""
     return bool(_CONFLICT.search(text) and _CONFLICT.search(_FENCED.sub("", text)))
 
 

@@ -36,7 +36,7 @@ _S = TypeVar("_S", bound=Section)
 
 
 class Settings:
-    """A file is read again whenever it changes, so a long-lived process follows an edit."""
+    """Reads settings, again whenever a file changes, so a long-lived process follows an edit."""
 
     def __init__(self, project_folder: Path | None = None) -> None:
         self.user_file = spelled_on_disk(data_dir() / _FILE)
@@ -105,7 +105,7 @@ def _as_spelled(name: str, table: Mapping[str, Any]) -> str:
 
 
 def _by_name(tables: dict[str, Any]) -> dict[str, Any]:
-    """`[Sleep]` and `[sleep]` are one table."""
+    """Index tables by normalised name, so that `[Sleep]` and `[sleep]` are one."""
     merged: dict[str, Any] = {}
     for name, table in tables.items():
         earlier = merged.get(_plain(name))
@@ -130,7 +130,7 @@ def _types_of(kind: type[Section]) -> dict[str, inspect.Type]:
 
 
 def _as_meant(key: str, value: object, wanted: inspect.Type) -> object:
-    """A choice in capitals, a decimal comma, "sim" for true, or one name where a list is wanted."""
+    """Accept a choice in capitals, a decimal comma, "sim" for true, or one name where a list is wanted."""
     match value, wanted:
         case _, inspect.UnionType(types=(first, *_)):
             return _as_meant(key, value, first)

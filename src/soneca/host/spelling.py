@@ -6,5 +6,5 @@ _LONGEST = 100
 
 
 def bare(name: object) -> str:
-    """What `nivel_risco`, `nivelRisco` and "Nível risco" have in common."""
+    """Normalise a key, so that `nivel_risco`, `nivelRisco` and "Nível risco" are equal."""
     return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", str(name)[:_LONGEST]).casefold()))

@@ -28,7 +28,7 @@ _ROUND_THOUSANDS = re.compile(r"[1-9]\d{0,2}\.000")
 
 
 def loads(text: str) -> dict[str, Any]:
-    """Raises `ValueError`, with a reason fit to show."""
+    """Parse TOML, repairing plain mistakes. Raises `ValueError`, with a reason fit to show."""
     if has_conflict_markers(text):
         raise ValueError(tr("it has merge-conflict markers", "há marcas de conflito de merge"))
     text = mended(text)
@@ -45,7 +45,7 @@ def loads(text: str) -> dict[str, Any]:
 
 
 def mended(text: str) -> str:
-    """With Windows paths, curly quotes, unquoted words, odd spaces and a code fence put right."""
+    """Repair Windows paths, curly quotes, unquoted words, odd spaces and a code fence."""
     return _SLIPS.sub(_mend, text)
 
 

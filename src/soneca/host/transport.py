@@ -28,7 +28,7 @@ _ERRORS = {
 
 
 class Transport:
-    """Threads may share it. It tries again for `patience` seconds, and waits `seconds` for an answer."""
+    """A thread-safe HTTP caller. It retries for `patience` seconds, and waits `seconds` for an answer."""
 
     def __init__(
         self,
@@ -58,7 +58,7 @@ class Transport:
         self._client.close()
 
     def post(self, path: str, body: bytes = b"{}", *, repeatable: bool = False) -> bytes:
-        """What is not `repeatable` is sent again only when the server has not done it."""
+        """Send a POST. What is not `repeatable` is sent again only when the server has not done it."""
         return self._answer(path, body, repeatable, stream=False).content
 
     def lines(self, path: str) -> Iterator[str]:

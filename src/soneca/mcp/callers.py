@@ -40,7 +40,7 @@ MemoryFor = Callable[[Caller], AbstractContextManager["Memory"]]
 
 
 def agent_named(client: str) -> str:
-    """Never the person or the system, whatever a client calls itself: a tool writes a model's claims."""
+    """Map a client's name to an agent. Never the person or the system: a tool writes a model's claims."""
     name = re.sub(r"[^a-z0-9]+", "-", client.lower())[:_LONGEST_NAME].strip("-")
     known = next((agent for start, agent in _CLIENTS.items() if name.startswith(start)), name)
     return UNNAMED if known in ("", PERSON, SYSTEM) else known

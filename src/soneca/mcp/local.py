@@ -22,7 +22,7 @@ _POLL_SECONDS = 0.1
 
 
 class Local:
-    """Nothing is opened before the first call, so it starts sooner and is harmless outside a project."""
+    """Opens memories at the first call, so the server starts sooner and is harmless outside a project."""
 
     def __init__(self, folder: Path, agent: str | None) -> None:
         self._folder = folder
@@ -42,7 +42,7 @@ class Local:
         yield self._open[found.key, agent]
 
     def search_for(self, caller: Caller, asked: dict[str, Any]) -> list[Hit]:
-        """The resident process searches, so that each open client does not load a model of its own."""
+        """Search through the resident process, so that each open client does not load a model of its own."""
         import msgspec
 
         root = project.require(self._folder).root

@@ -18,7 +18,7 @@ _INSTRUCTIONS = (
 
 
 def build(memory_for: MemoryFor, search_for: SearchFor | None = None, **options: Any) -> MCPServer:
-    """`options` go to the SDK's server, such as `token_verifier` and `auth` for HTTP."""
+    """Build the server. `options` go to the SDK's, such as `token_verifier` and `auth` for HTTP."""
     tools = Tools(memory_for, search_for)
     reading = ToolAnnotations(read_only_hint=True)
     # Nothing is ever deleted through a tool, and every change can be undone.
@@ -41,7 +41,7 @@ def build(memory_for: MemoryFor, search_for: SearchFor | None = None, **options:
 
 
 def _tool(method: Any, annotations: ToolAnnotations) -> Tool:
-    """Without the titles that repeat the names, or an output schema, which sends each result twice."""
+    """Build a tool, without titles that repeat names or an output schema, which sends each result twice."""
     description = " ".join(method.__doc__.split())
     tool = Tool.from_function(
         method, description=description, annotations=annotations, structured_output=False

@@ -135,7 +135,7 @@ def _caller(ctx: Context) -> Caller:
 
 @contextmanager
 def _as_tool_error() -> Iterator[None]:
-    """The SDK hides the message of any other exception from the model."""
+    """Raise Soneca's errors as `ToolError`, since the SDK hides any other message from the model."""
     try:
         yield
     except SonecaError as error:
@@ -143,7 +143,7 @@ def _as_tool_error() -> Iterator[None]:
 
 
 def _linked(found: dict[str, Any], caller: Caller) -> dict[str, Any]:
-    """ChatGPT's deep research wants an address to cite. To any other client it is only tokens."""
+    """Add a URL for ChatGPT's deep research to cite. To any other client it is only tokens."""
     return found | {"url": f"soneca:{found['id']}"} if caller.agent == "chatgpt" else found
 
 

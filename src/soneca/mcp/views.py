@@ -22,7 +22,7 @@ def as_json(**fields: Any) -> str:
 
 
 def of_hit(hit: Hit) -> dict[str, Any]:
-    """A turn goes by its key, since its id may be "t1" in every session."""
+    """Describe a hit. A turn goes by its key, since its id may be "t1" in every session."""
     return _filled(
         id=hit.id if hit.kind else hit.key,
         title=_title(hit),
@@ -67,7 +67,7 @@ def of_why(why: Why, text: str) -> dict[str, Any]:
 
 
 def of_turn(hit: Hit, length: int) -> dict[str, Any]:
-    """`length` is what was asked for, so a passage of that length may have more after it."""
+    """Describe a turn. `length` is what was asked for, so a passage of that length may have more after it."""
     return _filled(
         id=hit.key,
         title=f"{hit.author}, {day(hit.at)}",
@@ -91,7 +91,7 @@ def of_sleep(report: SleepReport) -> str:
 
 
 def _title(hit: Hit) -> str:
-    """What follows a turn's passage says that it is stale, and is never cut."""
+    """Shorten a hit's text, but never the note after a turn's passage that says it is stale."""
     if hit.kind:
         is_whole = hit.replaced_by or hit.text.endswith("]")
         return hit.text if is_whole else on_one_line(hit.text, 2 * _LONGEST_TITLE)

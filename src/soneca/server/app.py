@@ -29,7 +29,7 @@ _GRACE = 2.0  # Seconds for background work to end. What is cut off is claimed a
 
 
 def create_app(residence: Residence | None, hosts: Sequence[str] = ()) -> FastAPI:
-    """With no residence, it has nothing of this machine's owner: only routes that take a token."""
+    """Build the application. Without a resident process's state, it has only the routes that take a token."""
     settings = Settings().section(ServerSettings)
     app = FastAPI(title="Soneca", docs_url=None, redoc_url=None, openapi_url=None, lifespan=_lifespan)
     app.state.residence = residence

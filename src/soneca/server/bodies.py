@@ -17,7 +17,7 @@ _HALF_A_PAIR = re.compile(rb"\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w|(\\ud[89a-f]\w\w)"
 
 
 def json_in(body: bytes, largest: int) -> bytes:
-    """In UTF-8, whatever its declared type: `curl -d` calls it a form, and PowerShell may send cp1252."""
+    """Check a body and return it in UTF-8, whatever its declared type: curl says form, PowerShell cp1252."""
     clean = decode(body).encode()
     if clean.count(b"[") + clean.count(b"{") > DEEPEST:
         _check_the_shape(clean, largest // BYTES_FOR_A_CONTAINER)

@@ -36,24 +36,24 @@ class Chores:
         self._thread.start()
 
     def stop(self, seconds: float) -> bool:
-        """Whether it ended in time."""
+        """Stop the thread. Returns whether it ended in time."""
         self._stopping.set()
         self._thread.join(seconds)
         return not self._thread.is_alive()
 
     def do_one(self) -> bool:
-        """False if nothing was due."""
+        """Do one chore. False if none was due."""
         database = self._service.database
         with database.transaction(write=False) as connection:
             due = chores.first_due(connection, clock.now())
         if due is None:
             return False
-        if claimed := self._put_off(due, _CLAIM):
+        if claimed := self._postpone(due, _CLAIM):
             access = hosting.for_system(database, claimed.space, claimed.personal)
             is_done = access is None or self._tend(access)
             with database.transaction(write=True, durable=False, space=None) as connection:
                 if not (is_done and chores.finish(connection, claimed)):
-                    self._put_off(claimed, _AGAIN if is_done else timedelta(0))
+                    self._postpone(claimed, _AGAIN if is_done else timedelta(0))
         return True
 
     def tidy(self) -> None:
@@ -86,12 +86,12 @@ class Chores:
             except Exception as error:
                 fault(error)
 
-    def _put_off(self, chore: Chore, by: timedelta) -> Chore | None:
+    def _postpone(self, chore: Chore, by: timedelta) -> Chore | None:
         with self._service.database.transaction(write=True, durable=False, space=None) as connection:
             return chores.put_off(connection, chore, clock.now() + by)
 
     def _tend(self, access: Access) -> bool:
-        """Whether all is done."""
+        """Sleep if that is due, and embed one batch. Returns whether all is done."""
         from soneca.recall import indexing
 
         memory = Memory(access)

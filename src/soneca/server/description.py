@@ -52,12 +52,14 @@ def openapi(request: Request) -> Response:
 
 @cache
 def description() -> dict[str, Any]:
-    routes = _routes()
-    kinds = [Refusal, plain.Health, *(kind for route in routes for kind in (route.body, *route.results))]
+    described = _routes()
+    kinds = [Refusal, plain.Health, *(kind for route in described for kind in (route.body, *route.results))]
     made, components = msgspec.json.schema_components(kinds, ref_template="#/components/schemas/{name}")
     schemas = dict(zip(kinds, made, strict=True))
     refusals = {status: {"$ref": f"#/components/responses/{status}"} for status in _REFUSALS}
-    paths: dict[str, Any] = {route.path: {"post": _operation(route, schemas, refusals)} for route in routes}
+    paths: dict[str, Any] = {
+        route.path: {"post": _operation(route, schemas, refusals)} for route in described
+    }
     paths[offers.PREFIX + "export"]["post"]["responses"]["200"]["content"] = {JSON_LINES: {}}
     healthy = {"description": "The store answers.", **_content(schemas[plain.Health])}
     health = {"operationId": "health", "security": [], "responses": {"200": healthy, **refusals}}
@@ -82,7 +84,7 @@ def description() -> dict[str, Any]:
 
 
 def _routes() -> list[_Route]:
-    routes = [
+    described = [
         _Route("/search", "The best matches for a query.", Right.READ, plain.Search, [plain.Results]),
         _Route("/add-episode", "Keep an agent's claim.", Right.PROPOSE, plain.Episode, [plain.Kept]),
         _Route(
@@ -93,8 +95,10 @@ def _routes() -> list[_Route]:
     ]
     for name, offer in sorted(offers.OFFERED.items()):
         text, signature = inspect.getdoc(offers.method_of(name)) or "", offers.signature_of(name)
-        routes.append(_Route(offers.PREFIX + name, text, offer.right, signature.arguments, signature.results))
-    return routes
+        described.append(
+            _Route(offers.PREFIX + name, text, offer.right, signature.arguments, signature.results)
+        )
+    return described
 
 
 def _operation(route: _Route, schemas: dict[Any, Any], refusals: dict[str, Any]) -> dict[str, Any]:

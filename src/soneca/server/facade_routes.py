@@ -20,15 +20,15 @@ _LINES_AT_ONCE = 500
 router = APIRouter(include_in_schema=False)
 
 
-def _perform(name: str, visit: Visit, body: bytes) -> Response:
+def _perform(name: str, authed: Visit, body: bytes) -> Response:
     offer = offers.OFFERED[name]
-    with visit.doing(name, offer.right, offer.deed) as memory:
+    with authed.audited(name, offer.right, offer.deed) as memory:
         area = memory.reflections if "/" in name else memory
         signature = offers.signature_of(name)
         arguments = signature.decode_call(body)
         result = signature.call(area, arguments)
-        visit.touched(results.named_in(arguments))
-        visit.touched(results.ids_in(result))
+        authed.note_ids(results.named_in(arguments))
+        authed.note_ids(results.ids_in(result))
     return as_json(results.confined(result))
 
 
@@ -45,7 +45,7 @@ for _name in offers.OFFERED:
 
 @router.post(offers.PREFIX + "export")
 def export(request: Request) -> Response:
-    with visit_of(request).doing("export", Right.WRITE, Deed.READ) as memory:
+    with visit_of(request).audited("export", Right.WRITE, Deed.READ) as memory:
         lines = memory.export()
     return StreamingResponse(_in_pages(lines), media_type=JSON_LINES)
 

@@ -60,7 +60,7 @@ class Guards:
         return None
 
     def _check_host(self, path: str, headers: Headers) -> None:
-        """A page on another site can point its own name at this address, or post a form to it."""
+        """Refuse a foreign Host or Origin: another site can point its name at this address, or post to it."""
         host, origin = headers.get("host", "").lower(), headers.get("origin", "").lower()
         name = _host_in(host)
         if name not in self._hosts and not (path == "/health" and _is_address(name)):  # as a balancer asks

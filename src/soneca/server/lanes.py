@@ -24,7 +24,7 @@ class Lanes:
 
 
 class Lane:
-    """Only for the event loop's thread."""
+    """Gives a few slots to waiting tenants in turn. Only for the event loop's thread."""
 
     def __init__(self, places: int, slice_seconds: float) -> None:
         self._free = places
@@ -36,18 +36,18 @@ class Lane:
         await self._take(tenant)
         is_held = True
 
-        def give_up() -> None:
+        def release_once() -> None:
             nonlocal is_held
             if is_held:
                 is_held = False
-                self._pass_on()
+                self._release()
 
-        timer = asyncio.get_running_loop().call_later(self._slice, give_up)
+        timer = asyncio.get_running_loop().call_later(self._slice, release_once)
         try:
             yield
         finally:
             timer.cancel()
-            give_up()
+            release_once()
 
     async def _take(self, tenant: int) -> None:
         if self._free:
@@ -59,10 +59,10 @@ class Lane:
             await called
         except asyncio.CancelledError:
             if not called.cancelled():  # It had just been given the place.
-                self._pass_on()
+                self._release()
             raise
 
-    def _pass_on(self) -> None:
+    def _release(self) -> None:
         while self._waiting:
             tenant = next(iter(self._waiting))
             theirs = self._waiting.pop(tenant)

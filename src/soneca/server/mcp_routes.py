@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 router = APIRouter(include_in_schema=False)
 
-_visit: ContextVar[Visit] = ContextVar("visit")
+_current_request: ContextVar[Visit] = ContextVar("visit")
 
 
 @router.post("/mcp")
@@ -32,23 +32,23 @@ async def by_header(request: Request) -> Response:
 
 @router.post("/mcp/{secret}")
 async def by_address(secret: str, request: Request) -> Response:
-    visit = await run_in_threadpool(admit, request, secret, in_address=True)
-    return _Exchange(visit, await request.body())
+    authed = await run_in_threadpool(admit, request, secret, in_address=True)
+    return _Exchange(authed, await request.body())
 
 
 class _Exchange(Response):
     """The SDK's answer to one message."""
 
-    def __init__(self, visit: Visit, message: bytes) -> None:
+    def __init__(self, authed: Visit, message: bytes) -> None:
         super().__init__()
-        self._visit = visit.as_agent()
+        self._authed = authed.as_agent()
         self._message = message
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         server = await run_in_threadpool(_server)  # The SDK takes a second to import.
         from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 
-        service = self._visit.service
+        service = self._authed.service
         body = await run_in_threadpool(json_in, self._message, service.settings.largest_body)
         unread = [{"type": "http.request", "body": body}]
         MutableHeaders(scope=scope).update(
@@ -58,32 +58,32 @@ class _Exchange(Response):
         async def again() -> Message:
             return unread.pop() if unread else await receive()
 
-        _visit.set(self._visit)
+        _current_request.set(self._authed)
         manager = StreamableHTTPSessionManager(server._lowlevel_server, json_response=True, stateless=True)
-        async with service.lanes.place_for(self._visit.tenant.space, is_read=True), manager.run():
+        async with service.scheduler.place_for(self._authed.tenant.space, is_read=True), manager.run():
             await manager.handle_request(scope, again, send)
 
 
 class _Audited:
     """The facade as a token may use it, each call with its line in the audit trail."""
 
-    def __init__(self, visit: Visit) -> None:
-        self._visit = visit
+    def __init__(self, authed: Visit) -> None:
+        self._authed = authed
 
     def __getattr__(self, name: str) -> Callable[..., Any]:
         offer = offers.OFFERED[name]
 
         def method(*arguments: Any, **named: Any) -> Any:
-            with self._visit.doing(f"mcp/{name}", offer.right, offer.deed) as memory:
+            with self._authed.audited(f"mcp/{name}", offer.right, offer.deed) as memory:
                 result = getattr(memory, name)(*arguments, **named)
-                self._visit.touched(results.ids_in(result))
+                self._authed.note_ids(results.ids_in(result))
             return results.confined(result)
 
         return method
 
 
 def _memory_for(_: object) -> AbstractContextManager[Memory]:
-    return nullcontext(cast("Memory", _Audited(_visit.get())))
+    return nullcontext(cast("Memory", _Audited(_current_request.get())))
 
 
 @cache

@@ -53,7 +53,7 @@ class Health(Struct, frozen=True):
 @router.get("/health")
 def health(request: Request) -> Response:
     service = service_of(request)
-    with service.discreetly(), service.database.transaction(write=False) as connection:
+    with service.hide_db_errors(), service.database.transaction(write=False) as connection:
         spaces.numbered(connection, 1)
     return as_json(Health())
 
@@ -68,17 +68,17 @@ async def add_episode(request: Request) -> Response:
     return await serve(request, Deed.WROTE, _add_episode)
 
 
-def _search(visit: Visit, body: bytes) -> Response:
-    with visit.as_agent().doing("search", Right.READ, Deed.READ) as memory:
+def _search(authed: Visit, body: bytes) -> Response:
+    with authed.as_agent().audited("search", Right.READ, Deed.READ) as memory:
         asked = decoded(body, Search)
         hits = memory.search(asked.query, asked.limit)
-        visit.touched(ids_in(hits))
+        authed.note_ids(ids_in(hits))
     return as_json(Results(hits))
 
 
-def _add_episode(visit: Visit, body: bytes) -> Response:
-    with visit.as_agent().doing("add-episode", Right.PROPOSE, Deed.WROTE) as memory:
+def _add_episode(authed: Visit, body: bytes) -> Response:
+    with authed.as_agent().audited("add-episode", Right.PROPOSE, Deed.WROTE) as memory:
         kind, text = statement_in(to_builtins(decoded(body, Episode)))
         item = memory.remember(text, kind)
-        visit.touched([item.id])
+        authed.note_ids([item.id])
     return as_json(Kept(item.id, item.kind, item.status, item.text, item.recorded_at))

@@ -1,4 +1,4 @@
-"""Errors as HTTP: a status, and JSON with the cause and the remedy."""
+"""Turns errors into HTTP: a status, and JSON with the cause and the remedy."""
 
 import logging
 import traceback
@@ -41,7 +41,7 @@ def as_json(value: object, status: int = 200, headers: Mapping[str, str] | None 
 
 
 def name_of(error: BaseException) -> str:
-    """That of its nearest kind which a client knows."""
+    """Return the name of the error's nearest class that a client knows."""
     error = error.error if isinstance(error, Refused) else error
     return next(
         (kind.__name__ for kind in type(error).__mro__ if kind.__module__ == errors.__name__), "failed"
@@ -63,7 +63,7 @@ async def handle(request: Request, error: Exception) -> Response:
 
 
 async def handle_stray(request: Request, error: Exception) -> Response:
-    """No route took the request."""
+    """Answer a request that matched no route."""
     assert isinstance(error, HTTPException)
     if allowed := (error.headers or {}).get("Allow"):
         refusal: SonecaError = BadInput(

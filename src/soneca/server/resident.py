@@ -1,4 +1,4 @@
-"""The life of the resident process: one for each data directory, gone when idle or outdated."""
+"""Starts and stops the resident process: one for each data directory, gone when idle or outdated."""
 
 import json
 import os
@@ -146,7 +146,7 @@ def _answers(running: Resident, path: str = "/resident/ping") -> bool:
 
 
 def _end(running: Resident, lock: FileLock) -> None:
-    """The pid can be trusted: whoever holds the lock removes an older address before anything else."""
+    """Stop it, or else kill it. The pid is safe: whoever takes the lock first removes an older address."""
     if not _acquired(lock, 2 * _PATIENCE if _answers(running, "/resident/stop") else 0):
         current = resident.find()
         if current and current.token == running.token:

@@ -33,7 +33,7 @@ class _Server(uvicorn.Server):
         self._residence.worker.start()
 
     async def on_tick(self, counter: int) -> bool:
-        due = self._residence.stopping or (counter % 10 == 0 and self._residence.has_served_its_time())
+        due = self._residence.stopping or (counter % 10 == 0 and self._residence.should_exit())
         return due or await super().on_tick(counter)
 
 

@@ -28,7 +28,7 @@ class Residence:
         self._database: int | None = None
 
     def memory(self, project: Project, agent: str, user: str | None = None) -> Memory:
-        """It stays open, and with it what search has loaded. Do not close it."""
+        """Return a cached memory, which keeps what search has loaded. Do not close it."""
         key = project.key, project.root, agent, user
         if key not in self._open:
             with self._opening:
@@ -38,7 +38,7 @@ class Residence:
                         self._database = self._database or paths.database_path().stat().st_ino
         return self._open[key]
 
-    def has_served_its_time(self) -> bool:
+    def should_exit(self) -> bool:
         """Whether one that started on demand is idle, was upgraded, or had its files taken away."""
         if self._idle_seconds is None:
             return False

@@ -42,7 +42,7 @@ class Worker:
     def start(self) -> None:
         self._thread.start()
 
-    def tend(self, project: Project, after: float = _QUIET) -> None:
+    def schedule(self, project: Project, after: float = _QUIET) -> None:
         """Soon, empty a project's outbox, embed what is new, and let it sleep if that is due."""
         with self._changed:
             due = time.monotonic() + after
@@ -50,7 +50,7 @@ class Worker:
             self._changed.notify()
 
     def stop(self, seconds: float) -> bool:
-        """Whether it ended in time."""
+        """Stop the thread. Returns whether it ended in time."""
         with self._changed:
             self._stopping = True
             self._changed.notify()
@@ -61,7 +61,7 @@ class Worker:
     def _run(self) -> None:
         for root in {entry.root for _, entry, _ in outbox.waiting()}:
             if left := projects.find(Path(root)):
-                self.tend(left, 0)
+                self.schedule(left, 0)
         # Before the priority falls, since threads that the model starts inherit it and also serve hooks.
         _load_the_embedder()
         self.is_warm = True
@@ -87,9 +87,9 @@ class Worker:
             if report.notice:
                 self._embed_from = time.monotonic() + _RETRY
             elif report.embedded and report.pending:
-                self.tend(project, 0)
+                self.schedule(project, 0)
         if memory.sync_if_due():
-            self.tend(project, _SYNC_AGAIN)
+            self.schedule(project, _SYNC_AGAIN)
 
     def _next(self) -> Project | None:
         with self._changed:
@@ -116,7 +116,7 @@ def _load_the_embedder() -> None:
 
 
 def _lower_priority() -> None:
-    """Of this thread alone: a hook's answer must not wait behind the developer's build."""
+    """Lower this thread's priority alone: a hook's answer must not wait behind the developer's build."""
     if sys.platform == "win32":
         import ctypes
 

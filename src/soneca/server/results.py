@@ -19,7 +19,7 @@ _OUR_ID = re.compile("[a-z2-7]{8}|[0-9a-f]{20}")
 
 
 def ids_in(value: object) -> Iterator[str]:
-    """Of the items, turns and receipts in a result."""
+    """Yield the ids of the items, turns and receipts in a result."""
     match value:
         case Item() | Handoff() | Reflection() | Receipt() | Change():
             yield value.id
@@ -39,13 +39,13 @@ def ids_in(value: object) -> Iterator[str]:
 
 
 def named_in(arguments: Mapping[str, object]) -> list[str]:
-    """What a call changed or erased is not always in its result. A turn's own id may be anyone's words."""
+    """Return the ids in a call's arguments, which its result may lack. A turn's own id may be any text."""
     given = (str(arguments.get(name)).lower() for name in ("id", "supersedes"))
     return list(filter(_OUR_ID.fullmatch, given))
 
 
 def confined(value: object) -> object:
-    """Without the server's paths, or any count that other tenants' words could change."""
+    """Remove the server's paths, and any count that other tenants' words could change."""
     match value:
         case Overview():
             return replace(value, root="", database="server")

@@ -28,7 +28,7 @@ class Service:
     def __init__(self, settings: ServerSettings) -> None:
         self.settings = settings
         self.rates = Rates(settings)
-        self.lanes = Lanes()
+        self.scheduler = Lanes()
         self._database: Database | None = None
         self._opening = threading.Lock()
         self._remembered = lru_cache(_MOST_REMEMBERED)(hosting.for_token)
@@ -43,7 +43,7 @@ class Service:
         return self._database
 
     def access_for(self, tenant: Tenant, token: Token, user: str | None) -> Access:
-        """A space keeps its number, so it is looked up once. Only an end user's can be taken away."""
+        """Return a token's access. It is cached unless it is an end user's, whose space can be taken away."""
         if user:
             return hosting.for_token(self.database, tenant, token, user)
         return self._remembered(self.database, tenant, token, None)
@@ -60,8 +60,8 @@ class Service:
             self._database = None
 
     @contextmanager
-    def discreetly(self) -> Iterator[None]:
-        """Where the database is, and how it failed, is for the log and not for a caller."""
+    def hide_db_errors(self) -> Iterator[None]:
+        """Log where the database is and how it failed, and tell the caller neither."""
         try:
             yield
         except Unavailable as error:
@@ -75,7 +75,7 @@ class Service:
                 remedy=tr("Try again shortly.", "Tente de novo em instantes."),
             ) from error
 
-    def account(self, tenant: int, access: Access, entry: Audited) -> None:
+    def write_audit(self, tenant: int, access: Access, entry: Audited) -> None:
         """Add to the audit trail before answering, and after a write ask for the background work.
 
         SQLite has one writer, and a read does not wait for a long import: its line is written after it.

@@ -29,10 +29,10 @@ async def pull(request: Request) -> Response:
     return await serve(request, Deed.READ, _pull)
 
 
-def _push(visit: Visit, body: bytes) -> Response:
-    """Each entry has a verdict of its own, so that one which is refused does not hold up the rest."""
-    access, powers = visit.access, _powers_of(visit)
-    with visit.doing("sync/push", Right.READ, Deed.WROTE):
+def _push(authed: Visit, body: bytes) -> Response:
+    """Apply a push. Each entry has its own verdict, so that a refused one does not hold up the rest."""
+    access, powers = authed.access, _powers_of(authed)
+    with authed.audited("sync/push", Right.READ, Deed.WROTE):
         asked = decoded(body, Push)
         pushed = serving.take(access, asked, powers, partial(erase_as, access))
         deeds: dict[Deed, list[str]] = {}
@@ -40,25 +40,25 @@ def _push(visit: Visit, body: bytes) -> Response:
             if outcome.verdict not in (Verdict.REFUSED, Verdict.ERASED):
                 id = entry.item.id if isinstance(entry, Change) else entry.id
                 deeds.setdefault(_deed_of(entry, powers), []).append(id)
-        visit.touched(deeds.pop(Deed.WROTE, ()))
+        authed.note_ids(deeds.pop(Deed.WROTE, ()))
     for deed, ids in deeds.items():
-        with visit.doing("sync/push", Right.READ, deed):
-            visit.touched(ids)
+        with authed.audited("sync/push", Right.READ, deed):
+            authed.note_ids(ids)
     return as_json(pushed)
 
 
-def _pull(visit: Visit, body: bytes) -> Response:
-    with visit.doing("sync/pull", Right.READ, Deed.READ):
-        page = paging.page(visit.access, decoded(body, Pull))
-        visit.touched(item.id for item in page.items)
+def _pull(authed: Visit, body: bytes) -> Response:
+    with authed.audited("sync/pull", Right.READ, Deed.READ):
+        page = paging.page(authed.access, decoded(body, Pull))
+        authed.note_ids(item.id for item in page.items)
     return as_json(page)
 
 
-def _powers_of(visit: Visit) -> Powers:
-    right, name = right_of(visit.access), visit.token.name
+def _powers_of(authed: Visit) -> Powers:
+    right, name = right_of(authed.access), authed.token.name
     return Powers(
         # To propose is not to vouch.
-        authority=visit.access.authority if right >= Right.WRITE else Authority.AGENT,
+        authority=authed.access.authority if right >= Right.WRITE else Authority.AGENT,
         propose=right >= Right.PROPOSE,
         write=right >= Right.WRITE,
         erase=right >= Right.ADMINISTER,

@@ -40,11 +40,11 @@ class Visit:
     ids: list[str] = field(default_factory=list)
 
     @contextmanager
-    def doing(self, call: str, right: Right, deed: Deed) -> Iterator[Memory]:
-        """The caller's memory, if their role allows. It is not to be closed."""
+    def audited(self, call: str, right: Right, deed: Deed) -> Iterator[Memory]:
+        """Yield the caller's memory if their role allows, and audit the call. Do not close the memory."""
         outcome = "ok"
         try:
-            with self.service.discreetly():
+            with self.service.hide_db_errors():
                 require(self.access, right)
                 yield Memory(self.access)
         except Exception as error:
@@ -52,18 +52,18 @@ class Visit:
             raise
         finally:
             if outcome != Unavailable.__name__:  # Nothing was done, and there is nowhere to write.
-                self._account(call, deed, outcome)
+                self._write_audit(call, deed, outcome)
 
-    def touched(self, ids: Iterable[str]) -> None:
-        """For the audit trail, inside `doing`: ids of items and keys of turns."""
+    def note_ids(self, ids: Iterable[str]) -> None:
+        """Add ids of items and keys of turns to the audit entry. Call it inside `audited`."""
         self.ids.extend(ids)
 
     def as_agent(self) -> "Visit":
-        """What a model sends is a claim, whoever's token it was given."""
+        """Return this request with an agent's authority: what a model sends is a claim, with any token."""
         agent = UNNAMED if self.token.name == PERSON else self.token.name
         return replace(self, access=replace(self.access, agent=agent, origin=Origin.AGENT, reflective=False))
 
-    def _account(self, call: str, deed: Deed, outcome: str) -> None:
+    def _write_audit(self, call: str, deed: Deed, outcome: str) -> None:
         entry = Audited(
             at=clock.now(),
             token=self.token.id,
@@ -75,16 +75,16 @@ class Visit:
             outcome=outcome,
         )
         self.ids.clear()
-        with self.service.discreetly():
-            self.service.account(self.tenant.space, self.access, entry)
+        with self.service.hide_db_errors():
+            self.service.write_audit(self.tenant.space, self.access, entry)
 
 
 async def serve(request: Request, deed: Deed, work: Callable[[Visit, bytes], Response]) -> Response:
     """Do the work for the request's token and JSON, when its tenant's turn comes."""
-    visit = await run_in_threadpool(visit_of, request)  # First, so that no stranger's body is read.
-    service, body = visit.service, await request.body()
-    async with service.lanes.place_for(visit.tenant.space, is_read=deed is Deed.READ):
-        return await run_in_threadpool(lambda: work(visit, json_in(body, service.settings.largest_body)))
+    authed = await run_in_threadpool(visit_of, request)  # First, so that no stranger's body is read.
+    service, body = authed.service, await request.body()
+    async with service.scheduler.place_for(authed.tenant.space, is_read=deed is Deed.READ):
+        return await run_in_threadpool(lambda: work(authed, json_in(body, service.settings.largest_body)))
 
 
 def visit_of(request: Request) -> Visit:
@@ -100,7 +100,7 @@ def admit(
     An address ends up in logs and histories, so a token that may stand in one is good for nothing else.
     """
     service, found = service_of(request), None
-    with service.discreetly():
+    with service.hide_db_errors():
         if tokens.is_well_formed(secret):
             with service.database.transaction(write=False) as connection:
                 found = tokens.find(connection, secret)

@@ -7,14 +7,15 @@ from soneca.agents.clients.base import Client
 from soneca.agents.clients.claude_code import ClaudeCode
 from soneca.agents.clients.codex import Codex
 from soneca.agents.clients.copilot import Copilot
-from soneca.agents.clients.cursor import Cursor
+from soneca.agents.clients.cursor import CursorClient
 from soneca.agents.clients.gemini_cli import GeminiCli
 from soneca.agents.clients.opencode import OpenCode
 from soneca.host.locale import tr
 from soneca.model.errors import BadInput
 
 CLIENTS: dict[str, Client] = {
-    client.name: client for client in (ClaudeCode(), Codex(), GeminiCli(), OpenCode(), Cursor(), Copilot())
+    client.name: client
+    for client in (ClaudeCode(), Codex(), GeminiCli(), OpenCode(), CursorClient(), Copilot())
 }
 
 
@@ -27,14 +28,14 @@ def named(name: str) -> Client:
     )
 
 
-def caller(name: str, payload: Mapping[str, Any]) -> Client | None:
-    """Cursor and Copilot also run Claude Code's hooks. None if their own hook answers the same event."""
+def caller(name: str, raw: Mapping[str, Any]) -> Client | None:
+    """Identify the client, as Cursor and Copilot also run Claude Code's hooks. None if their own run."""
     client = named(name)
     if client.name != ClaudeCode.name:
         return client
-    if "cursor_version" in payload:
-        other = CLIENTS[Cursor.name]
-    elif "timestamp" in payload:
+    if "cursor_version" in raw:
+        other = CLIENTS[CursorClient.name]
+    elif "timestamp" in raw:
         other = CLIENTS[Copilot.name]
     else:
         return client

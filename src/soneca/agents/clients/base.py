@@ -53,7 +53,7 @@ class Client(ABC):
 
     @abstractmethod
     def edits(self, program: Program) -> list[Edit]:
-        """Hooks and MCP. All are in the user's own files, so no teammate is ever bothered by them."""
+        """Return the edits for hooks and MCP. All are in the user's own files, so they affect no teammate."""
 
     def is_installed(self) -> bool:
         return self.home.is_dir() or any(map(shutil.which, self.programs))
@@ -65,7 +65,7 @@ class Client(ABC):
             return False
 
     def instruction_files(self, root: Path) -> list[Path]:
-        """Those that its model is given."""
+        """Return the instruction files that the client gives its model."""
         return [root / "AGENTS.md"]
 
     def block(self, root: Path) -> instructions.Block:
@@ -77,60 +77,60 @@ class Client(ABC):
         return instructions.Block(root / "AGENTS.md", pointer + instructions.GUARDIAN)
 
     def left_to_do(self) -> str:
-        """What only the person can do."""
+        """Return the setup step that only the person can take, if any."""
         return ""
 
     def obstacle(self) -> tuple[str, str] | None:
         """Why its hooks cannot run although they are set up, and the remedy."""
         return None
 
-    def read(self, call: Payload) -> Moment | None:
-        """None for an event that Soneca has no use for."""
-        payload = call["payload"]
-        name = first(payload, "hook_event_name", "hookEventName") or call["event"]
+    def read(self, request: Payload) -> Moment | None:
+        """Parse a request's payload. None for an event that Soneca has no use for."""
+        raw = request["payload"]
+        name = first(raw, "hook_event_name", "hookEventName") or request["event"]
         if not name:
             raise _lacks("hook_event_name")
         if name not in self.events:
             return None
-        session = first(payload, "session_id", "sessionId", "conversation_id").strip()[:_LONGEST_SESSION]
+        session = first(raw, "session_id", "sessionId", "conversation_id").strip()[:_LONGEST_SESSION]
         if not session:
             raise _lacks("session_id")
-        moment = Moment(
+        payload = Moment(
             agent=self.name,
             event=self.events[name],
             name=name,
             session=session,
-            cwd=str(Path(call["cwd"], first(payload, "cwd"))),
-            source=first(payload, "source") if self.events[name] is Event.START else "",
-            subagent=first(payload, "agent_id"),
-            prompt=first(payload, "prompt") if self.events[name] is Event.PROMPT else "",
-            transcript=first(payload, "transcript_path"),
+            cwd=str(Path(request["cwd"], first(raw, "cwd"))),
+            source=first(raw, "source") if self.events[name] is Event.START else "",
+            subagent=first(raw, "agent_id"),
+            prompt=first(raw, "prompt") if self.events[name] is Event.PROMPT else "",
+            transcript=first(raw, "transcript_path"),
         )
-        if moment.transcript:
-            moment = replace(moment, transcript=str(Path(moment.cwd, moment.transcript)))
-        if moment.event is Event.TOOL:
-            given = table_of(payload.get("tool_input"))
-            tool = call_of("", session, clock.now(), first(payload, "tool_name").lower(), given, "")
+        if payload.transcript:
+            payload = replace(payload, transcript=str(Path(payload.cwd, payload.transcript)))
+        if payload.event is Event.TOOL:
+            given = table_of(raw.get("tool_input"))
+            tool = call_of("", session, clock.now(), first(raw, "tool_name").lower(), given, "")
             command = tool.command if "command" in given else ""
-            moment = replace(moment, command=command, files=tool.changed + tool.read)
-        moment = self.refine(moment, call)
-        return replace(moment, prompt=_ends_of(moment.prompt.strip()))
+            payload = replace(payload, command=command, files=tool.changed + tool.read)
+        payload = self.refine(payload, request)
+        return replace(payload, prompt=_ends_of(payload.prompt.strip()))
 
-    def refine(self, moment: Moment, call: Payload) -> Moment:
+    def refine(self, payload: Moment, request: Payload) -> Moment:
         """Add what is particular to the client."""
-        return moment
+        return payload
 
-    def write(self, moment: Moment, context: str, notice: str) -> str:
-        """ASCII, so that it reads the same in any code page."""
+    def write(self, payload: Moment, context: str, notice: str) -> str:
+        """Format the hook's output, in ASCII so that it reads the same in any code page."""
         answer: dict[str, object] = {"systemMessage": notice} if notice else {}
         if context:
-            answer["hookSpecificOutput"] = {"hookEventName": moment.name, "additionalContext": context}
+            answer["hookSpecificOutput"] = {"hookEventName": payload.name, "additionalContext": context}
         return json.dumps(answer) if answer else ""
 
 
-def first(payload: Payload, *names: str) -> str:
-    """With no NUL and no half of a character, which neither a path nor the store can hold."""
-    found = next((text for name in names if (text := text_of(payload.get(name)))), "")
+def first(raw: Payload, *names: str) -> str:
+    """Return the first non-empty field, without NULs or lone surrogates, which no path or store can hold."""
+    found = next((text for name in names if (text := text_of(raw.get(name)))), "")
     return found.encode(errors="replace").decode().replace("\0", " ")
 
 

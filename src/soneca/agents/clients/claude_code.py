@@ -78,14 +78,14 @@ class ClaudeCode(Client):
             )
         return None
 
-    def refine(self, moment: Moment, call: Payload) -> Moment:
-        payload = call["payload"]
+    def refine(self, payload: Moment, request: Payload) -> Moment:
+        raw = request["payload"]
         # The prompt hook also fires for a subagent's report.
-        is_report = moment.prompt.lstrip().startswith("<task-notification>")
+        is_report = payload.prompt.lstrip().startswith("<task-notification>")
         return replace(
-            moment,
-            prompt="" if is_report else moment.prompt,
-            started_in=call["variables"].get("CLAUDE_PROJECT_DIR", ""),
-            headless=call["variables"].get("CLAUDE_CODE_ENTRYPOINT", "").startswith("sdk"),
-            failure="" if payload.get("is_interrupt") else first(payload, "error"),
+            payload,
+            prompt="" if is_report else payload.prompt,
+            started_in=request["variables"].get("CLAUDE_PROJECT_DIR", ""),
+            headless=request["variables"].get("CLAUDE_CODE_ENTRYPOINT", "").startswith("sdk"),
+            failure="" if raw.get("is_interrupt") else first(raw, "error"),
         )

@@ -54,14 +54,14 @@ class Codex(Client):
         ]
 
     def instruction_files(self, root: Path) -> list[Path]:
-        return [self._in_force(root), self._in_force(self.home)]
+        return [self._effective_file(root), self._effective_file(self.home)]
 
     def block(self, root: Path) -> instructions.Block:
-        file = self._in_force(root)
+        file = self._effective_file(root)
         return super().block(root) if file.name == "AGENTS.md" else instructions.Block(file)
 
     @staticmethod
-    def _in_force(folder: Path) -> Path:
+    def _effective_file(folder: Path) -> Path:
         override = folder / "AGENTS.override.md"
         return override if override.is_file() else folder / "AGENTS.md"
 
@@ -76,7 +76,7 @@ class Codex(Client):
         )
 
     def _awaits_consent(self) -> bool:
-        """Consent is kept by file, event and position."""
+        """Whether a hook still needs the person's consent, which Codex keeps by file, event and position."""
         try:
             settings = tomllib.loads(read_text(self.home / "config.toml"))
         except (OSError, ValueError):
@@ -94,11 +94,11 @@ class Codex(Client):
             key.endswith(endings) and table_of(state).get("trusted_hash") for key, state in states.items()
         )
 
-    def refine(self, moment: Moment, call: Payload) -> Moment:
-        is_command = first(call["payload"], "tool_name") == "Bash"
-        may_fail = is_command and not _SHOWS_FILES.match(moment.command)
+    def refine(self, payload: Moment, request: Payload) -> Moment:
+        is_command = first(request["payload"], "tool_name") == "Bash"
+        may_fail = is_command and not _SHOWS_FILES.match(payload.command)
         return replace(
-            moment,
-            command=moment.command if is_command else "",
-            failure=first(call["payload"], "tool_response") if may_fail else "",
+            payload,
+            command=payload.command if is_command else "",
+            failure=first(request["payload"], "tool_response") if may_fail else "",
         )

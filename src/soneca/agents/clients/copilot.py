@@ -56,13 +56,13 @@ class Copilot(Client):
     def instruction_files(self, root: Path) -> list[Path]:
         return [root / "AGENTS.md", root / ".github/copilot-instructions.md"]
 
-    def refine(self, moment: Moment, call: Payload) -> Moment:
-        return replace(moment, transcript="")
+    def refine(self, payload: Moment, request: Payload) -> Moment:
+        return replace(payload, transcript="")
 
-    def write(self, moment: Moment, context: str, notice: str) -> str:
-        """The terminal reads the first key and the editor the second."""
-        specific = {"hookEventName": moment.name, "additionalContext": context}
-        more = {} if moment.name in _IN_THE_TERMINAL else {"hookSpecificOutput": specific}
+    def write(self, payload: Moment, context: str, notice: str) -> str:
+        """Format the output with two keys: the terminal reads the first and the editor the second."""
+        specific = {"hookEventName": payload.name, "additionalContext": context}
+        more = {} if payload.name in _IN_THE_TERMINAL else {"hookSpecificOutput": specific}
         return json.dumps({"additionalContext": context, **more}) if context else ""
 
 

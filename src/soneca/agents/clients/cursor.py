@@ -12,7 +12,7 @@ from soneca.agents.setup.edits import Edit, Hooks, JsonServer
 from soneca.agents.setup.program import Program
 
 
-class Cursor(Client):
+class CursorClient(Client):
     name = "cursor"
     title = "Cursor"
     programs = ("cursor", "cursor-agent")
@@ -38,17 +38,17 @@ class Cursor(Client):
             JsonServer(self.home / "mcp.json", "mcpServers", server_entry(program, *IN_THE_WORKSPACE)),
         ]
 
-    def refine(self, moment: Moment, call: Payload) -> Moment:
-        payload = call["payload"]
-        roots = payload.get("workspace_roots")
+    def refine(self, payload: Moment, request: Payload) -> Moment:
+        raw = request["payload"]
+        roots = raw.get("workspace_roots")
         # A user's hook runs in ~/.cursor, and on Windows a root reads /c:/Users/...
         named = first({"root": roots[0]}, "root") if isinstance(roots, list) and roots else ""
-        root = re.sub("^/(?=[A-Za-z]:)", "", named) or moment.cwd
-        reply = first(payload, "text") if moment.event is Event.STOP else ""
+        root = re.sub("^/(?=[A-Za-z]:)", "", named) or payload.cwd
+        reply = first(raw, "text") if payload.event is Event.STOP else ""
         return replace(
-            moment, cwd=root, transcript="", handed_over=said(("user", moment.prompt), ("assistant", reply))
+            payload, cwd=root, transcript="", handed_over=said(("user", payload.prompt), ("assistant", reply))
         )
 
-    def write(self, moment: Moment, context: str, notice: str) -> str:
-        goes_on = {"continue": True} if moment.event is Event.PROMPT else {}
+    def write(self, payload: Moment, context: str, notice: str) -> str:
+        goes_on = {"continue": True} if payload.event is Event.PROMPT else {}
         return json.dumps({**goes_on, "additional_context": context}) if context else ""

@@ -81,27 +81,27 @@ class GeminiCli(Client):
             )
         return None
 
-    def refine(self, moment: Moment, call: Payload) -> Moment:
-        payload = call["payload"]
+    def refine(self, payload: Moment, request: Payload) -> Moment:
+        raw = request["payload"]
         # With -p, and only then, the session's start is put in front of the prompt.
-        asked = first(payload, "prompt")
+        asked = first(raw, "prompt")
         prompt = _INJECTED.sub("", asked).strip()
-        if moment.event is Event.STOP and not moment.transcript:
+        if payload.event is Event.STOP and not payload.transcript:
             return replace(
-                moment, handed_over=said(("user", prompt), ("assistant", first(payload, "prompt_response")))
+                payload, handed_over=said(("user", prompt), ("assistant", first(raw, "prompt_response")))
             )
-        output = first(table_of(payload.get("tool_response")), "llmContent")
+        output = first(table_of(raw.get("tool_response")), "llmContent")
         return replace(
-            moment,
-            prompt=moment.prompt and prompt,
+            payload,
+            prompt=payload.prompt and prompt,
             headless=asked.startswith("<hook_context>"),
-            failure=output if moment.command and _FAILED.search(output) else "",
+            failure=output if payload.command and _FAILED.search(output) else "",
         )
 
-    def write(self, moment: Moment, context: str, notice: str) -> str:
+    def write(self, payload: Moment, context: str, notice: str) -> str:
         # `gemini -p` is told from a person by where the start's context lands, so an empty one is a space.
-        blank = " " if moment.event is Event.START else ""
-        return super().write(moment, context or blank, notice)
+        blank = " " if payload.event is Event.START else ""
+        return super().write(payload, context or blank, notice)
 
     def _file_names(self, root: Path) -> list[str]:
         chosen = setting(root / ".gemini/settings.json", "context", "fileName") or setting(

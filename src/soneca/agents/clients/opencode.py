@@ -40,15 +40,15 @@ class OpenCode(Client):
         own = root / "AGENTS.md"
         return [own if own.is_file() else root / "CLAUDE.md", self.home / "AGENTS.md"]
 
-    def refine(self, moment: Moment, call: Payload) -> Moment:
-        payload = call["payload"]
-        messages = tables_of(payload.get("messages"))
+    def refine(self, payload: Moment, request: Payload) -> Moment:
+        raw = request["payload"]
+        messages = tables_of(raw.get("messages"))
         return replace(
-            moment,
-            headless=payload.get("headless") is True,
-            failure=first(payload, "error"),
-            handed_over={"info": table_of(payload.get("info")), "messages": messages} if messages else {},
+            payload,
+            headless=raw.get("headless") is True,
+            failure=first(raw, "error"),
+            handed_over={"info": table_of(raw.get("info")), "messages": messages} if messages else {},
         )
 
-    def write(self, moment: Moment, context: str, notice: str) -> str:
+    def write(self, payload: Moment, context: str, notice: str) -> str:
         return json.dumps({"context": context, "notice": notice}) if context or notice else ""

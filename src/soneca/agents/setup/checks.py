@@ -53,7 +53,7 @@ def checks(project: Project) -> list[Check]:
 
 
 def second_memory(drives: Path) -> Iterator[Check]:
-    """Under WSL, agents that run in Windows have a memory of their own, and neither knows the other's."""
+    """Warn under WSL that agents running in Windows have a separate memory."""
     if not os.environ.get("WSL_DISTRO_NAME"):
         return
     for other in drives.glob("?/Users/*/AppData/Local/soneca/soneca.db"):
@@ -112,7 +112,7 @@ def _runs(client: Client, runs: dict[str, float]) -> Check:
 
 
 def _failures(project: Project) -> Iterator[Check]:
-    """One that a later run of the same client's hooks has outlived is shown, but is no longer a fault."""
+    """Report recent hook failures. One followed by a later run of that client's hooks is not a fault."""
     latest = {(f.client, f.cause): f for f in hooklog.failures(project.key) if time.time() - f.at < _RECENT}
     for failure in sorted(latest.values())[-_SHOWN_FAILURES:]:
         client = failure.client if failure.client in clients.CLIENTS else "*"

@@ -41,7 +41,7 @@ class Connection:
 
 
 def connect(project: Project, names: Sequence[str] = ()) -> list[Connection]:
-    """The clients named, or else all that are installed."""
+    """Connect the clients named, or else all that are installed."""
     chosen = [clients.named(name) for name in names] or [
         c for c in clients.CLIENTS.values() if c.is_installed()
     ]
@@ -115,7 +115,7 @@ def _write_block(ledger: Ledger, project: Project, block: Block) -> bool:
 
 
 def _is_inside(project: Project, file: Path) -> bool:
-    """A link that came with a clone must not lead Soneca to write in any other kind of file."""
+    """Whether the file is safe to write: a cloned link must not lead Soneca to any other kind of file."""
     target = file.resolve()
     return target.is_relative_to(project.root) and target.suffix.lower() == ".md"
 

@@ -14,7 +14,7 @@ _PLAIN = re.compile(r"[A-Za-z0-9_./:~+-]+")
 
 @dataclass(frozen=True)
 class Program:
-    """An absolute path, since an editor's PATH is not a terminal's. It goes only in the user's own files."""
+    """Soneca's absolute path, since an editor's PATH is not a terminal's. Only for the user's own files."""
 
     words: tuple[str, ...]
     windows: bool = sys.platform == "win32"
@@ -33,14 +33,14 @@ class Program:
         return [*self.words, *arguments]
 
     def unquoted(self, *arguments: str) -> str | None:
-        """The only form that means the same in bash, PowerShell and cmd, if the path allows it."""
+        """Return the unquoted command, the only form that bash, PowerShell and cmd share, if possible."""
         first, *rest = self.argv(*arguments)
         spellings = (first, _short(first)) if self.windows else (first,)
         forward = (path.replace("\\", "/") if self.windows else path for path in spellings)
         return next((" ".join([path, *rest]) for path in forward if _PLAIN.fullmatch(path)), None)
 
     def line(self, *arguments: str) -> str:
-        """For `sh`, or on Windows for PowerShell, where a quoted path with no `&` is only a string."""
+        """Return the command line for `sh`, or on Windows for PowerShell, where a quoted path needs `&`."""
         if plain := self.unquoted(*arguments):
             return plain
         if not self.windows:
@@ -50,7 +50,7 @@ class Program:
 
 
 def _short(path: str) -> str:
-    """With its folders' 8.3 names, which have no spaces or accents. Some volumes have none."""
+    """Return it with its folders' 8.3 names, which have no spaces or accents. Some volumes have none."""
     if sys.platform == "win32":
         import ctypes
 

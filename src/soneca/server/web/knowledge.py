@@ -121,7 +121,7 @@ def graph(memory: Memory, asked: Asked) -> View:
 
 
 def _held_on(memory: Memory, hit: Hit, day: date | None) -> bool:
-    """A search that ends on a day also finds what had been retired by then."""
+    """Whether a hit was current on a day, since a search up to it also finds what was retired by then."""
     ended = memory.get(hit.id).valid_until if day and hit.status is Status.DEPRECATED else None
     return not (day and ended and clock.local(ended).date() <= day)
 

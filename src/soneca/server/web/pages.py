@@ -79,7 +79,7 @@ class Pages(APIRouter):
         super().__init__(prefix=ROOT + "/{seat}", include_in_schema=False)
 
     def page(self, method: str, path: str, call: str) -> Callable[[Handler], Handler]:
-        """`call` is the facade's method whose right the view takes, and that the audit trail names."""
+        """Register a view. `call` is the facade's method whose right it takes, and that the audit names."""
 
         def register(handler: Handler) -> Handler:
             async def route(request: Request) -> Response:
@@ -107,7 +107,7 @@ def fields_in(encoded: bytes) -> Asked:
 
 
 def require_own_page(request: Request, asked: Asked | None = None) -> None:
-    """Another site may link to a view. It may not embed one, nor send a form."""
+    """Refuse a forged form or an embedded view. Another site may only link to a view."""
     elsewhere = request.headers.get("sec-fetch-site") in ("cross-site", "same-site")
     is_link = request.method == "GET" and request.headers.get("sec-fetch-dest") == "document"
     forged = asked is not None and not same(asked.text("form_key"), form_key(request.cookies.get(COOKIE, "")))
@@ -132,15 +132,15 @@ def signed_out() -> Refused:
 def _answer(request: Request, body: bytes, handler: Handler, call: str) -> Response:
     seat, frame = request.path_params["seat"], dict[str, Any]()
     try:
-        with _memory_of(request, call) as (memory, touched):
+        with _memory_of(request, call) as (memory, note_ids):
             is_form = request.method == "POST"
             given = fields_in(body if is_form else request.scope["query_string"])
             asked = Asked({**given.fields, **{name: [value] for name, value in request.path_params.items()}})
             require_own_page(request, asked if is_form else None)
             frame = _frame(request, memory, given)
             outcome = handler(memory, asked)
-            touched(results.ids_in(list(outcome.values.values())))
-            touched(results.named_in({"id": asked.text("id")}))
+            note_ids(results.ids_in(list(outcome.values.values())))
+            note_ids(results.named_in({"id": asked.text("id")}))
         if isinstance(outcome, Go):
             return rendering.redirect(frame["url"](outcome.path, **outcome.query))
         values = {name: results.confined(v) if seat == TEAM else v for name, v in outcome.values.items()}
@@ -156,9 +156,9 @@ def _answer(request: Request, body: bytes, handler: Handler, call: str) -> Respo
 def _memory_of(request: Request, call: str) -> Iterator[tuple[Memory, Callable[[Iterable[str]], object]]]:
     name, cookie = request.path_params["seat"], request.cookies.get(COOKIE, "")
     if name == TEAM:
-        visit, offer = admit(request, cookie), OFFERED[call]
-        with visit.doing(f"ui/{call}", offer.right, offer.deed) as memory:
-            yield memory, visit.touched
+        authed, offer = admit(request, cookie), OFFERED[call]
+        with authed.audited(f"ui/{call}", offer.right, offer.deed) as memory:
+            yield memory, authed.note_ids
     elif seat := seats_of(request).find(name, cookie):
         yield seat.memory, lambda ids: None
     else:

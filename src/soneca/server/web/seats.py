@@ -21,7 +21,7 @@ def _secret() -> str:
 
 @dataclass
 class Seat:
-    """Browsers send a cookie to every port of a host, so each seat's is confined to a random path."""
+    """A browser's session. Cookies go to every port of a host, so its own is confined to a random path."""
 
     memory: Memory
     ends: datetime
@@ -36,7 +36,7 @@ class Seats:
         self._lock = threading.Lock()
 
     def invite(self, memory: Memory) -> str:
-        """The path of a new link."""
+        """Create a link that works once, and return its path."""
         now = clock.now()
         seat = Seat(memory, now + LINK_LASTS)
         with self._lock:

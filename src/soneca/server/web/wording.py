@@ -1,4 +1,4 @@
-"""The page's words for the model's values, and its numbers and dates, in both languages."""
+"""Formats the model's values, numbers and dates for the page, in both languages."""
 
 import re
 import tomllib
@@ -27,12 +27,12 @@ def _word(table: str, key: object, default: str = "") -> str:
 
 
 def name(value: object) -> str:
-    """Of a kind, status, scope, role, effect, block or intent. Any other name stays as it is."""
+    """Return the label of a kind, status, scope, role, effect, block or intent, or else the name itself."""
     return _word("names", value, str(value))
 
 
 def notice(key: str) -> str:
-    """An address carries only the key, so no link can put words of its own on the page."""
+    """Return the message for a key. An address carries only the key, so no link can put words on the page."""
     return _word("notices", key)
 
 
@@ -41,7 +41,7 @@ def depth_name(depth: int) -> str:
 
 
 def signals(found: Mapping[str, float]) -> list[str]:
-    """The strongest of those that mean something to a reader."""
+    """Describe the strongest signals that mean something to a reader."""
     strongest = sorted((key for key in found if found[key] >= 0.5), key=lambda key: -found[key])
     return list(dict.fromkeys(filter(None, (_word("signals", key) for key in strongest))))[:_MOST_SIGNALS]
 
@@ -61,7 +61,7 @@ def step(what: str) -> str:
 
 
 def reason(given: str) -> str:
-    """A sleep's reason may open with a kind, and end with an authority."""
+    """Translate a sleep's reason, which may open with a kind and end with an authority."""
     return _VALUES.sub(lambda found: name(found[0]), given)
 
 
@@ -84,7 +84,7 @@ def hour(when: datetime) -> str:
 
 
 def file_name(path: str) -> str:
-    """Of a long path, the end, which tells it from others."""
+    """Shorten a long path to its end, which tells it from others."""
     while len(path) > _LONGEST_PATH and "/" in path.removeprefix("…/").rstrip("/"):
         path = "…/" + path.removeprefix("…/").partition("/")[2]
     return path
