@@ -87,7 +87,7 @@ class _Listing:
 
 
 def _refuse_a_long_directory(stream: IO[bytes]) -> None:
-    """Before `ZipFile` loads it whole. An archive of over 65,535 files has their number in this record."""
+    """Refuse too many members before `ZipFile` lists them. ZIP64 stores their number here."""
     stream.seek(max(0, stream.seek(0, os.SEEK_END) - _ZIP_TAIL))
     _, found, record = stream.read().rpartition(_ZIP64_END)
     if found and int.from_bytes(record[28:36], "little") > limits.MEMBERS:

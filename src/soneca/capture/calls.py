@@ -31,7 +31,7 @@ def call_of(
     read: Sequence[str] = (),
     changed: Sequence[str] = (),
 ) -> ToolCall:
-    """`read` and `changed` are for a client that has worked the files out itself."""
+    """Summarise a tool call. `read` and `changed` are for a client that lists the files itself."""
     asked = _as_typed(next((given[name] for name in _ASKING if given.get(name)), ""))
     named = [path for name in _PATHS if (path := text_of(given.get(name)))]
     patch = text_of(given.get("patchText") or given.get("input")) or asked

@@ -107,7 +107,7 @@ def _created(node: Record) -> float:
 
 
 def _instructions(content: Record, metadata: Record) -> str:
-    """As they were written. In `content` they are fenced, after a preface of the product's own."""
+    """Return the custom instructions. In `content` they are fenced, after the product's preface."""
     written = table_of(metadata.get("user_context_message_data"))
     texts = [text_of(written.get(name)) for name in _CUSTOM_INSTRUCTIONS]
     if not any(texts):
@@ -136,7 +136,7 @@ def _claude(conversation: Record) -> Iterator[_Said]:
 
 
 def _path_to(last: str, nodes: dict[str, Record], parent: str) -> list[str]:
-    """From the root to a node. The other branches were edited or regenerated away."""
+    """Return the ids from the root to a node. The other branches were edited or regenerated away."""
     path: dict[str, None] = {}
     while last in nodes and last not in path:
         path[last] = None

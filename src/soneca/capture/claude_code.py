@@ -54,7 +54,7 @@ _ANSWER = re.compile(r'"([^"]+)"="([^"]*)"')
 
 
 def recognises(source: Source) -> bool:
-    """A session that has just begun holds only bookkeeping."""
+    """Whether this is a Claude Code transcript. One that has just begun holds only bookkeeping."""
     return any(
         ("uuid" in record and "message" in record)
         if record.get("type") in ("user", "assistant")
@@ -152,7 +152,7 @@ class _Record:
         return self._message(Role.USER, Form.SPEECH, text)
 
     def _through_a_tool(self, output: str) -> Message | None:
-        """A person also speaks by refusing a call, approving a plan or answering a form."""
+        """Return what a person said by refusing a call, approving a plan or answering a form."""
         if output.startswith(_REFUSAL_START) and _REFUSAL_WORDS in output:
             return self._message(Role.USER, Form.SPEECH, output.partition(_REFUSAL_WORDS)[2].strip())
         if not output.startswith("User has ") or not self._is_from_a_dialog():
@@ -165,7 +165,7 @@ class _Record:
         return None
 
     def _is_from_a_dialog(self) -> bool:
-        """A page or a command can print the same words, but the client describes its result otherwise."""
+        """Whether the result is a dialog's. A page or a command can print the same words."""
         result = self.record.get("toolUseResult")
         return result is None or not {"plan", "answers"}.isdisjoint(table_of(result))
 
@@ -203,7 +203,7 @@ class _Record:
 
 
 def _as_prompt(record: Record) -> Record:
-    """A prompt typed during a turn is filed as an attachment."""
+    """Turn an attachment into a user record if it is a prompt that was typed during a turn."""
     attachment = table_of(record.get("attachment"))
     if attachment.get("type") != "queued_command" or attachment.get("commandMode", "prompt") != "prompt":
         return record

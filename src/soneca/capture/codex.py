@@ -89,7 +89,7 @@ class _Rollout:
                 summary = _SUMMARY_PREFACE.sub("", text_of(payload.get("message")))
                 yield self._message("", Role.SYSTEM, summary, Form.SUMMARY)
             case "response_item", _ if not self.has_tool_events or payload.get("name") == "update_plan":
-                yield self._tool_as_the_model_saw_it(payload)
+                yield self._tool_from_response_item(payload)
 
     def _item(self, item: dict[str, Any]) -> Iterator[Captured | None]:
         id = text_of(item.get("id"))
@@ -116,7 +116,7 @@ class _Rollout:
             case "WebSearch":
                 yield self._call(id, "web_search", item)
 
-    def _tool_as_the_model_saw_it(self, item: dict[str, Any]) -> Captured | None:
+    def _tool_from_response_item(self, item: dict[str, Any]) -> Captured | None:
         id = text_of(item.get("call_id"))
         match item.get("type"):
             case "function_call" | "custom_tool_call" | "local_shell_call":
@@ -167,7 +167,7 @@ class _Rollout:
 
 
 def _stamp(written: Any, at: datetime | None) -> str:
-    """Part of a key, so a time that another tool spelled anew is put back as Codex writes it."""
+    """Return a time as Codex writes it, however another tool spelled it, since it is part of a key."""
     if at is None or (text_of(written)[10:11] == "T" and written.endswith("Z")):
         return text_of(written) or "None"
     return at.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")

@@ -21,7 +21,7 @@ class Dating:
         self._source = source
 
     def time_of(self, value: Any) -> datetime | None:
-        """None for a missing time, and with a warning for one that cannot be read."""
+        """Parse a time. Return None if it is missing, or, with a warning, if it cannot be read."""
         if not value or (moment := times.time_of(value)):
             return moment if value else None
         if times.time_of(value, day_first=True):
@@ -46,7 +46,7 @@ class Dating:
     def _day_first(self, written: Any) -> bool:
         if len(self._orders) == 1:
             return True in self._orders
-        read, lido = ("day/month", "dia/mês") if self._likelier else ("month/day", "mês/dia")
+        read, lido = ("day/month", "dia/mês") if self._guess_day_first else ("month/day", "mês/dia")
         self._source.warn(
             "order",
             tr(
@@ -56,7 +56,7 @@ class Dating:
                 "escreva as datas como 2026-03-02",
             ),
         )
-        return self._likelier
+        return self._guess_day_first
 
     @cached_property
     def _orders(self) -> set[bool]:
@@ -65,6 +65,6 @@ class Dating:
         return {order for found in _DATED.finditer(text) for order in times.orders_in(found[1])}
 
     @cached_property
-    def _likelier(self) -> bool:
+    def _guess_day_first(self) -> bool:
         head = self._source.head_text
         return not _AMERICAN.search(head) and "pt" in (language(), language_of(head))

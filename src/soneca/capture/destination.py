@@ -16,7 +16,7 @@ _HEAD = 400  # Bytes.
 
 @contextmanager
 def destination(path: Path, on_kept: Callable[[Path], None]) -> Iterator[BinaryIO]:
-    """An export takes the file's place only once it is whole.
+    """Open a file for an export, which takes its place only once it is whole.
 
     A file that held anything but an earlier export is kept beside it, and `on_kept` is told its new name.
     """

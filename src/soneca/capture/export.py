@@ -27,7 +27,7 @@ class Entry(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 def lines(access: Access, with_reflections: bool = False) -> Iterator[str]:
-    """An end user's export holds only their own. The owner's holds every end user's too."""
+    """Yield an export's lines. An end user's holds only their own; the owner's holds every end user's too."""
     yield msgspec.json.encode({"soneca_export": _FORMAT}).decode()
     for entry in entries(access, with_reflections):
         yield msgspec.json.encode(entry).decode()

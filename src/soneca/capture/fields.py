@@ -28,7 +28,7 @@ def tables_of(value: Any) -> list[dict[str, Any]]:
 
 
 def loosely(record: Record) -> Record:
-    """With `Session ID`, `sessionId` and `session_id` as `sessionid`. Of twins, the first with a value."""
+    """Normalise field names: `Session ID` and `session_id` become `sessionid`. The first value wins."""
     fields: Record = {}
     for name, value in record.items():
         if fields.get(loose := _loose(name[:_LONGEST_NAME])) in (None, ""):
@@ -62,12 +62,12 @@ def brief_error(output: str) -> str:
 
 @lru_cache(maxsize=1000)
 def _loose(name: str) -> str:
-    """`_id` and `$type` are a database's or a serialiser's own, and not the message's."""
+    """Normalise a name, except `_id` and `$type`, which are a database's or a serialiser's own."""
     return name if name.startswith(("_", "$")) else bare(name)
 
 
 def _ends_of(text: str, head: int, tail: int) -> str:
-    """Secrets go before the cut, since half of one would no longer be recognised."""
+    """Keep a text's head and tail. Secrets go first, since half of one would not be recognised."""
     text = redact(text) if len(text) > head + tail else text
     if len(text) <= head + tail:
         return text

@@ -19,14 +19,14 @@ _LITTER = re.compile(
 
 
 def is_content(inner: PurePath) -> bool:
-    """For a path relative to the folder or the archive that was named."""
+    """Whether to import a path, which is relative to the folder or the archive that was named."""
     return not _LITTER.fullmatch(inner.name) and _IGNORED_FOLDERS.isdisjoint(
         map(str.lower, inner.parent.parts)
     )
 
 
 def files_in(path: Path) -> list[Path]:
-    """Links to folders are not followed. A folder that cannot be listed is given too, to be reported."""
+    """List the files, following no link to a folder. One that cannot be listed is given, to be reported."""
     if path.is_file():
         return [path]
     if not path.is_dir():

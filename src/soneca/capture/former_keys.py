@@ -1,7 +1,4 @@
-"""The keys that the first release gave to plain messages, so that what it imported is not stored again.
-
-It knew fewer names for a session and an id, and took the accents as they came. None of this may change.
-"""
+"""The keys that the first release gave to plain messages, so that what it imported is not stored again."""
 
 from collections import Counter
 
@@ -22,7 +19,10 @@ _ROLE = (*_spelled("role", "from", "sender"), "type")
 
 
 class FormerKeys:
-    """Of one chat, in the order of its messages. Records and texts are as the file has them."""
+    """One chat's keys as the first release made them, so that what it imported is not stored again.
+
+    That release knew fewer field names, and took accents as they came. None of this may change.
+    """
 
     def __init__(self, about: Record, made_up_name: str) -> None:
         self._session = _name(about, _CHAT) or made_up_name

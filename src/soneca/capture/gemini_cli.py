@@ -64,7 +64,7 @@ def read(source: Source) -> Iterator[Captured]:
         # Older versions wrote one object, with the messages inside it.
         for entry in tables_of(record.get("messages")) if _is_header(record) else [record]:
             yield from filter(None, chat.captured(entry))
-        source.amid = chat.compressed_at is not None
+        source.is_mid_group = chat.compressed_at is not None
 
 
 class _Chat:
@@ -129,7 +129,7 @@ class _Chat:
         )
 
     def _tool(self, call: dict[str, Any]) -> Iterator[ToolCall | ToolResult]:
-        """A message is written again each time that one of its calls moves on."""
+        """Yield a call and its result. A message is written again each time one of its calls moves on."""
         key, tool = key_of(AGENT, self.session, "call", text_of(call.get("id"))), text_of(call.get("name"))
         yield call_of(key, self.session, self.at, tool, table_of(call.get("args")), self.folder)
         if call.get("status") in ("success", "error"):

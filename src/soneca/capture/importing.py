@@ -90,7 +90,7 @@ def ingest(
 
 
 def read_into(destination: Destination, paths: Sequence[Path], progress: Progress | None) -> ImportReport:
-    """One bad file does not stop the others. If no file at all can be read, that is an error."""
+    """Import files. A bad one does not stop the others, but it is an error if none can be read."""
     files = [file for path in paths for file in folders.files_in(path)]
     run = _Run(destination, progress, sum(map(_size_of, files)))
     for file in files:
@@ -181,7 +181,7 @@ def _cursor_name(file: Path) -> str:
 
 
 def _worth_reading(file: Path, members: list[Packed]) -> list[Packed]:
-    """Beside its conversations, a chat export holds account data and uploads, which are not speech."""
+    """Choose an archive's members. A chat export's account data and uploads are left out."""
     if len(members) == 1:
         return members
     named_json = (member for member in members if member.name.lower().endswith(".json"))
@@ -208,7 +208,7 @@ def _reader_of(file: Path, member: Packed) -> formats.Reader | None:
 
 
 def _batches(captured: Iterable[_T], source: Source) -> Iterator[list[_T]]:
-    """Never none: the last batch, even if empty, carries the cursor past the file's end."""
+    """Yield at least one batch: the last, even if empty, carries the cursor past the file's end."""
     batch: list[_T] = []
     start = None
     for payload in captured:

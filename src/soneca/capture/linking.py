@@ -19,7 +19,7 @@ _MOST_LISTED = 8
 
 
 def link(access: Access, other: str | Path | None) -> Access:
-    """The key is changed last, so that after a crash the checkout still has its own memory, whole."""
+    """Join this checkout to another's memory. The key changes last, so a crash leaves its own one whole."""
     key = key_to_join(access.database, access.project.root, other)
     joined = Access.to(access.database, access.project._replace(key=key), access.agent, None)
     if key != access.project.key:
@@ -56,7 +56,7 @@ def key_to_join(database: Database, here: Path, other: str | Path | None) -> str
 
 
 def _is_other(own: Project | None, key: str, root: Path) -> bool:
-    """A project whose folder has since been linked elsewhere is no longer offered."""
+    """Whether a project can be offered: not this one, nor one whose folder was linked elsewhere."""
     there = projects.find(root) if root.is_dir() else None
     return (own is None or key != own.key) and (there is None or there.key == key)
 

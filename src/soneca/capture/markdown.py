@@ -56,7 +56,7 @@ _MOST_CODE = 0.25  # of the lines outside code
 
 
 def recognises(source: Source) -> bool:
-    """Scripts and YAML have `#` lines too, so it takes headings and prose. A `.md` file needs only one."""
+    """Whether this is a note. Scripts have `#` lines too, so it takes headings and prose; `.md`, either."""
     head = composed(_tidied(source.head_text[:_SNIFFED]))
     if _NOT_A_NOTE.match(head) or head.count("\0") + head.count("\ufffd") > 1 + len(head) * _MOST_DAMAGE:
         return False
@@ -122,7 +122,7 @@ def _memory(
 
 
 def _turn(source: Source, prefix: str, role: Role, text: str, at: datetime, agent: str) -> Message | None:
-    """Known by its text, so that importing an edited note adds only the sections that changed."""
+    """Build a section's turn, keyed by its text so that an edited note adds only what changed."""
     session = f"{prefix}-{source.name}"
     key = source.key_of(session, text)
     return spoken(
@@ -164,7 +164,7 @@ def _sections(body: str) -> Iterator[tuple[list[str], str]]:
 
 
 class _Tokens(list["Token"]):
-    """The parser has no limit of its own, and makes a kilobyte of each `- `."""
+    """A token list with a limit. The parser has none, and makes a kilobyte of each `- `."""
 
     def append(self, token: "Token") -> None:
         if len(self) >= limits.NOTE_TOKENS:
@@ -180,7 +180,7 @@ def _parser() -> "MarkdownIt":
 
 
 def _tidied(text: str) -> str:
-    """Word and Notion put a no-break space after bullets and `#`, and joined files have a mark before one."""
+    """Remove the no-break spaces of Word and Notion, and the byte-order marks of joined files."""
     return _MARK_OF_A_FILE.sub("", text.replace("\xa0", " "))
 
 

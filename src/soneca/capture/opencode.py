@@ -69,7 +69,7 @@ def _may_hold(file: Path, roots: Sequence[Path]) -> bool:
 
 
 def _sessions_to_import(source: Source) -> list[Record]:
-    """The database is shared by every project. One that holds a single folder was brought here on purpose."""
+    """Return this project's sessions, or all if the database holds only a single folder's."""
     sessions, roots = database.sessions(source.path), source.roots()
     own = [session for session in sessions if is_within(text_of(session.get("directory")), roots)]
     if not own and len({session.get("directory") for session in sessions}) > 1:
@@ -146,7 +146,7 @@ def _speech(
 
 
 def _cannot_ask(session: Record) -> bool:
-    """`opencode run` forbids questions, since nobody is there to answer."""
+    """Whether the session forbids questions, as `opencode run` does."""
     rules = tables_of(session.get("permission"))
     return any(rule.get("permission") == "question" and rule.get("action") == "deny" for rule in rules)
 

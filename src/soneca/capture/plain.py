@@ -119,7 +119,7 @@ def _are_a_messages_columns(names: list[str]) -> bool:
 
 
 def _chats_in(record: Record, depth: int = 0) -> Iterator[tuple[Record, list[Record]]]:
-    """What is said about each chat, with its messages. Of a message that stands alone, nothing is."""
+    """Yield each chat's fields with its messages. A message that stands alone has no such fields."""
     fields = loosely(record)
     inner = tables_of(first_of(fields, *_MESSAGES))
     if not inner or (_role_of(fields) and _text_in(fields)):
@@ -136,19 +136,19 @@ def _first_words(opening: list[Record]) -> str:
 
 
 def _made_up_name(stem: str, first_words: str) -> str:
-    """Many files are called chat.json, and one may hold many chats. Their first words tell them apart."""
+    """Name a session after its file and first words: many files are chat.json, or hold many chats."""
     return f"{stem}-{key_of(first_words)[:6]}"
 
 
 def _role_of(record: Record) -> Role | None:
-    """LangChain has it as the `type`, but so has many a log that is no chat."""
+    """Return a message's role. LangChain puts it in `type`, as do many logs that are no chat."""
     named = (loosely(table_of(record[name])).get("role", record[name]) for name in _ROLE if name in record)
     typed = [record["type"]] if keyword_of(record.get("type")) in ("human", "ai") else []
     return next(filter(None, map(role_named, (*named, *typed))), None)
 
 
 def _time_in(record: Record) -> Any:
-    """A table may have the day in one column and the hour in another. "Data" is Portuguese for the first."""
+    """Return a record's time, joining a day column and an hour column. "Data" is Portuguese for date."""
     is_dated = isinstance(record.get("data"), str) and not record.keys().isdisjoint(_TEXT)
     day, hour = first_of(record, "date", *["data"] * is_dated), first_of(record, "time", "hora")
     if isinstance(day, str) and _CLOCK.match(text_of(hour)):
@@ -157,7 +157,7 @@ def _time_in(record: Record) -> Any:
 
 
 def _text_in(value: Any, depth: int = 0) -> str:
-    """From a string, from a list of blocks, or from a message that wraps either."""
+    """Return the text of a string, a list of blocks, or a message that wraps either."""
     if isinstance(value, str) or depth > _DEEPEST:
         return text_of(value)
     if isinstance(value, list):

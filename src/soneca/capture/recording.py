@@ -35,7 +35,7 @@ def record(access: Access, session: str, offered: Iterable[Turn]) -> list[Logged
 
 
 def signed(access: Access, message: Message) -> Message:
-    """A token that may only propose cannot vouch that a person typed something."""
+    """Stamp a turn with the token's name. One that may only propose cannot vouch that it was typed."""
     if access.token is None:
         return message
     is_hearsay = access.token.role == "propose" and message.origin is Origin.TYPED
@@ -93,7 +93,7 @@ def message_of(
 
 
 def _refuse_reused_ids(tx: Tx, messages: list[Message]) -> None:
-    """Dropping other words under a known id as a repeat would lose them in silence."""
+    """Raise if a known id comes with other words, which would be lost in silence as a repeat."""
     stored = turns.by_keys(tx, (message.key for message in messages))
     for message in messages:
         if message.key in stored and not is_redaction_of(

@@ -33,7 +33,7 @@ _ANY_STRING = re.compile(f"{_STRING}?", re.DOTALL)
 
 
 def _finite(number: str) -> float | None:
-    """Python reads NaN and 1e999 as numbers, but they would be stored as null, and never be read again."""
+    """Parse a number, or None for NaN and 1e999, which would be stored as null and never read again."""
     return float(number) if math.isfinite(float(number)) else None
 
 
@@ -48,7 +48,7 @@ def is_document(head: str) -> bool:
 
 
 def has_too_many_values(text: str) -> bool:
-    """Counted without parsing, since it is parsing them that would take the memory."""
+    """Whether a record exceeds the limit. Counted without parsing, which would take the memory."""
     count = sum(map(text.count, ",[{")) if len(text) > limits.VALUES else 0
     if count <= limits.VALUES:
         return False

@@ -63,14 +63,14 @@ class Source:
         self.line = 0  # of the record in hand
         self.bytes_read = 0
         #: Set by a reader while it is amid records that only make sense together. No import resumes there.
-        self.amid = False
+        self.is_mid_group = False
         with self._open() as stream:
             self.head = stream.read(_HEAD)
             if cursor.offset and (packed or _mark(stream, cursor.offset) != cursor.mark):
                 cursor = _START
         self._done = cursor.offset, cursor.line
         self._unusable = 0  # lines in a row
-        self._reach = float("inf")  # bytes
+        self._byte_limit = float("inf")  # bytes
         self.head_text = files.text_of(self.head)
         self._misread_as = accents.misreading_of(self.head, self.head_text)
         if self._misread_as:
@@ -82,7 +82,7 @@ class Source:
 
     @property
     def is_binary(self) -> bool:
-        """A crash leaves zeros in a transcript too, at either end or between its records."""
+        """Whether the file is binary. Zeros that a crash left around a transcript's records do not count."""
         text = self.head_text.strip("\0")
         return b"\0" in self.head if not text else "\0" in text[:200] and not text.startswith(("{", "["))
 
@@ -93,13 +93,13 @@ class Source:
 
     @property
     def first_fault(self) -> Skipped | None:
-        """Of the lines that the sample was taken from."""
+        """The first unusable line among those sampled."""
         return self._sampled[1]
 
     @cached_property
     def _sampled(self) -> tuple[list[Record], Skipped | None]:
         probe = Source(self.path, packed=self.packed)
-        probe._reach = limits.SEARCHED
+        probe._byte_limit = limits.SEARCHED
         found: list[Record] = []
         for each in () if self.is_binary else probe._scanned():
             if isinstance(each, str):
@@ -120,7 +120,7 @@ class Source:
         return accents.repaired(files.text_of(data), self._misread_as)
 
     def lines(self) -> Iterator[str]:
-        """For a format that is not JSON."""
+        """Yield each line, for a format that is not JSON."""
         self.line, self._done = 0, (0, 0)
         with self._open_as_utf8() as stream:
             for line in self._lines_of(stream):
@@ -167,7 +167,7 @@ class Source:
         return key
 
     def take_former_keys(self) -> dict[str, str]:
-        """Those of the turns that were read since the last call."""
+        """Return and clear the former keys of the turns read since the last call."""
         taken, self.former_keys = self.former_keys, {}
         return taken
 
@@ -212,12 +212,12 @@ class Source:
                     return
                 else:
                     yield from _in_line(line)
-                    if line.endswith(b"\n") and not (is_recoded or self.amid or self.packed):
+                    if line.endswith(b"\n") and not (is_recoded or self.is_mid_group or self.packed):
                         self._done = self.bytes_read, self.line
 
     def _lines_of(self, stream: IO[bytes]) -> Iterator[bytes | str]:
         """Each line, or the reason why it is left out."""
-        while self.bytes_read < self._reach and (line := stream.readline(limits.RECORD)):
+        while self.bytes_read < self._byte_limit and (line := stream.readline(limits.RECORD)):
             self.line += 1
             self.bytes_read += len(line)
             self._unusable += line.isspace()
@@ -227,17 +227,17 @@ class Source:
                 yield line
                 continue
             yield limits.record_too_long()
-            while self.bytes_read < self._reach and (line := stream.readline(_CHUNK)):
+            while self.bytes_read < self._byte_limit and (line := stream.readline(_CHUNK)):
                 self.bytes_read += len(line)
                 if line.endswith(b"\n"):
                     break
 
     def _in_document(self, start: str, stream: IO[bytes]) -> Iterator[Record | str]:
-        """A chat export is one line of up to a gigabyte."""
+        """Scan a JSON document in chunks, since a chat export is one line of up to a gigabyte."""
         text = TextIOWrapper(stream, "utf-8", newline="")
 
         def read(size: int) -> str:
-            more = text.read(size) if self.bytes_read < self._reach else ""
+            more = text.read(size) if self.bytes_read < self._byte_limit else ""
             self.bytes_read += len(more)
             return more
 

@@ -53,7 +53,7 @@ _CLASSIFIED = 300  # Characters of each line.
 
 
 def role_named(name: Any) -> Role | None:
-    """As a file may spell it, in either language."""
+    """Return the role that a file's word stands for, in either language."""
     return _ROLES_IN_FILES.get(keyword_of(name))
 
 

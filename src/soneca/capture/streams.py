@@ -23,7 +23,7 @@ def stream_of(chunks: Iterator[bytes]) -> IO[bytes]:
 
 
 def as_utf8(stream: IO[bytes], head: bytes, misread_as: str | None) -> IO[bytes]:
-    """With every line ending as `\\n`. `head` is how the file starts."""
+    """Recode a stream as UTF-8 with Unix line ends. `head` is how the file starts."""
     chunks = chunks_of(stream)
     if encoding := wide_encoding(head):
         chunks = map(str.encode, codecs.iterdecode(chunks, encoding, "replace"))

@@ -8,7 +8,7 @@ UNFINISHED = "erasing"  # A folder in the data directory.
 
 
 def is_unfinished() -> bool:
-    """Asked at every start, so it imports nothing."""
+    """Whether an erasure was interrupted. It is asked at every start, so it imports nothing."""
     try:
         return bool(os.listdir(in_data_folder(UNFINISHED)))  # noqa: PTH208 - the path is a str.
     except OSError:

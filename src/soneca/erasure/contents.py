@@ -23,7 +23,7 @@ _DEEPEST = 3
 
 
 class Unreadable(Exception):
-    """Nothing can be said of what the file holds."""
+    """A file cannot be checked for the topic."""
 
 
 class Cleaner:
@@ -41,7 +41,10 @@ class Cleaner:
     def cleaned(
         self, name: str, data: bytes, stays: Callable[[str], bool] | None = None, depth: int = 0
     ) -> bytes:
-        """The very same bytes if they do not hold it. `stays` protects lines that stand for a kept item."""
+        """Return the bytes without the topic, unchanged if they lack it.
+
+        `stays` protects kept items' lines.
+        """
         try:
             if data.startswith((b"PK\x03\x04", b"\x1f\x8b")) and depth < _DEEPEST:
                 return self._zip(data, depth) if data[0] == ord("P") else self._gzip(name, data, depth)
@@ -59,7 +62,7 @@ class Cleaner:
         return saved_as(data, without(self.topic, text, stays))
 
     def _without_derived_words(self, name: str, text: str) -> str:
-        """Files in use are drawn again. In a backup, a note and the lines about it still have its tags."""
+        """Remove a note's erased tags from a backup's file. Files in use are rendered again."""
         in_notes = self._traces.in_notes
         if name in in_notes:
             return without(Topic(in_notes[name]), text)
@@ -113,7 +116,7 @@ class Cleaner:
 
 
 def without(topic: Topic, text: str, stays: Callable[[str], bool] | None = None) -> str:
-    """An entry, heading or quotation goes whole, as did what it shows. Prose loses sentences."""
+    """Remove a topic from Markdown. An entry, heading or quotation goes whole; prose loses sentences."""
     if not topic.is_in(text):
         return text
     kept = []

@@ -20,7 +20,7 @@ _SHORTEST_TELLING_WORD = 3
 def quotes(
     turns: Sequence[Message], items: Collection[Item], kept: Sequence[Said], kept_items: Collection[Item]
 ) -> set[Phrase]:
-    """How the erased sentences start, since a copy is often clipped. What others also say is left out."""
+    """Return how the erased sentences start, as copies are often clipped. What others say is left out."""
     openings = {words_of(item.text)[:_QUOTE_WORDS] for item in items}
     openings.update(opening for turn in turns[-_MOST_QUOTED:] for opening in _openings(turn.text))
     # An older turn that opens alike risks only a sentence of a summary. Typed notes are all compared.

@@ -4,6 +4,7 @@ import os
 
 from msgspec.structs import replace
 
+from soneca.erasure.near import near
 from soneca.erasure.orders import Order, Rewrite, Traces
 from soneca.erasure.planning import Plan
 from soneca.erasure.request import Request, Wish, request_for
@@ -22,7 +23,7 @@ _DISTINCTIVE_NAME = 16
 
 
 def plans_for(tx: Tx, request: Request) -> list[Plan]:
-    """The person's own two spaces are planned together, since an item in one may cite a turn in the other."""
+    """Plan each space; the person's own two together, since an item in one may cite the other's turn."""
     ids = [space.id for space in request.spaces]
     own = tuple(id for id in ids if id in tx.spaces)
     return [Plan(tx, group, request) for group in [own, *((id,) for id in ids if id not in own)] if group]
@@ -43,9 +44,7 @@ def needs_force(request: Request, plans: list[Plan]) -> bool:
 
 
 def preview(access: Access, wish: Wish) -> Preview:
-    """Only the caller's own memory is quoted. End users' turns and reflective records are just counted."""
-    from soneca.erasure.near import near
-
+    """Show what would be erased. End users' turns and reflective records are counted, never quoted."""
     with access.read() as tx:
         request = request_for(access, tx, wish)
         plans = plans_for(tx, request)

@@ -138,7 +138,7 @@ def _outside(access: Access, order: Order, folder_of: FolderOf, patience: float)
 
 
 def _left_to_the_owner(access: Access, order: Order, sweep: Sweep) -> bool:
-    """A server's caller never reaches a folder, so the order stays for the next command on this machine."""
+    """Save the order for the next local command, since a server's caller reaches no folder."""
     with access.read() as tx:
         root = next(filter(Path.is_dir, renderings.checkouts(tx)), None)
     if root:

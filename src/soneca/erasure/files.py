@@ -70,24 +70,24 @@ class Sweep:
             if file in snapshots and _is_too_large(file):  # The next sleep takes another.
                 self._delete(file, root)
             else:
-                self._in_the_folder(folder, file)
+                self._clean_folder_file(folder, file)
         self._rename(folder.path)
         for name in instructions.FILES:  # A sleep that was killed may have left the rules in a draft.
             for draft in drafts_in(root, f".{name}"):
                 self._delete(draft, root)
         for file in {(root / name).resolve() for name in instructions.FILES}:
             if file.is_relative_to(root) and file.is_file():
-                self._clean(file, root, self._rules)
+                self._clean(file, root, self._clean_rules_block)
                 with suppress(OSError):
                     self.theirs += [self._label(file, root)] * self._cleaner.topic.is_in(
                         text_of(read_bounded(file, _LARGEST_FILE))
                     )
 
-    def _in_the_folder(self, folder: Folder, file: Path) -> None:
+    def _clean_folder_file(self, folder: Folder, file: Path) -> None:
         root = folder.access.project.root
 
         def is_a_kept_item(entry: str) -> bool:
-            """Its remarks may name the topic, and a missing line would be read as its removal."""
+            """Whether a line is a kept item's. Deleting it would be read as the item's removal."""
             with folder.access.read() as tx:
                 return bool(items.by_ids(tx, (found[1] for found in ID.finditer(entry))))
 
@@ -103,7 +103,7 @@ class Sweep:
         if projects.KEY_FILE not in file.name:
             self._clean(file, root, clean)
 
-    def _rules(self, _: str, data: bytes) -> bytes:
+    def _clean_rules_block(self, _: str, data: bytes) -> bytes:
         before, start, rest = text_of(data).partition(instructions.START)
         block, end, after = rest.partition(instructions.END)
         return saved_as(data, before + start + without(self._cleaner.topic, block) + end + after)
@@ -111,7 +111,7 @@ class Sweep:
     def _clean(
         self, file: Path, root: Path, clean: Callable[[str, bytes], bytes | None], *, private: bool = False
     ) -> None:
-        """A `private` file is in the data folder, so Soneca wrote it, and it is read at any size."""
+        """Clean a file and verify it. A `private` one is Soneca's own, and is read at any size."""
         label, limit = self._label(file, root), sys.maxsize if private else _LARGEST_FILE
         try:
             data = read_bounded(file, limit)
@@ -140,7 +140,7 @@ class Sweep:
             self.remaining.append(f"{self._label(file, root)}: {error.strerror}")
 
     def _rename(self, top: Path) -> None:
-        """A person may have named a file after the topic."""
+        """Rename the files that a person named after the topic."""
         for file in list(_files_in(top)):
             is_ours = file.stem.isupper() or file.name in _SETTINGS or projects.KEY_FILE in file.name
             if not is_ours and self._cleaner.topic.is_in(file.stem):
@@ -155,7 +155,7 @@ class Sweep:
 
 
 def _files_in(top: Path) -> Iterator[Path]:
-    """A link could lead anywhere, so none is followed."""
+    """Yield the files under a folder. No link is followed, since it could lead anywhere."""
     for folder, _, names in () if top.is_symlink() else os.walk(top):
         yield from (
             file for name in sorted(names) if (file := Path(folder, name)).is_file() and not file.is_symlink()

@@ -47,7 +47,7 @@ def near(
 
 
 def _translations(access: Access, asked: str, hits: Sequence[Hit]) -> list[str]:
-    """The multilingual embedder puts a word beside its translation, far from the words around it."""
+    """Return the hits' words that embed unusually close to the topic, as its translations do."""
     said = dict.fromkeys(word.lower() for hit in hits for word in _WORD.findall(hit.text))
     words = [word for word in said if fold(word) not in STOP_WORDS][:_MOST_COMPARED]
     embedder = embedding.embedder_of(access)

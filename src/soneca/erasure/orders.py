@@ -37,7 +37,10 @@ class Traces(msgspec.Struct, frozen=True):
 
 
 class Order(msgspec.Struct, frozen=True, kw_only=True):
-    """With only an id and a database, all that is left to do is to compact it."""
+    """A decided erasure, saved so that a crash cannot leave it half done.
+
+    With only an id and a database, all that is left to do is to compact it.
+    """
 
     id: str
     database: str

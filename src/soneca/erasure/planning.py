@@ -30,7 +30,7 @@ Place = tuple[int, int]
 
 
 class Plan:
-    """`changes` has, by space and position in its log, what is left of each payload that is touched."""
+    """What an erasure removes. `changes` has, by space and position, what is left of each touched payload."""
 
     def __init__(self, tx: Tx, spaces: tuple[int, ...], request: Request) -> None:
         self.spaces = spaces
@@ -45,16 +45,16 @@ class Plan:
         self.orphans: dict[str, set[Phrase]] = {}
         self.quotes: set[Phrase] = set()
         self._tx, self._request = inside(tx, spaces[0]), request
-        self._said: list[tuple[Place, Message | ToolCall]] = []
+        self._captured: list[tuple[Place, Message | ToolCall]] = []
         self._derived: list[tuple[Place, str, Payload]] = []  # each with its subject
-        self._held: dict[str, Item] = {}
+        self._stored_items: dict[str, Item] = {}
         self._name_notes: set[str] = set()
 
         self._read()
         self.topic = Topic(self._phrases())
         self._scrubber = Scrubber(self.topic, self.salt)
         if request.session:
-            self._scrubber.retire(request.session)
+            self._scrubber.anonymize(request.session)
         self._choose_turns()
         self._choose_items()
         if (self.changes or self.items) and not request.everything:
@@ -70,17 +70,17 @@ class Plan:
         for space in self.spaces:
             for seq, subject, payload in purging.payloads(self._tx, space):
                 if isinstance(payload, Message | ToolCall):
-                    self._said.append(((space, seq), payload))
+                    self._captured.append(((space, seq), payload))
                     self.all_turns += isinstance(payload, Message)
                     continue
                 self._derived.append(((space, seq), subject, payload))
                 if isinstance(payload, ItemAdded):
-                    self._held[payload.item.id] = payload.item
-                elif isinstance(payload, Cited) and (item := self._held.get(subject)):
-                    self._held[item.id] = changed(item, spans=item.spans + payload.spans)
+                    self._stored_items[payload.item.id] = payload.item
+                elif isinstance(payload, Cited) and (item := self._stored_items.get(subject)):
+                    self._stored_items[item.id] = changed(item, spans=item.spans + payload.spans)
 
     def _payloads(self) -> Iterator[Payload]:
-        yield from (said for _, said in self._said)
+        yield from (said for _, said in self._captured)
         yield from (payload for _, _, payload in self._derived)
 
     def _texts(self) -> Iterator[str]:
@@ -100,10 +100,10 @@ class Plan:
 
     def _choose_turns(self) -> None:
         request = self._request
-        named = (self._held[id] for id in request.item_ids & self._held.keys())
+        named = (self._stored_items[id] for id in request.item_ids & self._stored_items.keys())
         cited = set() if request.is_taken_back else {span.turn for item in named for span in item.spans}
         keys = request.turn_keys | cited
-        for place, said in self._said:
+        for place, said in self._captured:
             if request.spares(said.at) and said.key not in keys:
                 continue
             is_closed = request.everything or said.session == request.session
@@ -119,7 +119,11 @@ class Plan:
 
     def _choose_items(self) -> None:
         request = self._request
-        self.items = {id: item for id, item in self._held.items() if request.everything or self._goes(item)}
+        self.items = {
+            id: item
+            for id, item in self._stored_items.items()
+            if request.everything or self._is_item_erased(item)
+        }
         # The lesson of a correction quotes both sides of it.
         sources = {
             link.source
@@ -128,22 +132,22 @@ class Plan:
             for link in payload.links
             if link.target in self.items
         }
-        for id, item in self._held.items():
+        for id, item in self._stored_items.items():
             corrected = item.details.get("corrects")
             if item.kind is Kind.CORRECTION and corrected and (corrected in self.items or id in sources):
                 self.items[id] = item
 
-    def _goes(self, item: Item) -> bool:
+    def _is_item_erased(self, item: Item) -> bool:
         session = self._request.session
         goes_whole = item.kind not in DIGESTS and not self._request.spares(item.recorded_at)
         if item.id in self._request.item_ids or (goes_whole and self.topic.is_in(item.text)):
             return True
         if session is not None and item.session == session and (item.kind in DIGESTS or not item.spans):
             return True
-        return bool(item.spans) and item.kind not in DIGESTS and all(map(self._is_meant, item.spans))
+        return bool(item.spans) and item.kind not in DIGESTS and all(map(self._is_span_erased, item.spans))
 
-    def _is_meant(self, span: Span) -> bool:
-        """A long turn may be erased for one sentence, and have taught something else in another."""
+    def _is_span_erased(self, span: Span) -> bool:
+        """Whether a cited span is what was to be erased. A long turn may teach something else too."""
         turn = self.turns.get(span.turn)
         if turn is None:
             return False
@@ -152,8 +156,8 @@ class Plan:
         return self.topic.is_in(turn.text[span.start : span.end]) or self.topic.is_in(turn.speaker or "")
 
     def _find_copies(self) -> None:
-        kept = [said for place, said in self._said if self.changes.get(place, said) is not None]
-        stated = [item for item in self._held.values() if item.kind not in DIGESTS]
+        kept = [said for place, said in self._captured if self.changes.get(place, said) is not None]
+        stated = [item for item in self._stored_items.values() if item.kind not in DIGESTS]
         erased, left = (
             [i for i in stated if i.id in self.items],
             [i for i in stated if i.id not in self.items],
@@ -165,8 +169,10 @@ class Plan:
         phrases = self.topic.phrases | self.quotes
         usual = Scrubber(Topic(phrases), self.salt, self._scrubber)
         for place, subject, payload in self._derived:
-            left = None if subject in self.items or self._is_bound(payload) else usual.payload(payload)
-            about = self._held.get(subject)
+            left = (
+                None if subject in self.items or self._belongs_to_erased(payload) else usual.payload(payload)
+            )
+            about = self._stored_items.get(subject)
             if about and about.kind not in DIGESTS and self._request.spares(about.recorded_at):
                 left = None if subject in self.items else payload
             if left and about and about.kind in DIGESTS and self.orphans.get(about.session or ""):
@@ -177,16 +183,16 @@ class Plan:
                 self.changes[place] = left
 
     def _drop_former_exclusions(self) -> None:
-        """Those in force stay, even if they name the topic: without them it would be captured again."""
+        """Drop old exclusions that name the topic. Those in force stay, or it would return."""
         rules = [
             (at, note) for at, _, note in self._derived if isinstance(note, Noted) and note.name == RULES
         ]
         latest = {space: seq for (space, seq), _ in rules}
         for (space, seq), note in rules:
-            if seq != latest[space] and convert(note.value, Rules).name(self.topic):
+            if seq != latest[space] and convert(note.value, Rules).mentions(self.topic):
                 self.changes[space, seq] = None
 
-    def _is_bound(self, payload: Payload) -> bool:
+    def _belongs_to_erased(self, payload: Payload) -> bool:
         """Whether it is part of something that goes."""
         if isinstance(payload, ToolResult):
             return payload.call in self.calls or self._request.everything
@@ -203,9 +209,11 @@ class Plan:
     def _without_the_erased(self, payload: Payload) -> Payload:
         match payload:
             case ItemAdded():
-                return replace(payload, item=changed(payload.item, spans=self._left_of(payload.item.spans)))
+                return replace(
+                    payload, item=changed(payload.item, spans=self._kept_spans(payload.item.spans))
+                )
             case Cited():
-                return Cited(self._left_of(payload.spans))
+                return Cited(self._kept_spans(payload.spans))
             case Linked():
                 links = (
                     k for k in payload.links if not self._is_gone(k.source) and not self._is_gone(k.target)
@@ -214,14 +222,14 @@ class Plan:
                 return replace(payload, links=tuple(links), nodes=tuple(nodes))
         return payload
 
-    def _left_of(self, spans: tuple[Span, ...]) -> tuple[Span, ...]:
+    def _kept_spans(self, spans: tuple[Span, ...]) -> tuple[Span, ...]:
         return tuple(span for span in spans if span.turn not in self.turns)
 
     def _is_gone(self, id: str) -> bool:
         return id in self.items or (id.split(":")[1] if id.startswith("span:") else id) in self.turns
 
     def counters(self) -> Iterator[Noted]:
-        """Notes that count a session's turns as read. Left as they are, new turns would be skipped."""
+        """Lower the notes that count a session's turns as read, or new turns would be skipped."""
         lost = Counter(turn.session for turn in self.turns.values())
         latest = {note.name: note.value for _, _, note in self._derived if isinstance(note, Noted)}
         for name, value in latest.items():

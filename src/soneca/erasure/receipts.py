@@ -53,7 +53,7 @@ def _needles(request: Request, plans: list[Plan]) -> set[bytes]:
 
 
 def _is_still_held(access: Access, request: Request) -> bool:
-    """After compacting every byte is in use, so a match is in this memory's log or is not its content."""
+    """Whether this memory's log still has it. After compacting, other matches are not its content."""
     with access.read() as tx:
         return any(plan.changes for plan in deciding.plans_for(tx, request))
 
@@ -70,7 +70,7 @@ def _out_of_reach(access: Access, sweep: Sweep, topic: Topic) -> Iterator[str]:
     for file in dict.fromkeys(sweep.theirs):
         yield tr(f"your own text in {file}, which names it", f"o seu próprio texto em {file}, que o cita")
     with access.read() as tx:
-        is_excluded = any(rules_of(tx, personal=personal).name(topic) for personal in (False, True))
+        is_excluded = any(rules_of(tx, personal=personal).mentions(topic) for personal in (False, True))
     if is_excluded:
         yield tr(
             "an exclusion that names it: `soneca exclude --remove`, then erase again",

@@ -28,7 +28,7 @@ class Request:
     inherited: Tombstone | None = None  # of an erasure that was decided in another memory
 
     def spares(self, said_at: datetime) -> bool:
-        """The topic may have been raised again by the time that an erasure arrives."""
+        """Whether something was said after an inherited erasure, and so is kept."""
         return self.inherited is not None and said_at > self.inherited.at
 
     @property
@@ -42,7 +42,7 @@ class Request:
 
 @dataclass(frozen=True, kw_only=True)
 class Wish:
-    """As the caller put it. Each of `also` is an id, or else one more topic."""
+    """The caller's arguments. Each of `also` is an id, or else one more topic."""
 
     topic: str | None = None
     id: str | None = None
@@ -87,7 +87,7 @@ def inside(tx: Tx, space: int) -> Tx:
 
 
 def _inherited(access: Access, tx: Tx, tombstone: Tombstone) -> Request:
-    """It reaches nothing that is personal, nor any end user. An administrator's reaches the team and org."""
+    """Build the request for a remote erasure: no personal or end-user space; team and org if allowed."""
     wider = [space for _, space in access.circles] if access.hosted and not tombstone.taken_back else []
     copies = (notes.get(inside(tx, space), COPY + id) for space in wider for id in tombstone.items)
     return Request(

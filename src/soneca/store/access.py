@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from soneca.host import clock
 from soneca.host.caller import PERSON
@@ -14,13 +15,15 @@ from soneca.model.item import Authority, Scope
 from soneca.model.team import Token
 from soneca.model.turn import Origin
 from soneca.store import log, spaces, tenants
-from soneca.store.database import Database
+from soneca.store.database import Database, configured
+from soneca.store.postgres import PostgreSQL
+from soneca.store.sqlite import SQLite
 from soneca.store.transaction import Tx
 
 
 @dataclass(frozen=True, kw_only=True)
 class Access:
-    """`dataclasses.replace` gives the same memory under another agent, origin or batch."""
+    """One caller's handle on one memory. `dataclasses.replace` gives it another agent, origin or batch."""
 
     database: Database
     project: Project
@@ -70,7 +73,7 @@ class Access:
                     log.rebuild(tx, space.id)
 
     def with_pulled(self) -> "Access":
-        """Looked up for each call, since a sync in another process may bring or drop them."""
+        """Add the pulled team and org spaces. Call it each time: another process's sync may change them."""
         with self.read() as tx:
             found = spaces.pulled(tx, self.project.key)
         self.bring_up_to_date(*found)
@@ -88,7 +91,7 @@ class Access:
         return replace(self, space=space, personal=space, circles=(), pulled=())
 
     def reach(self, tx: Tx) -> list[spaces.Space]:
-        """The caller's own spaces first, then for the project's owner those of its end users."""
+        """Return the caller's own spaces, then for the project's owner those of its end users."""
         others = [] if self.user else spaces.of_project(tx, self.project.key)
         own = [spaces.get(tx, space) for space in tx.spaces if space not in tx.shared]
         return own + [space for space in others if space.user]
@@ -105,7 +108,7 @@ class Access:
         return self._transaction(write=False, durable=False)
 
     def write(self, *, durable: bool = True, patient: bool = True) -> AbstractContextManager[Tx]:
-        """All or nothing. Other writers wait meanwhile, so do slow work before it.
+        """Open a write transaction. Other writers wait meanwhile, so do slow work before it.
 
         Bookkeeping that a power cut may lose need not be `durable`, which saves a wait for the disk.
         One that is not `patient` raises Unavailable when another writer holds it up.
@@ -130,6 +133,12 @@ class Access:
                 self.token.name if self.token else None,
                 () if write else self.shared,
             )
+
+
+def open_database(location: Path | str | None = None) -> Database:
+    """Open a database, by default the configured one, and migrate it if need be. Close it after each open."""
+    where = location or configured()
+    return Database.acquire(where, lambda: SQLite(where) if isinstance(where, Path) else PostgreSQL(where))
 
 
 def _spaces_of(database: Database, project: Project, user: str | None) -> tuple[spaces.Space, spaces.Space]:

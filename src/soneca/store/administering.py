@@ -85,7 +85,7 @@ def revoke_token(access: Access, name: str) -> list[Token]:
 def trail(
     access: Access, limit: int, *, before: datetime | None, who: str | None, deed: Deed | None, id: str | None
 ) -> list[Audited]:
-    """One who is confined to an end user sees only what touched that user."""
+    """Return audit entries. A caller confined to an end user gets only those that touched that user."""
     most = min(limit, _MOST_AUDITED)
     with _owner(access).read() as tx:
         found = audit.latest(tx.connection, tx.space, most, before=before, who=who, deed=deed, id=id)
@@ -95,7 +95,7 @@ def trail(
 def join(
     access: Access, org: str | None, team: str | None, reviewed: bool | None
 ) -> tuple[Tenant, tuple[tuple[Scope, int], ...]]:
-    """The project as it now stands, and the spaces that it shares."""
+    """Put the project in an org or a team. Return its tenant and the spaces that it shares."""
     access = _owner(access)
     named = {scope: name for scope, name in (("org", org), ("team", team)) if name is not None}
     with access.write() as tx:
@@ -114,7 +114,7 @@ def join(
 
 
 def label(name: str) -> str:
-    """The name of a token, a person, a team, an org or a hosted project."""
+    """Return a valid name for a token, a person, a team, an org or a hosted project, or raise."""
     if isinstance(name, str) and _NAME.fullmatch(name.strip()):
         return name.strip()
     raise BadInput(
@@ -138,7 +138,7 @@ def _tenant(access: Access, tx: Tx) -> Tenant:
 
 
 def _note(tx: Tx, call: str, *ids: str) -> None:
-    """Done at the server's own machine, and so with no token."""
+    """Audit an action that was done at the server's own machine, and so with no token."""
     entry = Audited(at=tx.now, token="", who=tx.agent, deed=Deed.WROTE, call=call, space=tx.space, ids=ids)
     audit.add(tx.connection, tx.space, entry)
 

@@ -7,8 +7,7 @@ import msgspec
 from sqlalchemy import Connection, delete, insert, select
 
 from soneca.model.team import Audited, Deed
-from soneca.store.schema import micros
-from soneca.store.schema.team import audit
+from soneca.store.schema import audit, micros
 
 _PRUNED_AT_ONCE = 5000  # SQLite's other writers wait meanwhile.
 _ADD = insert(audit)

@@ -28,7 +28,7 @@ def item_ids(
     flag: str | None,
     before: datetime | None,
 ) -> list[tuple[str, bool]]:
-    """Newest first, each with whether only the item itself can tell if it belongs.
+    """Return a page of ids, newest first, each with whether the item must be loaded to check it.
 
     `flag` is "pinned" or "archived". With no `kind`, episodes are left out.
     """
@@ -90,7 +90,7 @@ def place_of(tx: Tx, turn: Message) -> int:
 
 
 def turns_named(tx: Tx, ids: Iterable[str]) -> list[Message]:
-    """A builder's "t1" stands in every session, and then there is no telling which is meant."""
+    """Return the turns with these ids. An id that several sessions use, such as "t1", is left out."""
     query = "SELECT min(seq) FROM turns WHERE space = ? AND id IN ({keys}) GROUP BY id HAVING count(*) = 1"
     return _turns_at(tx, [seq for (seq,) in tx.among(query, ids, tx.space)])
 

@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, delete, select, text, update
 
-from soneca.store.schema import micros
-from soneca.store.schema.team import chores
+from soneca.store.schema import chores, micros
 
 _ASK = text(
     "INSERT INTO chores (space, personal, due, asked) VALUES (:space, :personal, :due, 1)"
@@ -32,12 +31,12 @@ def first_due(connection: Connection, now: datetime) -> Chore | None:
 
 
 def put_off(connection: Connection, chore: Chore, until: datetime) -> Chore | None:
-    """None if another server has moved it since it was read."""
+    """Move a job's due time, which claims it. Return None if another server moved it first."""
     change = update(chores).filter_by(space=chore.space, personal=chore.personal, due=chore.due)
     row = connection.execute(change.values(due=micros(until)).returning(chores)).first()
     return Chore._make(row) if row else None
 
 
 def finish(connection: Connection, chore: Chore) -> bool:
-    """False if it was asked for again meanwhile, and so stays."""
+    """Delete a job. Return False, and keep it, if it was asked for again meanwhile."""
     return bool(connection.execute(delete(chores).filter_by(**chore._asdict())).rowcount)

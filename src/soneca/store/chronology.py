@@ -23,7 +23,7 @@ def stamped(
 
 
 def oldest_first(rows: Iterable[Row[Any]]) -> list[Row[Any]]:
-    """One that is ahead of the clock comes right after all that was logged before it."""
+    """Sort `stamped` rows by time. One dated in the future follows all that was logged before it."""
     reached, placed = -(1 << 63), []
     for row in sorted(rows, key=lambda row: row.place):
         reached = reached if row.ahead else max(reached, row.moment)

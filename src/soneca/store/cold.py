@@ -5,8 +5,7 @@ from datetime import datetime
 from sqlalchemy import bindparam, select, update
 
 from soneca.store import cursors, frozen
-from soneca.store.schema import micros
-from soneca.store.schema.log import events
+from soneca.store.schema import events, micros
 from soneca.store.transaction import Tx
 
 _CURSOR = "sleep/cold"

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from sqlalchemy import select
 
-from soneca.store.schema.log import cursors
+from soneca.store.schema import cursors
 from soneca.store.transaction import Tx
 
 

@@ -4,7 +4,7 @@ import os
 import sqlite3
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, ClassVar
@@ -60,12 +60,17 @@ class Database(ABC):
 
     @staticmethod
     def open(location: Path | str | None = None) -> "Database":
-        """The process's one handle on a database, migrated if need be. Close it after each open."""
-        location = location or configured()
+        from soneca.store.access import open_database
+
+        return open_database(location)
+
+    @staticmethod
+    def acquire(location: Path | str, create: Callable[[], "Database"]) -> "Database":
+        """Return the process's one handle on a database, which `create` makes if there is none yet."""
         with _opening:
             database = _open.get((os.getpid(), location))
             if database is None or database.is_gone():
-                database = _kind_of(location)
+                database = create()
                 try:
                     database._prepare()
                 except BaseException:
@@ -87,7 +92,7 @@ class Database(ABC):
     def transaction(
         self, *, write: bool, durable: bool = True, patient: bool = True, space: int | None = 0
     ) -> Iterator[Connection]:
-        """A snapshot, or the sole right to write to a space. It joins an outer one that allows as much."""
+        """Open a read snapshot, or lock a space for writing. It joins an outer one that allows as much."""
         outer, writing = getattr(self._current, "transaction", (None, False))
         if outer is not None and (writing or not write):
             if write:
@@ -95,7 +100,7 @@ class Database(ABC):
             yield outer
             return
         with (
-            self._turn_to_write(patient=patient) if write else nullcontext(),
+            self._write_lock(patient=patient) if write else nullcontext(),
             self.connection() as connection,
         ):
             connection.begin()
@@ -141,21 +146,21 @@ class Database(ABC):
 
     @abstractmethod
     def _remedy_for(self, error: BaseException) -> str | None:
-        """None if the fault is not the database's."""
+        """Return what the user can do about an error, or None if the fault is not the database's."""
 
     def is_gone(self) -> bool:
         """Whether its file was deleted or replaced after it was opened."""
         return False
 
-    def _turn_to_write(self, *, patient: bool) -> AbstractContextManager[None]:
-        """Where this process's threads queue, if they must."""
+    def _write_lock(self, *, patient: bool) -> AbstractContextManager[None]:
+        """Return the lock on which this process's writers queue, if they must."""
         return nullcontext()
 
     def _set_up(self, connection: Connection) -> None:  # noqa: B027 - not every kind needs it.
-        """What cannot be done inside the transaction that migrates."""
+        """Run the set-up that cannot be done inside the transaction that migrates."""
 
     def _back_up(self, connection: Connection, revision: str) -> None:  # noqa: B027
-        """Before an upgrade. A server's backups are its operator's, since erasure could not reach ours."""
+        """Back up before an upgrade. PostgreSQL is left to its operator: erasure could not reach a copy."""
 
     def _prepare(self) -> None:
         with self.connection() as connection:
@@ -232,23 +237,13 @@ def damaged(name: object, fault: str) -> Damaged:
 
 
 def _before_a_fork() -> None:
-    """No connection may cross a fork, as when a web server loads its application first."""
+    """Close all connections: none may cross a fork, as when a web server preloads its application."""
     for database in list(_open.values()):
         database._engine.dispose()
 
 
 def _cause_of(error: Exception) -> BaseException:
     return error.orig if isinstance(error, DBAPIError) and error.orig else error
-
-
-def _kind_of(location: Path | str) -> Database:
-    if isinstance(location, Path):
-        from soneca.store.sqlite import SQLite
-
-        return SQLite(location)
-    from soneca.store.postgres import PostgreSQL
-
-    return PostgreSQL(location)
 
 
 if hasattr(os, "register_at_fork"):

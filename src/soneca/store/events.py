@@ -12,8 +12,7 @@ from soneca.model.event import Event, Payload
 from soneca.model.turn import Origin
 from soneca.store import frozen
 from soneca.store.database import damaged
-from soneca.store.schema import moment
-from soneca.store.schema.log import events
+from soneca.store.schema import events, moment
 from soneca.store.transaction import Tx
 
 _PAGE = 1000

@@ -8,9 +8,9 @@ from sqlalchemy import Table, delete, select, update
 from soneca.model.event import Linked
 from soneca.model.graph import Edge, NodeType
 from soneca.model.turn import ToolCall, result_key
-from soneca.store import events, graph, index, ledger, spaces
+from soneca.store import events, graph, index, ledger, schema, spaces
 from soneca.store.recovery import backups
-from soneca.store.schema import log, micros, state
+from soneca.store.schema import micros
 from soneca.store.transaction import Tx, chunks
 
 #: Other items may stand on these too.
@@ -36,36 +36,38 @@ def _remove_items(tx: Tx, ids: Collection[str]) -> list[int]:
     )
     graph.remove(tx, tx.space, links)
     seqs = [entry.seq for entry in history]
-    _delete(tx, state.nodes, "id", own)
-    _delete(tx, state.items, "id", ids)
-    _delete(tx, state.citations, "item", ids)
-    _delete(tx, state.item_files, "item", ids)
-    _delete(tx, state.item_terms, "seq", seqs)
+    _delete(tx, schema.nodes, "id", own)
+    _delete(tx, schema.items, "id", ids)
+    _delete(tx, schema.citations, "item", ids)
+    _delete(tx, schema.item_files, "item", ids)
+    _delete(tx, schema.item_terms, "seq", seqs)
     return seqs
 
 
 def sessions_recorded_by(tx: Tx, moment: datetime) -> list[str]:
-    old = state.sessions.c.recorded_at <= micros(moment)
-    return list(tx.connection.scalars(select(state.sessions.c.id).filter_by(space=tx.space).where(old)))
+    old = schema.sessions.c.recorded_at <= micros(moment)
+    return list(tx.connection.scalars(select(schema.sessions.c.id).filter_by(space=tx.space).where(old)))
 
 
 def _remove_sessions(tx: Tx, ids: Collection[str]) -> tuple[list[int], list[int]]:
     ledger.touch(tx, ids)
-    said, called = (_values(tx, table, "seq", "session", ids) for table in (state.turns, state.calls))
+    said, called = (_values(tx, table, "seq", "session", ids) for table in (schema.turns, schema.calls))
     calls = events.at_positions(tx, tx.space, called).values()
     keys = [result_key(call.key) for call in calls if isinstance(call, ToolCall)]
-    _delete(tx, state.turns, "session", ids)
-    _delete(tx, state.calls, "session", ids)
-    _delete(tx, state.sessions, "id", ids)
-    return said, [*called, *_values(tx, log.events, "seq", "id", keys)]
+    _delete(tx, schema.turns, "session", ids)
+    _delete(tx, schema.calls, "session", ids)
+    _delete(tx, schema.sessions, "id", ids)
+    return said, [*called, *_values(tx, schema.events, "seq", "id", keys)]
 
 
 def _blank(tx: Tx, seqs: Collection[int]) -> None:
-    """The envelopes stay, so that importing the same turns again brings nothing back."""
+    """Delete payloads. The envelopes stay, so that importing the same turns again adds nothing."""
     if seqs:
         backups.discard(tx.connection)
     for chunk in chunks(seqs):
-        chosen = update(log.events).where(log.events.c.space == tx.space, log.events.c.seq.in_(chunk))
+        chosen = update(schema.events).where(
+            schema.events.c.space == tx.space, schema.events.c.seq.in_(chunk)
+        )
         tx.connection.execute(chosen.values(payload=None))
     index.remove(tx, tx.space, seqs)
     index.prune(tx, tx.space)

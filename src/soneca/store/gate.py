@@ -32,12 +32,12 @@ def admit(payload: _P) -> tuple[_P, bytes]:
 
 
 def storable(text: str) -> str:
-    """UTF-8 has no lone surrogates and PostgreSQL no NUL. Offsets stay as they were."""
+    """Replace lone surrogates and NULs, which UTF-8 and PostgreSQL refuse. Offsets do not move."""
     return text.encode(errors="replace").decode().replace("\0", " ")
 
 
 def _without_secrets(payload: Payload) -> Payload:
-    """What transcripts are made of comes first, and is not taken apart field by field."""
+    """Redact a payload. Turns and tool calls, the common ones, skip the generic walk of fields."""
     match payload:
         case Message():
             return _message(payload)

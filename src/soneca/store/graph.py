@@ -6,7 +6,7 @@ import msgspec
 from sqlalchemy import delete
 
 from soneca.model.graph import Edge, Link, Node
-from soneca.store.schema.state import links, nodes
+from soneca.store.schema import links, nodes
 from soneca.store.transaction import Tx
 
 _decode = msgspec.json.Decoder(Node).decode

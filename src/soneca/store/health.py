@@ -14,8 +14,7 @@ from soneca.store import events, schema, spaces, state
 from soneca.store.access import Access
 from soneca.store.database import Busy, Database, damaged, driver_of, rebuild_it
 from soneca.store.recovery import backups, damage
-from soneca.store.schema.index import passages
-from soneca.store.schema.state import COMPILED, items, notes, sessions, turns
+from soneca.store.schema import COMPILED, items, notes, passages, sessions, turns
 from soneca.store.sqlite import Scratch
 from soneca.store.transaction import Tx
 
@@ -32,13 +31,13 @@ def checks(access: Access) -> list[Check]:
         examine(access.database)
         with access.read() as tx:
             reach = access.reach(tx)
-            astray = sorted({name for space in reach for name in _tables_astray(tx, space)})
+            mismatched = sorted({name for space in reach for name in _tables_astray(tx, space)})
     except Unavailable as error:
         return [Check("database", False, error.cause, error.remedy)]
-    total, names = sum(space.head for space in reach), ", ".join(astray)
+    total, names = sum(space.head for space in reach), ", ".join(mismatched)
     agrees = tr(f"agrees with the log's {total} events", f"confere com os {total} eventos do log")
     differs = tr(f"differs from the log in: {names}.", f"difere do log em: {names}.")
-    compiled = Check("state", False, differs, rebuild_it()) if astray else Check("state", True, agrees)
+    compiled = Check("state", False, differs, rebuild_it()) if mismatched else Check("state", True, agrees)
     return [Check("database", True, access.database.name), compiled, *_of_backups(access.database)]
 
 
@@ -71,23 +70,23 @@ def _of_backups(database: Database) -> list[Check]:
 
 
 def _tables_astray(tx: Tx, space: spaces.Space) -> list[str]:
-    """The log is replayed apart, without the keyword index, which is most of the cost."""
+    """Name the tables that differ from a replay of the log. The costly keyword index is skipped."""
     with closing(Scratch(tx.connection.engine.name)) as scratch, scratch.transaction(write=True) as replayed:
         schema.metadata.create_all(replayed, COMPILED, checkfirst=False)
         for page in events.pages(tx, space.id):
             state.apply(replace(tx, connection=replayed), space.id, page, index_from=space.head + 1)
-        astray = [
+        mismatched = [
             t for t in COMPILED if _digest(replayed, t, space.id) != _digest(tx.connection, t, space.id)
         ]
         searchable = sum(replayed.scalar(select(func.count()).select_from(t)) or 0 for t in (turns, items))
     found = select(func.count(passages.c.seq.distinct()), func.count(), func.max(passages.c.n) + 1)
     indexed, count, following = tx.connection.execute(found.where(passages.c.space == space.id)).one()
     if indexed != searchable or count != (following or 0):
-        astray.append(passages)
-    return [table.name for table in astray]
+        mismatched.append(passages)
+    return [table.name for table in mismatched]
 
 
 def _digest(connection: Connection, table: Table, space: int) -> int:
-    """The same for the same rows, in any order."""
+    """Hash a table's rows, whatever their order."""
     rows = connection.execute(select(*table.primary_key, *_COMPARED.get(table, ())).filter_by(space=space))
     return sum(int.from_bytes(blake2b(repr(tuple(row)).encode(), digest_size=8).digest()) for row in rows)

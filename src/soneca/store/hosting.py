@@ -57,7 +57,7 @@ def for_operator(database: Database, name: str, agent: str, create: bool) -> Acc
 
 
 def for_system(database: Database, space: int, personal: int) -> Access | None:
-    """For background work. None if the space has been erased since."""
+    """Return an `Access` for background work, or None if the space has been erased since."""
     with database.transaction(write=False) as connection:
         own, other = spaces.numbered(connection, space), spaces.numbered(connection, personal)
         project = own and spaces.named(connection, own.project, spaces.OWNER)
@@ -86,7 +86,7 @@ def _access(database: Database, tenant: Tenant, own: spaces.Space, personal: spa
 
 
 def _personal_name(connection: Connection, tenant: Tenant, token: Token) -> str:
-    """One for all of an org's projects, unless something was kept before the project joined it."""
+    """Name a member's personal space: one for the org, unless the project's own was used before."""
     who = f"person/{token.person}" if token.person else f"agent/{token.name}"
     own = f"{spaces.MEMBER}{tenant.key}/{who}"
     earlier = spaces.named(connection, own, spaces.OWNER)

@@ -11,11 +11,8 @@ from soneca.language.passages import Trait, passages, traits_of
 from soneca.language.terms import terms
 from soneca.model.item import Item
 from soneca.model.turn import Form, Message, Role
-from soneca.store import postings, spaces
-from soneca.store.schema import index as schema
-from soneca.store.schema import micros
-from soneca.store.schema.log import events
-from soneca.store.schema.state import items
+from soneca.store import postings, schema, spaces
+from soneca.store.schema import events, items, micros
 from soneca.store.transaction import Tx, chunks
 
 _PAGE = 8192

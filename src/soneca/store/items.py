@@ -22,8 +22,7 @@ from soneca.model.graph import Edge
 from soneca.model.item import EPISODIC, Item, Kind, Span, Status
 from soneca.model.turn import key_of
 from soneca.store import chronology, graph, turns
-from soneca.store.schema import micros
-from soneca.store.schema.state import citations, item_files, item_terms, items
+from soneca.store.schema import citations, item_files, item_terms, items, micros
 from soneca.store.transaction import Tx
 
 #: Only so many of the newest items under each term are weighed, so a lookup costs the same at any size.
@@ -88,7 +87,7 @@ def by_ids(tx: Tx, ids: Iterable[str]) -> dict[str, Item]:
 
 
 def with_sources(tx: Tx, found: Sequence[Item]) -> list[Item]:
-    """For items that are handed to a caller."""
+    """Fill in `sources`, for items that are handed to a caller."""
     cited = turns.by_keys(tx, (span.turn for item in found for span in item.spans))
 
     def sources(item: Item) -> tuple[str, ...]:
@@ -98,7 +97,7 @@ def with_sources(tx: Tx, found: Sequence[Item]) -> list[Item]:
 
 
 def successor(tx: Tx, item: Item) -> Item | None:
-    """What holds now in a retired item's place, if anything does."""
+    """Return the current item that replaced a retired one, if there is any."""
     for _ in range(_LONGEST_CHAIN):
         following = by_ids(tx, filter(None, [item.superseded_by]))
         if not following:
@@ -110,7 +109,7 @@ def successor(tx: Tx, item: Item) -> Item | None:
 
 
 def as_stored(tx: Tx, id: str) -> Item:
-    """Whatever the branch and the time, and without what the graph says: what a change starts from."""
+    """Return an item as stored, ignoring the branch, the time and the graph. A change starts from it."""
     found = _bare(tx, [id])
     if not found:
         raise _missing(id)
@@ -157,13 +156,13 @@ def where(
 
 
 def of_session(tx: Tx, session: str, kinds: Collection[Kind] = ()) -> list[Item]:
-    """Of any status, newest first."""
+    """Return a session's items of any status, newest first."""
     stored = (_decode(body) for (body,) in tx.among(_OF_SESSION, [session]))
     return _placed(tx, [item for item in stored if item.kind in kinds or not kinds])
 
 
 def learned_in(tx: Tx, session: str, since: datetime | None) -> list[str]:
-    """Only the ids, since every prompt's hook asks."""
+    """Return the ids of a session's items. Only ids, since every prompt's hook asks."""
     query = "SELECT id FROM items WHERE space = ? AND session = ? AND valid_from >= ?"
     start = micros(since) if since else 0
     return [id for space in tx.spaces for (id,) in tx.sql(query, space, session, start)]
@@ -175,17 +174,17 @@ def changed_after(tx: Tx, space: int, seq: int) -> list[Item]:
 
 
 def ending(tx: Tx, space: int, after: int) -> list[Item]:
-    """As stored, the items changed after a position whose excerpts may need a note."""
+    """Return, as stored, the items changed after a position whose excerpts may need a note."""
     return [_decode(body) for (body,) in tx.sql(_ENDING, space, after).fetchall()]
 
 
 def in_doubt(tx: Tx, since: datetime) -> list[Item]:
     """The newest items touched since then that are unconfirmed, disputed or in a conflict. No episodes."""
     spaces, episodes = ",".join(map(str, tx.spaces)), ",".join(f"'{kind}'" for kind in sorted(EPISODIC))
-    rivals = f"SELECT source FROM links WHERE space IN ({spaces}) AND edge = '{Edge.CONTRADICTS}'"
+    conflicts = f"SELECT source FROM links WHERE space IN ({spaces}) AND edge = '{Edge.CONTRADICTS}'"
     doubts = (
         f"status = '{Status.DISPUTED}'",
-        f"id IN ({rivals}) AND status != '{Status.DEPRECATED}'",
+        f"id IN ({conflicts}) AND status != '{Status.DEPRECATED}'",
         f"status = '{Status.PROPOSED}'",
     )
     query = f"""SELECT id FROM items WHERE space IN ({spaces}) AND {{}} AND touched_at >= ?
@@ -292,32 +291,32 @@ def _bare(tx: Tx, ids: Iterable[str]) -> list[Item]:
 def _placed(tx: Tx, stored: Sequence[Item]) -> list[Item]:
     """Fill in the status that holds here and now, and what the graph says of each item."""
     successors: dict[str, str] = {}
-    rivals: dict[str, list[str]] = {}
+    conflicts: dict[str, list[str]] = {}
     for link in graph.around(tx, (item.id for item in stored), (Edge.SUPERSEDES, Edge.CONTRADICTS)):
         if link.edge is Edge.SUPERSEDES:
             successors[link.target] = link.source
         else:
-            rivals.setdefault(link.source, []).append(link.target)
-            rivals.setdefault(link.target, []).append(link.source)
+            conflicts.setdefault(link.source, []).append(link.target)
+            conflicts.setdefault(link.target, []).append(link.source)
     current = {
-        rival.id for rival in _bare(tx, rivals) if _here_and_now(tx, rival).status is not Status.DEPRECATED
+        other.id for other in _bare(tx, conflicts) if _here_and_now(tx, other).status is not Status.DEPRECATED
     }
     return [
         replace(
             item,
-            conflicts=tuple(sorted(current.intersection(rivals[item.id]))) if item.id in current else (),
+            conflicts=tuple(sorted(current.intersection(conflicts[item.id]))) if item.id in current else (),
             superseded_by=successors.get(item.id, item.superseded_by)
             if item.status is Status.DEPRECATED
             else None,
         )
-        if item.id in rivals or item.id in successors
+        if item.id in conflicts or item.id in successors
         else item
         for item in (_here_and_now(tx, item) for item in stored)
     ]
 
 
 def _here_and_now(tx: Tx, item: Item) -> Item:
-    """Worktrees on different branches share one log, so this is worked out at each read."""
+    """Apply expiry and the branch to an item's status. Done at each read: worktrees share one log."""
     if item.status is Status.DEPRECATED:
         return item
     if item.expires_at and item.expires_at <= tx.now:

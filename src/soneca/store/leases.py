@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 from sqlalchemy import delete, select
 
-from soneca.store.schema import micros, moment
-from soneca.store.schema.sleep import leases
+from soneca.store.schema import leases, micros, moment
 from soneca.store.transaction import Tx
 
 

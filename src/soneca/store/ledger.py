@@ -10,9 +10,7 @@ from sqlalchemy import Row, and_, bindparam, func, or_, select, update
 
 from soneca.model.sleep import Stage
 from soneca.store import chronology
-from soneca.store.schema import micros, moment
-from soneca.store.schema.sleep import ledger, renderings
-from soneca.store.schema.state import sessions
+from soneca.store.schema import ledger, micros, moment, renderings, sessions
 from soneca.store.transaction import Tx, chunks
 
 _MINE = select(ledger).where(ledger.c.space == bindparam("space"))
@@ -57,7 +55,7 @@ def put(tx: Tx, note: Note, **changed: Any) -> Note:
 
 
 def postpone(tx: Tx, note: Note, due: datetime | None) -> None:
-    """Nothing that the note shows has changed, so it is not drawn again."""
+    """Change when a note is next due, without having it rendered again."""
     chosen = update(ledger).filter_by(space=tx.space, session=note.session)
     tx.connection.execute(chosen.values(due=micros(due) if due else None))
 
@@ -89,7 +87,7 @@ def due(tx: Tx) -> list[Note]:
 
 
 def in_stages(tx: Tx, stages: Iterable[Stage], limit: int | None = None) -> list[Note]:
-    """Newest first."""
+    """Return the notes in these stages, newest first."""
     query = _MINE.where(ledger.c.stage.in_([stage.value for stage in stages]))
     return _notes(tx, query.order_by(ledger.c.file.desc()).limit(limit))
 

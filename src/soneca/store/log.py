@@ -9,12 +9,10 @@ from sqlalchemy import delete
 from soneca.model.event import PAYLOAD_VERSION, Event, ItemAdded, Payload, type_of
 from soneca.model.item import Scope
 from soneca.model.turn import Message, ToolCall, ToolResult, result_key
-from soneca.store import events, gate, index, items, spaces, state
+from soneca.store import events, gate, index, items, schema, spaces, state
 from soneca.store.database import lock
 from soneca.store.events import Logged
-from soneca.store.schema import log as schema
-from soneca.store.schema import micros
-from soneca.store.schema.state import COMPILED
+from soneca.store.schema import COMPILED, micros
 from soneca.store.transaction import Tx
 from soneca.store.withholding import Screen
 
@@ -44,7 +42,7 @@ def append_events(tx: Tx, space: int, offered: Sequence[Event], *, live: bool = 
     lock(tx.connection, space)
     seen = events.known(tx, space, (event.id for event in offered))
     new: list[tuple[Event, bytes | None]] = []
-    screen = Screen(tx, space, [event for event in offered if event.id not in seen], live=live)
+    capture_filter = Screen(tx, space, [event for event in offered if event.id not in seen], live=live)
     for event in offered:
         if event.id in seen:
             continue
@@ -53,7 +51,7 @@ def append_events(tx: Tx, space: int, offered: Sequence[Event], *, live: bool = 
             new.append((event, None))
             continue
         admitted, encoded = gate.admit(event.payload)
-        if (payload := screen.passed(event, admitted)) is not None:
+        if (payload := capture_filter.apply(event, admitted)) is not None:
             encoded = encoded if payload is admitted else gate.admit(payload)[1]
             new.append((event if payload is event.payload else replace(event, payload=payload), encoded))
     if not new:

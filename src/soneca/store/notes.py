@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 from sqlalchemy import bindparam, delete, select
 
-from soneca.store.schema.state import notes
+from soneca.store.schema import notes
 from soneca.store.transaction import Tx
 
 _IN_SPACE = notes.c.space == bindparam("space")

@@ -75,7 +75,7 @@ class PostgreSQL(Database):
 
 
 def _ping(driver: Any, *_: object) -> None:
-    """So that a restart of the database costs no request: the pool then makes its connections anew."""
+    """Test a pooled connection, so that after a restart the pool reconnects and no request fails."""
     try:
         _send(driver, "")
     except driver.OperationalError as error:
@@ -83,6 +83,6 @@ def _ping(driver: Any, *_: object) -> None:
 
 
 def _send(driver: Any, statements: str) -> None:
-    """Straight to libpq. Through cursors, opening its three transactions was a fifth of a search's CPU."""
+    """Send straight to libpq. Through cursors, opening three transactions was a fifth of a search's CPU."""
     if problem := driver.pgconn.exec_(statements.encode()).error_message:
         raise driver.OperationalError(problem.decode(errors="replace"))

@@ -16,7 +16,7 @@ _INTO_TABLE = "INSERT INTO postings SELECT ?, * FROM unnest(?::text[], ?::int[],
 
 
 def add(tx: Tx, space: int, passages: Sequence[tuple[int, list[str]]]) -> None:
-    """Each passage is its number and its terms."""
+    """Index passages, each given as its number and its terms."""
     if tx.is_sqlite:
         rows = [(space << _SPACE_SHIFT | n, f" {space}:".join(["", *terms])) for n, terms in passages]
         tx.driver.executemany("INSERT INTO postings (rowid, terms) VALUES (?, ?)", rows)

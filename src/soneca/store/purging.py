@@ -7,18 +7,16 @@ from sqlalchemy import bindparam, delete, select, update
 
 from soneca.model.event import ItemAdded, Payload
 from soneca.model.turn import Message
-from soneca.store import index, log, spaces, vacuuming
+from soneca.store import index, log, schema, spaces, vacuuming
 from soneca.store.database import Database, driver_of, is_sqlite
 from soneca.store.events import decode_payload
 from soneca.store.recovery import backups, raw
-from soneca.store.schema.log import events
-from soneca.store.schema.sleep import ledger, renderings
 from soneca.store.transaction import Tx, chunks
 
 _PAYLOADS = "SELECT seq, subject, payload FROM events WHERE space = ? AND payload IS NOT NULL ORDER BY seq"
 _REWRITE = (
-    update(events)
-    .where(events.c.space == bindparam("in_space"), events.c.seq == bindparam("at_seq"))
+    update(schema.events)
+    .where(schema.events.c.space == bindparam("in_space"), schema.events.c.seq == bindparam("at_seq"))
     .values(payload=bindparam("left"))
 )
 _OVERLAP = 256
@@ -50,12 +48,14 @@ def rewrite(tx: Tx, space: int, left: Mapping[int, Payload | None]) -> None:
 def forget_notes(tx: Tx, space: int, sessions: Collection[str]) -> None:
     """Drop sleep's bookkeeping of these sessions, which names them and their files."""
     for chunk in chunks(sessions):
-        theirs = ledger.c.space == space, ledger.c.session.in_(chunk)
-        files = select(ledger.c.file).where(*theirs)
+        theirs = schema.ledger.c.space == space, schema.ledger.c.session.in_(chunk)
+        files = select(schema.ledger.c.file).where(*theirs)
         tx.connection.execute(
-            delete(renderings).where(renderings.c.space == space, renderings.c.name.in_(files))
+            delete(schema.renderings).where(
+                schema.renderings.c.space == space, schema.renderings.c.name.in_(files)
+            )
         )
-        tx.connection.execute(delete(ledger).where(*theirs))
+        tx.connection.execute(delete(schema.ledger).where(*theirs))
 
 
 def compact(database: Database, patience: float) -> bool:

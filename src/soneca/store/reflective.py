@@ -18,7 +18,7 @@ def beside(tx: Tx, space: spaces.Space) -> spaces.Space | None:
 
 
 def existing(access: Access) -> Access | None:
-    """The way into the caller's records, if there ever were any."""
+    """Return an `Access` to the caller's reflective records, or None if there never were any."""
     with access.read() as tx:
         space = beside(tx, spaces.get(tx, tx.personal))
     if space is None:

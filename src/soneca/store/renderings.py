@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 from sqlalchemy import delete, update
 
-from soneca.store.schema.sleep import renderings
+from soneca.store.schema import renderings
 from soneca.store.transaction import Tx
 
 _ONE = "SELECT body FROM renderings WHERE space = ? AND checkout = ? AND name = ?"

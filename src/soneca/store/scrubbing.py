@@ -38,7 +38,7 @@ class Scrubber:
         self._names: dict[str, str] = naming._names if naming else {}
 
     def payload(self, payload: Payload) -> Payload | None:
-        """None if all of it has to go."""
+        """Return the payload without the topic, or None if all of it has to go."""
         text = self.topic.taken_out_of
         match payload:
             case Message():
@@ -64,18 +64,18 @@ class Scrubber:
         return payload
 
     def name(self, name: str) -> str:
-        """A session or a branch that is named after the topic stays, under another name."""
+        """Return a session's or a branch's name, or a hash of it if it names the topic."""
         if name not in self._names:
             self._names[name] = name
             if self._named_after.is_in(name):
-                self.retire(name)
+                self.anonymize(name)
         return self._names[name]
 
-    def retire(self, name: str) -> None:
+    def anonymize(self, name: str) -> None:
         self._names[name] = f"erased-{key_of(self._salt, name)}"
 
     def note_name(self, name: str) -> str:
-        """It may end in a session's name. What comes before is Soneca's own."""
+        """Scrub the session name that a note's name may end in. What comes before is Soneca's own."""
         for slash in re.finditer("/", name):
             area, rest = name[: slash.end()], name[slash.end() :]
             if rest in self._names or not ("/" in rest or _FIELD_NAME.fullmatch(rest) or rest.isdigit()):
@@ -83,7 +83,7 @@ class Scrubber:
         return name
 
     def json(self, value: Any) -> Any:
-        """Its readers rely on its shape: fields stay, emptied, and only lists of texts get shorter."""
+        """Scrub a JSON value and keep its shape, which readers rely on: only lists of texts get shorter."""
         if isinstance(value, str):
             return (
                 value

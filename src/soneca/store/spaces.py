@@ -8,7 +8,7 @@ from sqlalchemy import Connection, delete, insert, or_, select, update
 from soneca.language import terms
 from soneca.model.turn import key_of
 from soneca.store.database import Database
-from soneca.store.schema.log import projects, spaces
+from soneca.store.schema import projects, spaces
 from soneca.store.transaction import Tx
 
 PERSONAL = ""  # The project of what follows a person everywhere.

@@ -44,8 +44,8 @@ class SQLite(Database):
             return True
 
     @contextmanager
-    def _turn_to_write(self, *, patient: bool) -> Iterator[None]:
-        """SQLite's writers poll for the lock, so that one thread of many could starve."""
+    def _write_lock(self, *, patient: bool) -> Iterator[None]:
+        """Queue this process's writers. SQLite's own poll for the lock, so one thread could starve."""
         if not self._writing.acquire(timeout=PATIENCE if patient else IMPATIENCE / 1000):
             raise self._failure("", busy())
         try:
@@ -132,7 +132,7 @@ def check_the_disk() -> str:
 
 
 def _refuse_a_fresh_start(path: Path) -> None:
-    """SQLite takes an empty file for a new database, and deletes its write-ahead log."""
+    """Raise if the file was lost. SQLite would start anew and delete its write-ahead log."""
     # The size comes last, or a database that another process is creating could pass for a lost one.
     had_content = backups.of(path) or (path.exists() and raw.size_of(raw.wal_of(path)))
     if had_content and not raw.size_of(path):
@@ -145,7 +145,7 @@ def _refuse_a_fresh_start(path: Path) -> None:
 
 
 class _Frozen(sqlite3.Connection):
-    """It reads a file that is taken not to change, and needs no room and no right to write beside it."""
+    """A connection that treats the file as immutable, and so needs no room or right to write beside it."""
 
 
 def _connect(path: Path) -> sqlite3.Connection:
@@ -169,7 +169,7 @@ def _connect(path: Path) -> sqlite3.Connection:
 
 
 def _drop_if_frozen(driver: sqlite3.Connection | None, entry: Any) -> None:
-    """The next transaction tries again to open the file as usual."""
+    """Discard an immutable connection, so that the next transaction opens the file as usual."""
     if isinstance(driver, _Frozen):
         entry.invalidate()
 

@@ -9,12 +9,12 @@ from sqlalchemy import func, or_, select
 
 from soneca.model.graph import Edge, Link
 from soneca.model.item import Item, Kind, Status
-from soneca.store import items
-from soneca.store.schema import log, micros, state
+from soneca.store import items, schema
+from soneca.store.schema import micros
 from soneca.store.transaction import Tx
 
 _decode = msgspec.json.Decoder(Item).decode
-_ITEM = state.items.c
+_ITEM = schema.items.c
 _CURRENT = _ITEM.status != Status.DEPRECATED.value
 _UNSURE = or_(_ITEM.branched, _ITEM.expires_at.is_not(None))  # It may end with no event.
 
@@ -56,7 +56,7 @@ def unconfirmed(tx: Tx, since: datetime, not_before: datetime | None) -> list[It
 
 def added_after(tx: Tx, space: int, seq: int) -> dict[str, str | None]:
     """The ids of the items added after a position of the log, each with the batch that added it."""
-    event = log.events.c
+    event = schema.events.c
     query = select(event.subject, event.batch).where(
         event.space == space, event.seq > seq, event.type == "item_added"
     )
@@ -75,7 +75,7 @@ def archived(tx: Tx) -> int:
 
 
 def links(tx: Tx, edges: Collection[Edge]) -> list[Link]:
-    link = state.links.c
+    link = schema.links.c
     query = select(link.source, link.edge, link.target).where(
         link.space == tx.space, link.edge.in_([edge.value for edge in edges])
     )

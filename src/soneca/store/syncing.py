@@ -7,14 +7,13 @@ from typing import NamedTuple
 from sqlalchemy import Table, delete, or_, select, update
 
 from soneca.model.event import Payload
-from soneca.store import events
+from soneca.store import events, schema
 from soneca.store.log import rebuild
 from soneca.store.recovery import backups
-from soneca.store.schema import log, micros, moment, state
-from soneca.store.schema.sync import agreements, deliveries, episodes
+from soneca.store.schema import agreements, deliveries, episodes, micros, moment
 from soneca.store.transaction import Tx, chunks
 
-_log = log.events.c
+_log = schema.events.c
 
 
 class Agreement(NamedTuple):
@@ -49,13 +48,13 @@ def id_at(tx: Tx, seq: int) -> str:
 
 
 def added_by(tx: Tx, item: str) -> str | None:
-    """Who added an item, even one that was erased since."""
+    """Return who added an item, even one that was erased since."""
     query = select(_log.agent).filter_by(space=tx.space, subject=item).order_by(_log.seq).limit(1)
     return tx.connection.scalars(query).first()
 
 
 def added_after(tx: Tx, ids: Iterable[str], seq: int) -> set[str]:
-    items = state.items.c
+    items = schema.items.c
     query = select(items.id).where(items.space == tx.space, items.seq > seq)
     return {id for chunk in chunks(ids) for id in tx.connection.scalars(query.where(items.id.in_(chunk)))}
 
@@ -74,7 +73,7 @@ def agree(tx: Tx, item: str, agreement: Agreement) -> None:
 
 
 def offer(tx: Tx, ids: Iterable[str]) -> None:
-    """From now on the server may hold these, even if its answer is lost."""
+    """Record that the server may hold these items from now on, even if its answer is lost."""
     tx.insert(agreements, [(tx.space, id, None, None) for id in ids])
 
 
@@ -94,9 +93,9 @@ def forget_the_copy(tx: Tx) -> None:
     """Empty a space that only copies one of the server's, so that it can be pulled again from the start."""
     forget_the_server(tx)
     backups.discard(tx.connection)
-    _clear(tx, log.cursors)
-    _clear(tx, log.events)
-    tx.connection.execute(update(log.spaces).filter_by(id=tx.space).values(head=0))
+    _clear(tx, schema.cursors)
+    _clear(tx, schema.events)
+    tx.connection.execute(update(schema.spaces).filter_by(id=tx.space).values(head=0))
     rebuild(tx, tx.space)
 
 

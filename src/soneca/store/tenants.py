@@ -5,7 +5,7 @@ from sqlalchemy import Connection, delete, insert, select
 from soneca.model.item import Scope
 from soneca.model.team import Tenant
 from soneca.store import spaces
-from soneca.store.schema.team import circles, tenants
+from soneca.store.schema import circles, tenants
 
 
 def get(connection: Connection, space: int) -> Tenant | None:

@@ -9,7 +9,7 @@ from sqlalchemy import Connection, bindparam, delete, insert, select, update
 
 from soneca.model.team import Tenant, Token
 from soneca.store import spaces
-from soneca.store.schema.team import tenants, tokens
+from soneca.store.schema import tenants, tokens
 from soneca.store.transaction import Tx
 
 # It names its tenant, so that a proxy can route by it once there are several databases.
@@ -24,7 +24,7 @@ _decode = msgspec.json.Decoder(Token).decode
 
 
 def add(connection: Connection, space: int, token: Token) -> str:
-    """The secret, which cannot be had again."""
+    """Store a token and return its secret, which cannot be read again."""
     secret = f"soneca_{space}_{secrets.token_hex(32)}"
     row = {"space": space, "digest": _digest(secret), "body": msgspec.json.encode(token)}
     connection.execute(insert(tokens).values(row))
@@ -36,7 +36,7 @@ def is_well_formed(secret: str) -> bool:
 
 
 def find(connection: Connection, secret: str) -> tuple[Tenant, Token] | None:
-    """Whether or not it still holds."""
+    """Return the tenant and the token of a secret, even if it is revoked or expired."""
     if not (shape := _SECRET.fullmatch(secret)):
         return None
     row = connection.execute(_BY_DIGEST, {"space": int(shape[1]), "digest": _digest(secret)}).first()
@@ -63,7 +63,7 @@ def put(connection: Connection, space: int, token: Token) -> None:
 
 
 def forget_user(tx: Tx, space: int) -> None:
-    """An erased end user's tokens go too, since they hold the name."""
+    """Delete an erased end user's tokens, since they hold the name."""
     theirs = spaces.get(tx, space)
     if owner := spaces.named(tx.connection, theirs.project, spaces.OWNER):
         rows = tx.connection.execute(select(tokens.c.digest, tokens.c.body).filter_by(space=owner.id)).all()

@@ -1,7 +1,7 @@
 """What an erasure leaves behind, so that nothing brings the erased back: ids, and salted hashes.
 
-The ids are those of the emptied events. The hashes are notes in the log, so they outlive a rebuild and travel
-with an export. They bind only what was said before the erasure: a topic may be raised again.
+An erasure leaves a tombstone: the ids of the emptied events, and salted hashes. It is a note in the log, so
+it outlives a rebuild and travels with an export. It binds only what was said before the erasure.
 """
 
 from datetime import datetime
@@ -13,10 +13,8 @@ from sqlalchemy import select
 from soneca.language.topics import Phrase, Topic
 from soneca.model.event import Event, Noted, Payload
 from soneca.model.turn import Message, Origin, ToolCall, key_of
-from soneca.store import items
-from soneca.store.schema import micros
-from soneca.store.schema.log import events
-from soneca.store.schema.state import notes
+from soneca.store import items, schema
+from soneca.store.schema import micros, notes
 from soneca.store.scrubbing import PRIVACY_NOTES, Scrubber
 from soneca.store.transaction import Tx
 
@@ -66,7 +64,7 @@ class Tombstone(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, d
 
 
 def name_from(moment: datetime) -> str:
-    """Names sort by time, so that a new turn is never checked against old erasures."""
+    """Return a note name's prefix. Names sort by time, so a new turn skips the old erasures."""
     return f"{ERASED}{max(0, micros(moment)):020}"
 
 
@@ -75,12 +73,12 @@ def time_of(event: Event, payload: Payload) -> datetime:
 
 
 def may_be_older(payload: Payload | None) -> bool:
-    """A turn with no date of its own has that of its file, which a copy or a download renews."""
+    """Whether a turn may be older than its date. A file's date is renewed by a copy or a download."""
     return isinstance(payload, Message) and payload.origin is Origin.FILE
 
 
 def wording(salt: str, text: str, at: datetime | None = None) -> str:
-    """With `at`, a short text such as "ok" stands only for that one turn."""
+    """Hash a text. With `at`, a short one such as "ok" matches only that one turn."""
     moment = str(micros(at)) if at and len(text) < _DISTINCTIVE else ""
     return key_of(salt, items.fingerprint(text), moment)
 
@@ -97,7 +95,9 @@ def stands(tx: Tx, space: int, tombstone: Tombstone) -> bool:
 def buried(tx: Tx, text: str, id: str | None = None) -> bool:
     """Whether a line of a file is something erased: by its id, by its wording, or from git by its topic."""
     if id and not items.by_ids(tx, [id]):
-        about = select(events.c.seq).where(events.c.space.in_(tx.spaces), events.c.subject == id)
+        about = select(schema.events.c.seq).where(
+            schema.events.c.space.in_(tx.spaces), schema.events.c.subject == id
+        )
         if tx.connection.scalar(about.limit(1)) is not None:
             return True
     query = select(notes.c.value).where(

@@ -8,8 +8,7 @@ from sqlalchemy import Table, func, select
 from soneca.model.turn import Action, Message, Session, ToolCall, ToolResult, result_key
 from soneca.store import chronology, events
 from soneca.store.events import Logged
-from soneca.store.schema import micros, moment
-from soneca.store.schema.state import calls, sessions, turns
+from soneca.store.schema import calls, micros, moment, sessions, turns
 from soneca.store.transaction import Tx
 
 _ALL = 1 << 62

@@ -39,11 +39,11 @@ def is_put_off() -> bool:
 
 
 def rewrite_tables(connection: Connection, patience: float) -> bool:
-    """False if it is not the hour, or if a transaction that began earlier outlasts the patience."""
+    """Run VACUUM FULL. Return False outside `rewrite_hours`, or if an older transaction stays open."""
     if is_put_off():
         return False
     connection = connection.execution_options(isolation_level="AUTOCOMMIT")
-    names = sorted({*schema.complete().tables, "postings"} - _WORDLESS)
+    names = sorted({*schema.metadata.tables, "postings"} - _WORDLESS)
     connection.exec_driver_sql(f"ANALYZE {', '.join(names)}")
     now = connection.exec_driver_sql("SELECT mod(txid_current(), 4294967296)::text").scalar()
     # The rewrite would copy every deleted row that such a transaction can still see.

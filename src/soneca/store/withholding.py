@@ -36,10 +36,10 @@ class Rules(msgspec.Struct, frozen=True, omit_defaults=True):
     def note(self) -> Noted:
         return Noted(RULES, msgspec.to_builtins(self))
 
-    def name(self, topic: Topic) -> bool:
+    def mentions(self, topic: Topic) -> bool:
         return any(map(topic.is_in, (*self.paths, *self.sessions)))
 
-    def bar(self, captured: Message | ToolCall) -> bool:
+    def excludes(self, captured: Message | ToolCall) -> bool:
         return captured.session in self.sessions or any(
             start <= captured.at and (end is None or captured.at < end) for start, end in self.pauses
         )
@@ -50,7 +50,7 @@ def rules_of(tx: Tx, *, personal: bool) -> Rules:
 
 
 class Screen:
-    """The checks for one batch of events. New knowledge, which is most writes, costs no query."""
+    """Filters one batch of events for erasures, pauses and exclusions. New items cost no query."""
 
     def __init__(self, tx: Tx, space: int, offered: Sequence[Event], *, live: bool) -> None:
         self._tx, self._live = tx, live
@@ -67,35 +67,37 @@ class Screen:
                 elif where == space and name.startswith(tombstones.ERASED):
                     self._tombstones.append(tombstones.decode(value))
         self._paths = [pattern for rules in self._rules for pattern in rules.paths]
-        self._is_all_excluded = bool(self._paths and tx.root and _is_under(tx.root.as_posix(), self._whole()))
+        self._is_all_excluded = bool(
+            self._paths and tx.root and _is_under(tx.root.as_posix(), self._absolute_patterns())
+        )
 
-    def passed(self, event: Event, payload: Payload) -> Payload | None:
+    def apply(self, event: Event, payload: Payload) -> Payload | None:
         if not (self._rules or self._tombstones):
             return payload
-        left: Payload | None = None if self._bars(payload) else payload
+        left: Payload | None = None if self._excludes(payload) else payload
         for tombstone in self._tombstones:
             left = left and tombstone.let_through(event, left, live=self._live)
         if isinstance(left, ToolCall):
             self._calls.add(left.key)
         return left
 
-    def _bars(self, payload: Payload) -> bool:
+    def _excludes(self, payload: Payload) -> bool:
         if isinstance(payload, ToolResult):  # It has no time or session, and follows its call.
             return payload.call not in self._calls and not events.with_ids(self._tx, [payload.call])
         if not isinstance(payload, Message | ToolCall):
             return False
-        if self._is_all_excluded or any(rules.bar(payload) for rules in self._rules):
+        if self._is_all_excluded or any(rules.excludes(payload) for rules in self._rules):
             return True
         if not (self._paths and isinstance(payload, ToolCall)):
             return False
         touched = *payload.read, *payload.changed, *_BETWEEN_ARGUMENTS.split(payload.command)
         root = self._tx.root or Path()
         return any(
-            _is_under(path, self._paths) or _is_under((root / path).as_posix(), self._whole())
+            _is_under(path, self._paths) or _is_under((root / path).as_posix(), self._absolute_patterns())
             for path in filter(None, touched)
         )
 
-    def _whole(self) -> list[str]:
+    def _absolute_patterns(self) -> list[str]:
         return [pattern for pattern in self._paths if Path(pattern).is_absolute()]
 
 

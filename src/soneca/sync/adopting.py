@@ -34,7 +34,7 @@ def confirm(tx: Tx, change: Change, outcome: Outcome) -> None:
 def take(
     tx: Tx, arrived: Sequence[Shared], joined: datetime, scope: Scope = Scope.PROJECT
 ) -> tuple[int, list[str]]:
-    """How many items came or changed, and the ids of those that the server has to be told about."""
+    """Store pulled items. Return how many came or changed, and the ids that the server is behind on."""
     erasures, held = sharing.erasures(tx), items.by_ids(tx, (item.id for item in arrived))
     added, behind = [], []
     for item in arrived:
@@ -64,7 +64,7 @@ def take(
 
 
 def adopt(tx: Tx, id: str, standing: Standing) -> bool:
-    """Only what has changed there since the last exchange. Whether that changed anything here."""
+    """Apply what changed on the server since the last exchange. Return whether the item changed."""
     item = sharing.stored(tx, [id]).get(id)
     is_early = standing.superseded_by and not syncing.added_by(tx, standing.superseded_by)
     if item is None or is_early or not sharing.may_leave(item):  # A later page brings it with its successor.
@@ -78,7 +78,7 @@ def adopt(tx: Tx, id: str, standing: Standing) -> bool:
     known = set(theirs.conflicts if theirs else ())
     added = set(standing.conflicts) - known
     gone = syncing.agreed(tx, known - set(standing.conflicts))
-    removed = {rival for rival, agreement in gone.items() if agreement.theirs}
+    removed = {other for other, agreement in gone.items() if agreement.theirs}
     arriving.link_conflicts(tx, id, added, removed, _reason())
     conflicts = tuple(sorted((set((ours or here).conflicts) | set(items.by_ids(tx, added))) - removed))
     _agree(tx, id, replace(sharing.standing_by_id(tx, id), conflicts=conflicts), standing)

@@ -15,7 +15,7 @@ from soneca.sync.wire import Ending, Shared, Standing
 
 
 def buried_by(item: Shared, erasures: Sequence[Tombstone]) -> list[Tombstone]:
-    """An erasure binds what was recorded before it, however late that arrives."""
+    """Return the erasures that cover an item: those made after it was recorded, however late it comes."""
     return [
         erasure
         for erasure in erasures
@@ -31,7 +31,7 @@ def is_erased(words: str, item: Shared, erasures: Sequence[Tombstone]) -> bool:
 def add(
     tx: Tx, item: Shared, reason: str, erasures: Sequence[Tombstone], scope: Scope, /, **details: Any
 ) -> None:
-    """Links may name items that are still to come."""
+    """Store a received item. Its links may name items that are still to come."""
     standing = item.standing
     details |= {"corrects": item.corrects, "severity": item.severity, **_marks(standing)}
     draft = Draft(
@@ -53,18 +53,18 @@ def add(
 
 
 def set_standing(tx: Tx, id: str, standing: Standing, reason: str) -> None:
-    """All of it but the conflicts."""
+    """Write a received state to an item, except for its conflicts."""
     _succeed(tx, id, standing.superseded_by if standing.has_ended else None, reason)
-    vouching = {"kind": standing.kind, "authority": standing.authority, "origin": standing.origin}
-    changes.change(tx, id, reason, details=_marks(standing), **vouching, **_fields(standing))
+    attribution = {"kind": standing.kind, "authority": standing.authority, "origin": standing.origin}
+    changes.change(tx, id, reason, details=_marks(standing), **attribution, **_fields(standing))
     if standing.ending == "merged_into" and standing.superseded_by:
         _pass_on_the_evidence(tx, items.as_stored(tx, id), standing.superseded_by)
 
 
 def link_conflicts(tx: Tx, id: str, added: Iterable[str], removed: Iterable[str], reason: str) -> None:
     present = graph.around(tx, [id], [Edge.CONTRADICTS])
-    rivals, removed = {end for link in present for end in (link.source, link.target)}, set(removed)
-    if new := tuple(Link(id, Edge.CONTRADICTS, other) for other in sorted(set(added) - rivals - {id})):
+    linked, removed = {end for link in present for end in (link.source, link.target)}, set(removed)
+    if new := tuple(Link(id, Edge.CONTRADICTS, other) for other in sorted(set(added) - linked - {id})):
         log.append(tx, Linked(new, reason=reason), subject=id)
     if old := tuple(link for link in present if not removed.isdisjoint((link.source, link.target))):
         log.append(tx, Unlinked(old, reason), subject=id)

@@ -23,7 +23,7 @@ class Circles:
         self.received = self.erased = 0
 
     def pull(self, heads: Mapping[Circle, str], ask: Callable[[Pull], Page], erase: Eraser) -> None:
-        """`heads` marks the end of each log that the project reads. One that is missing was left."""
+        """Update the copies. `heads` marks the end of each log that the project reads; others are dropped."""
         for circle in _CIRCLES:
             if circle in heads:
                 self._pull(circle, heads[circle], ask, erase)
@@ -31,7 +31,7 @@ class Circles:
                 self._drop(circle)
 
     def drop(self) -> None:
-        """With no server to say what became of them, they would be served for ever as current."""
+        """Delete the copies. With no server to update them, they would be served for ever as current."""
         for circle in _CIRCLES:
             self._drop(circle)
 
@@ -60,7 +60,7 @@ class Circles:
             cursors.put(tx, _PULLED, Cursor(page.position, 0, page.mark))
 
     def _erase(self, copy: Access, erasure: Erasure, erase: Eraser) -> None:
-        """Only the copies go. Another project's topic says nothing about this one's history."""
+        """Erase only the copied items: another project's topic says nothing about this one's history."""
         with copy.read() as tx:
             held = tuple(items.by_ids(tx, erasure.items))
         if held:

@@ -27,7 +27,7 @@ class Health(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 class Contact:
-    """Files are named after the address too, so a token never follows a setting to another one."""
+    """A remote's token and health. Files are named by address, so a token never goes to another one."""
 
     def __init__(self, project: str, name: RemoteName, url: str) -> None:
         self._stem = f"{project}.{name}.{key_of(url)}"

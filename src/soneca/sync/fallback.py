@@ -17,7 +17,7 @@ _Line = TypeVar("_Line")
 
 
 class Fallback(Generic[_Line]):
-    """Give it only what has been through the store's gate, or through `redact`."""
+    """Writes that a remote has not confirmed, in a private JSON Lines file. They must be redacted first."""
 
     def __init__(self, name: str, line: Any) -> None:
         self.path = paths.data_dir() / "fallback" / f"{name}.jsonl"
@@ -40,7 +40,7 @@ class Fallback(Generic[_Line]):
             lock.release()
 
     def read(self) -> list[_Line]:
-        """A line that a crash tore, or an editor spoiled, is passed over."""
+        """Return the queue, oldest first, skipping lines that a crash or an editor damaged."""
         try:
             text = decode(self.path.read_bytes())  # At any size, since its writes were acknowledged.
         except FileNotFoundError:
@@ -59,7 +59,7 @@ class Fallback(Generic[_Line]):
             os.fsync(stream.fileno())
 
     def keep(self, lines: Iterable[_Line]) -> None:
-        """Replace all. With nothing left there is no file."""
+        """Replace the queue. An empty one has no file."""
         if content := _encoded(lines):
             write_atomic(self.path, content, private=True)
         else:

@@ -28,7 +28,7 @@ _MOST_CONFLICTS = 3
 
 
 class Powers(NamedTuple):
-    """Those of the token."""
+    """What the pushing token may do."""
 
     authority: Authority
     propose: bool
@@ -83,10 +83,10 @@ class Merge:
         arriving.add(tx, item, self._reason, self._erasures, Scope.PROJECT, **quoted, **{REPLICA: replica})
         arriving.link_conflicts(tx, item.id, standing.conflicts, (), self._reason)
         if not (standing.has_ended or item.corrects):  # A lesson only quotes the item that is compared.
-            self._meet_the_unseen(items.get(tx, item.id), replica)
+            self._compare_with_unseen(items.get(tx, item.id), replica)
 
-    def _meet_the_unseen(self, new: Item, replica: str) -> None:
-        """The laptop has reconciled it with all that it had, but not with what others added meanwhile."""
+    def _compare_with_unseen(self, new: Item, replica: str) -> None:
+        """Compare a new item with those that others added since the laptop's last pull."""
         near = [
             match
             for match in reconciling.matches(self._tx, new)
@@ -96,35 +96,43 @@ class Merge:
         ]
         unseen = syncing.added_after(self._tx, (match.item.id for match in near), self._change.seen)
         near = sorted((m for m in near if m.item.id in unseen), key=lambda m: -m.verdict.confidence)
-        if (twin := reconciling.repeated(new, near)) and new.kind is twin.kind and not twin.expires_at:
-            self._merge_into(new, twin)
+        if (
+            (duplicate := reconciling.repeated(new, near))
+            and new.kind is duplicate.kind
+            and not duplicate.expires_at
+        ):
+            self._merge_into(new, duplicate)
             return
-        rivals = [m for m in near if m.verdict.relation in (Relation.REPLACES, Relation.CONFLICTS)]
-        for match in rivals[:_MOST_CONFLICTS]:
+        conflicting = [m for m in near if m.verdict.relation in (Relation.REPLACES, Relation.CONFLICTS)]
+        for match in conflicting[:_MOST_CONFLICTS]:
             self._dispute(new.id, match.item.id, is_sure=match.verdict.relation is Relation.REPLACES)
 
-    def _merge_into(self, new: Item, twin: Item) -> None:
-        mine, kept = self._standing(new.id), self._standing(twin.id)
+    def _merge_into(self, new: Item, duplicate: Item) -> None:
+        mine, kept = self._standing(new.id), self._standing(duplicate.id)
         if mine.authority.rank > kept.authority.rank:
             kept = replace(kept, authority=mine.authority, origin=mine.origin)
             kept = replace(kept, status=mine.status) if kept.status is Status.PROPOSED else kept
-        self._set(twin.id, replace(kept, pinned=kept.pinned or (mine.pinned and self._may_change(kept))))
-        ended = {"status": Status.DEPRECATED, "valid_until": new.valid_from, "superseded_by": twin.id}
-        self._set(new.id, replace(mine, ending="merged_into", **ended))
+        self._set(duplicate.id, replace(kept, pinned=kept.pinned or (mine.pinned and self._may_change(kept))))
+        retirement = {
+            "status": Status.DEPRECATED,
+            "valid_until": new.valid_from,
+            "superseded_by": duplicate.id,
+        }
+        self._set(new.id, replace(mine, ending="merged_into", **retirement))
 
     def _amend(self, held: Item) -> None:
         after = self._change.item.standing
-        twin = sharing.stored(self._tx, filter(None, [held.details.get("merged_into")]))
-        if twin and not (after.ending == "merged_into" or (self._change.before or after).has_ended):
-            (held,) = twin.values()
+        duplicate = sharing.stored(self._tx, filter(None, [held.details.get("merged_into")]))
+        if duplicate and not (after.ending == "merged_into" or (self._change.before or after).has_ended):
+            (held,) = duplicate.values()
         id, now = held.id, self._standing(held.id)
-        before = self._change.before or self._presumed(now)
+        before = self._change.before or self._presumed_before(now)
         if after.has_ended and not before.has_ended:
-            self._end(id, now, before, after)
+            self._retire(id, now, before, after)
         elif before.has_ended and not after.has_ended and now.has_ended:
-            self._revive(id, now, before, after)
+            self._restore(id, now, before, after)
         elif not after.has_ended:
-            self._judge(id, now, before, after)
+            self._update_status(id, now, before, after)
         self._set_flags(id, before, after)
         settled = set(before.conflicts) - set(after.conflicts)
         if settled and self._powers.authority is not Authority.PERSON:
@@ -134,60 +142,62 @@ class Merge:
             self._tx, id, set(after.conflicts) - set(before.conflicts), settled, self._reason
         )
 
-    def _presumed(self, now: Standing) -> Standing:
-        """Both sides have an item that they never exchanged: through git, or from before a restore."""
+    def _presumed_before(self, now: Standing) -> Standing:
+        """Guess the earlier state of an item that both have but never exchanged, as through git."""
         after = self._change.item.standing
         if not after.has_ended:
             return replace(after if now.has_ended else now, conflicts=(), pinned=False, kind=after.kind)
         unconfirmed = replace(sharing.as_an_agents(after), status=Status.PROPOSED, conflicts=())
         return replace(now, conflicts=()) if after.superseded_by and not now.has_ended else unconfirmed
 
-    def _end(self, id: str, now: Standing, before: Standing, after: Standing) -> None:
-        heir = sharing.heir(self._tx, after.superseded_by)
+    def _retire(self, id: str, now: Standing, before: Standing, after: Standing) -> None:
+        successor = sharing.heir(self._tx, after.superseded_by)
         if now.has_ended:
             other = sharing.heir(self._tx, now.superseded_by)
-            if heir and other and heir.id != other.id:
-                self._dispute(heir.id, other.id)
+            if successor and other and successor.id != other.id:
+                self._dispute(successor.id, other.id)
             return
         if not self._may_change(now):
             self._is_limited = True
-            if heir and heir.id != id:
-                self._dispute(heir.id, id)
+            if successor and successor.id != id:
+                self._dispute(successor.id, id)
             else:
                 review.flag(self._tx, id, tr(f"{self._tx.agent} retired it", f"{self._tx.agent} o retirou"))
-        elif heir and heir.id == id and after.superseded_by and after.superseded_by != id:
+        elif successor and successor.id == id and after.superseded_by and after.superseded_by != id:
             if after.ending != "merged_into":  # Each side retired what the other kept.
-                self._reopen(after.superseded_by, rival=id)
-        elif self._is_contested(id, now, before, heir):
-            self._dispute(id, heir.id if heir else None)
+                self._reopen(after.superseded_by, opposing=id)
+        elif self._is_contested(id, now, before, successor):
+            self._dispute(id, successor.id if successor else None)
         else:
-            ended = {
+            retirement = {
                 name: getattr(after, name) for name in ("status", "valid_until", "ending", "superseded_by")
             }
             retired = items.get(self._tx, id)
-            others = tuple(rival for rival in retired.conflicts if rival != after.superseded_by)
+            others = tuple(opposing for opposing in retired.conflicts if opposing != after.superseded_by)
             changes.retire(self._tx, changed(retired, conflicts=others), self._reason, at=after.valid_until)
-            self._set(id, replace(now, **ended))
+            self._set(id, replace(now, **retirement))
 
-    def _is_contested(self, id: str, now: Standing, before: Standing, heir: Item | None) -> bool:
-        """Confirming a task does not speak against its being done."""
+    def _is_contested(self, id: str, now: Standing, before: Standing, successor: Item | None) -> bool:
+        """Whether a retirement conflicts with a change made here. Confirming a task lets it be done."""
         ending = self._change.item.standing.ending
-        takes_a_side = heir is not None and heir.id in now.conflicts and self._was_disputed_meanwhile(id)
-        is_outranked = heir is not None and heir.authority.rank < now.authority.rank
+        takes_a_side = (
+            successor is not None and successor.id in now.conflicts and self._was_disputed_meanwhile(id)
+        )
+        is_outranked = successor is not None and successor.authority.rank < now.authority.rank
         was_confirmed = now.is_surer_than(before) and ending != "done"
         return takes_a_side or (was_confirmed and (ending != "merged_into" or is_outranked))
 
-    def _revive(self, id: str, now: Standing, before: Standing, after: Standing) -> None:
+    def _restore(self, id: str, now: Standing, before: Standing, after: Standing) -> None:
         if not self._may_change(now):
             self._is_limited = True
         elif now.superseded_by not in (None, before.superseded_by):
-            heir = sharing.heir(self._tx, now.superseded_by)
-            self._reopen(id, rival=heir.id if heir else None)
+            successor = sharing.heir(self._tx, now.superseded_by)
+            self._reopen(id, opposing=successor.id if successor else None)
         else:
             self._set(id, _alive(now))
-            self._judge(id, _alive(now), _alive(now), after)
+            self._update_status(id, _alive(now), _alive(now), after)
 
-    def _judge(self, id: str, now: Standing, before: Standing, after: Standing) -> None:
+    def _update_status(self, id: str, now: Standing, before: Standing, after: Standing) -> None:
         if after.is_surer_than(before):
             self._confirm(id, now, before, after)
         elif after.status is not before.status and not now.has_ended and after.status is not now.status:
@@ -211,8 +221,8 @@ class Merge:
             self._set(id, _alive(now))
         elif now.has_ended and now.ending != "done":
             self._set(id, now)
-            heir = sharing.heir(self._tx, now.superseded_by)
-            self._reopen(id, rival=heir.id if heir else None)
+            successor = sharing.heir(self._tx, now.superseded_by)
+            self._reopen(id, opposing=successor.id if successor else None)
         elif now.has_ended or was_doubted or self._was_disputed_meanwhile(id):
             self._is_disputed = not now.has_ended
             self._set(id, now)
@@ -234,20 +244,20 @@ class Merge:
             elif not now.has_ended:
                 self._dispute(id, None)
 
-    def _reopen(self, id: str, rival: str | None) -> None:
+    def _reopen(self, id: str, opposing: str | None) -> None:
         now = self._standing(id)
         if self._may_change(now):
             self._set(id, _alive(now))
-            self._dispute(id, rival)
+            self._dispute(id, opposing)
         else:
             self._is_limited = True
 
-    def _dispute(self, id: str, rival: str | None, *, is_sure: bool = True) -> None:
-        """Both stay and are shown together. Neither is doubted for the sake of a weaker one."""
+    def _dispute(self, id: str, opposing: str | None, *, is_sure: bool = True) -> None:
+        """Link two items as conflicting. Neither is marked disputed for the sake of a weaker one."""
         tx, self._is_disputed = self._tx, True
         reason = tr(f"{tx.agent} changed it concurrently", f"{tx.agent} o alterou ao mesmo tempo")
-        sides = list(sharing.stored(tx, filter(None, (id, rival))).values())
-        arriving.link_conflicts(tx, id, filter(None, [rival]), (), reason)
+        sides = list(sharing.stored(tx, filter(None, (id, opposing))).values())
+        arriving.link_conflicts(tx, id, filter(None, [opposing]), (), reason)
         weakest = min(self._powers.authority.rank, *(side.authority.rank for side in sides))
         for side in sides:
             doubt = {"status": Status.DISPUTED} if is_sure and side.authority.rank <= weakest else {}

@@ -9,7 +9,7 @@ _NAMED_IN_A_NOTICE = 5
 
 
 def notices_of(verdicts: Sequence[tuple[Entry, Verdict]]) -> list[str]:
-    """They name ids and quote nothing, since they are kept outside the store."""
+    """Describe the entries that the server did not take whole. Only by id: notices are not in the store."""
     grouped: dict[str, list[str]] = {}
     for entry, verdict in verdicts:
         if matter := _matter(entry, verdict):

@@ -20,7 +20,7 @@ from soneca.sync.wire import LONGEST_NAME, MOST_LINKS, Change, Entry, Erasure, E
 
 
 def replica_of(access: Access) -> str:
-    """Names this copy of the project. It goes before its turns' keys, which others may share."""
+    """Name this copy of the project. The name prefixes its turns' keys, which others may share."""
     return key_of("replica", access.project.key)[:10]
 
 
@@ -43,7 +43,7 @@ def still_owed(access: Access, tx: Tx, queue: Sequence[Entry], *, with_turns: bo
 
 
 def erasures(access: Access, tx: Tx, joined: datetime) -> list[Erasure]:
-    """An erasure that took nothing shared is a private matter, and even its hashes stay here."""
+    """Return the erasures to push. One that took nothing shared stays here, even as hashes."""
     prefix, owed = replica_of(access) + "-", []
     from_circles: dict[str, set[str]] = {}  # by erasure, what it took of the team's and the org's
     for space in spaces.pulled(tx, access.project.key):
@@ -62,7 +62,7 @@ def erasures(access: Access, tx: Tx, joined: datetime) -> list[Erasure]:
 
 
 def said(access: Access, happened: Sequence[Happening]) -> list[Said]:
-    """But for the turns that say something personal, whether or not it is an item yet."""
+    """Return the turns to push, except those that say something personal, even if it is no item yet."""
     prefix = replica_of(access) + "-"
     spoken = [m for _, _, m in happened if isinstance(m, Message) and m.role in (Role.USER, Role.ASSISTANT)]
     with access.read() as tx:
@@ -97,7 +97,7 @@ def said(access: Access, happened: Sequence[Happening]) -> list[Said]:
 def changes(
     tx: Tx, ids: Sequence[str], queue: Sequence[Entry], seen: int, replica: str | None
 ) -> list[Change]:
-    """New items first, since the others may name them. With a `replica`, each takes its evidence along."""
+    """Return the changes to push, new items first as others may name them. `replica` adds evidence."""
     queued = {entry.item.id: entry.item.standing for entry in queue if isinstance(entry, Change)}
     held = {id: item for id, item in sharing.stored(tx, ids).items() if sharing.may_leave(item)}
     agreed = syncing.agreed(tx, held)
@@ -127,7 +127,7 @@ def _successors(held: dict[str, Item], id: str) -> Iterator[str]:
 
 
 def _ended_only_here(standing: Standing) -> bool:
-    """For lack of use, by its time to live, or in favour of something personal."""
+    """Whether an item was retired for lack of use, by expiry, or for something personal."""
     has_expired = standing.expires_at is not None and standing.valid_until == standing.expires_at
     gave_way = standing.ending in ("replaced", "merged_into") and not standing.superseded_by
     return standing.has_ended and (standing.ending == "forgotten" or has_expired or gave_way)

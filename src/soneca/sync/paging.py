@@ -17,7 +17,7 @@ _EVENTS_IN_A_PAGE = 500
 
 
 def page(access: Access, pull: Pull) -> Page:
-    """Items as they now stand, and erasures. Turns stay on the server."""
+    """Return a page of changed items and erasures. Turns stay on the server."""
     if pull.circle is None:
         return structs.replace(_page(access, pull), circles=dict(_ends_of_circles(access)))
     if space := dict(access.circles).get(Scope(pull.circle)):

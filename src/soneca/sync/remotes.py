@@ -82,7 +82,7 @@ def use_graphiti(access: Access, url: str | None, groups: Iterable[str] | None) 
 
 
 def sync(access: Access, erase: Eraser, wait: float) -> SyncReport:
-    """The server first, so that what it brings is mirrored too. One that is down is in the report."""
+    """Sync the server, then Graphiti, which so mirrors what was pulled. A remote that is down is reported."""
     links = dict(_links(access))
     if not links:
         raise NotFound(
@@ -107,7 +107,7 @@ def sync(access: Access, erase: Eraser, wait: float) -> SyncReport:
 
 
 def sync_if_due(access: Access, erase: Eraser) -> bool:
-    """Whether something is still owed, so that it is worth coming back."""
+    """Sync each remote not tried lately. Return whether something is still waiting to be sent."""
     if not access.settings.section(SyncSettings).auto:
         return False
     for _, link in _links(access):
@@ -129,7 +129,7 @@ def spool(access: Access) -> None:
 
 
 def pass_on(access: Access, receipt: Receipt, erase: Eraser) -> Receipt:
-    """An erasure does not wait for the next sync. The receipt names each remote that still holds it."""
+    """Send an erasure to the remotes now. The receipt names each one that still holds it."""
     remaining = list(receipt.remaining)
     for name, link in _links(access):
         told = link.contact.health().notices

@@ -24,7 +24,7 @@ Eraser = Callable[[Tombstone], object]
 
 
 def take(access: Access, push: Push, powers: Powers, erase: Eraser) -> Pushed:
-    """In order. An entry that was taken before gets the same verdict, and changes nothing."""
+    """Apply a push in order. An entry that was applied before gets the same verdict, and changes nothing."""
     access = replace(access, agent=access.token.name) if access.token else access
     verdicts: list[Verdict] = []
     for is_erasure, group in groupby(push.entries, lambda entry: isinstance(entry, Erasure)):
@@ -97,7 +97,7 @@ def _record(tx: Tx, said: Said, powers: Powers) -> Verdict:
 
 
 def _erase(access: Access, erasure: Erasure, powers: Powers, erase: Eraser) -> Verdict:
-    """Without the right to erase, a token that may write takes back only what it added itself."""
+    """Apply a pushed erasure. Without that right, a token that may write erases only what it added."""
     with access.read() as whole:
         tx = sharing.confined(whole)
         done = {tombstone.id for tombstone in sharing.erasures(tx)}
@@ -127,7 +127,7 @@ def _is_held_above(access: Access, erasure: Erasure) -> bool:
 
 
 def _own_part(tx: Tx, erasure: Erasure, powers: Powers) -> tuple[Erasure, bool]:
-    """It has an id of its own, so that a stronger token can still send the whole."""
+    """Narrow an erasure to what the token added. The id is new, so a stronger token can send the whole."""
     held, said = sharing.stored(tx, erasure.items), turns.by_keys(tx, erasure.turns)
     ids = tuple(id for id, item in held.items() if _is_its_own(tx, item, powers))
     keys = tuple(key for key, turn in said.items() if turn.member == tx.member)
@@ -142,7 +142,7 @@ def _own_part(tx: Tx, erasure: Erasure, powers: Powers) -> tuple[Erasure, bool]:
 
 
 def _is_its_own(tx: Tx, item: Item, powers: Powers) -> bool:
-    """The log has only names. Under `user` or `codex` it may be the owner's, unless a laptop pushed it."""
+    """Whether the token added an item. Under a name like `user` it may be the owner's, unless pushed."""
     if syncing.added_by(tx, item.id) != tx.agent or (powers.has_a_namesake and REPLICA not in item.details):
         return False
     cited = turns.by_keys(tx, (span.turn for span in item.spans))  # They go with it.

@@ -31,7 +31,7 @@ def chosen(access: Access) -> Remotes:
 
 
 def remotes_of(access: Access) -> Remotes:
-    """An end user's memory has none, and a server passes nothing on to another."""
+    """Return the remotes in use. An end user's memory has none, and a server syncs with no server."""
     if access.user:
         return Remotes()
     return msgspec.structs.replace(chosen(access), server="") if access.hosted else chosen(access)

@@ -22,7 +22,7 @@ LOCAL_KINDS = EPISODIC - {Kind.MILESTONE}
 
 
 def confined(tx: Tx) -> Tx:
-    """Blind to what follows the person to every project, and to the branch that is checked out."""
+    """Restrict a transaction to the project's own space, with no branch checked out."""
     return replace(tx, personal=tx.space, shared=(), checkout=None)
 
 
@@ -31,19 +31,19 @@ def is_private(item: Item) -> bool:
 
 
 def may_leave(item: Item) -> bool:
-    """What waits for an approval or for its branch's merge leaves after that."""
+    """Whether an item may be shared. One that waits for an approval or a merge may not yet."""
     waits = item.forked_at is not None or bool(item.details.get("suggested"))
     return not (is_private(item) or item.kind in LOCAL_KINDS or waits)
 
 
 def current(tx: Tx) -> list[Item]:
-    """All that may leave and still holds, oldest first."""
+    """Return the current items that may be shared, oldest first."""
     held = items.where(tx, statuses=set(Status) - {Status.DEPRECATED})
     return items.with_sources(tx, [item for item in reversed(held) if may_leave(item)])
 
 
 def stored(tx: Tx, ids: Iterable[str]) -> dict[str, Item]:
-    """Without the end of a time to live, which each machine works out for itself."""
+    """Load items by id without applying expiry, which each machine works out for itself."""
     return {
         id: items.as_stored(tx, id) if item.expires_at else item for id, item in items.by_ids(tx, ids).items()
     }
@@ -63,7 +63,7 @@ def touched(happenings: Iterable[Happening]) -> list[str]:
 def standing_of(tx: Tx, item: Item) -> Standing:
     has_ended = item.status is Status.DEPRECATED
     links = graph.around(tx, [item.id], [Edge.CONTRADICTS])
-    rivals = _leaving(tx, {id for link in links for id in (link.source, link.target)} - {item.id})
+    conflicts = _leaving(tx, {id for link in links for id in (link.source, link.target)} - {item.id})
     return Standing(
         status=item.status,
         authority=item.authority,
@@ -75,7 +75,7 @@ def standing_of(tx: Tx, item: Item) -> Standing:
         valid_until=item.valid_until if has_ended else None,
         ending=next((name for name in get_args(Ending) if has_ended and item.details.get(name)), None),
         superseded_by=item.superseded_by if _leaving(tx, filter(None, [item.superseded_by])) else None,
-        conflicts=rivals,
+        conflicts=conflicts,
     )
 
 
@@ -84,7 +84,7 @@ def standing_by_id(tx: Tx, id: str) -> Standing:
 
 
 def shared(tx: Tx, item: Item) -> Shared | None:
-    """None for an item that the other side would refuse, such as one from a hand-made export."""
+    """Convert an item for sending. None if the other side would refuse it, as from a hand-made export."""
     sources = (link.target for link in graph.leaving(tx, [item.id], [Edge.DERIVED_FROM]))
     inside = (
         file for file in item.files if not PureWindowsPath(file).anchor and not file.startswith(("..", "~"))
@@ -110,7 +110,7 @@ def shared(tx: Tx, item: Item) -> Shared | None:
 
 
 def as_an_agents(standing: Standing) -> Standing:
-    """The most that an agent's word can make of a new item."""
+    """Lower a new item's state to what an agent's authority allows."""
     return msgspec.structs.replace(
         standing,
         status=Status.PROPOSED if standing.status is Status.VALIDATED else standing.status,
@@ -121,7 +121,7 @@ def as_an_agents(standing: Standing) -> Standing:
 
 
 def heir(tx: Tx, id: str | None) -> Item | None:
-    """The item itself while it holds, or else what holds in its place."""
+    """Return the item if it is current, or else its current successor."""
     item = stored(tx, filter(None, [id])).get(id or "")
     return items.successor(tx, item) if item and item.status is Status.DEPRECATED else item
 
@@ -139,7 +139,7 @@ def erasures_in(happenings: Iterable[Happening]) -> list[Tombstone]:
 
 
 def erasure_of(tombstone: Tombstone, ids: Iterable[str], turns: Iterable[str]) -> Erasure:
-    """The hashes of wordings and sessions stay behind: they are of turns that may never have left."""
+    """Convert a tombstone for sending, without the hashes of turns that may never have been shared."""
     return Erasure(
         id=tombstone.id,
         at=tombstone.at,

@@ -57,7 +57,7 @@ class Team:
         self._counts: Counter[str] = Counter()
         self._disputed: list[str] = []
         self._circles = Circles(self._access)
-        self._ends_of_circles: dict[Circle, str] = {}
+        self._scope_marks: dict[Circle, str] = {}
 
     @property
     def report(self) -> SyncReport:
@@ -71,7 +71,7 @@ class Team:
         )
 
     def start(self, *, is_new: bool) -> None:
-        """With another token or with turns, offer again what the server did not take."""
+        """Queue again what the server did not take, after a change of server, token or turn sharing."""
         with self._access.write() as tx:
             if is_new:
                 self._circles.drop()
@@ -84,7 +84,7 @@ class Team:
 
     def owed(self) -> tuple[int, int]:
         """How many entries wait, and how many of them are erasures."""
-        queue = self._owed(self._seen())[0]
+        queue = self._owed(self._pulled_position())[0]
         return len(queue), sum(isinstance(entry, Erasure) for entry in queue)
 
     def probe(self) -> None:
@@ -93,10 +93,10 @@ class Team:
         self._call(PULL, Pull(position.offset, position.mark), Page)
 
     def spool(self) -> None:
-        self._spool(self._seen())
+        self._spool(self._pulled_position())
 
     def run(self, erase: Eraser) -> None:
-        seen = self._seen()
+        seen = self._pulled_position()
         self._drain(self._spool(seen))
         behind = self._pull(erase)
         if behind is None:
@@ -105,9 +105,9 @@ class Team:
             behind = self._pull(erase)
         # What was written during the pull was not reconciled with what the pull brought.
         self._drain(self._spool(seen, behind or ()))
-        self._circles.pull(self._ends_of_circles, lambda pull: self._call(PULL, pull, Page), erase)
+        self._circles.pull(self._scope_marks, lambda pull: self._call(PULL, pull, Page), erase)
 
-    def _seen(self) -> int:
+    def _pulled_position(self) -> int:
         with self._access.read() as tx:
             return cursors.get(tx, _PULLED).offset
 
@@ -136,7 +136,7 @@ class Team:
         return head
 
     def _drain(self, head: int) -> None:
-        """The position moves only at the end, so a fallback that is lost is worked out again."""
+        """Push the queue. The position moves only at the end, so a lost fallback is worked out again."""
         queue, done = self.fallback.read(), 0
         verdicts: list[tuple[Entry, Verdict]] = []
         try:
@@ -181,13 +181,13 @@ class Team:
                 self._counts["received"] += adopting.adopt(tx, id, standing)
 
     def _pull(self, erase: Eraser) -> list[str] | None:
-        """The items that the server is behind on. None if its log is another, and all has to go again."""
+        """Pull all pages. Return the items that the server is behind on, or None if its log was replaced."""
         behind: list[str] = []
         while True:
             with self._access.read() as tx:
                 position, joined = cursors.get(tx, _PULLED), moment(cursors.get(tx, _JOINED).offset)
             page = self._call(PULL, Pull(position.offset, position.mark), Page)
-            self._ends_of_circles = page.circles
+            self._scope_marks = page.circles
             if page.restarted:
                 with self._access.write() as tx:
                     syncing.offer_again(tx, everything=True)

@@ -47,13 +47,13 @@ def folder_of(path: Path) -> Path:
 
 
 def of(path: Path) -> list[Backup]:
-    """Newest first."""
+    """List a database's backups, newest first."""
     named = ((_NAME.fullmatch(file.name), file) for file in folder_of(path).glob("*.bak"))
     return sorted((Backup(int(n[1]), n[2], int(n[3]), file) for n, file in named if n), reverse=True)
 
 
 def take_if_due(database: Database, *, anyway: bool = False) -> None:
-    """Writers go on meanwhile. A failure is only logged, since the caller's own work is done."""
+    """Back up while writers go on. A failure is only logged, since the caller's own work is done."""
     if (path := database.path) is None:
         return
     try:
@@ -70,7 +70,7 @@ def take_if_due(database: Database, *, anyway: bool = False) -> None:
 
 
 def take_before_upgrade(path: Path, driver: sqlite3.Connection, revision: str) -> None:
-    """An upgrade that keeps failing does not copy the same file at each start."""
+    """Back up unless an equal copy exists, as it does when an upgrade keeps failing."""
     with _alone(path, wait=True):
         if [(backup.revision, backup.events) for backup in of(path)[:1]] != [(revision, logged(driver))]:
             _take(path)

@@ -18,7 +18,7 @@ UNEVEN_VECTORS = """SELECT space, model FROM vectors GROUP BY space, model
 
 
 def in_the_log(driver: sqlite3.Connection) -> str | None:
-    """What a backup must pass. It holds for every revision of the schema."""
+    """Return the first fault in the pages or events. Backups are checked so, at any schema revision."""
     if fault := _in_the_pages(driver, "quick_check"):
         return fault
     return in_the_events(driver)
@@ -38,7 +38,7 @@ def _in_the_pages(driver: sqlite3.Connection, pragma: str) -> str | None:
 
 
 def _in_the_schema(driver: sqlite3.Connection) -> str | None:
-    tables = schema.complete().tables
+    tables = schema.metadata.tables
     wanted = {*tables, *(str(index.name) for table in tables.values() for index in table.indexes)}
     present = {name for (name,) in driver.execute("SELECT name FROM sqlite_master")}
     names = ", ".join(sorted((wanted | _KEYWORD_TABLES) - present))
@@ -61,8 +61,8 @@ def in_the_events(driver: sqlite3.Connection) -> str | None:
 
 
 def _in_the_bodies(driver: sqlite3.Connection) -> str | None:
-    """SQLite does not look inside a value, and the end of a long one has a page to itself."""
-    for table in schema.complete().tables.values():
+    """Check the JSON columns. SQLite does not look inside a value, which may fill whole pages."""
+    for table in schema.metadata.tables.values():
         for name in json_columns(table.name):
             broken = f"{name} IS NOT NULL AND NOT json_valid(CAST({name} AS TEXT))"
             if driver.execute(f"SELECT 1 FROM {table.name} WHERE {broken} LIMIT 1").fetchall():

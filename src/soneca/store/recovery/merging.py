@@ -16,10 +16,10 @@ from soneca.model.turn import Origin
 from soneca.store import schema
 from soneca.store.recovery.damage import UNEVEN_VECTORS
 from soneca.store.recovery.salvage import Fields, Salvage
-from soneca.store.schema import index, log, micros, moment, sleep, state, team
+from soneca.store.schema import micros, moment
 
 #: A backup's token may have been revoked since, and its lease is long over.
-_NEVER_FROM_A_BACKUP = (team.tokens, sleep.leases)
+_NEVER_FROM_A_BACKUP = (schema.tokens, schema.leases)
 _SPARE_IDS = 10_000
 _LAST_POSITION = 1 << 27  # No log is this long, so a position beyond it is itself damage.
 _GAPS = """SELECT before + 1, seq - 1, earlier, at FROM (
@@ -29,27 +29,31 @@ _GAPS = """SELECT before + 1, seq - 1, earlier, at FROM (
 
 
 def merge_logs(new: sqlite3.Connection, damaged: Salvage, backups: Sequence[Salvage]) -> tuple[int, int]:
-    """How many events came from the damaged file, and how many from backups."""
-    _insert(new, log.spaces, damaged.rows(log.spaces))
-    salvaged = _insert(new, log.events, damaged.rows(log.events))
-    if log.spaces.name not in damaged.whole:
+    """Copy the events. Return how many came from the damaged file, and how many from backups."""
+    _insert(new, schema.spaces, damaged.rows(schema.spaces))
+    salvaged = _insert(new, schema.events, damaged.rows(schema.events))
+    if schema.spaces.name not in damaged.whole:
         unnamed = set(_unnamed_spaces(new))
-        _insert(new, log.spaces, (_space(*names) for names in damaged.space_names() if names[0] in unnamed))
+        _insert(
+            new, schema.spaces, (_space(*names) for names in damaged.space_names() if names[0] in unnamed)
+        )
     restored = 0
     for backup in backups:
-        theirs = list(backup.rows(log.spaces))
-        _insert(new, log.spaces, theirs)
+        theirs = list(backup.rows(schema.spaces))
+        _insert(new, schema.spaces, theirs)
         # If someone put another database in this one's place, its numbers mean other projects.
         ours = set(new.execute("SELECT id, project, user FROM spaces"))
         shared = {space["id"] for space in theirs if (space["id"], space["project"], space["user"]) in ours}
-        restored += _insert(new, log.events, (e for e in backup.rows(log.events) if e["space"] in shared))
+        restored += _insert(
+            new, schema.events, (e for e in backup.rows(schema.events) if e["space"] in shared)
+        )
     return salvaged, restored
 
 
 def merge_the_rest(new: sqlite3.Connection, damaged: Salvage, backups: Sequence[Salvage]) -> list[str]:
     """Copy what is neither log nor compiled from it. Returns the tables that may have lost rows."""
-    elsewhere = {log.spaces, log.events, index.passages, *state.COMPILED}
-    tables = [table for table in schema.complete().tables.values() if table not in elsewhere]
+    elsewhere = {schema.spaces, schema.events, schema.passages, *schema.COMPILED}
+    tables = [table for table in schema.metadata.tables.values() if table not in elsewhere]
     for table in tables:
         _insert(new, table, damaged.rows(table))
         if table.name not in damaged.whole and table not in _NEVER_FROM_A_BACKUP:
@@ -60,24 +64,24 @@ def merge_the_rest(new: sqlite3.Connection, damaged: Salvage, backups: Sequence[
 
 
 def name_the_unnamed(new: sqlite3.Connection) -> list[str]:
-    """Events whose space is lost become a project of their own, which `soneca link` can join."""
+    """Give events whose space is lost a project of their own, which `soneca link` can join."""
     names = []
     for space in _unnamed_spaces(new):
         key, name = os.urandom(16).hex(), f"recovered-{space}"
-        _insert(new, log.spaces, [_space(space, key, "")])
-        _insert(new, log.projects, [{"key": key, "root": name}])
+        _insert(new, schema.spaces, [_space(space, key, "")])
+        _insert(new, schema.projects, [{"key": key, "root": name}])
         names.append(name)
     return names
 
 
 def retire_lost_ids(new: sqlite3.Connection) -> None:
-    """A running process may still hold the id of a space that is lost, so no new space must get it."""
+    """Keep new spaces from getting the id of a lost one, which a running process may still hold."""
     ((last,),) = new.execute("SELECT coalesce(max(id), 0) FROM spaces").fetchall()
-    _insert(new, log.spaces, [_space(last + _SPARE_IDS, f"unused:{last}", "")])
+    _insert(new, schema.spaces, [_space(last + _SPARE_IDS, f"unused:{last}", "")])
 
 
 def close_gaps(new: sqlite3.Connection, now: datetime) -> list[Gap]:
-    """An empty event takes each lost one's position. It has a new id, so the same turn can be imported."""
+    """Put an empty event in each lost one's place. Its id is new, so the turn can be imported again."""
     last_seq = "SELECT coalesce(max(seq), 0) FROM events WHERE space = spaces.id"
     new.execute(f"UPDATE spaces SET head = max(head, ({last_seq}))")
     named = "SELECT id, head, coalesce(root, ''), user FROM spaces LEFT JOIN projects ON key = project"
@@ -86,7 +90,7 @@ def close_gaps(new: sqlite3.Connection, now: datetime) -> list[Gap]:
         for first, last, *times in new.execute(_GAPS, {"space": space, "head": head}).fetchall():
             after, before = (None if at is None else moment(at) for at in times)
             gaps.append(Gap(project=root, user=user, events=last - first + 1, after=after, before=before))
-            _insert(new, log.events, _blanks(space, range(first, last + 1), after or before or now))
+            _insert(new, schema.events, _blanks(space, range(first, last + 1), after or before or now))
             # Only a transcript's cursor has no slash in its name.
             new.execute("DELETE FROM cursors WHERE space = ? AND source NOT LIKE '%/%'", (space,))
     return gaps
@@ -108,7 +112,7 @@ def _unnamed_spaces(new: sqlite3.Connection) -> list[int]:
 
 
 def _insert(new: sqlite3.Connection, table: Table, rows: Iterable[Fields]) -> int:
-    """How many were new."""
+    """Insert the plausible rows, and return how many were new."""
     return sum(
         new.execute(_insertion(table.name, tuple(row)), tuple(row.values())).rowcount
         for row in rows

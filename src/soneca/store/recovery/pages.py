@@ -59,7 +59,7 @@ class Pages:
                 yield from self._rows(page, 0)
 
     def _page(self, number: int) -> bytes:
-        """Zeros where the file has nothing."""
+        """Return a page, with zeros where the file has nothing."""
         if self._read_wal and number in self._frames:
             return self._read_wal(self._frames[number], PAGE)
         found = self._read((number - 1) * PAGE, PAGE) if 0 < number <= self._count else b""

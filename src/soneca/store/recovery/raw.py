@@ -17,7 +17,7 @@ def wal_of(path: Path) -> Path:
 
 
 def size_of(path: Path) -> int:
-    """A file that is missing has none."""
+    """Return a file's size, or 0 if it is missing."""
     try:
         return path.stat().st_size
     except FileNotFoundError:
@@ -26,7 +26,7 @@ def size_of(path: Path) -> int:
 
 @contextmanager
 def opened(path: Path, mode: str = "r") -> Iterator[FileIO]:
-    """On POSIX, closing any descriptor of a file drops the process's locks on it, so this one stays open."""
+    """Open a file and keep it open: on POSIX, closing any descriptor drops the process's locks on it."""
     if os.name != "posix":
         with FileIO(path, mode) as stream:
             yield stream
@@ -46,7 +46,7 @@ def read(stream: FileIO, offset: int, size: int) -> bytes:
 
 
 def blocks(path: Path, *, is_locked: bool) -> Iterator[bytes]:
-    """Only the main file `is_locked`. The write-ahead log comes and goes, so it is not kept open."""
+    """Yield a file in blocks. Only the main file `is_locked`; the write-ahead log is not kept open."""
     if size := size_of(path):
         with opened(path) if is_locked else FileIO(path) as stream:
             yield from (read(stream, offset, _BLOCK) for offset in range(0, size, _BLOCK))

@@ -20,6 +20,7 @@ from soneca.model.errors import Unavailable
 from soneca.model.reports import Repair
 from soneca.model.turn import Origin
 from soneca.store import health, log, migrations
+from soneca.store.access import open_database
 from soneca.store.database import Damaged, Database, busy, configured, driver_of
 from soneca.store.recovery import backups, merging, raw
 from soneca.store.recovery.pages import HEADER, MAGIC, PAGE, Pages
@@ -40,13 +41,13 @@ def if_damaged() -> Repair | None:
     if not isinstance(path := configured(), Path):
         return None
     try:
-        with closing(Database.open(path)) as database:
+        with closing(open_database(path)) as database:
             health.examine(database)
     except Damaged:
         report = _repair(path)
     else:
         return None
-    with closing(Database.open(path)) as database:
+    with closing(open_database(path)) as database:
         backups.take_if_due(database, anyway=True)
     return report
 
@@ -137,7 +138,7 @@ def _held(path: Path) -> Iterator[tuple[sqlite3.Connection, bytes]]:
 
 
 def _locked(path: Path) -> sqlite3.Connection | None:
-    """None if SQLite refuses the file's header."""
+    """Connect with the write lock held, or return None if SQLite refuses the file's header."""
     driver = sqlite3.connect(path, timeout=PATIENCE, isolation_level=None)
     try:
         driver.execute("BEGIN IMMEDIATE")
@@ -150,7 +151,7 @@ def _locked(path: Path) -> sqlite3.Connection | None:
 
 
 def _header_in_place_of(old: bytes) -> bytes:
-    """One of a database with a write-ahead log, whose size is that of its file."""
+    """Build a valid header for a write-ahead-log database whose size is that of its file."""
     free_list = old[_FREE_LIST] if old.startswith(MAGIC) else b""
     cookie = os.urandom(3)  # No running process may take the schema that it has cached for the current one.
     page_format, schema_format, utf8 = (2, 2, 0, 64, 32, 32), 4, 1
@@ -165,6 +166,6 @@ def _pages_of(files: ExitStack, path: Path, *, live: bool) -> Pages:
 
 
 def _stamp(path: Path) -> tuple[int, int] | None:
-    """Every write goes to the write-ahead log first."""
+    """Return the write-ahead log's size and time, which every write changes."""
     wal = raw.wal_of(path)
     return (size, wal.stat().st_mtime_ns) if (size := raw.size_of(wal)) else None

@@ -15,14 +15,13 @@ from soneca.model.turn import Origin
 from soneca.store import events, schema
 from soneca.store.recovery import damage
 from soneca.store.recovery.pages import Pages, Row
-from soneca.store.schema import log
 
 Fields = dict[str, Any]
 
 #: How `sqlite3` holds the columns' types. SQLite stores a whole float as an integer.
 _STORED_AS: dict[type, tuple[type, ...]] = {bool: (int,), float: (float, int)}
 #: No other table's rows look like theirs, so these can be told without the pages that lead to them.
-_TOLD_BY_SHAPE = (log.events, log.spaces)
+_TOLD_BY_SHAPE = (schema.events, schema.spaces)
 
 
 class _Layout(NamedTuple):
@@ -46,7 +45,7 @@ class Salvage:
         return next((str(values[0]) for values in found if len(values) == 1), None)
 
     def rows(self, table: Table) -> Iterator[Fields]:
-        """A row may come twice. The first time counts."""
+        """Yield a table's readable rows. A row may come twice, and the first time counts."""
         layout, faults = self._layouts.get(table.name), self._pages.faults
         columns, is_whole = layout.columns if layout else table.c.keys(), layout is not None
         for row in self._pages.under(layout.root) if layout else ():
@@ -90,7 +89,7 @@ def _fit(table: Table, columns: list[str], row: Row) -> Fields | None:
     try:
         for name in bodies:
             msgspec.json.decode(fields.get(name) or b"null")
-        return fields if table is not log.events or _is_an_event(fields) else None
+        return fields if table is not schema.events or _is_an_event(fields) else None
     except (Unavailable, msgspec.DecodeError, ValueError, OverflowError):
         return None
 
@@ -103,7 +102,7 @@ def _is_an_event(fields: Fields) -> bool:
 
 @cache
 def _required(table: Table) -> list[str]:
-    is_log = table is log.events  # Without its payload an event would pass for erased.
+    is_log = table is schema.events  # Without its payload an event would pass for erased.
     return [c.name for c in table.c if c.server_default is None and (not c.nullable or is_log)]
 
 

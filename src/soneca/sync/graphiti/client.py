@@ -20,11 +20,11 @@ _LARGEST_ANSWER = 256 << 20
 
 
 class Stalled(Unavailable):
-    """It answers, and does not store what it accepts."""
+    """Graphiti answers, but does not store what it accepts."""
 
 
 class Message(Struct, frozen=True):
-    """It has no `uuid`: Graphiti would look that up as an old episode, and the failure ends its worker."""
+    """An episode to add. It has no `uuid`: Graphiti would look that up, and the failure ends its worker."""
 
     name: str  # the item's id
     content: str
@@ -54,31 +54,34 @@ class _Facts(Struct):
 
 
 def group_of(project: str) -> str:
-    """A group that nothing else writes to, since an erasure deletes it whole."""
+    """Name a project's group. Nothing else writes to it, since an erasure deletes it whole."""
     return f"soneca-{key_of('graphiti', project)}"
 
 
 class Graphiti:
-    """Every failure is `Unavailable`. No redirect is followed."""
+    """Graphiti's REST API. Failures raise `Unavailable`; no redirect is followed; `/clear` is not used."""
 
     def __init__(self, url: str, seconds: float) -> None:
         self._url, self._address, self._seconds = url, address_of(url), seconds
 
     def add(self, group: str, messages: Sequence[Message]) -> None:
-        """Only queued, in its memory. They have arrived once they are among the `episodes`."""
+        """Queue messages, which Graphiti keeps only in memory.
+
+        They have arrived once `episodes` lists them.
+        """
         self._call("POST", "messages", {"group_id": group, "messages": messages}, dict[str, Any])
 
     def episodes(self, group: str, most: int) -> list[Episode]:
         return self._call("GET", f"episodes/{group}?last_n={most}", None, list[Episode])
 
     def search(self, query: str, groups: Sequence[str], most: int) -> list[Fact]:
-        """Retired facts are among them."""
+        """Return the matching facts, retired ones included."""
         return self._call(
             "POST", "search", {"query": query, "group_ids": groups, "max_facts": most}, _Facts
         ).facts
 
     def delete(self, route: str, name: str) -> None:
-        """What is not there counts as deleted."""
+        """Delete something. What is not there counts as deleted."""
         self._call("DELETE", f"{route}/{quote(name, safe='')}", None, dict[str, Any])
 
     def failure(self, detail: str, remedy: str = "") -> Unavailable:

@@ -96,7 +96,7 @@ class Asking:
         return [[fact for fact in facts if _holds(fact, now)] for facts in found]
 
     def _items_behind(self, facts: list[Fact]) -> list[Hit]:
-        """A fact of our own group retells an item, which is served in its place if it still holds."""
+        """Return as hits the current items that facts of our own group retell."""
         with self._access.read() as tx:
             ids = syncing.mirrored_as(tx, (uuid for fact in facts for uuid in fact.episodes or ()))
             held = items.by_ids(tx, ids.values())
@@ -111,7 +111,7 @@ class Asking:
         return stale.annotate(self._access, hits)
 
     def _as_hits(self, facts: list[Fact]) -> list[Hit]:
-        """Others' facts are unconfirmed, and are checked for erasures and for corrections."""
+        """Return other groups' facts as proposed hits, checked for erasures and corrections."""
         with self._access.read() as tx:
             erasures = sharing.erasures(tx) if facts else []
         now = clock.now()

@@ -57,7 +57,7 @@ class Mirror:
         return len(wanted.keys() ^ there) + len(erased & rows.keys()), len(erased & rows.keys())
 
     def probe(self) -> None:
-        """Its `/healthcheck` checks nothing, while this goes through its database."""
+        """Check the connection by listing an episode, since Graphiti's `/healthcheck` checks nothing."""
         self._graphiti.episodes(self._group, 1)
 
     def spool(self) -> None:
@@ -65,11 +65,11 @@ class Mirror:
         self._spool(wanted, rows)
 
     def run(self, wait: float) -> None:
-        """For `wait` seconds, go on until all is confirmed."""
+        """Mirror the items, repeating for up to `wait` seconds until all are confirmed."""
         until = time.monotonic() + wait
         self.spool()
         pause = _POLL
-        while not (is_done := self._round()) and (left := until - time.monotonic()) > 0:
+        while not (is_done := self._sync_once()) and (left := until - time.monotonic()) > 0:
             time.sleep(min(pause, left))
             pause = min(1.3 * pause, 20 * _POLL)
         if not (is_done or self._confirmed) and (self._was_late or self.contact.health().is_stalled):
@@ -91,8 +91,8 @@ class Mirror:
             self.fallback.keep(queue.values())
         return list(queue.values())
 
-    def _round(self) -> bool:
-        """Whether all is done."""
+    def _sync_once(self) -> bool:
+        """Confirm, withdraw and send once. Return whether all is done."""
         wanted, rows, erased = self._state()
         listed = self._graphiti.episodes(self._group, 2 * len(rows) + _SPARE_EPISODES)
         there: dict[str, list[str]] = {}
@@ -102,7 +102,7 @@ class Mirror:
         self._confirm(rows, there, now)
         unconfirmed = {id for id, row in rows.items() if row.uuid is None}
         late = {id for id in unconfirmed if abs(now - rows[id].sent_at) > _PATIENCE}
-        self._note(rows, {id: Episode(_WITHDRAWN, now) for id in late - wanted.keys()})
+        self._save_episodes(rows, {id: Episode(_WITHDRAWN, now) for id in late - wanted.keys()})
         if erased & (rows.keys() | there.keys()):
             if not self._wipe(rows, is_busy=bool(unconfirmed - late)):
                 return False
@@ -116,7 +116,7 @@ class Mirror:
         return not queue
 
     def _confirm(self, rows: dict[str, Episode], there: dict[str, list[str]], now: datetime) -> None:
-        """An episode that is no longer listed was lost there, and is sent again."""
+        """Record the episodes that Graphiti lists. One that it no longer lists is sent again."""
         news = {
             id: Episode(uuids[0], now)
             for id, uuids in there.items()
@@ -130,18 +130,18 @@ class Mirror:
             news |= {
                 id: Episode(None, now) for id, row in rows.items() if row.uuid is None and id not in there
             }
-        self._note(rows, news)
+        self._save_episodes(rows, news)
 
     def _send(self, due: Sequence[Message], rows: dict[str, Episode], now: datetime) -> None:
-        """Noted before it is sent, so that an erasure knows of it even if the answer is lost."""
-        self._note(
+        """Send episodes. They are recorded first, so that an erasure knows of them if the answer is lost."""
+        self._save_episodes(
             rows, {message.name: Episode(_WITHDRAWN, now) for message in due if message.name not in rows}
         )
         self._graphiti.add(self._group, due)
-        self._note(rows, {message.name: Episode(None, now) for message in due})
+        self._save_episodes(rows, {message.name: Episode(None, now) for message in due})
 
     def _withdraw(self, rows: dict[str, Episode], there: dict[str, list[str]], ids: Iterable[str]) -> None:
-        """Deleting an episode leaves its facts, and only a search finds them."""
+        """Delete episodes and their facts. Graphiti leaves the facts, and only a search finds them."""
         ids = list(ids)
         with self._access.read() as tx:
             retired = items.by_ids(tx, ids)
@@ -157,10 +157,10 @@ class Mirror:
                     self._graphiti.delete("entity-edge", fact.uuid)
             for uuid in there[id]:
                 self._graphiti.delete("episode", uuid)
-            self._note(rows, {id: rows[id]._replace(uuid=_WITHDRAWN)})
+            self._save_episodes(rows, {id: rows[id]._replace(uuid=_WITHDRAWN)})
 
     def _wipe(self, rows: dict[str, Episode], *, is_busy: bool) -> bool:
-        """Entities and their summaries retell an episode too, and go only with their group.
+        """Delete the whole group: entities and summaries retell an episode too, and go only with it.
 
         What is still in Graphiti's queue may write some of it back, so this is repeated after it shows.
         """
@@ -169,7 +169,7 @@ class Mirror:
             raise self._graphiti.failure(tr("it did not delete the group", "ele não apagou o grupo"))
         if is_busy:
             gone = {id: row._replace(uuid=_WITHDRAWN) for id, row in rows.items() if row.uuid}
-            self._note(rows, gone)
+            self._save_episodes(rows, gone)
             return False
         self._erased += 1
         self._confirmed = 0
@@ -177,7 +177,7 @@ class Mirror:
             syncing.forget_the_mirror(tx)
         return True
 
-    def _note(self, rows: dict[str, Episode], news: dict[str, Episode]) -> None:
+    def _save_episodes(self, rows: dict[str, Episode], news: dict[str, Episode]) -> None:
         if news:
             with self._access.write() as tx:
                 syncing.mirror(tx, news)
