@@ -12,7 +12,7 @@ from statistics import mean
 from common import CASES, data, jsonl, scratch, table
 
 from soneca import Memory, Turn
-from soneca.language.tokens import count_tokens
+from soneca.language.text import count_tokens
 
 BUDGET = 1000
 WARM_UP = ("why did we change the session tests?", "what did we decide yesterday about Git and Claude?")

@@ -9,13 +9,13 @@ from common import table
 from knowledge_compiler import ENOUGH, UNSCORED, coverage, labels_of, matches, projects, row, sessions_of
 from sklearn.linear_model import LogisticRegression, Ridge
 
-from soneca.knowledge import compiler
-from soneca.knowledge.compiler.digests import digest_of
-from soneca.knowledge.compiler.episodes import episodes_of
-from soneca.knowledge.compiler.remarks import remarks_in, wording
-from soneca.knowledge.compiler.scoring import Weights, remark_features
-from soneca.knowledge.compiler.session import findings_of
-from soneca.knowledge.findings import Draft
+from soneca.judges import compiler
+from soneca.judges.compiler.digests import digest_of
+from soneca.judges.compiler.episodes import episodes_of
+from soneca.judges.compiler.remarks import remarks_in, wording
+from soneca.judges.compiler.scoring import Weights, remark_features
+from soneca.judges.compiler.session import findings_of
+from soneca.judges.findings import Draft
 
 WEIGHTS = Path(compiler.__file__).parent / "weights.json"
 THRESHOLD = 0.4  # Log-odds. Above even, since junk costs more than a miss: the turns stay searchable.

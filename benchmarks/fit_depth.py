@@ -1,4 +1,4 @@
-"""Fits the depth controller on cases/depth.jsonl, and writes src/soneca/context/depth.json."""
+"""Fits the depth controller on cases/depth.jsonl, and writes src/soneca/judges/depth.json."""
 
 import json
 from collections import Counter
@@ -9,7 +9,7 @@ from common import CASES, jsonl
 from sklearn.linear_model import LogisticRegression
 
 import soneca.context
-from soneca.context.signals import read_grammar, read_signals
+from soneca.judges.signals import read_grammar, read_signals
 from soneca.language.models import DEFAULT_EMBEDDER, load_embedder
 
 WEIGHTS = Path(soneca.context.__file__).parent

@@ -1,4 +1,4 @@
-"""Fit the rankers of search, and write src/soneca/recall/weights.json.
+"""Fit the rankers of search, and write src/soneca/search/weights.json.
 
 Only numeric features are fitted on, never any text. `recall.py` scores the same fit on held-out corpora.
 """
@@ -14,7 +14,7 @@ import recall_examples
 from sklearn.linear_model import LogisticRegression
 
 from soneca.model.search import Query
-from soneca.recall import ranker, search
+from soneca.search import engine, ranking
 
 NETWORKS, WIDTH = 4, 16  # Averaged into one, since any single small network is partly luck.
 EPOCHS, BATCH, RATE, DECAY = 12, 32, 5e-3, 2e-2
@@ -29,7 +29,7 @@ def fit(examples, fold=None):
     answerable = [example for example in examples if example.helps.any()]
     names = list(examples[0].features)
     table = np.concatenate([np.array([e.features[name] for name in names]).T for e in answerable])
-    blank = ranker.Ranker(names, table.mean(axis=0), table.std(axis=0) + 0.05, *[None] * 4, {})
+    blank = ranking.Ranker(names, table.mean(axis=0), table.std(axis=0) + 0.05, *[None] * 4, {})
 
     longest = max(len(example.helps) for example in answerable)
     inputs = np.zeros((len(answerable), longest, len(names)), np.float32)
@@ -55,7 +55,7 @@ def fit(examples, fold=None):
     for example in examples:
         scores = fitted.scores(example.features)
         top = np.argsort(-scores)[:CALIBRATED]
-        given = ranker.calibration_inputs(scores, example.features)
+        given = ranking.calibration_inputs(scores, example.features)
         rows.append((given | {"score": scores[top]}, example.helps[top]))
     return replace(fitted, calibration=_regress(rows))
 
@@ -108,7 +108,7 @@ def held_out(examples):
     """For each fold, weights that have seen none of its corpora."""
     return [
         replace(
-            ranker.shipped(), keywords=fit(examples["keywords"], fold), hybrid=fit(examples["hybrid"], fold)
+            ranking.shipped(), keywords=fit(examples["keywords"], fold), hybrid=fit(examples["hybrid"], fold)
         )
         for fold in range(recall_data.FOLDS)
     ]
@@ -120,10 +120,10 @@ def fit_deep(corpora, memories, by_fold):
     for corpus in corpora:
         access = memories[corpus.name]._access
         for question in corpus.questions[:: DEEP_EVERY * (4 if corpus.family == "pira" else 1)]:
-            query = Query(text=question["text"], limit=search.RERANKED, only="turns")
-            hits = search.search(access, query, by_fold[corpus.fold])
+            query = Query(text=question["text"], limit=engine.RERANKED, only="turns")
+            hits = engine.search(access, query, by_fold[corpus.fold])
             first = np.array([hit.score for hit in hits], np.float32)
-            given = ranker.deep_inputs(first, search.cross_scores(access, question["text"], hits))
+            given = ranking.deep_inputs(first, engine.cross_scores(access, question["text"], hits))
             rows.append((given, [hit.id in question["evidence"] for hit in hits]))
     return _regress(rows)
 
@@ -146,10 +146,10 @@ def main():
         examples = recall_examples.collect(corpora, memories, folder)
         weights = {kind: _as_json(fit(found)) for kind, found in examples.items()}
         weights["deep"] = (
-            ranker.shipped().deep if options.keep_deep else fit_deep(corpora, memories, held_out(examples))
+            ranking.shipped().deep if options.keep_deep else fit_deep(corpora, memories, held_out(examples))
         )
-    ranker.WEIGHTS.write_text(json.dumps(weights, separators=(",", ":")) + "\n", encoding="utf-8")
-    print(f"Fitted on {len(examples['hybrid'])} searches; wrote {ranker.WEIGHTS}.")
+    ranking.WEIGHTS.write_text(json.dumps(weights, separators=(",", ":")) + "\n", encoding="utf-8")
+    print(f"Fitted on {len(examples['hybrid'])} searches; wrote {ranking.WEIGHTS}.")
 
 
 if __name__ == "__main__":

@@ -19,12 +19,12 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_extraction import DictVectorizer
 from sklearn.neural_network import MLPClassifier
 
-from soneca.knowledge.relation import Relation, lookup_terms
-from soneca.knowledge.relation.comparison import Comparison
-from soneca.knowledge.relation.features import features_of
-from soneca.knowledge.relation.network import WEIGHTS, Network
-from soneca.knowledge.relation.reading import read
-from soneca.knowledge.relation.verdict import judge
+from soneca.judges.relation import lookup_terms
+from soneca.judges.relation.comparison import Comparison
+from soneca.judges.relation.features import features_of
+from soneca.judges.relation.network import WEIGHTS, Network
+from soneca.judges.relation.reading import read
+from soneca.judges.relation.verdict import Relation, judge
 from soneca.language.entities import keys_for
 from soneca.language.terms import terms
 

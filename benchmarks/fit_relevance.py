@@ -1,4 +1,4 @@
-"""Fits when `context` speaks, and writes src/soneca/context/relevance.json. Run it after fit_recall.
+"""Fits when `context` speaks, and writes src/soneca/judges/relevance.json. Run it after fit_recall.
 
 It asks memories of three sizes, since a match that means much among five notes means little among thousands.
 """
@@ -11,11 +11,11 @@ from common import CASES, data, jsonl, scratch
 from fit_depth import fit_head, write
 
 from soneca import Memory, Turn
-from soneca.context.finder import query_for
-from soneca.context.relevance import bar, evidence
-from soneca.context.signals import read_grammar, read_signals
+from soneca.context.retrieve import query_for
+from soneca.judges.prompts import evidence, threshold_to_speak
+from soneca.judges.signals import read_grammar, read_signals
 from soneca.language.models import DEFAULT_EMBEDDER, load_embedder
-from soneca.recall.search import search
+from soneca.search.engine import search
 
 FOLDS = 4
 
@@ -85,7 +85,7 @@ def main():
         ]
         vectors = None if head == "words" else load_embedder().embed(prompts, query=True)
         heads[head], unseen = fit_head(rows, vectors, helps.astype(int), folds)
-        speaks = unseen[:, 1] >= np.array([bar(each) for each in hits])
+        speaks = unseen[:, 1] >= np.array([threshold_to_speak(each) for each in hits])
         for name in sorted(set(names)):
             wanted, unwanted = speaks[(names == name) & helps], speaks[(names == name) & ~helps]
             print(

@@ -18,7 +18,7 @@ import recall_data
 from common import ROOT
 
 from soneca.language.models import load_embedder
-from soneca.recall import embedding, indexing
+from soneca.search import embedding, indexing
 
 SESSION = 50  # turns
 MOST_EMBEDDED = 100_000  # turns, which take about 12 minutes. Beyond that the vectors are made up.

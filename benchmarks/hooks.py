@@ -14,12 +14,12 @@ import psutil
 import recall_data
 from common import data, scratch, table
 
-from soneca.agents.setup.program import Program
+from soneca.agents.edits import Program
 
 PROMPTS = 120
 ALONE = 15
 WARMING = 8
-HOOK = Program.this_one().argv("hook", "claude-code")
+HOOK = Program.of_this_process().argv("hook", "claude-code")
 
 
 class Warm(NamedTuple):

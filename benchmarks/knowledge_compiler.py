@@ -8,8 +8,9 @@ from common import CASES, data, jsonl, scratch, table
 
 from soneca import Memory, Turn
 from soneca.capture import claude_code
-from soneca.capture.source import Source
-from soneca.knowledge.compiler import compile_session, explicit
+from soneca.capture.source import SourceFile
+from soneca.judges.compiler import compile_session
+from soneca.judges.compiler.at_once import explicit
 from soneca.language.models import load_embedder
 from soneca.language.passages import passages
 from soneca.language.terms import STOP_WORDS, fold
@@ -30,7 +31,7 @@ def labels_of(folder):
 def sessions_of(folder):
     """The messages and the actions of each transcript."""
     for path in sorted(folder.glob("*.jsonl")):
-        read = list(claude_code.read(Source(path)))
+        read = list(claude_code.read(SourceFile(path)))
         results = {entry.call: entry for entry in read if isinstance(entry, ToolResult)}
         actions = [Action(entry, results.get(entry.key)) for entry in read if isinstance(entry, ToolCall)]
         yield [entry for entry in read if isinstance(entry, Message)], actions

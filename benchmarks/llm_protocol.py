@@ -20,7 +20,7 @@ import msgspec
 from common import ROOT, scratch, table
 
 from soneca import Memory, Turn
-from soneca.knowledge.worksheet import consult
+from soneca.knowledge.worksheet.endpoint import run_llm
 from soneca.language.llm import Llm, LlmFailure, settings_of
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -77,7 +77,7 @@ def checks(provider, url):
             seen = failure.cause
         yield provider, "a wrong key is named", "HTTP 401" in seen, seen.partition(": ")[2][:8]
 
-        marked, spent = consult(memory._access), memory.status().llm.tokens_today
+        marked, spent = run_llm(memory._access), memory.status().llm.tokens_today
         outcome = f"{spent} tokens, {len(marked.added)} items. {marked.notice[:110]}"
         yield (
             provider,

@@ -18,10 +18,10 @@ import recall_speed
 from common import table
 
 from soneca.model.search import Query
-from soneca.recall import catalog as catalogs
-from soneca.recall import embedding
-from soneca.recall.search import search
-from soneca.recall.texts import passages_at
+from soneca.search import catalog as search_catalog
+from soneca.search import embedding
+from soneca.search.engine import search
+from soneca.search.hits import passages_at
 
 PARTS = ("quality", "deep", "peers")
 DEPTHS = (5, 10, 20)
@@ -115,7 +115,7 @@ def _methods(memory, weights, deep):
 
 
 def _nearest(access, text, limit):
-    with catalogs.opened(access) as (tx, catalog):
+    with search_catalog.opened(access) as (tx, catalog):
         vectors = catalog.vectors(tx, embedding.model_name(access))
         cosines = catalog.best_of_passages(
             vectors.cosines(embedding.query_vector(access, text))[vectors.rows]

@@ -14,12 +14,12 @@ from common import data, jsonl
 
 from soneca.language.terms import terms
 from soneca.model.search import Query
-from soneca.recall import catalog as catalogs
-from soneca.recall.candidates import allowed
-from soneca.recall.embedding import embedder_of
-from soneca.recall.features import features_of
-from soneca.recall.search import candidates
-from soneca.recall.texts import passages_at
+from soneca.search import catalog as search_catalog
+from soneca.search.candidates import allowed
+from soneca.search.embedding import embedder_of
+from soneca.search.engine import candidates
+from soneca.search.hits import passages_at
+from soneca.search.ranking import features_of
 
 _FEW_ITEMS = (1, 2, 3, 5, 8, 12, 20)
 _SMALL_SESSIONS = 3
@@ -64,7 +64,7 @@ def collect(corpora, memories, folder):
 def _example(memory, text, only, evidence, *, keywords_only):
     access, query = memory._access, Query(text=text, only=only)
     embedder = None if keywords_only else embedder_of(access)
-    with catalogs.opened(access) as (tx, catalog):
+    with search_catalog.opened(access) as (tx, catalog):
         found = candidates(access, tx, catalog, query, allowed(tx, catalog, query), embedder)
         if not len(found.entries):
             return None

@@ -16,7 +16,7 @@ import server_load
 from common import ROOT, scratch, table
 
 from soneca import Memory
-from soneca.recall.vectors import Vectors, quantise
+from soneca.search.catalog import Vectors, quantise
 
 PARTS = ("recall", "pgvector", "tenants", "faults")
 CORPORA = ("locomo-26", "locomo-30", "pira-pt")

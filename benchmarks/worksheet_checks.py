@@ -11,11 +11,11 @@ from collections import Counter
 from common import data, jsonl, scratch, table
 
 from soneca import Memory
-from soneca.knowledge.compiler.drafting import related
-from soneca.knowledge.compiler.sentences import sentences_of
-from soneca.knowledge.worksheet import checking
+from soneca.judges.compiler.drafting import related
+from soneca.judges.compiler.sentences import sentences_of
+from soneca.knowledge.worksheet import answers
 from soneca.language.terms import terms
-from soneca.language.tokens import count_tokens
+from soneca.language.text import count_tokens
 from soneca.model.worksheet import Citation, Proposal
 
 
@@ -47,8 +47,8 @@ def outcome(label, quoted, said):
         for sentence in related(about, sentences_of(turn))
     ]
     try:
-        draft = checking.draft_of(Proposal(evidence, "fact", label["text"]), passages)
-    except checking.Fault as fault:
+        draft = answers.draft_of(Proposal(evidence, "fact", label["text"]), passages)
+    except answers.Fault as fault:
         return f"refused: {fault}"
     return f"taken, on the word of the {draft.authority}"
 

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import harness
 
 with harness.watching("soneca.language.dates", "soneca.language.times"):
-    from soneca.language import date_words
+    from soneca.language import dates
     from soneca.language.dates import find_dates, parse_day
     from soneca.language.times import day_in, time_of
     from soneca.model.errors import BadInput
@@ -37,5 +37,5 @@ def target(data):
         assert moment.astimezone(UTC)
 
 
-words = [word.encode() for word in (*sorted(date_words.OPENERS), *date_words.UNITS, "²", "٣", "º", "ﬁ", "½")]
+words = [word.encode() for word in (*sorted(dates.OPENERS), *dates.UNITS, "²", "٣", "º", "ﬁ", "½")]
 harness.run(target, [seed.encode() for seed in SEEDS], words)

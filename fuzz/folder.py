@@ -2,10 +2,10 @@
 
 import harness
 
-with harness.watching("soneca.folder", "soneca.host.saving", "soneca.host.files", "soneca.host.accents"):
-    from soneca.folder import entries, likeness, markdown, metadata
+with harness.watching("soneca.folder", "soneca.host.files"):
+    from soneca.folder import entries, intake, markdown
     from soneca.folder.consolidated import line_of
-    from soneca.host import clock, files, saving
+    from soneca.host import clock, files
 
 NOTE = """\
 ---
@@ -42,10 +42,10 @@ WORDS = [
 
 def target(data):
     text = files.text_of(data)
-    assert saving.saved_as(data, text) == data
+    assert files.encode_like(data, text) == data
     document = entries.parse(text, is_note=bool(len(data) % 2))
-    metadata.started(document, "a.md", clock.now())
-    metadata.summary(document)
+    entries.started(document, "a.md", clock.now())
+    entries.summary(document)
     if markdown.squashed(text):
         round_trip(text)
 
@@ -56,12 +56,12 @@ def round_trip(text):
         line_of("Next", "2026-01-05", "bbcd2345"),
     )
     page = "# Decisões\n\n" + "\n".join(lines) + "\n"
-    assert not saving.has_conflict_markers(page)
+    assert not files.has_conflict_markers(page)
     document = entries.parse(files.text_of(page.encode(errors="replace")))
     assert [(entry.id, entry.agent, entry.status, entry.checked) for entry in document.entries] == [
         (id, None, "validated", False) for id in ("abcd2345", "bbcd2345")
     ], page
-    assert likeness.is_resaved(document.entries[0].text, text), page
+    assert intake.is_resaved(document.entries[0].text, text), page
     assert not document.asides, page
 
 

@@ -8,7 +8,7 @@ with harness.watching("soneca.folder", "soneca.host"):
     from soneca.folder.layout import STATE, Folder
     from soneca.host.settings import Settings
     from soneca.language.llm import LlmSettings
-    from soneca.memory.settings import TABLES
+    from soneca.memory.upkeep import TABLES
 
 SEEDS = [
     b'[llm]\nmodel = "C:\\temp"\ntimeout = 1,5\n[sleep]\nauto = Sim # x\n[agents.rights]\nA = "Read"\n',

@@ -6,9 +6,9 @@ import harness
 
 from soneca import SonecaError
 from soneca.capture import importing
-from soneca.capture.claims import Claim
-from soneca.store import gate
-from soneca.store.cursors import Cursor
+from soneca.capture.messages import Claim
+from soneca.store import filters
+from soneca.store.events import ReadPosition
 
 FILE = harness.WORK / "input"
 ODD = [
@@ -20,7 +20,7 @@ ODD = [
 
 class Discarding:
     def cursor(self, file):
-        return Cursor()
+        return ReadPosition()
 
     def roots(self):
         return []
@@ -28,7 +28,7 @@ class Discarding:
     def keep(self, source, batch, is_export):
         for payload in () if is_export else batch:
             if not isinstance(payload, Claim):
-                gate.admit(payload)
+                filters.redact_and_encode(payload)
         return Counter()
 
 

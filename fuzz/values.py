@@ -16,7 +16,7 @@ import readers
 import samples
 
 from soneca import Memory, SonecaError
-from soneca.agents import occasion
+from soneca.agents import hook_call
 
 HOOK = {
     "session_id": "s1",
@@ -66,7 +66,7 @@ def export_of(project):
 def hook(calls):
     for client, event in EVENTS.items():
         with suppress(SonecaError, OSError):  # The hook logs a folder that cannot be read.
-            occasion.occasion_of(
+            hook_call.parse_hook_call(
                 {
                     "client": client,
                     "event": event,

@@ -61,9 +61,7 @@ def server(memory, configure, processes):
     configure('[search]\nembedder = "none"\n')
     # Forked from a process that has done the imports, which take longer than most tests.
     starting = multiprocessing.get_context("spawn" if sys.platform == "win32" else "forkserver")
-    multiprocessing.set_forkserver_preload(
-        ["pytest", "uvicorn", "soneca.server.app", "soneca.context.packing"]
-    )
+    multiprocessing.set_forkserver_preload(["pytest", "uvicorn", "soneca.server.app", "soneca.context.pack"])
     process = starting.Process(target=serve, args=(dict(os.environ),))
     process.start()
     try:

@@ -27,11 +27,11 @@ class Answer(dict):
 
 
 def serve(environment):
-    from soneca.server import resident
+    from soneca.server import resident_process
 
     os.environ.clear()
     os.environ.update(environment)
-    resident.serve()
+    resident_process.serve()
 
 
 def eventually(probe, seconds=90):

@@ -8,11 +8,11 @@ import tomllib
 import platformdirs
 import pytest
 
+from soneca.agents import checks
 from soneca.agents.clients import CLIENTS
-from soneca.agents.setup import checks
-from soneca.agents.setup.program import Program
+from soneca.agents.edits import Program
 from soneca.host import resident
-from soneca.host.home import data_folder
+from soneca.host.environment import data_folder
 
 SPACED = Program((r"C:\Users\Meu Usuário\.local\bin\soneca.exe",), windows=True)
 
@@ -58,7 +58,7 @@ def test_the_plugin_and_codex_settings_hold_the_path_as_a_string():
 @pytest.mark.skipif(sys.platform == "win32", reason="it needs sh")
 def test_the_hook_command_runs_from_a_folder_with_spaces_and_quotes(server, project, tmp_path):
     (folder := tmp_path / "Meu Usuário d'x $y").mkdir()
-    (folder / "soneca").symlink_to(Program.this_one().words[0])
+    (folder / "soneca").symlink_to(Program.of_this_process().words[0])
     hooks = json.loads(set_up("codex", Program((str(folder / "soneca"),))))["hooks"]
     payload = json.dumps({"hook_event_name": "SessionStart", "session_id": "s"})
     command = ["sh", "-c", hooks["SessionStart"][0]["hooks"][0]["command"]]

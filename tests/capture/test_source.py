@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from soneca import Memory
-from soneca.capture import scanning, source, streams
+from soneca.capture import json_scanner, source
 
 RECORDS = st.lists(st.dictionaries(st.text(max_size=5), st.text() | st.integers(), min_size=1), min_size=1)
 
@@ -20,11 +20,11 @@ RECORDS = st.lists(st.dictionaries(st.text(max_size=5), st.text() | st.integers(
 def test_an_array_gives_its_records_wherever_the_chunks_end(
     tmp_path, monkeypatch, records, indent, encoding, chunk
 ):
-    for module, name in ((scanning, "_CHUNK"), (scanning, "_LOOKAHEAD"), (streams, "_CHUNK")):
+    for module, name in ((json_scanner, "_CHUNK"), (json_scanner, "_LOOKAHEAD"), (source, "_CHUNK")):
         monkeypatch.setattr(module, name, chunk)
-    monkeypatch.setattr(scanning, "_SMALLEST_WINDOW", 1)
+    monkeypatch.setattr(json_scanner, "_SMALLEST_WINDOW", 1)
     (tmp_path / "a").write_text(json.dumps(records, indent=indent, ensure_ascii=False), encoding=encoding)
-    opened = source.Source(tmp_path / "a")
+    opened = source.SourceFile(tmp_path / "a")
     assert (list(opened.records()), opened.skipped) == (records, [])
 
 

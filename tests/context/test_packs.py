@@ -6,7 +6,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from soneca import BadInput, Memory, Turn
-from soneca.language.tokens import clip, count_tokens
+from soneca.language.text import clip, count_tokens
 
 SMALL_TALK = [
     "What is a closure?",

@@ -10,7 +10,7 @@ import pytest
 from support import ROOT, claude_record, write_jsonl
 
 from soneca import BadInput, Memory, Turn
-from soneca.language.tokens import count_tokens
+from soneca.language.text import count_tokens
 
 GOAL = "I need to move the product search to a new engine."
 DECISIONS = (

@@ -1,8 +1,8 @@
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from soneca.store.database import Database
-from soneca.store.schema import complete
+from soneca.store.access import open_database
+from soneca.store.schema import metadata
 
 
 def test_the_migrations_build_the_schema_that_the_code_uses(each_store):
@@ -12,10 +12,10 @@ def test_the_migrations_build_the_schema_that_the_code_uses(each_store):
     def differs(context, found, described, found_type, described_type):
         return found_type.python_type is not described_type.python_type
 
-    database = Database.open()
+    database = open_database()
     try:
         with database.connection() as connection:
             options = {"include_name": is_described, "compare_type": differs}
-            assert compare_metadata(MigrationContext.configure(connection, opts=options), complete()) == []
+            assert compare_metadata(MigrationContext.configure(connection, opts=options), metadata) == []
     finally:
         database.close()

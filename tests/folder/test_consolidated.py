@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from soneca import Memory
-from soneca.folder import consolidated, entries, likeness
+from soneca.folder import consolidated, entries, intake
 
 DECISIONS, CONTEXT = "consolidado/DECISOES.md", "consolidado/CONTEXTO.md"
 FIRST, SECOND = "Os pedidos ficam no PostgreSQL → não no Mongo", "Deploy on Fridays"
@@ -294,7 +294,7 @@ TRAPS += ["<<<<<<< ", "word", " ", "[x] ", "[2026-01-01]", "![a](b)", "\r", "---
 @pytest.mark.parametrize("text", ["a `\0---\0b`", "\u1fef~~```", "a _(por x)_ b"])
 def test_text_that_the_reader_tidies_is_still_its_item(text):
     (entry,) = entries.parse(consolidated.line_of(text, "2026-01-05", "abcd2345")).entries
-    assert likeness.is_resaved(entry.text, text)
+    assert intake.is_resaved(entry.text, text)
     assert entry.agent is None
 
 

@@ -9,13 +9,13 @@ from support import ROOT
 from soneca import SonecaError
 from soneca.host import clock, environment, paths
 from soneca.host.settings import Section, Settings
-from soneca.knowledge.learning import CaptureSettings
+from soneca.knowledge.pipeline import CaptureSettings
 from soneca.language.llm import LlmSettings
-from soneca.memory.rights import AgentSettings
-from soneca.memory.settings import TABLES
-from soneca.recall.settings import SearchSettings
-from soneca.server.settings import ServerSettings
-from soneca.sleep.settings import SleepSettings
+from soneca.memory.base import AgentSettings
+from soneca.memory.upkeep import TABLES
+from soneca.search.settings import SearchSettings
+from soneca.server.guards import ServerSettings
+from soneca.sleep.triggers import SleepSettings
 
 CLEAN = '# Configuração\n[llm]\nmodel = "ação"\ntimeout = 1.5\n'
 

@@ -7,7 +7,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from soneca import Memory, Turn
-from soneca.knowledge.worksheet import consult, consulting
+from soneca.knowledge.worksheet import endpoint
+from soneca.knowledge.worksheet.endpoint import run_llm
 
 SAID = "As faturas ficam no Postgres da Hetzner, por causa do custo."
 ITEM = {"kind": "fact", "text": SAID, "evidence": [{"passage": 2, "quote": "faturas ficam no Postgres"}]}
@@ -43,7 +44,7 @@ class Handler(BaseHTTPRequestHandler):
 @pytest.fixture
 def llm(configure, monkeypatch, memory):
     """Call it with the server's replies, of which the last repeats, and more settings."""
-    monkeypatch.setattr(consulting, "_PAUSES", (0, 0, 0))
+    monkeypatch.setattr(endpoint, "_PAUSES", (0, 0, 0))
     memory.record("s1", [Turn(role="user", text=RULES), Turn(role="assistant", text=SAID)])
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.requests, server.ending = [], threading.Event()
@@ -93,7 +94,7 @@ def test_a_dry_run_spends_nothing_and_undo_takes_the_items_back_but_not_the_toke
 def test_anthropics_protocol(memory, llm):
     call = {"type": "tool_use", "name": "answer", "input": {"items": [ITEM]}}
     server = llm({"content": [call], "usage": {"input_tokens": 70, "output_tokens": 5}}, provider="anthropic")
-    (id,) = consult(memory._access).added
+    (id,) = run_llm(memory._access).added
     ((path, headers, body),) = server.requests
     assert (path, headers["x-api-key"], body["tools"][0]["input_schema"]["type"]) == (
         "/v1/messages",
@@ -113,14 +114,14 @@ def test_a_translated_item_is_sent_back_with_the_cause(memory, llm):
         chat(english),
         chat(text=f"<think>{{hmm}}</think>Here:\n```json\n{json.dumps({'items': [ITEM]})}\n```"),
     )
-    consult(memory._access)
+    run_llm(memory._access)
     assert "language" in server.requests[1][2]["messages"][-1]["content"]
     assert held(memory) == [SAID, f"{RULES}."]
 
 
 def test_of_a_second_answer_the_sound_items_are_kept(memory, llm):
     llm(chat(ITEM | {"evidence": []}, ITEM))
-    marked = consult(memory._access)
+    marked = run_llm(memory._access)
     assert (len(marked.added), "item 1: it cites nothing" in marked.notice) == (1, True)
 
 
@@ -136,7 +137,7 @@ def test_of_a_second_answer_the_sound_items_are_kept(memory, llm):
 )
 def test_a_passing_fault_is_tried_again(memory, llm, fault):
     server = llm(fault, chat(ITEM))
-    marked = consult(memory._access)
+    marked = run_llm(memory._access)
     assert (len(marked.added), marked.notice) == (1, "")
     assert ("response_format" in server.requests[1][2]) == (fault[0] != 400)
 
@@ -159,7 +160,7 @@ def test_on_any_failure_the_rules_result_stands_and_an_agent_can_still_read(
     memory, llm, fault, requests, cause
 ):
     server = llm(fault, timeout=0.2 if fault == "hang" else 60)
-    assert cause in consult(memory._access).notice
+    assert cause in run_llm(memory._access).notice
     assert len(server.requests) == requests or fault == "hang"
     assert (held(memory), memory.worksheet().passages) == ([f"{RULES}."], 2)
     assert cause in memory.status().llm.notice
@@ -169,7 +170,7 @@ def test_a_model_that_cannot_answer_is_not_paid_for_every_sheet_or_twice(memory,
     server = llm(chat(text="Sure!"))
     for n in range(4):
         memory.record(f"more{n}", [Turn(role="assistant", text=f"Turn {n}")])
-    counts = [consult(memory._access) and len(server.requests) for _ in range(3)]
+    counts = [run_llm(memory._access) and len(server.requests) for _ in range(3)]
     assert counts == [6, 10, 10]
 
 
@@ -178,14 +179,14 @@ def test_it_stops_at_one_cap_for_all_projects_says_so_and_goes_on_next_day(memor
     server = llm(chat(tokens=3000), daily_tokens=10_000)
     for n in range(4):
         memory.record(f"more{n}", [Turn(role="assistant", text=f"Turn {n}")])
-    assert "daily cap" in consult(memory._access).notice
+    assert "daily cap" in run_llm(memory._access).notice
     assert (len(server.requests), memory.status().llm.tokens_today) == (3, 9000)
     (tmp_path / "other").mkdir()
     with Memory.open(tmp_path / "other", user="ana") as other:
         other.record("s1", [Turn(role="user", text="Hello there")])
-        assert "daily cap" in consult(other._access).notice
+        assert "daily cap" in run_llm(other._access).notice
     clock("2026-03-03T12:00:00Z")
-    assert (consult(memory._access).notice, len(server.requests)) == ("", 5)
+    assert (run_llm(memory._access).notice, len(server.requests)) == ("", 5)
 
 
 def test_a_projects_own_settings_cannot_name_an_llm(memory, llm, project, configure):
@@ -193,7 +194,7 @@ def test_a_projects_own_settings_cannot_name_an_llm(memory, llm, project, config
     configure("")
     (project / ".memoria").mkdir(exist_ok=True)
     (project / ".memoria/config.toml").write_text(f'[llm]\nmodel = "m"\nurl = "{server.url}"\n')
-    consult(memory._access)
+    run_llm(memory._access)
     assert (server.requests, memory.status().llm) == ([], None)
 
 
@@ -208,7 +209,7 @@ def test_the_environment_configures_it_and_a_vendors_key_stays_with_the_vendor(
         "OPENAI_API_KEY": "dummy",
     }.items():
         monkeypatch.setenv(name, value)
-    assert consult(memory._access).added
+    assert run_llm(memory._access).added
     assert server.requests[0][1]["Authorization"] is None
 
 
@@ -218,5 +219,5 @@ def test_the_environment_configures_it_and_a_vendors_key_stays_with_the_vendor(
 )
 def test_a_wrong_setting_is_named_and_nothing_is_sent(memory, llm, setting, cause):
     server = llm(chat(ITEM), **setting)
-    assert cause in consult(memory._access).notice
+    assert cause in run_llm(memory._access).notice
     assert server.requests == []

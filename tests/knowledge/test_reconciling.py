@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from soneca import Memory, Turn
-from soneca.knowledge.relation import Relation, relate
+from soneca.judges.relation import relate
+from soneca.judges.relation.verdict import Relation
 
 
 def outcome(memory, first, second):

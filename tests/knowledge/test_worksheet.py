@@ -34,7 +34,7 @@ def in_conflict(first, second):
     """Linked directly, so that these tests do not turn on what the rules make of a pair."""
     older, newer = first.remember("Releases go out by hand"), second.remember("A bot tags each version")
     with first._access.write() as tx:
-        changes.contradict(tx, newer, older, "unsure")
+        changes.link_conflict(tx, newer, older, "unsure")
     return older.id, newer.id
 
 

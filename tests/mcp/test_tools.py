@@ -8,8 +8,8 @@ from mcp import Client
 from mcp.types import Implementation
 
 from soneca import Turn
-from soneca.language.tokens import count_tokens
-from soneca.mcp.local import Local
+from soneca.language.text import count_tokens
+from soneca.mcp.callers import LocalMemories
 from soneca.mcp.server import build
 
 
@@ -24,7 +24,7 @@ def talk(project):
             ) as opened:
                 return await conversation(opened)
 
-        local = Local(folder, None)
+        local = LocalMemories(folder, None)
         server = build(local.memory_for, local.search_for)
         try:
             return anyio.run(connected)

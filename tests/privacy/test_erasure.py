@@ -286,7 +286,7 @@ def test_typed_files_lose_only_what_holds_the_topic(lived_in, project, home, gre
     (project / ".memoria/arquivo/orçamento.md").write_text("# Notas\n", encoding="utf-8")
     rules = project / "CLAUDE.md"
     rules.write_text("Cuidado com o orçamento.\n" + rules.read_text(encoding="utf-8"), encoding="utf-8")
-    entry = outbox.Entry("close", str(project), "cursor", "s9")
+    entry = outbox.OutboxEntry("close", str(project), "cursor", "s9")
     outbox.put(projects.find(project).key, entry, {"turns": [{"text": "o orçamento"}, {"text": "férias"}]})
 
     receipt = lived_in.erase("orcamento")

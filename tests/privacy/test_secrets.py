@@ -289,7 +289,7 @@ def test_a_turn_with_a_secret_is_still_stored_once(memory):
 )
 def test_a_turn_stored_under_other_rules_is_known_again(memory, monkeypatch, text, stored):
     with monkeypatch.context() as patch:
-        patch.setattr("soneca.store.gate.secrets_in", lambda _: [])
+        patch.setattr("soneca.store.filters.secrets_in", lambda _: [])
         memory.record("s1", [Turn(id="t1", role="user", text=stored)])
     assert memory.record("s1", [Turn(id="t1", role="user", text=text)]) == 0
     with pytest.raises(BadInput, match="another turn"):

@@ -24,7 +24,7 @@ from hypothesis.stateful import (
 
 from soneca import BadInput, Memory, NotFound, Turn
 from soneca.knowledge import changes
-from soneca.language.tokens import count_tokens
+from soneca.language.text import count_tokens
 
 HISTORIES = int(os.environ.get("SONECA_HISTORIES", "0"))
 

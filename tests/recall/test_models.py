@@ -37,8 +37,8 @@ def notes(models, memory):
 @pytest.fixture
 def large(monkeypatch):
     """Makes the notes count as a large memory, since a real one would take many seconds to embed."""
-    monkeypatch.setattr("soneca.recall.background._SMALL_MEMORY", 20)
-    monkeypatch.setattr("soneca.recall.background._LAST_LINES", 10)
+    monkeypatch.setattr("soneca.search.indexing._SMALL_MEMORY", 20)
+    monkeypatch.setattr("soneca.search.indexing._LAST_LINES", 10)
 
 
 def test_meaning_is_found_across_languages_once_indexed(notes):

@@ -10,9 +10,9 @@ from support import ROOT
 
 from soneca import Memory
 from soneca.server.app import create_app
-from soneca.server.resident import listening
+from soneca.server.guards import ServerSettings
+from soneca.server.resident_process import listening
 from soneca.server.service import Service
-from soneca.server.settings import ServerSettings
 
 _OPEN = Memory.open
 

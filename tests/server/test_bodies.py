@@ -5,8 +5,7 @@ import tracemalloc
 
 import pytest
 
-from soneca.server.bodies import DEEPEST
-from soneca.server.settings import ServerSettings
+from soneca.server.guards import MAX_BODY_DEPTH, ServerSettings
 
 SAID = "A decisão é usar “Clerk” na autenticação"
 LARGEST = ServerSettings().largest_body
@@ -45,7 +44,7 @@ def test_half_an_emoji_does_not_cost_the_text(server):
 
 
 def test_brackets_inside_a_text_are_not_nesting(server):
-    text = 'The parser chokes on \\" ' + "[{" * DEEPEST
+    text = 'The parser chokes on \\" ' + "[{" * MAX_BODY_DEPTH
     assert server.member("shop").remember(text).text == text
 
 

@@ -4,7 +4,7 @@ import psycopg
 import pytest
 
 from soneca import Turn
-from soneca.server.chores import Chores
+from soneca.server.service import ChoreWorker
 
 TOPIC = "zanzibar"
 _IN_FILES = """SELECT relname FROM pg_class WHERE pg_relation_filepath(oid) IS NOT NULL
@@ -44,7 +44,7 @@ def test_a_long_reader_such_as_a_backup_puts_the_rewrite_off(postgres, server, s
         backup.execute(f"SELECT count(*) FROM {table}")
         assert not shop.erase(TOPIC).complete
         assert shop.status().turns == 1
-    Chores(server.service).tidy()
+    ChoreWorker(server.service).tidy()
     assert tables_with(postgres, TOPIC) == []
 
 
@@ -52,10 +52,10 @@ def test_the_rewrite_can_wait_for_quiet_hours(postgres, server, shop, configure,
     configure("[postgresql]\nrewrite_hours = [3]")
     clock("2030-03-01T14:00:00")
     assert "rewrite_hours" in shop.erase(TOPIC).remaining[0]
-    Chores(server.service).tidy()
+    ChoreWorker(server.service).tidy()
     assert (shop.status().turns, "events" in tables_with(postgres, TOPIC)) == (1, True)
     clock("2030-03-02T03:10:00")
-    Chores(server.service).tidy()
+    ChoreWorker(server.service).tidy()
     assert tables_with(postgres, TOPIC) == []
 
 
@@ -67,7 +67,7 @@ def test_the_server_finishes_an_erasure_that_a_crash_cut_short(server, home, mon
         assert server.post(
             "/v1/erase", server.token("shop", role="administer"), json={"topic": TOPIC}
         ).is_error
-    Chores(server.service).tidy()
+    ChoreWorker(server.service).tidy()
     assert (shop.items(), list((home / "soneca/erasing").iterdir())) == ([], [])
 
 

@@ -11,9 +11,8 @@ import httpx
 import pytest
 
 from soneca import Memory, Turn, Unavailable
-from soneca.server.chores import Chores
-from soneca.server.rates import Rates
-from soneca.server.settings import ServerSettings
+from soneca.server.guards import RateLimiter, ServerSettings
+from soneca.server.service import ChoreWorker
 
 AS_CURL_SENDS = {"content-type": "application/x-www-form-urlencoded"}
 AS_MCP_SENDS = {"accept": "application/json, text/event-stream"}
@@ -116,18 +115,18 @@ def test_a_body_over_the_limit_is_refused_however_it_is_sent(server):
 
 def test_a_token_over_its_rate_is_told_when_to_return_and_the_client_does(server):
     ana, bia = server.token("shop"), server.token("shop", "bia")
-    server.service.rates = Rates(ServerSettings(requests_per_minute=1, burst=2))
+    server.service.rates = RateLimiter(ServerSettings(requests_per_minute=1, burst=2))
     answers = [server.post("/v1/whoami", token) for token in (ana, ana, ana, bia)]
     assert [answer.status_code for answer in answers] == [200, 200, 429, 200]
     assert 0 < int(answers[2].headers["retry-after"]) <= 60
-    server.service.rates = Rates(ServerSettings(requests_per_minute=60, burst=1))
+    server.service.rates = RateLimiter(ServerSettings(requests_per_minute=60, burst=1))
     patient = server.connect(ana, patience=60)
     assert patient.whoami() == patient.whoami()
 
 
 def test_an_address_without_a_token_is_limited_and_locks_no_valid_one_out(server):
     token = server.token("shop")
-    server.service.rates = Rates(ServerSettings(requests_per_minute=1, burst=2))
+    server.service.rates = RateLimiter(ServerSettings(requests_per_minute=1, burst=2))
     wrong = token[:-64] + "0" * 64
     answers = [server.post("/v1/whoami", each) for each in ("guess", wrong, wrong, token)]
     assert [answer.status_code for answer in answers] == [401, 401, 429, 200]
@@ -136,7 +135,7 @@ def test_an_address_without_a_token_is_limited_and_locks_no_valid_one_out(server
 
 @pytest.mark.parametrize(("days", "kept"), [(0, ["items", "remember", "create_token"]), (30, ["items"])])
 def test_the_audit_trail_is_pruned_only_if_asked(each_store, server, clock, monkeypatch, days, kept):
-    monkeypatch.setattr("soneca.store.audit._PRUNED_AT_ONCE", 0)
+    monkeypatch.setattr("soneca.store.tenants._PRUNED_AT_ONCE", 0)
     server.service.settings = ServerSettings(audit_days=days)
     clock("2026-03-01T10:00:00Z")
     ana = server.member("shop", role="administer")
@@ -145,7 +144,7 @@ def test_the_audit_trail_is_pruned_only_if_asked(each_store, server, clock, monk
     clock("2026-03-20T10:00:00Z")
     ana.items()
     clock("2026-04-10T10:00:00Z")
-    Chores(server.service).tidy()
+    ChoreWorker(server.service).tidy()
     assert [entry.call for entry in ana.audit()] == kept
 
 
@@ -181,7 +180,7 @@ def test_the_log_holds_no_token_and_no_words(server, caplog, monkeypatch):
 def test_background_work_is_claimed_by_one_server_and_outlives_it(each_store, server, clock, monkeypatch):
     clock("2026-03-01T10:00:00Z")
     monkeypatch.delenv("SONECA_AUTO")
-    ana, one, other = server.member("shop"), Chores(server.service), Chores(server.service)
+    ana, one, other = server.member("shop"), ChoreWorker(server.service), ChoreWorker(server.service)
     for n in range(10):
         ana.record(f"s{n}", [Turn(role="user", text=f"Let us look at the invoice of shop {n} today")])
     assert not one.do_one()

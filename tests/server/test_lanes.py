@@ -2,17 +2,17 @@
 
 import asyncio
 
-from soneca.server.lanes import Lane, Lanes
+from soneca.server.service import FairQueue, Scheduler
 
 NEVER = 3600
 
 
 def test_a_quiet_tenant_does_not_wait_behind_a_busy_ones_queue():
     async def served():
-        lane, order = Lane(1, NEVER), []
+        lane, order = FairQueue(1, NEVER), []
 
         async def call(tenant):
-            async with lane.place_for(tenant):
+            async with lane.slot_for(tenant):
                 order.append(tenant)
                 await asyncio.sleep(0)
 
@@ -24,10 +24,10 @@ def test_a_quiet_tenant_does_not_wait_behind_a_busy_ones_queue():
 
 def test_a_read_does_not_wait_behind_a_queue_of_writes():
     async def served():
-        lanes, order = Lanes(NEVER), []
+        lanes, order = Scheduler(NEVER), []
 
         async def call(tenant, kind):
-            async with lanes.place_for(tenant, is_read=kind == "read"):
+            async with lanes.slot_for(tenant, is_read=kind == "read"):
                 order.append(kind)
                 await asyncio.sleep(0)
 
@@ -39,8 +39,8 @@ def test_a_read_does_not_wait_behind_a_queue_of_writes():
 
 def test_a_long_request_gives_up_its_place():
     async def both_run():
-        lane = Lane(1, 0)
-        async with lane.place_for(1), asyncio.timeout(60), lane.place_for(2):
+        lane = FairQueue(1, 0)
+        async with lane.slot_for(1), asyncio.timeout(60), lane.slot_for(2):
             return True
 
     assert asyncio.run(both_run())
@@ -48,13 +48,13 @@ def test_a_long_request_gives_up_its_place():
 
 def test_a_caller_who_left_takes_no_place_along():
     async def served():
-        lane, order = Lane(1, NEVER), []
+        lane, order = FairQueue(1, NEVER), []
 
         async def call(tenant):
-            async with lane.place_for(tenant):
+            async with lane.slot_for(tenant):
                 order.append(tenant)
 
-        async with lane.place_for(1):
+        async with lane.slot_for(1):
             waiting, called, last = (asyncio.create_task(call(tenant)) for tenant in (2, 3, 4))
             await asyncio.sleep(0)
             waiting.cancel()

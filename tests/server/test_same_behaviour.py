@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from soneca import Memory
-from soneca.memory.rights import right_of
+from soneca.memory.base import right_of
 
 #: Each module, less its tests of this machine's folders and processes, and those that only repeat a call.
 BORROWED = {

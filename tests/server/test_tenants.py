@@ -8,7 +8,7 @@ import pytest
 from support import claude_record, git, write_jsonl
 
 from soneca import Memory, NotAllowed, Turn
-from soneca.memory import offers
+from soneca.memory import http_methods
 from soneca.server.description import description
 
 SECRET = "pelican"
@@ -33,7 +33,7 @@ def test_every_route_but_health_needs_a_token(server):
 
 def bodies(name, names):
     """For each of the victim's ids and names, arguments that give it wherever text is taken."""
-    kind = offers.signature_of(name).arguments
+    kind = http_methods.signature_of(name).arguments
     fields = msgspec.structs.fields(kind)
     fixed = {"verdict": "reject", "scope": "team", "good": False, "accept": True, "record": {}}
     fixed |= {"turns": [], "captured": [], "entries": []}
@@ -69,7 +69,7 @@ def test_no_route_gives_or_changes_anything_of_another_tenant(each_store, server
     # The same person's name, the same team's name, and every right.
     token = server.token("ours", "ana", "administer", reflective=True)
     answers = {}
-    for name in offers.OFFERED:
+    for name in http_methods.OFFERED:
         headers = {"soneca-reflective": "true"} if "/" in name else {}
         sent = bodies(name, names)
         answers[f"/v1/{name}"] = [server.post(f"/v1/{name}", token, json=b, headers=headers) for b in sent]
@@ -151,7 +151,7 @@ def test_a_caller_reaches_no_file_of_the_projects_folder(server, project, memory
     remote.sleep()
     assert SECRET not in repr(remote.working("s1"))
     assert not [path for path in (home, project) if str(path) in repr(remote.status())]
-    for name in ("ingest", *offers.LOCAL):
+    for name in ("ingest", *http_methods.LOCAL):
         assert server.post(f"/v1/{name}", token, json={"paths": [str(transcript)]}).status_code == 404
     with pytest.raises(NotAllowed, match="does not offer"):
         remote.link(project)
@@ -185,7 +185,7 @@ def test_work_on_an_unmerged_branch_is_not_served_as_true(server, project, memor
 
 
 def test_a_large_import_is_sent_in_parts(server, tmp_path, monkeypatch):
-    monkeypatch.setattr("soneca.capture.uploading._LARGEST_REQUEST", 2000)
+    monkeypatch.setattr("soneca.capture.importing._LARGEST_REQUEST", 2000)
     records = [claude_record(f"u{n}", "user", f"line {n}\u2028of the log") for n in range(30)]
     ana = server.member("shop", "ana", "administer")
     reports = [ana.ingest(write_jsonl(tmp_path / "t.jsonl", records)) for _ in range(2)]

@@ -3,15 +3,15 @@
 import pytest
 
 from soneca import BadInput, Memory, NotAllowed, NotFound, Turn
-from soneca.memory import offers
+from soneca.memory import http_methods
+from soneca.memory.base import Right
 from soneca.memory.reflections import Reflections
-from soneca.memory.rights import Right
 
 
 def test_every_public_method_is_offered_or_kept_local():
     public = {name for name in dir(Memory) if name[0] != "_"}
     public |= {f"reflections/{name}" for name in dir(Reflections) if name[0] != "_"}
-    assert sorted([*offers.OFFERED, *offers.BY_THE_CLIENT, *offers.LOCAL]) == sorted(public)
+    assert sorted([*http_methods.OFFERED, *http_methods.BY_THE_CLIENT, *http_methods.LOCAL]) == sorted(public)
 
 
 def test_the_default_token_reads_and_writes_the_memory_that_open_gives(server, memory, cli):
@@ -55,7 +55,7 @@ def test_an_agent_cannot_make_itself_a_token(cli, memory):
 def test_a_role_is_refused_every_method_above_it(server):
     for role in list(Right)[:-1]:
         token = server.token("shop", "user", role.name.lower())
-        above = [name for name, offer in offers.OFFERED.items() if offer.right > role]
+        above = [name for name, offer in http_methods.OFFERED.items() if offer.right > role]
         assert {server.post(f"/v1/{name}", token, json={}).status_code for name in above} == {403}
 
 

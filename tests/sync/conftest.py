@@ -83,7 +83,7 @@ class TeamServer:
 
 @pytest.fixture
 def team(home, tmp_path, monkeypatch):
-    monkeypatch.setattr("soneca.sync.team._PATIENCE", 0)
+    monkeypatch.setattr("soneca.sync.team_client._PATIENCE", 0)
     server = TeamServer(tmp_path)
     yield server
     server.close()

@@ -151,8 +151,8 @@ def test_a_personal_choice_does_not_retire_the_teams_item(team):
 
 
 def test_many_items_go_in_batches_and_come_in_pages(team, monkeypatch):
-    monkeypatch.setattr("soneca.sync.paging._EVENTS_IN_A_PAGE", 3)
-    monkeypatch.setattr("soneca.sync.team.MOST_ENTRIES", 2)
+    monkeypatch.setattr("soneca.sync.team_server._EVENTS_IN_A_PAGE", 3)
+    monkeypatch.setattr("soneca.sync.team_client.MOST_ENTRIES", 2)
     first, second = team.laptop("first"), team.laptop("second")
     last = first.remember("Release 0 is current")
     settle(first, second)

@@ -12,8 +12,8 @@ import uvicorn
 
 from soneca import Memory, Turn
 from soneca.server.app import create_app
+from soneca.server.guards import ServerSettings
 from soneca.server.service import Service
-from soneca.server.settings import ServerSettings
 
 
 class Visitor(httpx.Client):

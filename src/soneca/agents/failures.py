@@ -15,7 +15,7 @@ def report(key: str, client: str, error: BaseException) -> None:
         hooklog.failed(key, client, cause_of(error))
 
 
-def report_silence(key: str, client: str) -> None:
+def report_no_answer(key: str, client: str) -> None:
     if key:
         cause = tr(
             "The resident process did not answer, so the hook worked alone.",
@@ -36,7 +36,7 @@ def log_warnings(key: str, client: str) -> None:
     logging.getLogger("soneca").addHandler(Handler())
 
 
-def project_of(request: dict[str, Any]) -> str:
+def project_key_of(request: dict[str, Any]) -> str:
     """Return the project's key for a hook that failed before finding it, or ""."""
     named = request.get("payload", {}).get("cwd")
     try:

@@ -18,7 +18,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, NoReturn
 
-    from soneca.agents.occasion import Occasion
+    from soneca.agents.hook_call import HookCall
     from soneca.host.project import Project
     from soneca.memory import Memory
 
@@ -71,7 +71,7 @@ class Hook:
             "client": self.client,
             "event": self.event,
             "payload": _payload(),
-            "cwd": _folder(),
+            "cwd": _current_folder(),
             "language": language(),
             "variables": {name: os.environ[name] for name in _VARIABLES if name in os.environ},
         }
@@ -83,7 +83,7 @@ class Hook:
     def _fall_back(self) -> None:
         import gc
 
-        from soneca.agents.answering import handle
+        from soneca.agents.handler import handle
 
         gc.disable()  # It is a fifth of the imports' time, in a process that ends within two seconds.
         if reply := handle(self.request, self):
@@ -91,38 +91,38 @@ class Hook:
             if self.project and not (self.start_resident or self.is_unanswered):
                 self._do_post_turn_work(self.project)
 
-    def begin(self, call: "Occasion") -> None:
+    def begin(self, call: "HookCall") -> None:
         self.project, self.start_resident = call.project, resident.may_start()
 
-    def memory_for(self, call: "Occasion") -> "Memory | None":
+    def memory_for(self, call: "HookCall") -> "Memory | None":
         from soneca.agents import failures
-        from soneca.agents.moment import Event
+        from soneca.agents.clients.base import HookEvent
         from soneca.host import outbox
 
         project, payload = call.project, call.payload
-        if self.start_resident and payload.event is Event.START:
-            outbox.put(project.key, outbox.Entry("tend", str(project.root), payload.agent))
-        if self.start_resident and payload.event is Event.END:
+        if self.start_resident and payload.event is HookEvent.START:
+            outbox.put(project.key, outbox.OutboxEntry("tend", str(project.root), payload.agent))
+        if self.start_resident and payload.event is HookEvent.END:
             return None  # A session's end is cut off after a second, and its work is safe in the outbox.
         failures.log_warnings(project.key, payload.agent)
         return _open_memory(project, payload.agent)
 
     def _do_post_turn_work(self, project: "Project") -> None:
         """Run what follows a turn. A sleep must not be cut off, so it gets a process or no deadline."""
-        from soneca.agents import afterwards
+        from soneca.agents import post_turn
 
-        afterwards.wrap_up(project, _open_memory)
-        if agent := afterwards.sleeper(project, _open_memory):
+        post_turn.process_outbox(project, _open_memory)
+        if agent := post_turn.agent_for_due_sleep(project, _open_memory):
             if environment.variable("SONECA_NOW"):
                 self.deadline = float("inf")
-                afterwards.sleep(project, _open_memory, agent)
+                post_turn.run_sleep(project, _open_memory, agent)
             else:
                 resident.spawn(["sleep", "--agent", agent], str(project.root))
 
     def _ask(self, running: resident.Resident) -> bool:
         pending = None
         try:
-            pending = resident.Request(running, "/resident/hook", self.request, SERVER_PATIENCE)
+            pending = resident.ResidentRequest(running, "/resident/hook", self.request, SERVER_PATIENCE)
             reply: Any = pending.answer(SERVER_PATIENCE)
         except OSError as error:
             self.is_unanswered = not isinstance(error, ConnectionRefusedError)
@@ -131,7 +131,7 @@ class Hook:
             return False
         return self._print(reply)
 
-    def _await_late_reply(self, pending: resident.Request) -> None:
+    def _await_late_reply(self, pending: resident.ResidentRequest) -> None:
         """Keep waiting for a busy resident process, which may yet be quicker than the fallback's imports."""
         try:
             reply: Any = pending.answer(DEADLINE)
@@ -153,9 +153,9 @@ class Hook:
             if error or self.is_unanswered:
                 from soneca.agents import failures
 
-                key = self.project.key if self.project else failures.project_of(self.request)
+                key = self.project.key if self.project else failures.project_key_of(self.request)
                 if self.is_unanswered:
-                    failures.report_silence(key, self.client)
+                    failures.report_no_answer(key, self.client)
                 if error:
                     failures.report(key, self.client, error)
             if self.start_resident:
@@ -177,7 +177,7 @@ def _payload() -> "dict[str, Any]":
     if len(data) == _LARGEST_PAYLOAD:
         while sys.stdin.buffer.read(1 << 20):  # A client takes a closed pipe for a failure.
             pass
-        raise _unusable(tr("is over 24 MB", "tem mais de 24 MB"))
+        raise _bad_payload(tr("is over 24 MB", "tem mais de 24 MB"))
     try:
         text = data.decode()
     except UnicodeDecodeError:
@@ -187,17 +187,17 @@ def _payload() -> "dict[str, Any]":
 
         text = decode(data)
     if not (text := text.strip("\ufeff\0\x1a \t\r\n")):
-        raise _unusable(tr("is empty", "está vazio"))
+        raise _bad_payload(tr("is empty", "está vazio"))
     try:
         payload = json.loads(text, strict=False)
     except (ValueError, RecursionError):
         payload = None
     if not isinstance(payload, dict):
-        raise _unusable(tr("is not a JSON object", "não é um objeto JSON"))
+        raise _bad_payload(tr("is not a JSON object", "não é um objeto JSON"))
     return payload
 
 
-def _unusable(reason: str) -> Exception:
+def _bad_payload(reason: str) -> Exception:
     from soneca.model.errors import BadInput
 
     return BadInput(
@@ -206,7 +206,7 @@ def _unusable(reason: str) -> Exception:
     )
 
 
-def _folder() -> str:
+def _current_folder() -> str:
     try:
         return os.getcwd()
     except OSError:  # It was deleted. The payload may still name one.

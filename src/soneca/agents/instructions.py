@@ -6,16 +6,15 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from soneca.host.files import read_text
+from soneca.host.files import newline_of, read_text
 from soneca.host.locale import tr
-from soneca.host.saving import newline_of
 
 _START, _END = "<!-- soneca:start -->", "<!-- soneca:end -->"
 _BLOCK = re.compile(rf"(?:^|(?<=[\r\ufeff])){_START}.*?{_END}", re.DOTALL | re.MULTILINE)
 _INCLUDE = re.compile(r"^@(\S+\.md)\s*$", re.MULTILINE)
 _LARGEST = 1 << 18  # Bytes. No client gives its model more of one file.
 
-GUARDIAN = """\
+DEFAULT_INSTRUCTIONS = """\
 ## Project memory (Soneca)
 
 If you have neither `soneca` tools nor a `.memoria/ciclo/` folder, skip this section and install nothing.
@@ -33,20 +32,20 @@ and mark every entry `[AGENTE:your-name] [ISO time]`. Soneca updates the metrics
 
 
 @dataclass(frozen=True)
-class Block:
+class InstructionBlock:
     file: Path
-    body: str = GUARDIAN
+    body: str = DEFAULT_INSTRUCTIONS
     part: str = "instructions"
 
     def apply(self, text: str, marks: list[str]) -> str:
         newline = newline_of(text)
         block = f"{_START}\n{self.body}\n{_END}".replace("\n", newline)
-        if found := _found_in(text):
+        if found := _find_block(text):
             return text[: found.start()] + block + text[found.end() :]
         return f"{text}{newline if text else ''}{block}{newline}"
 
     def undo(self, text: str, marks: list[str]) -> str:
-        if not (found := _found_in(text)):
+        if not (found := _find_block(text)):
             return text
         newline = newline_of(text)
         before, after = text[: found.start()], text[found.end() :].removeprefix(newline)
@@ -73,11 +72,11 @@ def read(files: Iterable[Path]) -> str:
 def _text_of(file: Path) -> str:
     with suppress(OSError, ValueError):
         if file.is_file() and file.stat().st_size <= _LARGEST:
-            return read_text(file).replace(f"{_START}\n{GUARDIAN}\n{_END}", "").strip()
+            return read_text(file).replace(f"{_START}\n{DEFAULT_INSTRUCTIONS}\n{_END}", "").strip()
     return ""
 
 
-def _found_in(text: str) -> re.Match[str] | None:
+def _find_block(text: str) -> re.Match[str] | None:
     found = _BLOCK.search(text)
     # With an end mark lost, all that the person wrote up to the next one would pass for the block.
     if (found and found[0].count(_START) > 1) or (not found and re.search(f"(?m)^(?:{_START}|{_END})", text)):

@@ -1,22 +1,70 @@
-"""ZIP archives and compressed files, read as streams. Nothing is ever unpacked to the disk."""
+"""Lists the files to import in folders, ZIP archives and compressed files. Nothing is unpacked to disk."""
 
 import gzip
 import lzma
 import os
+import re
 import struct
 import zlib
 from collections.abc import Callable, Generator, Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from functools import partial
-from pathlib import Path, PurePosixPath
+from pathlib import Path, PurePath, PurePosixPath
 from typing import IO, Any
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile, ZipInfo
 
-from soneca.capture import folders, limits, streams
-from soneca.capture.source import Packed
+from soneca.capture import limits, source
+from soneca.capture.source import ArchiveMember
 from soneca.host.locale import tr
 from soneca.language.times import time_of
-from soneca.model.errors import BadInput
+from soneca.model.errors import BadInput, NotFound
+
+_IGNORED_FOLDERS = frozenset(
+    """.git .memoria node_modules .venv __pycache__ tool-results __macosx .trash .trashes $recycle.bin
+    .history .obsidian .ipynb_checkpoints""".split()  # noqa: SIM905
+)
+#: What systems, editors and merges leave. A backup would bring back what was since corrected.
+_IGNORED_FILES = re.compile(
+    r"\..*|~\$.*|#.*#|.*(?:~|\.(?:bak|orig|rej|swp|tmp|crdownload)|zone\.identifier)|desktop\.ini|thumbs\.db|icon\r",
+    re.IGNORECASE | re.DOTALL,
+)
+
+
+def _is_content(inner: PurePath) -> bool:
+    """Whether to import a path, which is relative to the folder or the archive that was named."""
+    return not _IGNORED_FILES.fullmatch(inner.name) and _IGNORED_FOLDERS.isdisjoint(
+        map(str.lower, inner.parent.parts)
+    )
+
+
+def files_in(path: Path) -> list[Path]:
+    """List the files, following no link to a folder. One that cannot be listed is given, to be reported."""
+    if path.is_file():
+        return [path]
+    if not path.is_dir():
+        named = f"{path!s:.300}"
+        raise NotFound(
+            cause=tr(f"There is no file or folder {named}.", f"Não existe o arquivo ou a pasta {named}."),
+            remedy=tr("Check the path.", "Confira o caminho."),
+        )
+    files: list[Path] = []
+    unlisted: list[OSError] = []
+    for folder, inner, names in os.walk(path, onerror=unlisted.append):
+        inner[:] = sorted(name for name in inner if name.lower() not in _IGNORED_FOLDERS)
+        files += filter(
+            os.path.isfile,
+            (Path(folder, name) for name in sorted(names) if not _IGNORED_FILES.fullmatch(name)),
+        )
+    files += (Path(error.filename) for error in unlisted)
+    if not files:
+        raise BadInput(
+            cause=tr(f"The folder {path} has no files.", f"A pasta {path} não tem arquivos."),
+            remedy=tr(
+                "Name a transcript, or a folder of them.", "Indique uma conversa, ou uma pasta de conversas."
+            ),
+        )
+    return files
+
 
 _ZIP = b"PK\x03\x04"
 _ZIP64_END = b"PK\x06\x06"
@@ -30,7 +78,7 @@ _Opener = Callable[[], AbstractContextManager[Any]]
 
 
 @contextmanager
-def contents(path: Path) -> Iterator[list[Packed] | None]:
+def contents(path: Path) -> Iterator[list[ArchiveMember] | None]:
     """What a file holds, or None if it is not packed."""
     with ExitStack() as stack:
         stream = stack.enter_context(path.open("rb"))
@@ -38,13 +86,13 @@ def contents(path: Path) -> Iterator[list[Packed] | None]:
         allowed = max(limits.EXPANDS_FREELY_TO, limits.EXPANSION * path.stat().st_size)
         if magic == _ZIP:
             _refuse_a_long_directory(stream)
-            with _as_refusal():
+            with _damage_as_bad_input():
                 members = list(_Listing(stack, allowed).members(stream, nested=False))
             yield members
         elif magic.startswith(_GZIP):
-            yield [Packed(path.stem, partial(_guarded, partial(gzip.open, path), allowed))]
+            yield [ArchiveMember(path.stem, partial(_guarded, partial(gzip.open, path), allowed))]
         elif magic == _ZSTANDARD:
-            yield [Packed(path.stem, partial(_zstandard, path, allowed))]
+            yield [ArchiveMember(path.stem, partial(_zstandard, path, allowed))]
         else:
             yield None
 
@@ -55,11 +103,11 @@ class _Listing:
         self._allowed = allowed  # bytes that are yet to be listed
         self._count = 0
 
-    def members(self, stream: IO[bytes], *, nested: bool) -> Iterator[Packed]:
+    def members(self, stream: IO[bytes], *, nested: bool) -> Iterator[ArchiveMember]:
         archive = self._stack.enter_context(ZipFile(stream))
         for member in sorted(archive.infolist(), key=lambda member: member.filename):
             name = member.filename.replace("\\", "/")  # As Windows PowerShell writes them.
-            if name.endswith("/") or not folders.is_content(PurePosixPath(name)):
+            if name.endswith("/") or not _is_content(PurePosixPath(name)):
                 continue
             self._check(member)
             if name.lower().endswith(".zip") and not nested:  # A large export is an archive of archives.
@@ -67,7 +115,7 @@ class _Listing:
             else:
                 saved = time_of("{}-{}-{} {}:{:02}:{:02}".format(*member.date_time))
                 opener = partial(_guarded, partial(archive.open, member), member.file_size)
-                yield Packed(name, opener, saved if saved and saved.year > 1980 else None)
+                yield ArchiveMember(name, opener, saved if saved and saved.year > 1980 else None)
 
     def _check(self, member: ZipInfo) -> None:
         self._count += 1
@@ -98,14 +146,14 @@ def _refuse_a_long_directory(stream: IO[bytes]) -> None:
 def _guarded(open_: _Opener, allowed: int, *errors: type[Exception]) -> Iterator[IO[bytes]]:
     def chunks() -> Generator[bytes]:
         left = allowed
-        with _as_refusal(*errors), open_() as stream:
-            for chunk in streams.chunks_of(stream):
+        with _damage_as_bad_input(*errors), open_() as stream:
+            for chunk in source.chunks_of(stream):
                 if (left := left - len(chunk)) < 0:
                     raise limits.expands_too_much()
                 yield chunk
 
     with closing(chunks()) as unpacked:
-        yield streams.stream_of(unpacked)
+        yield source.stream_of(unpacked)
 
 
 def _zstandard(path: Path, allowed: int) -> AbstractContextManager[IO[bytes]]:
@@ -117,7 +165,7 @@ def _zstandard(path: Path, allowed: int) -> AbstractContextManager[IO[bytes]]:
 
 
 @contextmanager
-def _as_refusal(*others: type[Exception]) -> Iterator[None]:
+def _damage_as_bad_input(*others: type[Exception]) -> Iterator[None]:
     damage: tuple[type[Exception], ...] = (*_DAMAGE, ValueError, struct.error, *others)
     try:
         yield

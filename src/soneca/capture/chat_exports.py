@@ -4,11 +4,10 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from soneca.capture.dating import Dating
 from soneca.capture.fields import Record, keyword_of, table_of, tables_of, text_of
-from soneca.capture.source import Source
-from soneca.capture.speech import role_named, spoken
-from soneca.host.accents import composed
+from soneca.capture.messages import build_message, role_named
+from soneca.capture.source import DateReader, SourceFile
+from soneca.host.files import compose_accents
 from soneca.host.locale import tr
 from soneca.language.times import time_of
 from soneca.model.turn import Message, Origin, Role
@@ -19,12 +18,12 @@ _CUSTOM_INSTRUCTIONS = ("about_user_message", "about_model_message")
 _Said = tuple[str, Role | None, str, Any]  # id, role, text, time
 
 
-def recognises(source: Source) -> bool:
+def recognises(source: SourceFile) -> bool:
     return any(map(_is_chatgpt, source.sample)) or any(map(_is_claude, source.sample))
 
 
-def read(source: Source) -> Iterator[Message]:
-    dating = Dating(source)
+def read(source: SourceFile) -> Iterator[Message]:
+    dating = DateReader(source)
     for conversation in source.records():
         if _is_chatgpt(conversation):
             yield from _messages(conversation, "chatgpt", _chatgpt(conversation), source, dating)
@@ -43,7 +42,7 @@ def _is_claude(record: Record) -> bool:
 
 
 def _messages(
-    conversation: Record, agent: str, said: Iterator[_Said], source: Source, dating: Dating
+    conversation: Record, agent: str, said: Iterator[_Said], source: SourceFile, dating: DateReader
 ) -> Iterator[Message]:
     names = (conversation.get(name) for name in ("conversation_id", "id", "uuid", "title", "name"))
     session = next(filter(None, map(text_of, names)), source.name)
@@ -55,12 +54,12 @@ def _messages(
             continue
         at = dating.time_of(time) or at
         key = source.key_of(agent, id, text) if id else source.key_of(agent, session, str(time), text)
-        message = spoken(
+        message = build_message(
             key=key,
             id=id or key,
             session=session,
             role=role,
-            text=composed(text),
+            text=compose_accents(text),
             at=at,
             origin=Origin.FILE,
             agent=agent,

@@ -7,13 +7,10 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from soneca.capture.calls import Captured, call_of, result_of
-from soneca.capture.dating import Dating
-from soneca.capture.fields import Record, table_of, tables_of, text_of
-from soneca.capture.places import is_within
-from soneca.capture.source import Source
-from soneca.capture.speech import spoken
-from soneca.host.accents import composed
+from soneca.capture.fields import Captured, Record, call_of, result_of, table_of, tables_of, text_of
+from soneca.capture.messages import build_message
+from soneca.capture.source import DateReader, SourceFile, is_within
+from soneca.host.files import compose_accents
 from soneca.host.locale import tr
 from soneca.model.turn import Form, Message, Origin, Role, ToolCall, key_of
 
@@ -53,7 +50,7 @@ _ANSWERS = re.compile(r"User has answered your questions: (.*?)(?:\. You can now
 _ANSWER = re.compile(r'"([^"]+)"="([^"]*)"')
 
 
-def recognises(source: Source) -> bool:
+def recognises(source: SourceFile) -> bool:
     """Whether this is a Claude Code transcript. One that has just begun holds only bookkeeping."""
     return any(
         ("uuid" in record and "message" in record)
@@ -75,8 +72,8 @@ def history_of(roots: list[Path]) -> list[Path]:
     return [file for folder in folders for file in sorted(folder.rglob("*.jsonl")) if _ran_in(file, roots)]
 
 
-def read(source: Source) -> Iterator[Captured]:
-    at, dating, session = source.modified, Dating(source), Path(source.name).stem
+def read(source: SourceFile) -> Iterator[Captured]:
+    at, dating, session = source.modified, DateReader(source), Path(source.name).stem
     for record in source.records():
         kind = text_of(record.get("type"))
         record = _as_prompt(record) if kind == "attachment" else record
@@ -178,12 +175,12 @@ class _Record:
         id = text_of(self.record.get("uuid")) or key_of(
             self.session, text_of(self.record.get("timestamp")), text
         )
-        return spoken(
+        return build_message(
             key=key_of(id),  # A fork repeats the uuid under a new session.
             id=id,
             session=self.session,
             role=role,
-            text=composed(text),
+            text=compose_accents(text),
             at=self.at,
             origin=origin or (Origin.HEADLESS if headless else Origin.TYPED),
             agent=AGENT,
@@ -223,7 +220,7 @@ def _flattened(path: str) -> str:
 def _ran_in(file: Path, roots: list[Path]) -> bool:
     try:
         folder = next(
-            (record["cwd"] for record in Source(file).records() if text_of(record.get("cwd"))), None
+            (record["cwd"] for record in SourceFile(file).records() if text_of(record.get("cwd"))), None
         )
     except OSError:
         return False

@@ -9,13 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from soneca.capture import archives
-from soneca.capture.calls import Captured, call_of, result_of
-from soneca.capture.dating import Dating
-from soneca.capture.fields import Record, table_of, tables_of, text_of
-from soneca.capture.places import is_within
-from soneca.capture.source import Source
-from soneca.capture.speech import spoken
-from soneca.host.accents import composed
+from soneca.capture.fields import Captured, Record, call_of, result_of, table_of, tables_of, text_of
+from soneca.capture.messages import build_message
+from soneca.capture.source import DateReader, SourceFile, is_within
+from soneca.host.files import compose_accents
 from soneca.host.locale import tr
 from soneca.model.errors import BadInput
 from soneca.model.turn import Form, Message, Origin, Role, ToolCall, ToolResult, key_of
@@ -32,7 +29,7 @@ _EXIT = re.compile(r"^(?:Exit code:|Process exited with code) (-?\d+)$", re.MULT
 _HEADER = 400  # Characters of a tool's output. Past them, an exit code is the command's own text.
 
 
-def recognises(source: Source) -> bool:
+def recognises(source: SourceFile) -> bool:
     return any(text_of(record.get("type")) in _RECORDS and "payload" in record for record in source.sample)
 
 
@@ -42,7 +39,7 @@ def history_of(roots: Sequence[Path]) -> list[Path]:
     return sorted((file for file in files if is_within(_folder_of(file), roots)), key=lambda file: file.name)
 
 
-def read(source: Source) -> Iterator[Captured]:
+def read(source: SourceFile) -> Iterator[Captured]:
     rollout = _Rollout(source)
     for record in source.records():
         if not isinstance(record.get("payload"), dict):
@@ -52,10 +49,10 @@ def read(source: Source) -> Iterator[Captured]:
 
 
 class _Rollout:
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: SourceFile) -> None:
         self.at = source.modified
         self.source = source
-        self.dating = Dating(source)
+        self.dating = DateReader(source)
         self.stamp = ""
         self.session = Path(source.name).stem
         self._describe(next(filter(None, map(_meta_in, source.sample)), {}))
@@ -140,12 +137,12 @@ class _Rollout:
         if self.is_subagent:
             role, form = Role.ASSISTANT, Form.SUBAGENT
         person = Origin.HEADLESS if self.is_headless else Origin.TYPED
-        return spoken(
+        return build_message(
             key=key,
             id=id or key,
             session=self.session,
             role=role,
-            text=composed(text),
+            text=compose_accents(text),
             at=self.at,
             origin=person if role is Role.USER else Origin.AGENT,
             agent=AGENT,
@@ -187,7 +184,7 @@ def _parsed(value: Any) -> dict[str, Any]:
 def _folder_of(file: Path) -> str:
     try:
         with archives.contents(file) as packed:
-            first = next(Source(file, packed=packed[0] if packed else None).records(), {})
+            first = next(SourceFile(file, packed=packed[0] if packed else None).records(), {})
     except (OSError, BadInput):
         return ""
     return text_of(_meta_in(first).get("cwd"))

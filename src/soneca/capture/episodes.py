@@ -4,11 +4,9 @@ import re
 import unicodedata
 from collections.abc import Iterator
 
-from soneca.capture.claims import Claim
-from soneca.capture.dating import Dating
-from soneca.capture.fields import Record, first_of, loosely, text_of
-from soneca.capture.source import Source
-from soneca.capture.speech import spoken
+from soneca.capture.fields import Record, first_of, normalize_fields, text_of
+from soneca.capture.messages import Claim, build_message
+from soneca.capture.source import DateReader, SourceFile
 from soneca.host.locale import tr
 from soneca.language.terms import fold
 from soneca.model.item import Kind
@@ -30,15 +28,16 @@ _LABEL = re.compile(r"\s*(?:[\[(](\w+)[\])]:?|(\w+)(?::| [-–—] |$))\s*")
 _LONGEST_AGENT = 60
 
 
-def recognises(source: Source) -> bool:
+def recognises(source: SourceFile) -> bool:
     return any(
-        _is_episode(record) and text_of(first_of(record, "source")) for record in map(loosely, source.sample)
+        _is_episode(record) and text_of(first_of(record, "source"))
+        for record in map(normalize_fields, source.sample)
     )
 
 
-def read(source: Source) -> Iterator[Claim | Message]:
-    dating = Dating(source)
-    for record in map(loosely, source.records()):
+def read(source: SourceFile) -> Iterator[Claim | Message]:
+    dating = DateReader(source)
+    for record in map(normalize_fields, source.records()):
         if not _is_episode(record):
             source.skip(tr("the episode needs a name and a text", "o episódio precisa de name e text"))
             continue
@@ -49,7 +48,7 @@ def read(source: Source) -> Iterator[Claim | Message]:
             dating.time_of(first_of(record, "timestamp", "createdat", "referencetime", "at"))
             or source.modified
         )
-        message = spoken(
+        message = build_message(
             key=key,
             id=key,
             session=f"episodes-{agent or 'agent'}",

@@ -7,19 +7,19 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from soneca.capture.fields import relative
-from soneca.capture.recording import name_of
+from soneca.capture.recording import checked_name
 from soneca.host.locale import tr
 from soneca.model.errors import BadInput
 from soneca.model.privacy import Exclusions
 from soneca.store import log
 from soneca.store.access import Access
-from soneca.store.withholding import rules_of
+from soneca.store.filters import capture_rules
 
 
 def current(access: Access) -> Exclusions:
     """The project's own, with those that hold everywhere."""
     with access.read() as tx:
-        both = rules_of(tx, personal=False), rules_of(tx, personal=True)
+        both = capture_rules(tx, personal=False), capture_rules(tx, personal=True)
     return Exclusions(
         paused=any(rules.is_paused for rules in both),
         paths=tuple(dict.fromkeys(path for rules in both for path in rules.paths)),
@@ -29,7 +29,7 @@ def current(access: Access) -> Exclusions:
 
 def pause(access: Access, everywhere: bool) -> None:
     with access.write() as tx:
-        rules = rules_of(tx, personal=everywhere)
+        rules = capture_rules(tx, personal=everywhere)
         if not rules.is_paused:
             log.append(tx, replace(rules, pauses=(*rules.pauses, (tx.now, None))).note, personal=everywhere)
 
@@ -37,7 +37,7 @@ def pause(access: Access, everywhere: bool) -> None:
 def resume(access: Access) -> None:
     with access.write() as tx:
         for personal in (False, True):
-            if (rules := rules_of(tx, personal=personal)).is_paused:
+            if (rules := capture_rules(tx, personal=personal)).is_paused:
                 pauses = *rules.pauses[:-1], (rules.pauses[-1][0], tx.now)
                 log.append(tx, replace(rules, pauses=pauses).note, personal=personal)
 
@@ -45,7 +45,7 @@ def resume(access: Access) -> None:
 def exclude(access: Access, paths: Iterable[str], sessions: Iterable[str], everywhere: bool) -> None:
     patterns, names = _patterns(access, paths, everywhere), _names(sessions)
     with access.write() as tx:
-        old = rules_of(tx, personal=everywhere)
+        old = capture_rules(tx, personal=everywhere)
         new = replace(
             old,
             paths=tuple(dict.fromkeys([*old.paths, *patterns])),
@@ -59,7 +59,7 @@ def include(access: Access, paths: Iterable[str], sessions: Iterable[str]) -> No
     paths, names = list(paths), _names(sessions)
     with access.write() as tx:
         for personal in (False, True):
-            old, patterns = rules_of(tx, personal=personal), _patterns(access, paths, personal)
+            old, patterns = capture_rules(tx, personal=personal), _patterns(access, paths, personal)
             new = replace(
                 old,
                 paths=tuple(path for path in old.paths if path not in patterns),
@@ -71,14 +71,15 @@ def include(access: Access, paths: Iterable[str], sessions: Iterable[str]) -> No
 
 def _names(sessions: Iterable[str]) -> list[str]:
     return [
-        name_of(session, "session") for session in ([sessions] if isinstance(sessions, str) else sessions)
+        checked_name(session, "session")
+        for session in ([sessions] if isinstance(sessions, str) else sessions)
     ]
 
 
 def _patterns(access: Access, paths: Iterable[str], everywhere: bool) -> list[str]:
     patterns = []
     for path in paths:
-        written = name_of(path, "path").strip()
+        written = checked_name(path, "path").strip()
         if not access.hosted:  # The server's home is not the caller's, nor theirs to learn.
             written = os.path.expanduser(written)  # noqa: PTH111 - a pattern, not yet a path.
         pattern = relative(written, "" if everywhere else str(access.project.root))

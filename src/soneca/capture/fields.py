@@ -1,11 +1,16 @@
-"""Reading the fields of records whose shape nobody promises."""
+"""Reads fields and tool calls out of records whose shape nobody promises."""
 
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+from datetime import datetime
 from functools import lru_cache
 from typing import Any
 
-from soneca.host.spelling import bare
+from soneca.host.parsing import normalize_key
 from soneca.language.secrets import redact
 from soneca.language.terms import fold
+from soneca.model.turn import Message, ToolCall, ToolResult
 
 Record = dict[str, Any]
 
@@ -27,11 +32,11 @@ def tables_of(value: Any) -> list[dict[str, Any]]:
     return [inner for inner in value if isinstance(inner, dict)] if isinstance(value, list) else []
 
 
-def loosely(record: Record) -> Record:
+def normalize_fields(record: Record) -> Record:
     """Normalise field names: `Session ID` and `session_id` become `sessionid`. The first value wins."""
     fields: Record = {}
     for name, value in record.items():
-        if fields.get(loose := _loose(name[:_LONGEST_NAME])) in (None, ""):
+        if fields.get(loose := _normalize_name(name[:_LONGEST_NAME])) in (None, ""):
             fields[loose] = value
     return fields
 
@@ -52,18 +57,18 @@ def relative(path: str, folder: str) -> str:
     return path[len(prefix) :] if folder and path.lower().startswith(prefix.lower()) else path
 
 
-def brief_command(command: str) -> str:
+def _shorten_command(command: str) -> str:
     return _ends_of(command.strip(), _LONGEST_COMMAND, 0)
 
 
-def brief_error(output: str) -> str:
+def _shorten_error(output: str) -> str:
     return _ends_of(output.strip(), _ERROR_HEAD, _ERROR_TAIL)
 
 
 @lru_cache(maxsize=1000)
-def _loose(name: str) -> str:
+def _normalize_name(name: str) -> str:
     """Normalise a name, except `_id` and `$type`, which are a database's or a serialiser's own."""
-    return name if name.startswith(("_", "$")) else bare(name)
+    return name if name.startswith(("_", "$")) else normalize_key(name)
 
 
 def _ends_of(text: str, head: int, tail: int) -> str:
@@ -74,3 +79,63 @@ def _ends_of(text: str, head: int, tail: int) -> str:
     first = text[: head + 1].rsplit(None, 1)
     last = text[len(text) - tail :].split(None, 1)
     return " … ".join([first[0] if len(first) == 2 else "", last[1] if len(last) == 2 else ""]).strip()
+
+
+#: What a coding client's transcript gives.
+Captured = Message | ToolCall | ToolResult
+
+_CHANGING_TOOLS = frozenset({"edit", "multiedit", "notebookedit", "write", "write_file", "replace"})
+_COMMAND_FIELDS = ("command", "cmd", "url", "query", "pattern", "description", "prompt")
+_PATHS = ("file_path", "filePath", "absolute_path", "notebook_path")
+_PATCHED = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.*\S)", re.MULTILINE)
+_SHELL_FLAGS = frozenset({"-c", "-lc", "/c", "-Command"})
+
+
+def call_of(
+    key: str,
+    session: str,
+    at: datetime,
+    tool: str,
+    given: dict[str, Any],
+    folder: str,
+    *,
+    branch: str | None = None,
+    read: Sequence[str] = (),
+    changed: Sequence[str] = (),
+) -> ToolCall:
+    """Summarise a tool call. `read` and `changed` are for a client that lists the files itself."""
+    asked = _as_typed(next((given[name] for name in _COMMAND_FIELDS if given.get(name)), ""))
+    named = [path for name in _PATHS if (path := text_of(given.get(name)))]
+    patch = text_of(given.get("patchText") or given.get("input")) or asked
+    changed = [*changed, *_PATCHED.findall(patch), *(named if tool.lower() in _CHANGING_TOOLS else ())]
+    read = [*read, *(() if tool.lower() in _CHANGING_TOOLS else named)]
+    return ToolCall(
+        key=key,
+        session=session,
+        at=at,
+        tool=tool,
+        command=_shorten_command(asked),
+        read=tuple(dict.fromkeys(relative(path, folder) for path in read if path)),
+        changed=tuple(dict.fromkeys(relative(path, folder) for path in changed)),
+        todos=tuple(_todos(given)),
+        branch=branch,
+    )
+
+
+def result_of(key: str, ok: bool, output: str) -> ToolResult:
+    return ToolResult(call=key, ok=ok, error="" if ok else _shorten_error(output))
+
+
+def _as_typed(command: Any) -> str:
+    """`["bash", "-lc", "make"]` is `make`."""
+    if not isinstance(command, list):
+        return text_of(command)
+    words = [text_of(word) for word in command]
+    return words[-1] if len(words) > 2 and words[-2] in _SHELL_FLAGS else shlex.join(words)
+
+
+def _todos(given: dict[str, Any]) -> Iterator[tuple[str, bool]]:
+    for todo in tables_of(given.get("todos") or given.get("plan")):
+        text = text_of(todo.get("content") or todo.get("description") or todo.get("step"))
+        if text and todo.get("status") != "cancelled":
+            yield text, todo.get("status") == "completed"

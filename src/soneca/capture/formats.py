@@ -16,9 +16,8 @@ from soneca.capture import (
     opencode,
     plain,
 )
-from soneca.capture.claims import Claim
-from soneca.capture.places import roots_of
-from soneca.capture.source import Source
+from soneca.capture.messages import Claim
+from soneca.capture.source import SourceFile, roots_of
 from soneca.host.locale import tr
 from soneca.host.project import Project
 from soneca.model.errors import BadInput
@@ -26,9 +25,9 @@ from soneca.model.turn import Message, ToolCall, ToolResult
 
 
 class Reader(Protocol):
-    def recognises(self, source: Source) -> bool: ...
+    def recognises(self, source: SourceFile) -> bool: ...
 
-    def read(self, source: Source) -> Iterator[Claim | Message | ToolCall | ToolResult | export.Entry]:
+    def read(self, source: SourceFile) -> Iterator[Claim | Message | ToolCall | ToolResult | export.Entry]:
         """What the file holds, in order. Reading something twice is harmless, since keys are stable."""
 
 
@@ -46,11 +45,11 @@ READERS: tuple[Reader, ...] = (
 )
 
 
-def reader_for(source: Source) -> Reader | None:
+def reader_for(source: SourceFile) -> Reader | None:
     return next((reader for reader in READERS if reader.recognises(source)), None)
 
 
-def refusal_of(source: Source) -> BadInput:
+def unknown_format_error(source: SourceFile) -> BadInput:
     """For a file that no reader recognises."""
     fault = source.first_fault
     is_json = source.head_text.lstrip().startswith(("{", "["))
@@ -65,10 +64,10 @@ def refusal_of(source: Source) -> BadInput:
         )
     else:
         cause = tr("The file is in no known format.", "O arquivo não está em um formato conhecido.")
-    return BadInput(cause=cause, remedy=see_the_formats())
+    return BadInput(cause=cause, remedy=formats_remedy())
 
 
-def see_the_formats() -> str:
+def formats_remedy() -> str:
     return tr(
         "Give a transcript, an export or Markdown notes; `soneca import --help` lists the formats.",
         "Indique uma conversa, uma exportação ou notas Markdown; `soneca import --help` lista os formatos.",

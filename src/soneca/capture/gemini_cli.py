@@ -9,14 +9,10 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-from soneca.capture.calls import Captured, call_of, result_of
-from soneca.capture.dating import Dating
-from soneca.capture.fields import Record, table_of, tables_of, text_of
-from soneca.capture.places import is_within
-from soneca.capture.source import Source
-from soneca.capture.speech import spoken
-from soneca.host.accents import composed
-from soneca.host.files import read_text
+from soneca.capture.fields import Captured, Record, call_of, result_of, table_of, tables_of, text_of
+from soneca.capture.messages import build_message
+from soneca.capture.source import DateReader, SourceFile, is_within
+from soneca.host.files import compose_accents, read_text
 from soneca.host.locale import tr
 from soneca.model.turn import Form, Message, Origin, Role, ToolCall, ToolResult, key_of
 
@@ -42,7 +38,7 @@ _WRAPPING = re.compile(r"</?untrusted_context>|^Output: |^Process Group PGID: .*
 _COPYING = timedelta(seconds=1)
 
 
-def recognises(source: Source) -> bool:
+def recognises(source: SourceFile) -> bool:
     return any(_is_header(record) or record.get("type") == "gemini" for record in source.sample)
 
 
@@ -56,8 +52,8 @@ def history_of(roots: Sequence[Path]) -> list[Path]:
     )
 
 
-def read(source: Source) -> Iterator[Captured]:
-    chat = _Chat(source)
+def read(source: SourceFile) -> Iterator[Captured]:
+    chat = _GeminiChat(source)
     for record in source.records():
         if _is_header(record):
             chat.describe(record)
@@ -67,10 +63,10 @@ def read(source: Source) -> Iterator[Captured]:
         source.is_mid_group = chat.compressed_at is not None
 
 
-class _Chat:
-    def __init__(self, source: Source) -> None:
+class _GeminiChat:
+    def __init__(self, source: SourceFile) -> None:
         self.source = source
-        self.dating = Dating(source)
+        self.dating = DateReader(source)
         self.at = source.modified
         self.session = Path(source.name).stem
         self.compressed_at: datetime | None = None
@@ -116,12 +112,12 @@ class _Chat:
         id = text_of(record.get("id")) or key_of(str(record.get("timestamp")), text)
         if self.is_subagent:
             role, form, origin = Role.ASSISTANT, Form.SUBAGENT, Origin.AGENT
-        return spoken(
+        return build_message(
             key=key_of(AGENT, self.session, id),
             id=id,
             session=self.session,
             role=role,
-            text=composed(text.strip()),
+            text=compose_accents(text.strip()),
             at=self.at,
             origin=origin,
             agent=AGENT,

@@ -1,24 +1,27 @@
-"""Importing files and folders, a batch at a time, so that memory stays flat and a crash loses nothing."""
+"""Imports files into the store or a server, in batches: memory stays flat and a crash loses nothing."""
 
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
-from soneca.capture import archives, chat_exports, export, folders, formats, limits
-from soneca.capture.claims import Claim
-from soneca.capture.places import roots_of
-from soneca.capture.source import Packed, Source
+import msgspec
+
+from soneca.capture import archives, chat_exports, export, formats, limits
+from soneca.capture.export import Entry
+from soneca.capture.messages import Claim
+from soneca.capture.source import ArchiveMember, SourceFile, roots_of
+from soneca.host import project
 from soneca.host.locale import tr
 from soneca.model.errors import BadInput
 from soneca.model.reports import ImportReport, Progress, Skipped
 from soneca.model.turn import Message, key_of
-from soneca.store import cursors, events, log
+from soneca.store import events, log
 from soneca.store.access import Access
-from soneca.store.events import Logged
+from soneca.store.events import Logged, ReadPosition
 
 #: Called inside the transaction that stored these new events. It returns how many items it added.
 Listener = Callable[[Access, Sequence[Logged]], int]
@@ -32,11 +35,11 @@ _PART = re.compile(r"(?:^|/)conversations(?:-\d+)?\.json$")
 
 
 class Destination(Protocol):
-    def cursor(self, file: Path) -> cursors.Cursor: ...
+    def cursor(self, file: Path) -> events.ReadPosition: ...
 
     def roots(self) -> list[Path]: ...
 
-    def keep(self, source: Source, batch: Sequence[Any], is_export: bool) -> Counter[str]:
+    def keep(self, source: SourceFile, batch: Sequence[Any], is_export: bool) -> Counter[str]:
         """All or nothing. It counts the new events by type."""
 
 
@@ -48,20 +51,20 @@ class Store:
     listener: Listener
     claimant: Claimant | None
 
-    def cursor(self, file: Path) -> cursors.Cursor:
+    def cursor(self, file: Path) -> events.ReadPosition:
         with self.access.read() as tx:
-            return cursors.get(tx, _cursor_name(file))
+            return events.get_cursor(tx, _cursor_name(file))
 
     def roots(self) -> list[Path]:
         return roots_of(self.access.project)
 
-    def keep(self, source: Source, batch: Sequence[Any], is_export: bool) -> Counter[str]:
+    def keep(self, source: SourceFile, batch: Sequence[Any], is_export: bool) -> Counter[str]:
         with self.access.write() as tx:
             if former := source.take_former_keys():
-                known = events.known(tx, tx.space, former.values())
+                known = events.known_ids(tx, tx.space, former.values())
                 batch = [each for each in batch if former.get(getattr(each, "key", "")) not in known]
             added = counted(export.replay(self.access, batch)) if is_export else self.append(batch)
-            cursors.put(tx, _cursor_name(source.path), source.cursor())
+            events.put_cursor(tx, _cursor_name(source.path), source.cursor())
         return added
 
     def append(self, batch: Sequence[Any]) -> Counter[str]:
@@ -91,8 +94,8 @@ def ingest(
 
 def read_into(destination: Destination, paths: Sequence[Path], progress: Progress | None) -> ImportReport:
     """Import files. A bad one does not stop the others, but it is an error if none can be read."""
-    files = [file for path in paths for file in folders.files_in(path)]
-    run = _Run(destination, progress, sum(map(_size_of, files)))
+    files = [file for path in paths for file in archives.files_in(path)]
+    run = _ImportRun(destination, progress, sum(map(_size_of, files)))
     for file in files:
         run.take(file)
     if run.failed and not run.counts["files"]:
@@ -112,7 +115,7 @@ def read_into(destination: Destination, paths: Sequence[Path], progress: Progres
     )
 
 
-class _Run:
+class _ImportRun:
     def __init__(self, destination: Destination, progress: Progress | None, total: int) -> None:
         self.counts: Counter[str] = Counter()
         self.skipped: list[Skipped] = []
@@ -127,7 +130,7 @@ class _Run:
         with self._reporting(str(file)), archives.contents(file) as packed:
             if packed is None:
                 start = self._destination.cursor(file)
-                self._store(Source(file, start, roots=self._destination.roots), start)
+                self._store(SourceFile(file, start, roots=self._destination.roots), start)
                 self.counts["files"] += 1
             else:
                 taken = [self._take_packed(file, member) for member in _worth_reading(file, packed)]
@@ -135,9 +138,9 @@ class _Run:
         self._done += _size_of(file)
         self._progress(self._done, self._total)
 
-    def _take_packed(self, file: Path, member: Packed) -> bool:
+    def _take_packed(self, file: Path, member: ArchiveMember) -> bool:
         with self._reporting(f"{file}:{member.name}"):
-            self._store(Source(file, packed=member), cursors.Cursor())
+            self._store(SourceFile(file, packed=member), events.ReadPosition())
             return True
         return False
 
@@ -151,10 +154,10 @@ class _Run:
             remedy = tr("Check that it can be read.", "Confira se ele pode ser lido.")
             self.failed.append(Skipped(file, None, f"{error.strerror or error}. {remedy}"))
 
-    def _store(self, source: Source, start: cursors.Cursor) -> None:
+    def _store(self, source: SourceFile, start: events.ReadPosition) -> None:
         reader = formats.reader_for(source)
         if reader is None:
-            raise formats.refusal_of(source)
+            raise formats.unknown_format_error(source)
         is_export, size = reader is export, _size_of(source.path)
         for batch in _batches(_within_limits(reader.read(source), source), source):
             if not batch and source.cursor() == start:
@@ -168,7 +171,7 @@ class _Run:
         self.counts["skipped"] += source.skipped_lines
 
 
-def _within_limits(captured: Iterable[Any], source: Source) -> Iterator[Any]:
+def _within_limits(captured: Iterable[Any], source: SourceFile) -> Iterator[Any]:
     for each in captured:
         if isinstance(each, Message) and len(each.text) > limits.TURN:
             source.skip(limits.turn_too_long())
@@ -180,7 +183,7 @@ def _cursor_name(file: Path) -> str:
     return key_of(str(file.resolve()))
 
 
-def _worth_reading(file: Path, members: list[Packed]) -> list[Packed]:
+def _worth_reading(file: Path, members: list[ArchiveMember]) -> list[ArchiveMember]:
     """Choose an archive's members. A chat export's account data and uploads are left out."""
     if len(members) == 1:
         return members
@@ -192,7 +195,7 @@ def _worth_reading(file: Path, members: list[Packed]) -> list[Packed]:
                 "Nothing in the archive is in a known format.",
                 "Nada no arquivo compactado está em um formato conhecido.",
             ),
-            remedy=formats.see_the_formats(),
+            remedy=formats.formats_remedy(),
         )
     # A part that is damaged is not recognised, and must not be passed over in silence.
     return (
@@ -200,14 +203,14 @@ def _worth_reading(file: Path, members: list[Packed]) -> list[Packed]:
     )
 
 
-def _reader_of(file: Path, member: Packed) -> formats.Reader | None:
+def _reader_of(file: Path, member: ArchiveMember) -> formats.Reader | None:
     try:
-        return formats.reader_for(Source(file, packed=member))
+        return formats.reader_for(SourceFile(file, packed=member))
     except BadInput:
         return None
 
 
-def _batches(captured: Iterable[_T], source: Source) -> Iterator[list[_T]]:
+def _batches(captured: Iterable[_T], source: SourceFile) -> Iterator[list[_T]]:
     """Yield at least one batch: the last, even if empty, carries the cursor past the file's end."""
     batch: list[_T] = []
     start = None
@@ -226,3 +229,55 @@ def _size_of(file: Path) -> int:
         return file.stat().st_size
     except OSError:
         return 0
+
+
+_LARGEST_REQUEST = 2 << 20  # Bytes; well under a server's default limit.
+
+Added = dict[str, int]
+
+
+class Upload:
+    """A destination of an import. It keeps no cursor: the server recognises what it already has."""
+
+    def __init__(
+        self, store: Callable[[list[Any], list[Claim]], Added], replay: Callable[[list[Entry]], Added]
+    ) -> None:
+        self._store = store
+        self._replay = replay
+
+    def cursor(self, file: Path) -> ReadPosition:
+        return ReadPosition()
+
+    def roots(self) -> list[Path]:
+        here = project.find(Path.cwd())
+        return roots_of(here) if here else [Path.cwd()]
+
+    def keep(self, source: SourceFile, batch: Sequence[Any], is_export: bool) -> Counter[str]:
+        # The server cannot be asked which keys it has, so a turn goes under the one that it always had.
+        if former := source.take_former_keys():
+            batch = [_with_former_key(former, each) for each in batch]
+        claims = [each for each in batch if isinstance(each, Claim)]
+        return self._send([each for each in batch if not isinstance(each, Claim)], claims, is_export)
+
+    def _send(self, batch: list[Any], claims: list[Claim], is_export: bool) -> Counter[str]:
+        if len(batch) > 1 and _request_size(batch) > _LARGEST_REQUEST:
+            half = len(batch) // 2
+            return self._send(batch[:half], claims, is_export) + self._send(batch[half:], claims, is_export)
+        if is_export:
+            return Counter(self._replay(batch))
+        keys = {getattr(payload, "key", None) for payload in batch}
+        return Counter(self._store(batch, [claim for claim in claims if claim.turn in keys]))
+
+
+def _with_former_key(keys: dict[str, str], captured: Any) -> Any:
+    if isinstance(captured, Claim):
+        return replace(captured, turn=keys.get(captured.turn, captured.turn))
+    if isinstance(captured, Message) and (key := keys.get(captured.key)):
+        return msgspec.structs.replace(
+            captured, key=key, id=key if captured.id == captured.key else captured.id
+        )
+    return captured
+
+
+def _request_size(batch: list[Any]) -> int:
+    return len(str(msgspec.to_builtins(batch)))

@@ -9,12 +9,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from soneca.capture import claude_code, limits
-from soneca.capture.claims import Claim
-from soneca.capture.dating import Dating
-from soneca.capture.fields import first_of, loosely, table_of, text_of
-from soneca.capture.source import Source
-from soneca.capture.speech import spoken
-from soneca.host.accents import composed
+from soneca.capture.fields import first_of, normalize_fields, table_of, text_of
+from soneca.capture.messages import Claim, build_message
+from soneca.capture.source import DateReader, SourceFile
+from soneca.host.files import compose_accents
 from soneca.language.secrets import redact
 from soneca.language.terms import STOP_WORDS, fold
 from soneca.model.item import Kind
@@ -55,9 +53,9 @@ _MOST_DAMAGE = 0.002  # of the characters
 _MOST_CODE = 0.25  # of the lines outside code
 
 
-def recognises(source: Source) -> bool:
+def recognises(source: SourceFile) -> bool:
     """Whether this is a note. Scripts have `#` lines too, so it takes headings and prose; `.md`, either."""
-    head = composed(_tidied(source.head_text[:_SNIFFED]))
+    head = compose_accents(_tidied(source.head_text[:_SNIFFED]))
     if _NOT_A_NOTE.match(head) or head.count("\0") + head.count("\ufffd") > 1 + len(head) * _MOST_DAMAGE:
         return False
     front, body = _split(head)
@@ -86,8 +84,8 @@ def history_of(roots: Sequence[Path]) -> list[Path]:
     return [file for name in names for file in sorted(home.glob(f"projects/{name}/memory/**/*.md"))]
 
 
-def read(source: Source) -> Iterator[Claim | Message]:
-    text, dating = source.text(limits.NOTE), Dating(source)
+def read(source: SourceFile) -> Iterator[Claim | Message]:
+    text, dating = source.text(limits.NOTE), DateReader(source)
     if text is None or text.count("\n") > limits.NOTE_LINES:
         raise limits.note_too_large()
     front, body = _split(_tidied(redact(text)))  # What is marked private may span several sections.
@@ -106,7 +104,7 @@ def read(source: Source) -> Iterator[Claim | Message]:
 
 
 def _memory(
-    front: dict[str, Any], body: str, kind: Kind, source: Source, at: datetime
+    front: dict[str, Any], body: str, kind: Kind, source: SourceFile, at: datetime
 ) -> Iterator[Claim | Message]:
     description = text_of(front.get("description")).strip()
     text = "\n\n".join(dict.fromkeys(filter(None, (description, body))))
@@ -117,20 +115,20 @@ def _memory(
             opening and not opening.endswith(":") and not opening.startswith(("#", "-", "`" * 3, "|"))
         )
         claimed = " ".join((opening if stands_alone else description or body).replace("**", "").split())
-        yield Claim(turn=message.key, kind=kind, text=composed(claimed), sole=True)
+        yield Claim(turn=message.key, kind=kind, text=compose_accents(claimed), sole=True)
         yield message
 
 
-def _turn(source: Source, prefix: str, role: Role, text: str, at: datetime, agent: str) -> Message | None:
+def _turn(source: SourceFile, prefix: str, role: Role, text: str, at: datetime, agent: str) -> Message | None:
     """Build a section's turn, keyed by its text so that an edited note adds only what changed."""
     session = f"{prefix}-{source.name}"
     key = source.key_of(session, text)
-    return spoken(
+    return build_message(
         key=key,
         id=key,
-        session=composed(session),
+        session=compose_accents(session),
         role=role,
-        text=composed(text),
+        text=compose_accents(text),
         at=at,
         origin=Origin.FILE,
         agent=agent,
@@ -195,7 +193,7 @@ def _split(text: str) -> tuple[dict[str, Any], str]:
         fields = table_of(yaml.load(front[1], yaml.BaseLoader))  # It makes only texts, and expands no merges.
     except (yaml.YAMLError, ValueError, RecursionError):  # Models leave colons unquoted in a description.
         fields = {name: value.strip() for name, value in _FIELD.findall(front[1])}
-    return loosely(fields), text[front.end() :]
+    return normalize_fields(fields), text[front.end() :]
 
 
 def _kind_of_memory(front: dict[str, Any]) -> Kind | None:

@@ -7,13 +7,19 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from soneca.capture.calls import Captured, call_of, result_of
-from soneca.capture.dating import Dating
-from soneca.capture.fields import Record, keyword_of, table_of, tables_of, text_of
-from soneca.capture.places import is_within
-from soneca.capture.source import Source
-from soneca.capture.speech import role_named, spoken
-from soneca.host.accents import composed
+from soneca.capture.fields import (
+    Captured,
+    Record,
+    call_of,
+    keyword_of,
+    result_of,
+    table_of,
+    tables_of,
+    text_of,
+)
+from soneca.capture.messages import build_message, role_named
+from soneca.capture.source import DateReader, SourceFile, is_within
+from soneca.host.files import compose_accents
 from soneca.host.locale import tr
 from soneca.model.errors import BadInput
 from soneca.model.turn import Form, Message, Origin, Role, key_of
@@ -27,7 +33,7 @@ _QUOTED_ARGUMENT = re.compile(r'"((?=[^ ]* )(?:[^"\\]++|\\.)*+)"', re.DOTALL)
 _REFUSED = ("The user rejected permission", "The user dismissed", "Tool execution aborted")
 
 
-def recognises(source: Source) -> bool:
+def recognises(source: SourceFile) -> bool:
     if source.head.startswith(_SQLITE):
         return not source.packed and database.is_database(source.path)
     return any(
@@ -41,8 +47,8 @@ def history_of(roots: Sequence[Path]) -> list[Path]:
     return [file for file in sorted(home.glob("opencode*.db")) if _may_hold(file, roots)]
 
 
-def read(source: Source) -> Iterator[Captured]:
-    dating = Dating(source)
+def read(source: SourceFile) -> Iterator[Captured]:
+    dating = DateReader(source)
     if source.head.startswith(_SQLITE):
         for session in _sessions_to_import(source):
             for message in database.messages(source.path, session["id"]):
@@ -68,7 +74,7 @@ def _may_hold(file: Path, roots: Sequence[Path]) -> bool:
         return True  # The import will name it, with the cause.
 
 
-def _sessions_to_import(source: Source) -> list[Record]:
+def _sessions_to_import(source: SourceFile) -> list[Record]:
     """Return this project's sessions, or all if the database holds only a single folder's."""
     sessions, roots = database.sessions(source.path), source.roots()
     own = [session for session in sessions if is_within(text_of(session.get("directory")), roots)]
@@ -86,7 +92,7 @@ def _sessions_to_import(source: Source) -> list[Record]:
     return own or sessions
 
 
-def _captured(message: Record, session: Record, source: Source, dating: Dating) -> Iterator[Captured]:
+def _captured(message: Record, session: Record, source: SourceFile, dating: DateReader) -> Iterator[Captured]:
     info, parts = table_of(message.get("info")), tables_of(message.get("parts"))
     info = info | {"role": role_named(info.get("role"))}
     if info["role"] not in (Role.USER, Role.ASSISTANT):
@@ -111,7 +117,13 @@ def _captured(message: Record, session: Record, source: Source, dating: Dating) 
 
 
 def _speech(
-    info: Record, parts: list[Record], session: Record, name: str, at: datetime, stamp: str, source: Source
+    info: Record,
+    parts: list[Record],
+    session: Record,
+    name: str,
+    at: datetime,
+    stamp: str,
+    source: SourceFile,
 ) -> Message | None:
     own = [
         part
@@ -132,12 +144,12 @@ def _speech(
     if session.get("parentID"):
         role, form, origin = Role.ASSISTANT, Form.SUBAGENT, Origin.AGENT
     id = text_of(info.get("id")) or key
-    return spoken(
+    return build_message(
         key=key,
         id=id,
         session=name,
         role=role,
-        text=composed(text),
+        text=compose_accents(text),
         at=at,
         origin=origin,
         agent=AGENT,

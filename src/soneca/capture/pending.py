@@ -41,7 +41,11 @@ def catch_up(
 
 
 def _take(
-    access: Access, file: Path, entry: outbox.Entry, handed_over: dict[str, Any], listener: importing.Listener
+    access: Access,
+    file: Path,
+    entry: outbox.OutboxEntry,
+    handed_over: dict[str, Any],
+    listener: importing.Listener,
 ) -> None:
     if "turns" not in handed_over:
         importing.ingest(access, [Path(entry.transcript) if entry.transcript else file], listener, None)

@@ -6,13 +6,13 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
-from soneca.capture.speech import ROLES, spoken
+from soneca.capture.messages import ROLES, build_message
 from soneca.host.clock import aware
 from soneca.host.locale import tr
 from soneca.language.secrets import is_redaction_of
 from soneca.model.errors import BadInput
 from soneca.model.turn import Message, Origin, Role, Turn, key_of
-from soneca.store import gate, log, turns
+from soneca.store import filters, log, turns
 from soneca.store.access import Access
 from soneca.store.events import Logged
 from soneca.store.transaction import Tx
@@ -22,7 +22,7 @@ _LONGEST_NAME = 300
 
 def record(access: Access, session: str, offered: Iterable[Turn]) -> list[Logged]:
     """Store the turns that are new, all or none."""
-    session = name_of(session, "session")
+    session = checked_name(session, "session")
     checkout = access.project.checkout
     branch = checkout.branch() if checkout and not access.user else None
     with access.write() as tx:
@@ -44,9 +44,9 @@ def signed(access: Access, message: Message) -> Message:
     )
 
 
-def name_of(value: object, what: str) -> str:
+def checked_name(value: object, what: str) -> str:
     """A session, turn, user or agent name. Numbers and UUIDs are taken as their text."""
-    name = "" if value is None else gate.storable(str(value))
+    name = "" if value is None else filters.storable(str(value))
     if not name.strip() or len(name) > _LONGEST_NAME:
         raise BadInput(
             cause=tr(
@@ -75,10 +75,10 @@ def message_of(
             remedy=tr("Use user, assistant, system or tool.", "Use user, assistant, system ou tool."),
         )
     if turn.id is not None:
-        id = name_of(turn.id, "id")
+        id = checked_name(turn.id, "id")
     else:
         id = key_of(aware(turn.at).isoformat(), role, turn.text) if turn.at else os.urandom(10).hex()
-    return spoken(
+    return build_message(
         key=key_of(session, id),
         id=id,
         session=session,
@@ -97,7 +97,7 @@ def _refuse_reused_ids(tx: Tx, messages: list[Message]) -> None:
     stored = turns.by_keys(tx, (message.key for message in messages))
     for message in messages:
         if message.key in stored and not is_redaction_of(
-            stored[message.key].text, gate.storable(message.text)
+            stored[message.key].text, filters.storable(message.text)
         ):
             raise BadInput(
                 cause=tr(

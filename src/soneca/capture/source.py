@@ -1,38 +1,97 @@
-"""A file that is being imported: its JSON records, streamed, from where the last import stopped."""
+"""Reads a file to import: its records as UTF-8 from where the last import stopped, and its dates."""
 
 import codecs
 import os
 import re
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from datetime import UTC, datetime
-from functools import cached_property
-from io import TextIOWrapper
+from functools import cached_property, partial
+from io import BufferedReader, RawIOBase, TextIOWrapper
 from pathlib import Path, PurePosixPath
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple
 
 import msgspec
 
-from soneca.capture import limits, scanning, streams
+from soneca.capture import json_scanner, limits
 from soneca.capture.fields import Record
-from soneca.host import accents, files
-from soneca.host.locale import tr
+from soneca.host import files
+from soneca.host.files import decode_narrow, repair_mojibake, wide_encoding
+from soneca.host.locale import language, tr
+from soneca.host.project import Project
+from soneca.language import times
+from soneca.language.terms import language_of
 from soneca.model.reports import Skipped
 from soneca.model.turn import key_of
-from soneca.store.cursors import Cursor
+from soneca.store.events import ReadPosition
 
-_START = Cursor()
+_CHUNK = 1 << 18
+_LONGEST_HELD = 4096
+_UNFINISHED = bytes([*range(0x80, 0x100), ord("\r")])  # What may go on in the next chunk.
+
+
+def chunks_of(stream: IO[bytes]) -> Iterator[bytes]:
+    return iter(partial(stream.read, _CHUNK), b"")
+
+
+def stream_of(chunks: Iterator[bytes]) -> IO[bytes]:
+    return BufferedReader(_Chunks(chunks), _CHUNK)
+
+
+def _as_utf8(stream: IO[bytes], head: bytes, misread_as: str | None) -> IO[bytes]:
+    """Recode a stream as UTF-8 with Unix line ends. `head` is how the file starts."""
+    chunks = chunks_of(stream)
+    if encoding := wide_encoding(head):
+        chunks = map(str.encode, codecs.iterdecode(chunks, encoding, "replace"))
+    texts = (
+        decode_narrow(chunk).replace("\r\n", "\n").replace("\r", "\n")
+        for chunk in _split_at_boundaries(chunks)
+    )
+    return stream_of(repair_mojibake(text, misread_as).encode() for text in texts)
+
+
+def _split_at_boundaries(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    """Cut again, so that neither a character nor a line end is split."""
+    held = b""
+    for chunk in chunks:
+        data = held + chunk
+        cut = len(data.rstrip(_UNFINISHED))
+        if len(data) - cut > _LONGEST_HELD:
+            cut = next(
+                (n for n in range(len(data) - 1, len(data) - 5, -1) if data[n] >> 6 != 0b10), len(data)
+            )
+        yield data[:cut]
+        held = data[cut:]
+    yield held
+
+
+class _Chunks(RawIOBase):
+    def __init__(self, chunks: Iterator[bytes]) -> None:
+        self._chunks = filter(None, chunks)
+        self._rest = memoryview(b"")
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        rest = self._rest or memoryview(next(self._chunks, b""))
+        size = min(len(buffer), len(rest))
+        buffer[:size], self._rest = rest[:size], rest[size:]
+        return size
+
+
+_START = ReadPosition()
 _HEAD = 1 << 16
 _SAMPLED_RECORDS = 20
 _MOST_SKIPS_SAMPLED = 200
 _MOST_SKIPS_LISTED = 100
 _MARKED_BYTES = 1024
-_CHUNK = 1 << 20
+_SKIP_CHUNK = 1 << 20
 _OPENS_A_DOCUMENT = re.compile(rb"(?:\xef\xbb\xbf)?[ \t]*[\[{]\s*")
 
 
-class Packed(NamedTuple):
+class ArchiveMember(NamedTuple):
     """A file inside an archive, or the content of a compressed one. It can only be read from its start."""
 
     name: str
@@ -40,13 +99,13 @@ class Packed(NamedTuple):
     modified: datetime | None = None
 
 
-class Source:
+class SourceFile:
     def __init__(
         self,
         path: Path,
-        cursor: Cursor = _START,
+        cursor: ReadPosition = _START,
         *,
-        packed: Packed | None = None,
+        packed: ArchiveMember | None = None,
         roots: Callable[[], list[Path]] = list,
     ) -> None:
         self.path = path
@@ -72,10 +131,10 @@ class Source:
         self._unusable = 0  # lines in a row
         self._byte_limit = float("inf")  # bytes
         self.head_text = files.text_of(self.head)
-        self._misread_as = accents.misreading_of(self.head, self.head_text)
+        self._misread_as = files.mojibake_code_page(self.head, self.head_text)
         if self._misread_as:
-            self.head_text = accents.repaired(self.head_text, self._misread_as)
-            self.warn("accents", _repaired(self._misread_as))
+            self.head_text = files.repair_mojibake(self.head_text, self._misread_as)
+            self.warn("accents", _repair_warning(self._misread_as))
 
     def __str__(self) -> str:
         return f"{self.path}:{self.packed.name}" if self.packed else str(self.path)
@@ -98,7 +157,7 @@ class Source:
 
     @cached_property
     def _sampled(self) -> tuple[list[Record], Skipped | None]:
-        probe = Source(self.path, packed=self.packed)
+        probe = SourceFile(self.path, packed=self.packed)
         probe._byte_limit = limits.SEARCHED
         found: list[Record] = []
         for each in () if self.is_binary else probe._scanned():
@@ -117,7 +176,7 @@ class Source:
             data = stream.read(limit + 1)
         if len(data) > limit:
             return None
-        return accents.repaired(files.text_of(data), self._misread_as)
+        return files.repair_mojibake(files.text_of(data), self._misread_as)
 
     def lines(self) -> Iterator[str]:
         """Yield each line, for a format that is not JSON."""
@@ -151,16 +210,16 @@ class Source:
         self._done = 0, 0
         return self.records()
 
-    def cursor(self) -> Cursor:
+    def cursor(self) -> ReadPosition:
         """Where to go on from, once all that was handed out is stored."""
         if self.packed:
             return _START
         with self._open() as stream:
-            return Cursor(*self._done, _mark(stream, self._done[0]))
+            return ReadPosition(*self._done, _mark(stream, self._done[0]))
 
     def key_of(self, *parts: str) -> str:
         """A turn's key, which is the same however its accents were saved."""
-        same = tuple(map(accents.composed, parts))
+        same = tuple(map(files.compose_accents, parts))
         key = key_of(*same)
         if same != parts:
             self.former_keys[key] = key_of(*parts)
@@ -188,11 +247,11 @@ class Source:
     @contextmanager
     def _open_as_utf8(self) -> Iterator[IO[bytes]]:
         with self._open() as stream:
-            yield streams.as_utf8(stream, self.head, self._misread_as)
+            yield _as_utf8(stream, self.head, self._misread_as)
 
     def _scanned(self) -> Iterator[Record | str]:
         """Each record, or the reason why a line has none."""
-        if scanning.is_document(self.head_text):
+        if json_scanner.is_document(self.head_text):
             self.line = 1
             with self._open_as_utf8() as stream:
                 yield from self._in_document("", stream)
@@ -208,7 +267,7 @@ class Source:
                 if isinstance(line, str):
                     yield line
                 elif _OPENS_A_DOCUMENT.fullmatch(line) and line.endswith(b"\n"):
-                    yield from self._in_document(line.decode(), streams.as_utf8(stream, b"", None))
+                    yield from self._in_document(line.decode(), _as_utf8(stream, b"", None))
                     return
                 else:
                     yield from _in_line(line)
@@ -227,7 +286,7 @@ class Source:
                 yield line
                 continue
             yield limits.record_too_long()
-            while self.bytes_read < self._byte_limit and (line := stream.readline(_CHUNK)):
+            while self.bytes_read < self._byte_limit and (line := stream.readline(_SKIP_CHUNK)):
                 self.bytes_read += len(line)
                 if line.endswith(b"\n"):
                     break
@@ -241,7 +300,7 @@ class Source:
             self.bytes_read += len(more)
             return more
 
-        scanner = scanning.Scanner(start, self.line, read)
+        scanner = json_scanner.JsonScanner(start, self.line, read)
         for found in scanner:
             self.line = scanner.line
             yield found
@@ -267,7 +326,7 @@ def _in_line(line: bytes) -> Iterator[Record | str]:
             return
     # PowerShell's `>>` appends UTF-16, whose line end is a byte longer.
     is_wide = line.endswith(b"\0\n")
-    yield from scanning.Scanner(
+    yield from json_scanner.JsonScanner(
         files.text_of(line.lstrip(b"\0") + b"\0") if is_wide else files.decode_narrow(line), 0
     )
 
@@ -279,8 +338,82 @@ def _mark(stream: IO[bytes], offset: int) -> str:
     return f"{zlib.crc32(first):x}-{zlib.crc32(stream.read(min(offset, _MARKED_BYTES))):x}"
 
 
-def _repaired(page: str) -> str:
+def _repair_warning(page: str) -> str:
     return tr(
         f"its accents were garbled by a program that read it as {page}, and were repaired",
         f"os acentos foram estragados por um programa que o leu como {page}, e foram consertados",
     )
+
+
+#: A date that opens a field, a cell or a line, or is in a heading. One in a sentence is its author's.
+_DATED = re.compile(r'(?:^(?:#[^\n\d]{0,80}|\w+: )?|[",;\t] ?)(\d\d?[-/]\d\d?[-/]\d{2,4})', re.MULTILINE)
+_AMERICAN = re.compile(r"/\d{2,4},? \d\d?:[\d:]+\s?[AP]M", re.IGNORECASE)
+
+
+class DateReader:
+    def __init__(self, source: SourceFile) -> None:
+        self._source = source
+
+    def time_of(self, value: Any) -> datetime | None:
+        """Parse a time. Return None if it is missing, or, with a warning, if it cannot be read."""
+        if not value or (moment := times.time_of(value)):
+            return moment if value else None
+        if times.time_of(value, day_first=True):
+            return times.time_of(value, day_first=self._day_first(value))
+        shown = repr(value)[:40] if isinstance(value, str | int) else type(value).__name__
+        self._source.warn(
+            "time",
+            tr(
+                f"{shown} is not a date, so the time before it or the file's was used; "
+                "write it as 2026-03-02T10:00:00Z",
+                f"{shown} não é uma data, e foi usada a hora anterior ou a do arquivo; "
+                "escreva como 2026-03-02T10:00:00Z",
+            ),
+        )
+        return None
+
+    def day_in(self, title: str) -> datetime | None:
+        if (day := times.day_in(title)) or not times.day_in(title, day_first=True):
+            return day
+        return times.day_in(title, day_first=self._day_first(title))
+
+    def _day_first(self, written: Any) -> bool:
+        if len(self._orders) == 1:
+            return True in self._orders
+        read, lido = ("day/month", "dia/mês") if self._guess_day_first else ("month/day", "mês/dia")
+        self._source.warn(
+            "order",
+            tr(
+                f"in {written!r:.40} either number could be the month, and it was read as {read}; "
+                "write dates as 2026-03-02",
+                f"em {written!r:.40} qualquer dos números pode ser o mês, e foi lido como {lido}; "
+                "escreva as datas como 2026-03-02",
+            ),
+        )
+        return self._guess_day_first
+
+    @cached_property
+    def _orders(self) -> set[bool]:
+        """Whether the day comes first, in the file's dates that can only be read one way."""
+        text = self._source.text(limits.NOTE) or self._source.head_text
+        return {order for found in _DATED.finditer(text) for order in times.orders_in(found[1])}
+
+    @cached_property
+    def _guess_day_first(self) -> bool:
+        head = self._source.head_text
+        return not _AMERICAN.search(head) and "pt" in (language(), language_of(head))
+
+
+def roots_of(project: Project) -> list[Path]:
+    """The project's folder, and those of its other worktrees."""
+    listing = project.checkout.run("worktree", "list", "--porcelain") if project.checkout else None
+    lines = (listing or "").splitlines()
+    trees = [Path(line.removeprefix("worktree ")).resolve() for line in lines if line.startswith("worktree ")]
+    return list(dict.fromkeys([project.root, *trees]))
+
+
+def is_within(folder: str, roots: Sequence[Path]) -> bool:
+    try:
+        return Path(folder).is_absolute() and any(map(Path(folder).resolve().is_relative_to, roots))
+    except (OSError, ValueError):
+        return False

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, BinaryIO
 import click
 
 from soneca.cli import output
-from soneca.cli.app import Call, command
+from soneca.cli.app import Invocation, command
 from soneca.host.locale import tr
 
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ _user_option = click.option(
 )
 @click.argument("paths", nargs=-1, metavar="[PATH]...")
 @_user_option
-def import_(call: Call, paths: tuple[str, ...], user: str | None) -> None:
+def import_(call: Invocation, paths: tuple[str, ...], user: str | None) -> None:
     with call.memory(user=user) as memory, ExitStack() as stack:
         chosen = [_spool(stack) if path == "-" else path for path in paths]
         with output.progress(tr("Importing", "Importando")) as progress:
@@ -63,15 +63,15 @@ def import_(call: Call, paths: tuple[str, ...], user: str | None) -> None:
 )
 @click.argument("file", required=False)
 @_user_option
-def export(call: Call, file: str | None, user: str | None) -> None:
-    from soneca.capture.destination import destination
+def export(call: Invocation, file: str | None, user: str | None) -> None:
+    from soneca.capture.export import open_export_file
     from soneca.memory import arguments
 
     with call.memory(user=user) as memory:
         if file is None or file == "-":
             _write(memory, sys.stdout.buffer)
             return
-        with destination(arguments.path(file), _tell_of_kept) as stream:
+        with open_export_file(arguments.path(file), _print_kept) as stream:
             count = _write(memory, stream)
     call.show(
         {"file": file, "events": count},
@@ -121,7 +121,7 @@ def print_import(report: "ImportReport") -> None:
         )
 
 
-def _tell_of_kept(file: Path) -> None:
+def _print_kept(file: Path) -> None:
     output.warn(
         tr(
             f"The file that was there is no export, so it was kept as {file}.",

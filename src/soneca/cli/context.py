@@ -1,4 +1,4 @@
-"""The commands that show what a model is handed, and that set the always-on layers."""
+"""Commands that show what a model is handed, and that set the always-on layers."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import asdict
@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from soneca.cli import output
-from soneca.cli.app import Call, command
+from soneca.cli.app import Invocation, command
+from soneca.cli.output import SHORT_TEXT, item_as_json, print_items
 from soneca.host.locale import tr
+from soneca.language.text import on_one_line
 
 if TYPE_CHECKING:
     from soneca.model.pack import Pack
@@ -49,14 +51,14 @@ def _fields(helps: Mapping[str, str]) -> Callable[[Callable[..., None]], Callabl
 @_session
 @click.option("--budget", default=1000, show_default=True, help=_BUDGET)
 @click.option("--explain", is_flag=True, help=tr("Say how it was chosen.", "Diz como foi escolhido."))
-def context(call: Call, prompt: str, session: str | None, budget: int, explain: bool) -> None:
+def context(call: Invocation, prompt: str, session: str | None, budget: int, explain: bool) -> None:
     with call.memory() as memory:
         pack = memory.context(prompt, session, budget)
 
     def show() -> None:
         if explain:
-            _explain(pack, budget)
-        _show(
+            _explain_pack(pack, budget)
+        _show_pack(
             pack,
             tr("Nothing stored helps with this prompt.", "Nada do que está guardado ajuda neste prompt."),
         )
@@ -67,14 +69,14 @@ def context(call: Call, prompt: str, session: str | None, budget: int, explain: 
 @command("brief", tr("Show what every session starts with.", "Mostra com o que toda sessão começa."))
 @_session
 @click.option("--budget", default=2400, show_default=True, help=_BUDGET)
-def brief(call: Call, session: str | None, budget: int) -> None:
+def brief(call: Invocation, session: str | None, budget: int) -> None:
     with call.memory() as memory:
         pack = memory.brief(session, budget)
     hint = tr(
         "The brief is empty. Start with `soneca identity --help`.",
         "O resumo está vazio. Comece por `soneca identity --help`.",
     )
-    call.show(pack, lambda: _show(pack, hint))
+    call.show(pack, lambda: _show_pack(pack, hint))
 
 
 @command(
@@ -87,7 +89,7 @@ def brief(call: Call, session: str | None, budget: int) -> None:
     ),
 )
 @_fields(_IDENTITY)
-def identity(call: Call, **fields: str | None) -> None:
+def identity(call: Invocation, **fields: str | None) -> None:
     with call.memory() as memory:
         found = memory.set_identity(**fields) if _any_given(fields) else memory.identity()
     call.show(found, lambda: output.table((), [(name, text or "-") for name, text in asdict(found).items()]))
@@ -103,7 +105,7 @@ def identity(call: Call, **fields: str | None) -> None:
 )
 @_fields(_FOCUS)
 @click.option("--accept", is_flag=True, help=tr("Approve what is suggested.", "Aprova o que foi sugerido."))
-def focus(call: Call, accept: bool, **fields: str | None) -> None:
+def focus(call: Invocation, accept: bool, **fields: str | None) -> None:
     with call.memory() as memory:
         if _any_given(fields):
             memory.set_focus(**fields)
@@ -138,7 +140,7 @@ def focus(call: Call, accept: bool, **fields: str | None) -> None:
 @click.option("--to", metavar="AGENT", help=tr("Such as codex or claude-code.", "Como codex ou claude-code."))
 @click.option("--reason", default="", help=tr("Why that agent.", "Por que esse agente."))
 @_session
-def handoff(call: Call, summary: str | None, to: str | None, reason: str, session: str | None) -> None:
+def handoff(call: Invocation, summary: str | None, to: str | None, reason: str, session: str | None) -> None:
     from soneca.host.clock import day
 
     if (summary is None) != (to is None):
@@ -172,7 +174,7 @@ def handoff(call: Call, summary: str | None, to: str | None, reason: str, sessio
     "milestone", tr("Mark a release, a deploy or the like.", "Marca um lançamento, um deploy ou algo assim.")
 )
 @click.argument("text")
-def milestone(call: Call, text: str) -> None:
+def milestone(call: Invocation, text: str) -> None:
     with call.memory() as memory:
         item = memory.milestone(text)
     call.show(item, f"{item.id}: {item.text}")
@@ -183,7 +185,7 @@ def milestone(call: Call, text: str) -> None:
     tr("Show what is settled and what is open.", "Mostra o que está resolvido e o que está em aberto."),
 )
 @_session
-def summary(call: Call, session: str | None) -> None:
+def summary(call: Invocation, session: str | None) -> None:
     with call.memory() as memory:
         found = memory.summary(session)
     call.show(found, found.text or tr("There is nothing to sum up.", "Não há o que resumir."))
@@ -193,7 +195,7 @@ def _any_given(fields: Mapping[str, Any]) -> bool:
     return any(value is not None for value in fields.values())
 
 
-def _show(pack: "Pack", if_empty: str) -> None:
+def _show_pack(pack: "Pack", if_empty: str) -> None:
     """Print a pack. The notice goes to standard error, so that the output can be piped into a prompt."""
     if pack.text:
         output.say(pack.text)
@@ -201,7 +203,7 @@ def _show(pack: "Pack", if_empty: str) -> None:
         output.warn(if_empty)
 
 
-def _explain(pack: "Pack", budget: int) -> None:
+def _explain_pack(pack: "Pack", budget: int) -> None:
     def listed(figures: Mapping[Any, Any]) -> str:
         return ", ".join(f"{name}={value:g}" for name, value in figures.items() if value) or "-"
 
@@ -220,3 +222,59 @@ def _explain(pack: "Pack", budget: int) -> None:
     ]
     output.table((), rows)
     output.say()
+
+
+if TYPE_CHECKING:
+    from soneca.model.agents import Recent
+
+
+@command(
+    "hook",
+    tr("Answer a client's hook.", "Responde ao hook de um cliente."),
+    more=tr(
+        "The payload comes on standard input. It exits 0 within two seconds, whatever happens; "
+        "`soneca doctor` shows any failure.",
+        "O payload vem pela entrada padrão. Termina com 0 em até dois segundos, haja o que houver; "
+        "`soneca doctor` mostra qualquer falha.",
+    ),
+)
+@click.argument("client", required=False)
+@click.argument("event", required=False)
+def hook(call: Invocation, client: str | None, event: str | None) -> None:
+    """Run a hook. Reached only with an option in front of the command's name."""
+    from soneca.agents.hook import Hook
+
+    Hook([client or "", event or ""]).run()
+
+
+@command(
+    "last", tr("Show what was injected and learned today.", "Mostra o que foi injetado e aprendido hoje.")
+)
+@click.option(
+    "--days",
+    type=click.IntRange(1, 36500),
+    default=1,
+    metavar="N",
+    help=tr("Go back this many days, today included.", "Volta este número de dias, contando hoje."),
+)
+def last(call: Invocation, days: int) -> None:
+    with call.memory() as memory:
+        recent = memory.last(days)
+    shown: dict[str, Any] = {
+        "injected": recent.injected,
+        "learned": [item_as_json(item) for item in recent.learned],
+    }
+    call.show(shown, lambda: _print_injection(recent, "%H:%M" if days == 1 else "%Y-%m-%d %H:%M"))
+
+
+def _print_injection(recent: "Recent", stamp: str) -> None:
+    from soneca.host.clock import local
+
+    output.say(tr("Injected", "Injetado") + ("" if recent.injected else tr(": nothing.", ": nada.")))
+    for injection in recent.injected:
+        what = tr("brief", "resumo inicial") if injection.is_brief else tr("pack", "pacote")
+        output.say(f"{local(injection.at):{stamp}}  {injection.agent}  {what}, {injection.tokens} tokens")
+        for id, text in injection.quoted.items():
+            output.say(f"    {id[:8]:8}  {on_one_line(text, SHORT_TEXT)}")
+    output.say(tr("\nLearned", "\nAprendido") + ("" if recent.learned else tr(": nothing.", ": nada.")))
+    print_items(recent.learned, headed=False, short=True)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from soneca.cli import output
-from soneca.cli.app import Call, command
+from soneca.cli.app import Invocation, command
 from soneca.host.locale import tr
 
 if TYPE_CHECKING:
@@ -41,7 +41,9 @@ _everywhere = click.option(
 @click.option(
     "--force", is_flag=True, help=tr("Even a large part of the memory.", "Mesmo boa parte da memória.")
 )
-def erase(call: Call, user: str | None, also: tuple[str, ...], yes: bool, force: bool, **what: Any) -> None:
+def erase(
+    call: Invocation, user: str | None, also: tuple[str, ...], yes: bool, force: bool, **what: Any
+) -> None:
     is_whole_user = user is not None and all(value is None for value in what.values())
     with call.memory(user=None if is_whole_user else user) as memory:
         what |= {"user": user if is_whole_user else None, "also": also}
@@ -70,7 +72,7 @@ def erase(call: Call, user: str | None, also: tuple[str, ...], yes: bool, force:
 
 @command("pause", tr("Stop capturing, until `resume`.", "Para de capturar, até `resume`."))
 @_everywhere
-def pause(call: Call, everywhere: bool) -> None:
+def pause(call: Invocation, everywhere: bool) -> None:
     with call.memory() as memory:
         _show_exclusions(call, memory.pause(everywhere=everywhere))
 
@@ -82,7 +84,7 @@ def pause(call: Call, everywhere: bool) -> None:
         "Volta a capturar. O que foi dito na pausa fica fora.",
     ),
 )
-def resume(call: Call) -> None:
+def resume(call: Invocation) -> None:
     with call.memory() as memory:
         _show_exclusions(call, memory.resume())
 
@@ -100,7 +102,7 @@ def resume(call: Call) -> None:
 @click.option("--remove", is_flag=True, help=tr("Capture them again.", "Volta a capturá-los."))
 @_everywhere
 def exclude(
-    call: Call, paths: tuple[str, ...], sessions: tuple[str, ...], remove: bool, everywhere: bool
+    call: Invocation, paths: tuple[str, ...], sessions: tuple[str, ...], remove: bool, everywhere: bool
 ) -> None:
     with call.memory() as memory:
         if remove:
@@ -191,7 +193,7 @@ def _counted(amounts: "Amounts") -> str:
     )
 
 
-def _show_exclusions(call: Call, exclusions: "Exclusions") -> None:
+def _show_exclusions(call: Invocation, exclusions: "Exclusions") -> None:
     state = tr("Capture is on.", "A captura está ligada.")
     if exclusions.paused:
         state = tr("Capture is paused until `soneca resume`.", "A captura está pausada até `soneca resume`.")

@@ -1,10 +1,15 @@
-"""The server, from the command line."""
+"""Commands that start the HTTP server, the web page and the MCP server."""
 
+import gc
 import sys
+import time
+from contextlib import suppress
+from pathlib import Path
 
 import click
 
-from soneca.cli.app import Call, command
+from soneca.cli import output
+from soneca.cli.app import Invocation, command
 from soneca.host.locale import tr
 
 
@@ -41,22 +46,24 @@ from soneca.host.locale import tr
 @click.option("--stop", is_flag=True, help=tr("End the one that is running.", "Encerra o que está rodando."))
 @click.option("--on-demand", is_flag=True, hidden=True)
 def serve(
-    call: Call, port: int, host: str | None, hosts: tuple[str, ...], stop: bool, on_demand: bool
+    call: Invocation, port: int, host: str | None, hosts: tuple[str, ...], stop: bool, on_demand: bool
 ) -> None:
-    from soneca.server import resident
+    from soneca.server import resident_process
 
     def started(url: str) -> None:
         call.show({"url": url}, tr(f"Serving at {url}", f"Atendendo em {url}"))
         sys.stdout.flush()
 
     if host and not stop:
-        from soneca.server import stateless
+        from soneca.server import team_server
 
         _log_each_request()
-        stateless.serve(host, port, (host, *hosts), started)
+        team_server.serve(host, port, (host, *hosts), started)
     elif not stop:
-        resident.serve(port, on_demand=on_demand, hosts=hosts, started=lambda address: started(address.url))
-    elif resident.stop():
+        resident_process.serve(
+            port, on_demand=on_demand, hosts=hosts, started=lambda address: started(address.url)
+        )
+    elif resident_process.stop():
         call.show({"stopped": True}, tr("Stopped.", "Encerrado."))
     else:
         call.show({"stopped": False}, tr("It was not running.", "Não estava rodando."))
@@ -67,3 +74,92 @@ def _log_each_request() -> None:
 
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     logging.getLogger("soneca.server").setLevel(logging.INFO)
+
+
+_LONGEST_START = 60.0
+
+
+@command(
+    "ui",
+    tr("See and fix the memory in a browser.", "Veja e corrija a memória no navegador."),
+    more=tr(
+        "The link signs in once, within five minutes. With --json it is only printed.",
+        "O link entra uma única vez, em até cinco minutos. Com --json ele só é impresso.",
+    ),
+)
+def ui(call: Invocation) -> None:
+    import webbrowser
+
+    with call.memory():  # This stores what the hooks left, and says what is wrong with the project.
+        pass
+    url = _sign_in_link(call.agent)
+    call.show({"url": url}, url)
+    if not call.json and not webbrowser.open(url):
+        output.warn(tr("Open that link in a browser.", "Abra esse link em um navegador."))
+
+
+def _sign_in_link(agent: str) -> str:
+    """Get a sign-in link, starting the resident process even where none may start by itself."""
+    from soneca.host import environment, resident
+    from soneca.model.errors import Unavailable
+
+    wanted, deadline = {"folder": str(Path.cwd()), "agent": agent}, time.monotonic() + _LONGEST_START
+    started = False
+    while time.monotonic() < deadline:
+        if (running := resident.find()) and not running.is_outdated:
+            with suppress(OSError):
+                return str(resident.call(running, "/resident/ui", wanted, seconds=_LONGEST_START / 4))
+        if not started:
+            resident.spawn(["serve", "--on-demand"], environment.data_folder())
+            started = True
+        time.sleep(0.1)
+    raise Unavailable(
+        cause=tr("Soneca's server does not answer.", "O servidor do Soneca não responde."),
+        remedy=tr(
+            "Run `soneca serve --stop`, then `soneca serve` to see why.",
+            "Rode `soneca serve --stop` e depois `soneca serve` para ver por quê.",
+        ),
+    )
+
+
+@command(
+    "mcp",
+    tr("Serve the memory to an agent over MCP.", "Serve a memória a um agente por MCP."),
+    more=tr(
+        "It speaks on standard input and output, and exits with its client. `soneca init` sets it up.",
+        "Fala pela entrada e saída padrão, e termina junto com o cliente. `soneca init` o configura.",
+    ),
+    agent_option=False,
+)
+@click.option(
+    "--project",
+    metavar="FOLDER",
+    default=".",
+    help=tr(
+        "For a client that starts its servers elsewhere.",
+        "Para um cliente que inicia servidores em outra pasta.",
+    ),
+)
+@click.option(
+    "--agent",
+    metavar="NAME",
+    help=tr(
+        "The agent, in place of the client's name for itself.",
+        "O agente, no lugar do nome que o cliente se dá.",
+    ),
+)
+def mcp(call: Invocation, project: str, agent: str | None) -> None:
+    # Clients wait about a second for a server, and collecting during the SDK's import takes a fifth of that.
+    gc.disable()
+    from soneca.mcp.callers import LocalMemories, agent_named
+    from soneca.mcp.server import build
+
+    agent = agent or click.get_current_context().find_root().params["_agent"]
+    local = LocalMemories(Path(project).expanduser().absolute(), agent and agent_named(agent))
+    server = build(local.memory_for, local.search_for)
+    gc.freeze()
+    gc.enable()
+    try:
+        server.run()
+    finally:
+        local.close()

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 import click
 
 from soneca.cli import output
-from soneca.cli.app import Call, command
+from soneca.cli.app import Invocation, command
 from soneca.host.locale import tr
 
 if TYPE_CHECKING:
-    from soneca.agents.setup.connecting import Connection, Outcome
+    from soneca.agents.setup import ClientConnection, EditOutcome
     from soneca.host.project import Project
     from soneca.memory import Memory
 
@@ -50,22 +50,21 @@ if TYPE_CHECKING:
     is_flag=True,
     help=tr("Download no model, for any project.", "Não baixa modelo algum, em nenhum projeto."),
 )
-def init(call: Call, no_agents: bool, names: tuple[str, ...], share: bool, keywords_only: bool) -> None:
+def init(call: Invocation, no_agents: bool, names: tuple[str, ...], share: bool, keywords_only: bool) -> None:
     from dataclasses import asdict
 
-    from soneca.agents import clients
-    from soneca.agents.setup import connecting
+    from soneca.agents import clients, setup
     from soneca.capture.formats import history_of
     from soneca.host.project import require
 
     for name in names:
-        clients.named(name)
+        clients.client_named(name)
     with call.memory(create=True) as memory:
         project = require(Path.cwd())
         if keywords_only:
             _use_keywords_only()
         folder = memory.set_up_folder(share=share)
-        connections = [] if no_agents else connecting.connect(project, names)
+        connections = [] if no_agents else setup.connect(project, names)
         history, overview = history_of(project), memory.status()
         if call.json:
             more = {"folder": folder, "clients": connections, "history": history}
@@ -102,13 +101,13 @@ def init(call: Call, no_agents: bool, names: tuple[str, ...], share: bool, keywo
     ),
 )
 @click.option("--all", "everywhere", is_flag=True, help=tr("In every project.", "Em todos os projetos."))
-def uninstall(call: Call, everywhere: bool) -> None:
-    from soneca.agents.setup import connecting
+def uninstall(call: Invocation, everywhere: bool) -> None:
+    from soneca.agents import setup
     from soneca.host import project, resident
-    from soneca.server.resident import stop
+    from soneca.server.resident_process import stop
 
     here = project.find(Path.cwd()) if everywhere else project.require(Path.cwd())
-    outcomes, others = connecting.disconnect(here, everywhere=everywhere)
+    outcomes, others = setup.disconnect(here, everywhere=everywhere)
     running = resident.find()
     if not others and (running.on_demand if running else resident.is_starting()):
         stop()
@@ -134,7 +133,7 @@ def uninstall(call: Call, everywhere: bool) -> None:
     call.show({"files": outcomes, "other_projects": others}, readable)
 
 
-def _print_connections(connections: list["Connection"], project: "Project") -> None:
+def _print_connections(connections: list["ClientConnection"], project: "Project") -> None:
     output.say()
     if not connections:
         output.say(
@@ -156,7 +155,7 @@ def _print_connections(connections: list["Connection"], project: "Project") -> N
     _warn_of([outcome for connection in connections for outcome in connection.files], "init")
 
 
-def _warn_of(outcomes: list["Outcome"], again: str) -> None:
+def _warn_of(outcomes: list["EditOutcome"], again: str) -> None:
     for file, problem in {outcome.file: outcome.problem for outcome in outcomes if outcome.problem}.items():
         output.warn(
             tr(
@@ -166,7 +165,7 @@ def _warn_of(outcomes: list["Outcome"], again: str) -> None:
         )
 
 
-def _offer_history(call: Call, memory: "Memory", files: int) -> None:
+def _offer_history(call: Invocation, memory: "Memory", files: int) -> None:
     from soneca.cli.capture import print_import
 
     if not files:
@@ -184,7 +183,7 @@ def _offer_history(call: Call, memory: "Memory", files: int) -> None:
         output.say(later if call.interactive else f"{found} {later}")
 
 
-def _offer_model(call: Call, memory: "Memory") -> None:
+def _offer_model(call: Invocation, memory: "Memory") -> None:
     """Offer the model without downloading it, so that `init` is quick and works offline."""
     plan = memory.download_plan()
     output.say(f"\n{plan.description}")
@@ -214,12 +213,12 @@ def _offer_model(call: Call, memory: "Memory") -> None:
 
 def _use_keywords_only() -> None:
     from soneca.host.settings import Settings
-    from soneca.recall.settings import NO_MODEL, SearchSettings
+    from soneca.search.settings import NO_MODEL, SearchSettings
 
     Settings().set(SearchSettings, "embedder", NO_MODEL)
 
 
-def _print_left_to_do(connections: list["Connection"]) -> None:
+def _print_left_to_do(connections: list["ClientConnection"]) -> None:
     if connections:
         output.say(tr("\nLeft for you:", "\nFalta você:"))
         for connection in connections:

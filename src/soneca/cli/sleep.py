@@ -1,5 +1,6 @@
-"""Commands for sleep, and for bringing back what it put away."""
+"""Commands that run a sleep, restore what it archived, and answer worksheets."""
 
+import sys
 from collections.abc import Sequence
 from itertools import groupby
 from typing import TYPE_CHECKING
@@ -7,10 +8,10 @@ from typing import TYPE_CHECKING
 import click
 
 from soneca.cli import output
-from soneca.cli.app import Call, command
+from soneca.cli.app import Invocation, command
 from soneca.host.clock import local
 from soneca.host.locale import tr
-from soneca.language.cutting import on_one_line
+from soneca.language.text import on_one_line
 
 if TYPE_CHECKING:
     from soneca.model.sleep import Change, SleepReport
@@ -33,7 +34,7 @@ _HISTORY = 20
 @click.option("--undo", is_flag=True, help=tr("Take the last sleep back.", "Desfaz o último sono."))
 @click.option("--history", is_flag=True, help=tr("List the last sleeps.", "Lista os últimos sonos."))
 @click.option("--all", "whole", is_flag=True, help=tr("Show every change.", "Mostra todas as mudanças."))
-def sleep(call: Call, dry_run: bool, undo: bool, history: bool, whole: bool) -> None:
+def sleep(call: Invocation, dry_run: bool, undo: bool, history: bool, whole: bool) -> None:
     if dry_run + undo + history > 1:
         raise click.UsageError(
             tr(
@@ -48,7 +49,7 @@ def sleep(call: Call, dry_run: bool, undo: bool, history: bool, whole: bool) -> 
             return
         with output.progress(tr("Sleeping", "Dormindo")) as progress:
             report = memory.undo_sleep() if undo else memory.sleep(dry_run=dry_run, progress=progress)
-    call.show(report, lambda: _show(report, whole))
+    call.show(report, lambda: _show_sleep(report, whole))
     for problem in report.problems:
         output.warn(
             f"soneca: {problem.file}: {problem.reason}. " + tr("It was left as it is.", "Ficou como estava.")
@@ -64,7 +65,7 @@ def sleep(call: Call, dry_run: bool, undo: bool, history: bool, whole: bool) -> 
     ),
 )
 @click.argument("name", required=False)
-def restore(call: Call, name: str | None) -> None:
+def restore(call: Invocation, name: str | None) -> None:
     with call.memory() as memory:
         if name is not None:
             changes = memory.restore(name)
@@ -86,7 +87,7 @@ def restore(call: Call, name: str | None) -> None:
     )
 
 
-def _show(report: "SleepReport", whole: bool) -> None:
+def _show_sleep(report: "SleepReport", whole: bool) -> None:
     output.say(_headline(report))
     _show_changes(report.changes, whole)
     passed_over = sum(session.passed_over for session in report.sessions)
@@ -179,3 +180,38 @@ def _labels() -> dict[str, str]:
         "restored": tr("Restored", "Restaurado"),
         "withdrawn": tr("Withdrawn", "Desfeito"),
     }
+
+
+@command(
+    "worksheet",
+    tr("Give a model unread passages to distil.", "Dá a um modelo trechos não lidos para destilar."),
+    more=tr(
+        "Alone, prints the next worksheet. With its ID, takes the answer from FILE or standard input.",
+        "Sem argumentos, imprime a próxima folha. Com o ID dela, lê a resposta de FILE ou da entrada padrão.",
+    ),
+)
+@click.argument("id", required=False)
+@click.argument("file", required=False)
+@click.option(
+    "--budget", default=4000, help=tr("Tokens of passages.", "Tokens de trechos."), show_default=True
+)
+def worksheet(call: Invocation, id: str | None, file: str | None, budget: int) -> None:
+    from soneca.host.files import decode
+    from soneca.memory import arguments
+
+    with call.memory() as memory:
+        if id is None:
+            sheet = memory.worksheet(budget)
+            how = f"Hand it in with `soneca worksheet {sheet.id} FILE`, then ask for the next worksheet."
+            done = tr("Everything has been read.", "Tudo já foi lido.")
+            call.show(sheet, done if sheet.is_empty else f"{sheet.instructions}\n{how}\n\n{sheet.material}")
+            return
+        answer = sys.stdin.buffer.read() if file in (None, "-") else arguments.path(file).read_bytes()
+        marked = memory.hand_in(id, decode(answer))
+    rows = [
+        (tr("New items", "Itens novos"), " ".join(marked.added) or 0),
+        (tr("Already known", "Já conhecidos"), marked.already_known),
+        (tr("Retired", "Retirados"), " ".join(marked.retired) or 0),
+        (tr("Conflicts settled", "Conflitos resolvidos"), marked.settled),
+    ]
+    call.show(marked, lambda: output.table((), rows))

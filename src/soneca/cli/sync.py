@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from soneca.cli import output
-from soneca.cli.app import Call, command
-from soneca.cli.hosted import memory_in, project_option
+from soneca.cli.app import Invocation, command, project_memory, project_option
 from soneca.host import environment
 from soneca.host.locale import tr
 
@@ -59,9 +58,9 @@ if TYPE_CHECKING:
 )
 @project_option
 def sync(
-    call: Call, project: str | None, off: str | None, wait: float, dry_run: bool, **choices: Any
+    call: Invocation, project: str | None, off: str | None, wait: float, dry_run: bool, **choices: Any
 ) -> None:
-    with memory_in(call, project) as memory:
+    with project_memory(call, project) as memory:
         if dry_run:
             items = memory.shareable()
             output.warn(
@@ -89,7 +88,7 @@ def sync(
         )
 
 
-def rows_of(remote: "Remote") -> list[tuple[str, str]]:
+def sync_status_rows(remote: "Remote") -> list[tuple[str, str]]:
     """Return the rows that `sync` and `status` print about syncing."""
     if remote.down_since:
         state = tr("DOWN since", "FORA DO AR desde") + f" {remote.down_since:%Y-%m-%d %H:%M}"
@@ -107,7 +106,7 @@ def rows_of(remote: "Remote") -> list[tuple[str, str]]:
 
 
 def _choose(
-    call: Call,
+    call: Invocation,
     memory: "Memory",
     server: str | None,
     token: str | None,
@@ -157,4 +156,4 @@ def _show(report: "SyncReport") -> None:
     if report.disputed:
         review = tr("see `soneca review`", "veja `soneca review`")
         rows.append((tr("Disputed", "Contestados"), f"{', '.join(report.disputed)}: {review}"))
-    output.table((), rows + [row for remote in report.remotes for row in rows_of(remote)])
+    output.table((), rows + [row for remote in report.remotes for row in sync_status_rows(remote)])

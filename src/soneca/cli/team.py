@@ -1,13 +1,130 @@
-"""The audit trail, and what a project shares with its team and org."""
+"""Commands for a team's server: tokens, the audit trail, and sharing."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from soneca.cli import output
-from soneca.cli.app import Call, command
-from soneca.cli.hosted import memory_in, project_option
+from soneca.cli.app import Invocation, command, project_memory, project_option, soneca
 from soneca.host.locale import tr
+
+if TYPE_CHECKING:
+    from soneca.model.team import Token
+
+_ROLES = ("read", "propose", "write", "consolidate", "administer")
+
+
+@soneca.group(
+    help=tr("Create, list and revoke a server's tokens.", "Cria, lista e revoga os tokens de um servidor.")
+)
+def token() -> None:
+    pass
+
+
+@command(
+    "create",
+    tr("Make a token, which is shown once.", "Cria um token, que é mostrado uma só vez."),
+    more=tr(
+        "NAME is a person's, unless it is a known coding agent's or --for-agent is given. A hosted project "
+        "is created by its first token.",
+        "NAME é de uma pessoa, salvo se for o de um agente de código conhecido ou com --for-agent. Um "
+        "projeto hospedado é criado pelo seu primeiro token.",
+    ),
+    group=token,
+)
+@click.argument("name")
+@project_option
+@click.option(
+    "--role",
+    type=click.Choice(_ROLES),
+    default="write",
+    show_default=True,
+    help=tr("Each includes those before it.", "Cada um inclui os anteriores."),
+)
+@click.option(
+    "--for-agent",
+    is_flag=True,
+    help=tr("What it states is only proposed.", "O que ele afirma fica só proposto."),
+)
+@click.option(
+    "--person",
+    metavar="NAME",
+    help=tr("The person whom the agent works for.", "A pessoa para quem o agente trabalha."),
+)
+@click.option("--user", metavar="ID", help=tr("Confine it to one end user.", "Restringe a um usuário final."))
+@click.option(
+    "--days",
+    type=click.IntRange(1, 36_000),
+    metavar="N",
+    help=tr("Expire after so many days.", "Expira após tantos dias."),
+)
+@click.option(
+    "--reflective",
+    is_flag=True,
+    help=tr("It may reach reflective records.", "Pode alcançar registros reflexivos."),
+)
+@click.option(
+    "--mcp-address",
+    is_flag=True,
+    help=tr("It may stand in the MCP address, for ChatGPT.", "Pode ir no endereço MCP, para o ChatGPT."),
+)
+def create_token(
+    call: Invocation,
+    name: str,
+    project: str | None,
+    for_agent: bool,
+    days: int | None,
+    mcp_address: bool,
+    **choices: Any,
+) -> None:
+    from datetime import timedelta
+
+    lasts = timedelta(days=days) if days else None
+    with project_memory(call, project, create=True) as memory:
+        secret, made = memory.create_token(
+            name, is_agent=for_agent, lasts=lasts, in_address=mcp_address, **choices
+        )
+    address = {"mcp_path": f"/mcp/{secret}"} if mcp_address else {}
+
+    def readable() -> None:
+        output.say("\n".join([secret, *address.values()]))
+        output.warn(tr("Keep it now: it is not shown again.", "Guarde agora: ele não será mostrado de novo."))
+
+    call.show({"token": secret, **address, **vars(made)}, readable)
+
+
+@command("list", tr("List the project's tokens.", "Lista os tokens do projeto."), group=token)
+@project_option
+def list_tokens(call: Invocation, project: str | None) -> None:
+    with project_memory(call, project) as memory:
+        found = memory.tokens()
+    call.show(
+        found, (lambda: _print_tokens(found)) if found else tr("There are no tokens.", "Não há tokens.")
+    )
+
+
+@command(
+    "revoke",
+    tr("End a token by its id, or all of a name.", "Encerra um token pelo id, ou todos de um nome."),
+    group=token,
+)
+@click.argument("name")
+@project_option
+def revoke_token(call: Invocation, name: str, project: str | None) -> None:
+    with project_memory(call, project) as memory:
+        ended = memory.revoke_token(name)
+    call.show(ended, lambda: _print_tokens(ended))
+
+
+def _print_tokens(found: list["Token"]) -> None:
+    def standing(token: "Token") -> str:
+        if token.revoked_at:
+            return tr("revoked", "revogado")
+        return tr("until ", "até ") + f"{token.expires_at.astimezone():%Y-%m-%d}" if token.expires_at else ""
+
+    kinds = {True: tr("agent", "agente"), False: tr("person", "pessoa")}
+    output.table((), [(t.id, t.name, kinds[t.is_agent], t.role, t.user or "", standing(t)) for t in found])
+
 
 _DEEDS = ("read", "wrote", "validated", "erased")
 
@@ -25,8 +142,8 @@ _DEEDS = ("read", "wrote", "validated", "erased")
     metavar="N",
     help=tr("At most so many.", "No máximo tantos."),
 )
-def audit(call: Call, project: str | None, **filters: Any) -> None:
-    with memory_in(call, project) as memory:
+def audit(call: Invocation, project: str | None, **filters: Any) -> None:
+    with project_memory(call, project) as memory:
         found = memory.audit(**filters)
     rows = [
         (f"{e.at.astimezone():%Y-%m-%d %H:%M:%S}", e.who, e.deed, e.call, e.outcome, " ".join(e.ids))
@@ -49,8 +166,10 @@ def audit(call: Call, project: str | None, **filters: Any) -> None:
         "Se compartilhar com as indicadas exige um revisor.",
     ),
 )
-def join(call: Call, project: str | None, org: str | None, team: str | None, reviewed: bool | None) -> None:
-    with memory_in(call, project, create=project is not None) as memory:
+def join(
+    call: Invocation, project: str | None, org: str | None, team: str | None, reviewed: bool | None
+) -> None:
+    with project_memory(call, project, create=project is not None) as memory:
         tenant = memory.join(org=org, team=team, reviewed=reviewed)
     org, team = tenant.org or "-", tenant.team or "-"
     call.show(
@@ -76,9 +195,9 @@ def join(call: Call, project: str | None, org: str | None, team: str | None, rev
 @click.option("--accept/--decline", default=None, help=tr("Review one that waits.", "Revisa um que aguarda."))
 @click.option("--withdraw", is_flag=True, help=tr("Retire a shared item.", "Retira um item compartilhado."))
 def share(
-    call: Call, id: str | None, project: str | None, to: Any, accept: bool | None, withdraw: bool
+    call: Invocation, id: str | None, project: str | None, to: Any, accept: bool | None, withdraw: bool
 ) -> None:
-    with memory_in(call, project) as memory:
+    with project_memory(call, project) as memory:
         if id and withdraw:
             item = memory.unshare(id)
             return call.show(item, f"{item.id}  {item.status}  {item.text}")

@@ -4,14 +4,19 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 from itertools import chain
 
-from soneca.context import budgets, episodes, focus, handoffs, identity, served, working
-from soneca.context.frame import Limits, Line, fit
-from soneca.context.lines import item_line, may_be_served
+from soneca.context import focus, served, settings, summaries, window
 from soneca.context.reflections import reflection_headings, reflection_lines
-from soneca.context.rivals import rivals_of
-from soneca.context.scopes import narrowed
+from soneca.context.render import (
+    Limits,
+    Line,
+    conflicts_of,
+    fit,
+    item_line,
+    may_be_served,
+    prefer_narrower_scope,
+)
 from soneca.host.locale import tr
-from soneca.language.tokens import count_tokens
+from soneca.language.text import count_tokens
 from soneca.model.item import Item, Kind, Status
 from soneca.model.pack import Pack
 from soneca.store import items
@@ -26,21 +31,24 @@ _OPEN = (Status.VALIDATED, Status.PROPOSED)
 
 def brief(access: Access, session: str | None, budget: int, known: Collection[str]) -> Pack:
     """Standing here is not a use of an item, or nothing in the brief could ever be archived."""
-    budget = min(budget, budgets.ALWAYS_ON)
+    budget = min(budget, settings.ALWAYS_ON)
     with access.read() as tx:
-        lines = narrowed(
+        lines = prefer_narrower_scope(
             tx,
             chain(
-                (episodes.episode_line(tx, item, "handoff") for item in handoffs.waiting(tx, session)),
-                identity.lines(tx, "identity"),
-                focus.lines(access, tx, "focus"),
+                (
+                    summaries.episode_line(tx, item, "handoff")
+                    for item in summaries.waiting_handoffs(tx, session)
+                ),
+                focus.identity_lines(tx, "identity"),
+                focus.focus_lines(access, tx, "focus"),
                 _with_rivals(tx, _rules(tx), "rules"),
                 _with_rivals(tx, _open_loops(tx), "loops"),
-                working.lines(access, tx, session, "working") if session else (),
+                window.working_lines(access, tx, session, "working") if session else (),
             ),
         )
-    shares = {block: int(share * budget) for block, share in _SHARES.items()} | {"working": budgets.WORKING}
-    limits = Limits(tokens=budget, size=budgets.HOOK_BYTES, block_tokens=shares, quotas=_QUOTAS)
+    shares = {block: int(share * budget) for block, share in _SHARES.items()} | {"working": settings.WORKING}
+    limits = Limits(tokens=budget, size=settings.HOOK_BYTES, block_tokens=shares, quotas=_QUOTAS)
     fitted = fit(
         reflection_lines(access, None, session) + lines, reflection_headings() | _headings(), limits, known
     )
@@ -69,7 +77,7 @@ def _open_loops(tx: Tx) -> list[Item]:
 
 
 def _with_rivals(tx: Tx, chosen: list[Item], block: str) -> Iterator[Line]:
-    rivals = rivals_of(tx, chosen)
+    rivals = conflicts_of(tx, chosen)
     for item in filter(may_be_served, chosen):
         yield replace(item_line(item, block), requires=tuple(item_line(o, "loops") for o in rivals[item.id]))
 

@@ -1,28 +1,26 @@
-"""Where the work stands: what a person set, and for the rest what the latest session says.
+"""The identity and the focus: who the user is, and where the work stands.
 
 That part is worked out at each read. A copy would go on naming a decision after it was replaced.
 """
 
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from dataclasses import asdict, replace
 from datetime import datetime, timedelta
 
 import msgspec
 
-from soneca.context import budgets
-from soneca.context.desk import Desk, Said, describe
-from soneca.context.frame import Line, quoted
-from soneca.context.lines import item_line, name, stamp
-from soneca.context.rivals import rivals_of
+from soneca.context import settings
+from soneca.context.render import Line, conflicts_of, item_line, quoted, safe_name, stamp
+from soneca.context.session import SessionView, TurnSentence, describe_action
 from soneca.context.settings import ContextSettings
-from soneca.context.signals import says
 from soneca.host.locale import tr
-from soneca.language.tokens import clip, count_tokens
+from soneca.judges.signals import says
+from soneca.language.text import clip, count_tokens
 from soneca.model.event import Noted
 from soneca.model.item import Item, Kind, Status
-from soneca.model.layers import Focus
+from soneca.model.layers import Focus, Identity
 from soneca.model.turn import Form, Origin, Role
-from soneca.store import items, log, notes, turns
+from soneca.store import events, items, log, turns
 from soneca.store.access import Access
 from soneca.store.transaction import Tx
 
@@ -36,14 +34,14 @@ _GOES_STALE = timedelta(days=30)
 _LONGEST_DERIVED = 80  # tokens
 
 
-class Entry(msgspec.Struct, frozen=True, omit_defaults=True):
+class FocusEntry(msgspec.Struct, frozen=True, omit_defaults=True):
     text: str
     at: datetime
     source: str = ""  # the item or turn that it quotes
     by: str = ""  # the agent that said so, if no person did
 
 
-def read(access: Access, tx: Tx) -> Focus:
+def read_focus(access: Access, tx: Tx) -> Focus:
     shown, suggested = _entries(access, tx)
     texts = {field: shown[field].text if field in shown else "" for field in FIELDS}
     return Focus(
@@ -57,29 +55,29 @@ def read(access: Access, tx: Tx) -> Focus:
     )
 
 
-def change(access: Access, tx: Tx, fields: Mapping[str, str]) -> Focus:
+def change_focus(access: Access, tx: Tx, fields: Mapping[str, str]) -> Focus:
     """A person's value stays until they empty it. An agent's stays until a later session says otherwise."""
     by_person = tx.origin is Origin.TYPED
     prefix = _MANUAL if by_person else _BY_AGENT
     kept = {field: entry.text for field, entry in _stored(tx, prefix).items()} | dict(fields)
     manual = {} if by_person else {field: entry.text for field, entry in _stored(tx, _MANUAL).items()}
-    budgets.within(kept | manual, budgets.FOCUS, tr("The focus", "O foco"))
+    settings.require_within_budget(kept | manual, settings.FOCUS, tr("The focus", "O foco"))
     for field, text in fields.items():
-        entry = Entry(text, tx.now, by="" if by_person else tx.agent)
+        entry = FocusEntry(text, tx.now, by="" if by_person else tx.agent)
         log.append(tx, Noted(prefix + field, msgspec.to_builtins(entry) if text else None))
-    return read(access, tx)
+    return read_focus(access, tx)
 
 
 def accept(access: Access, tx: Tx) -> Focus:
     for field, entry in _entries(access, tx)[1].items():
         log.append(tx, Noted(_ACCEPTED + field, msgspec.to_builtins(entry) if entry.text else None))
-    return read(access, tx)
+    return read_focus(access, tx)
 
 
-def lines(access: Access, tx: Tx, block: str) -> Iterator[Line]:
+def focus_lines(access: Access, tx: Tx, block: str) -> Iterator[Line]:
     shown = _entries(access, tx)[0]
     if shown and "project" not in shown and _project(access):
-        shown["project"] = Entry(_project(access), tx.now)
+        shown["project"] = FocusEntry(_project(access), tx.now)
     for field in FIELDS:
         if entry := shown.get(field):
             # Under an item's own id, so that the open loops do not list it a second time.
@@ -88,17 +86,17 @@ def lines(access: Access, tx: Tx, block: str) -> Iterator[Line]:
             )
             text = f"{_label(field, entry)}: {quoted(entry.text)}"
             line = Line(id=id, block=block, text=text, sources=(entry.source or "focus",))
-            yield replace(line, requires=_rivals(tx, entry, block))
+            yield replace(line, requires=_conflict_lines(tx, entry, block))
 
 
-def _rivals(tx: Tx, entry: Entry, block: str) -> tuple[Line, ...]:
-    rivals = rivals_of(tx, list(items.by_ids(tx, [entry.source]).values())).get(entry.source, ())
+def _conflict_lines(tx: Tx, entry: FocusEntry, block: str) -> tuple[Line, ...]:
+    rivals = conflicts_of(tx, list(items.by_ids(tx, [entry.source]).values())).get(entry.source, ())
     return tuple(replace(item_line(rival, block), order=-1) for rival in rivals)
 
 
-def _label(field: str, entry: Entry) -> str:
+def _label(field: str, entry: FocusEntry) -> str:
     label = f"{field} {stamp(entry.source, entry.at)}" if entry.source else field
-    return label + (tr(", from ", ", vindo de ") + name(entry.by) if entry.by else "")
+    return label + (tr(", from ", ", vindo de ") + safe_name(entry.by) if entry.by else "")
 
 
 def _project(access: Access) -> str:
@@ -106,7 +104,7 @@ def _project(access: Access) -> str:
     return "" if access.user else access.project.name
 
 
-def _entries(access: Access, tx: Tx) -> tuple[dict[str, Entry], dict[str, Entry]]:
+def _entries(access: Access, tx: Tx) -> tuple[dict[str, FocusEntry], dict[str, FocusEntry]]:
     """What is shown, and what waits for approval."""
     manual, derived = _stored(tx, _MANUAL), dict(_from_items(tx)) | dict(_from_latest_session(tx))
     for field, entry in _stored(tx, _BY_AGENT).items():
@@ -122,59 +120,59 @@ def _entries(access: Access, tx: Tx) -> tuple[dict[str, Entry], dict[str, Entry]
     accepted = _fitted(
         {field: entry for field, entry in accepted.items() if entry.source not in retired}, manual
     )
-    wanted = dict.fromkeys(accepted, Entry("", tx.now)) | derived
+    wanted = dict.fromkeys(accepted, FocusEntry("", tx.now)) | derived
     news = {
         field: e for field, e in wanted.items() if field not in accepted or e.text != accepted[field].text
     }
     return accepted | manual, news
 
 
-def _fitted(derived: Mapping[str, Entry], manual: Mapping[str, Entry]) -> dict[str, Entry]:
+def _fitted(derived: Mapping[str, FocusEntry], manual: Mapping[str, FocusEntry]) -> dict[str, FocusEntry]:
     """Those that the person did not set, and that the budget still has room for."""
-    room = budgets.FOCUS - budgets.cost({field: entry.text for field, entry in manual.items()})
+    room = settings.FOCUS - settings.cost_of_fields({field: entry.text for field, entry in manual.items()})
     fitting = {}
     for field, entry in sorted(derived.items(), key=lambda pair: count_tokens(pair[1].text)):
-        cost = budgets.cost({_label(field, entry): entry.text})
+        cost = settings.cost_of_fields({_label(field, entry): entry.text})
         if field not in manual and cost <= room:
             fitting[field], room = entry, room - cost
     return fitting
 
 
-def _stored(tx: Tx, prefix: str) -> dict[str, Entry]:
-    return msgspec.convert(notes.under(tx, prefix), dict[str, Entry])
+def _stored(tx: Tx, prefix: str) -> dict[str, FocusEntry]:
+    return msgspec.convert(events.notes_under(tx, prefix), dict[str, FocusEntry])
 
 
 def _holds(item: Item) -> bool:
     return item.status is Status.VALIDATED and not (item.archived or item.sensitive)
 
 
-def _from_items(tx: Tx) -> Iterator[tuple[str, Entry]]:
+def _from_items(tx: Tx) -> Iterator[tuple[str, FocusEntry]]:
     for field, kind in (("last_decision", Kind.DECISION), ("next_step", Kind.TASK)):
         found = items.where(tx, kinds=[kind], statuses=[Status.VALIDATED], archived=False, limit=_CANDIDATES)
         if item := next(filter(_holds, found), None):
             by = "" if item.origin is Origin.TYPED else item.author
-            yield field, Entry(clip(item.text, _LONGEST_DERIVED * 2), item.valid_from, item.id, by)
+            yield field, FocusEntry(clip(item.text, _LONGEST_DERIVED * 2), item.valid_from, item.id, by)
 
 
-def _from_latest_session(tx: Tx) -> Iterator[tuple[str, Entry]]:
+def _from_latest_session(tx: Tx) -> Iterator[tuple[str, FocusEntry]]:
     """A session that only said hello leaves the focus as it was."""
     for session in turns.latest_sessions(tx, _SESSIONS_TRIED):
         if tx.now - session.recorded_at >= _GOES_STALE:
             return
-        desk = Desk.of(tx, session.id, _TURNS_READ)
+        desk = SessionView.of(tx, session.id, _TURNS_READ)
         if intent := next(filter(None, (chapter.intent() for chapter in reversed(desk.chapters()))), None):
             yield "focus", _quoting(intent)
             yield from _at_its_end(desk, session.agent)
             return
 
 
-def _at_its_end(desk: Desk, agent: str) -> Iterator[tuple[str, Entry]]:
+def _at_its_end(desk: SessionView, agent: str) -> Iterator[tuple[str, FocusEntry]]:
     """The weakest evidence first, since a later entry replaces an earlier one."""
     ran = [action for action in desk.actions if action.call.command and action.result][-_CLOSING_CALLS:]
     if ran and ran[-1].result and not ran[-1].result.ok:
-        yield "blockers", Entry(describe(ran[-1]), ran[-1].call.at, by=agent)
+        yield "blockers", FocusEntry(describe_action(ran[-1]), ran[-1].call.at, by=agent)
     if undone := [text for text, done in desk.todos() if not done]:
-        yield "next_step", Entry(clip(undone[0], _LONGEST_DERIVED), desk.turns[-1].at, by=agent)
+        yield "next_step", FocusEntry(clip(undone[0], _LONGEST_DERIVED), desk.turns[-1].at, by=agent)
     spoken = [
         turn for turn in desk.turns if turn.form is Form.SPEECH and turn.role in (Role.USER, Role.ASSISTANT)
     ]
@@ -185,7 +183,7 @@ def _at_its_end(desk: Desk, agent: str) -> Iterator[tuple[str, Entry]]:
                     yield field, _quoting(said)
 
 
-def _quoting(said: Said) -> Entry:
+def _quoting(said: TurnSentence) -> FocusEntry:
     turn = said.turn
     by = (
         ""
@@ -194,4 +192,27 @@ def _quoting(said: Said) -> Entry:
         if turn.role is not Role.USER
         else turn.origin.value
     )
-    return Entry(said.text, turn.at, turn.id, by)
+    return FocusEntry(said.text, turn.at, turn.id, by)
+
+
+_NOTE = "identity/"  # A note for each field, so that erasing a topic takes only the field that names it.
+
+
+def read_identity(tx: Tx) -> Identity:
+    return Identity(**events.notes_under(tx, _NOTE, personal=True))
+
+
+def change_identity(tx: Tx, fields: Mapping[str, str]) -> Identity:
+    before = asdict(read_identity(tx))
+    settings.require_within_budget(
+        before | dict(fields), settings.IDENTITY, tr("The identity", "A identidade")
+    )
+    changed = (Noted(_NOTE + name, text or None) for name, text in fields.items() if text != before[name])
+    log.append(tx, *changed, personal=True)
+    return read_identity(tx)
+
+
+def identity_lines(tx: Tx, block: str) -> Iterator[Line]:
+    for name, text in asdict(read_identity(tx)).items():
+        if text:
+            yield Line(id=name, block=block, text=f"{name}: {quoted(text)}", sources=("identity",))

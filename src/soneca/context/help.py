@@ -6,13 +6,11 @@ from dataclasses import replace
 from itertools import takewhile
 from typing import NamedTuple
 
-from soneca.context import lines, served
-from soneca.context.frame import Limits, Line, fit
-from soneca.context.rivals import rivals_of
-from soneca.knowledge.compiler.outcomes import recoveries_in
-from soneca.language.faults import fault_lines
+from soneca.context import render, served
+from soneca.context.render import Limits, Line, conflicts_of, fit
+from soneca.judges.compiler.outcomes import recoveries_in
 from soneca.language.terms import terms
-from soneca.language.tokens import count_tokens
+from soneca.language.text import count_tokens, fault_lines
 from soneca.model.item import CURRENT, Item, Kind, Status
 from soneca.model.pack import Intent, Pack
 from soneca.model.turn import Role
@@ -56,7 +54,7 @@ def help_for(access: Access, failure: str, files: Sequence[str], known: Collecti
     with access.read() as tx:
         fixes = _fixes(access, tx, failure)
         offered = [*_lines(tx, fixes, "fix"), *_lines(tx, _settled_about(tx, files), "file")]
-    fitted = fit(offered, lines.headings(), _LIMITS, known)
+    fitted = fit(offered, render.block_headings(), _LIMITS, known)
     pack = Pack(
         text=fitted.text, tokens=count_tokens(fitted.text), sources=fitted.sources, intent=Intent.EXECUTION
     )
@@ -66,10 +64,10 @@ def help_for(access: Access, failure: str, files: Sequence[str], known: Collecti
 
 
 def _lines(tx: Tx, chosen: Sequence[Item], quota: str) -> Iterator[Line]:
-    rivals = rivals_of(tx, chosen)
-    for item in filter(lines.may_be_served, chosen):
+    rivals = conflicts_of(tx, chosen)
+    for item in filter(render.may_be_served, chosen):
         yield replace(
-            lines.item_line(item), quota=quota, requires=tuple(map(lines.item_line, rivals[item.id]))
+            render.item_line(item), quota=quota, requires=tuple(map(render.item_line, rivals[item.id]))
         )
 
 

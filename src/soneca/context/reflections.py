@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from soneca.context.frame import Line, plain, quoted
+from soneca.context.render import Line, plain, quoted
 from soneca.host.locale import tr
-from soneca.knowledge.reflective import fields
-from soneca.language.tokens import clip
+from soneca.knowledge.reflective import format
+from soneca.language.text import clip
 from soneca.model.reflection import Flag, Reflection
 from soneca.store.access import Access
 
@@ -27,14 +27,12 @@ def reflection_lines(
     """The follow-ups left by other sessions, whatever the prompt, and then the records that bear on it."""
     if not access.reflective:
         return []
-    from soneca.knowledge.reflective import recalling
+    from soneca.knowledge.reflective import records
 
-    pending = [
-        r for r in recalling.everything(access) if r.follow_up and (not session or r.session != session)
-    ]
+    pending = [r for r in records.everything(access) if r.follow_up and (not session or r.session != session)]
     pending.sort(key=lambda reflection: not reflection.crisis)
     lines = [_line(each, "follow_up", _follow_up(each)) for each in pending[:_MOST_FOLLOW_UPS]]
-    found = recalling.find(access, prompt, recalling.Filters(), keywords_only=keywords_only) if prompt else []
+    found = records.find(access, prompt, records.Filters(), keywords_only=keywords_only) if prompt else []
     for each in [each for each in found if not each.private][:_MOST_RECORDS]:
         for block, parts in ("observed", list(_observed(each))), ("interpreted", list(_interpreted(each))):
             lines += [_line(each, block, parts)] if parts else []
@@ -55,7 +53,7 @@ def _follow_up(reflection: Reflection) -> list[str]:
 
 
 def _observed(reflection: Reflection) -> Iterator[str]:
-    if said := fields.texts_at(reflection.observed, fields.OWN_WORDS):
+    if said := format.texts_at(reflection.observed, format.OWN_WORDS):
         yield ", ".join(quoted(words) for words in said if words == clip(words, _FIELD_TOKENS))
     labels = {
         "contexto.gatilho_identificado": tr("what happened", "o que aconteceu"),
@@ -80,7 +78,7 @@ def _interpreted(reflection: Reflection) -> Iterator[str]:
 
 def _named(reflection: Reflection, labels: dict[str, str]) -> Iterator[str]:
     for path, label in labels.items():
-        if texts := fields.texts_at(reflection.record, [path]):
+        if texts := format.texts_at(reflection.record, [path]):
             yield f"{label}: {plain(clip(', '.join(texts), _FIELD_TOKENS))}"
 
 

@@ -1,21 +1,33 @@
-"""The record of what was served, and what follows from serving it."""
+"""Records what was served, reads it back, and works out what a model already has."""
 
 import logging
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from datetime import date, datetime, timedelta
+from functools import lru_cache
+from itertools import count, takewhile
 
 import msgspec
 
+from soneca.context.settings import ContextSettings, plan_for
 from soneca.host.locale import tr
-from soneca.knowledge import requests, uses
+from soneca.knowledge import browsing, pipeline
+from soneca.language.terms import fold
+from soneca.model.agents import Injection, Recent
+from soneca.model.browsing import Inspection, Sent
 from soneca.model.errors import Unavailable
 from soneca.model.event import Noted
-from soneca.model.item import Span
+from soneca.model.item import EPISODIC, Item, Kind, Span
 from soneca.model.pack import Pack, Served
-from soneca.model.turn import key_of
-from soneca.store import log, notes, spaces
+from soneca.model.search import Hit
+from soneca.model.turn import Role, key_of
+from soneca.store import events, items, log, spaces, turns
 from soneca.store.access import Access
 from soneca.store.database import Busy
+from soneca.store.transaction import Tx
 
-NOTE = "served/"
+_NOTE = "served/"
 _SEARCHED = 2000  # records, when those of one session are asked for
 _MOST_LEFT_OUT = 5
 
@@ -37,7 +49,7 @@ def record(
                 at=tx.now,
                 agent=tx.agent,
                 session=session,
-                prompt="" if prompt is None else digest(access, prompt),
+                prompt="" if prompt is None else _digest(access, prompt),
                 depth=pack.depth,
                 intent=pack.intent,
                 tokens=pack.tokens,
@@ -48,22 +60,171 @@ def record(
                 signals=pack.signals,
                 left_out=pack.left_out[:_MOST_LEFT_OUT],
             )
-            log.append(tx, Noted(f"{NOTE}{spaces.get(tx, tx.space).head:012}", msgspec.to_builtins(entry)))
+            log.append(tx, Noted(f"{_NOTE}{spaces.get(tx, tx.space).head:012}", msgspec.to_builtins(entry)))
             if used:
-                uses.served(access, used, session)
+                browsing.count_uses(access, used, session)
             if session and prompt is not None:
-                requests.expect(access, session, pack.update_request)
+                pipeline.expect_kinds(access, session, pack.update_request)
     except Unavailable as error:  # A full disk or a busy store must not cost the model its context.
         level = logging.INFO if isinstance(error, Busy) else logging.WARNING
         _log.log(level, "%s %s", tr("Served, but not recorded.", "Servido, mas não registrado."), error)
 
 
-def digest(access: Access, prompt: str) -> str:
+def _digest(access: Access, prompt: str) -> str:
     return key_of(access.project.key, prompt)[:12]
 
 
 def latest(access: Access, limit: int, session: str | None) -> list[Served]:
     with access.read() as tx:
-        found = notes.last_under(tx, NOTE, _SEARCHED if session else limit)
+        found = events.last_notes_under(tx, _NOTE, _SEARCHED if session else limit)
     entries = (msgspec.json.decode(body, type=Served) for body in found)
     return [entry for entry in entries if session in (None, entry.session)][:limit]
+
+
+_MOST = 2000
+
+
+def recent(access: Access, days: int) -> Recent:
+    with access.read() as tx:
+        since = (tx.now - timedelta(days=days - 1)).replace(hour=0, minute=0, second=0, microsecond=0)
+        packs = [pack for pack in latest(access, _MOST, None) if pack.tokens and pack.at >= since]
+        ids = {id for pack in packs for id in pack.sources}
+        texts = {id: item.text for id, item in items.by_ids(tx, ids).items()}
+        for id in ids - texts.keys():
+            # A builder's "t1" stands in every session, and then there is no telling which was quoted.
+            if len(found := [turn for turn in turns.by_id(tx, id) if turn.id == id]) == 1:
+                texts[id] = found[0].text
+        learned = items.with_sources(tx, [i for i in items.where(tx, limit=_MOST) if i.recorded_at >= since])
+    injected = (
+        Injection(
+            at=pack.at,
+            agent=pack.agent,
+            session=pack.session,
+            is_brief=not pack.prompt,
+            tokens=pack.tokens,
+            quoted={id: texts[id] for id in pack.sources if id in texts},
+        )
+        for pack in reversed(packs)
+    )
+    shown = (item for item in reversed(learned) if not item.sensitive and item.kind is not Kind.CHECKPOINT)
+    return Recent(tuple(injected), tuple(shown))
+
+
+_AT_ONCE = 500
+_TURNS_SEARCHED = 400  # of a session's last, for the prompt
+
+
+class _Cost(msgspec.Struct):
+    at: datetime
+    tokens: int
+
+
+_decode_cost = msgspec.json.Decoder(_Cost).decode
+
+
+def inspections(access: Access, limit: int, offset: int) -> list[Inspection]:
+    settings = access.settings.section(ContextSettings)
+    with access.read() as tx:
+        bodies = events.last_notes_under(tx, _NOTE, limit, offset)
+        packs = [msgspec.json.decode(body, type=Served) for body in bodies]
+        # The record holds only a digest of the prompt, so that erasing the turn erases the words.
+        prompts = {
+            _digest(access, text): turn.text
+            for session in {pack.session for pack in packs if pack.session and pack.prompt}
+            for turn in turns.of_session(tx, session, last=_TURNS_SEARCHED)
+            if turn.role is Role.USER
+            for text in {turn.text, turn.text.strip()}
+        }
+        hits = {hit.id: hit for hit in browsing.named(tx, (id for pack in packs for id in _ids(pack)))}
+        excerpts = browsing.quoted(tx, [span for pack in packs for span in pack.spans])
+    return [
+        Inspection(
+            served=pack,
+            prompt=prompts.get(pack.prompt),
+            plan=plan_for(pack.depth, pack.intent, settings, risky="risk" in pack.signals),
+            named=_named(pack, hits | {excerpts[s].id: excerpts[s] for s in pack.spans if s in excerpts}),
+        )
+        for pack in packs
+    ]
+
+
+def sent(tx: Tx, days: int) -> list[Sent]:
+    zone, first = tx.now.tzinfo, tx.now.date() - timedelta(days=days - 1)
+    packs, silent, tokens = Counter[date](), Counter[date](), Counter[date]()
+    dated = ((cost.at.astimezone(zone).date(), cost.tokens) for cost in _costs(tx))
+    for day, spent in takewhile(lambda each: each[0] >= first, dated):
+        packs[day] += 1
+        silent[day] += not spent
+        tokens[day] += spent
+    return [
+        Sent(day, packs[day], silent[day], tokens[day]) for day in (first + timedelta(n) for n in range(days))
+    ]
+
+
+def _costs(tx: Tx) -> Iterator[_Cost]:
+    for offset in count(0, _AT_ONCE):
+        bodies = events.last_notes_under(tx, _NOTE, _AT_ONCE, offset)
+        yield from map(_decode_cost, bodies)
+        if len(bodies) < _AT_ONCE:
+            return
+
+
+def _named(pack: Served, hits: dict[str, Hit]) -> tuple[Hit, ...]:
+    return tuple(hits[id] for id in _ids(pack) if id in hits)
+
+
+def _ids(pack: Served) -> list[str]:
+    return list(dict.fromkeys([*pack.sources, *(each.id for each in pack.left_out)]))
+
+
+_TURNS = 500
+_ITEMS = 2000
+_STATEMENTS = [kind for kind in Kind if kind not in EPISODIC]
+_WORD = re.compile(r"\w+")
+_SENTENCE_END = re.compile(r"\n|(?<=[.!?;:])\s|<!--|-->")
+#: A shorter text must be a whole sentence: "use npm" is part of "never use npm".
+_FOUND_ANYWHERE = 6  # words
+
+
+def already_known(access: Access, session: str | None, since: datetime | None, instructions: str) -> set[str]:
+    """Ids of items, and ids and keys of turns. A compaction at `since` took away what was said before."""
+    with access.read() as tx:
+        ids = set(_in_instructions(access, tx, instructions)) if instructions.strip() else set()
+        if session:
+            said = [t for t in turns.of_session(tx, session, last=_TURNS) if since is None or t.at >= since]
+            ids.update(name for turn in said for name in (turn.id, turn.key))
+            ids.update(items.learned_in(tx, session, since) if said else ())
+    return ids
+
+
+def _in_instructions(access: Access, tx: Tx, instructions: str) -> Iterable[str]:
+    """Only the items that changed since the last prompt are read again."""
+    now = {space: spaces.get(tx, space) for space in tx.spaces}
+    stamp = instructions, [space.generation for space in now.values()]
+    key = __name__, tx.spaces, access.agent, access.project.root
+    old_stamp, heads, ids = access.database.caches.get(key, (None, {}, frozenset()))
+    if old_stamp == stamp:
+        unread = [item for space in now for item in items.changed_after(tx, space, heads[space])]
+    else:
+        unread, ids = items.where(tx, kinds=_STATEMENTS, limit=_ITEMS), frozenset()
+    ids |= {item.id for item in unread if _is_written(item, instructions)}
+    access.database.caches[key] = stamp, {id: space.head for id, space in now.items()}, ids
+    return frozenset(ids)
+
+
+def _is_written(item: Item, instructions: str) -> bool:
+    whole, sentences = _read(instructions)
+    words = _words(item.text)
+    if words in sentences:
+        return True
+    return words.count(" ") + 1 >= _FOUND_ANYWHERE and f" {words} " in whole
+
+
+@lru_cache(8)
+def _read(instructions: str) -> tuple[str, frozenset[str]]:
+    pieces = [*_SENTENCE_END.split(instructions), *instructions.splitlines()]
+    return f" {_words(instructions)} ", frozenset(filter(None, map(_words, pieces)))
+
+
+def _words(text: str) -> str:
+    return " ".join(_WORD.findall(fold(text)))

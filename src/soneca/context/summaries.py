@@ -1,13 +1,24 @@
-"""Summaries. Each is built from items, intent and files, and keeps every decision."""
+"""Items that tell what happened: summaries of a session or a chapter, handoffs and milestones."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import astuple, replace
+from datetime import datetime, timedelta
+from typing import Any
 
-from soneca.context.frame import plain
-from soneca.context.lines import claim
+from soneca.context import settings
+from soneca.context.render import Line, claim, item_line, plain, quoted, safe_name, stamp
+from soneca.context.session import SessionView
+from soneca.host.environment import SYSTEM
 from soneca.host.locale import tr
-from soneca.language.tokens import clip
-from soneca.model.item import Item, Kind, Status
-from soneca.model.layers import Summary
+from soneca.knowledge import changes
+from soneca.language.text import clip
+from soneca.model.event import ItemAdded
+from soneca.model.item import Authority, Item, Kind, Span, Status
+from soneca.model.layers import Handoff, Summary
+from soneca.model.pack import Block
+from soneca.model.turn import Origin, Session
+from soneca.store import items, log, turns
+from soneca.store.transaction import Tx
 
 _FILES_NAMED = 6
 _OTHERS_NAMED = 2
@@ -53,7 +64,7 @@ def structured(current: Sequence[Item], intent: str = "", files: Sequence[str] =
     return Summary(intent=intent, files=tuple(files), text="\n\n".join(parts), **sections)
 
 
-def named_in_digest(current: Sequence[Item]) -> list[Item]:
+def _named_in_digest(current: Sequence[Item]) -> list[Item]:
     """Every decision, oldest first, and the newest few of what was mended or left open."""
     mended = [item for item in current if item.kind in _SECTIONS["corrections"]][:_OTHERS_NAMED]
     tasks = [item for item in current if item.kind is Kind.TASK][:_OTHERS_NAMED]
@@ -64,7 +75,7 @@ def _said(item: Item) -> str:
     return clip(item.text, _DECISION_TOKENS if item.kind is Kind.DECISION else _OTHER_TOKENS).rstrip(".")
 
 
-def digest(
+def _digest(
     *, intent: str, topics: Sequence[str], named: Sequence[Item], files: Sequence[str], left: Sequence[str]
 ) -> str:
     """At most three lines: what it was about, what was settled, and where it stopped."""
@@ -91,3 +102,179 @@ def digest(
         for line in lines
     )
     return "\n".join(" ".join(row.split()) for row in rows if row)
+
+
+_FILES_KEPT = 30
+_SALIENCE = 0.3
+
+
+def _new_episode(tx: Tx, kind: Kind, text: str, session: str | None, details: Mapping[str, Any]) -> Item:
+    """It makes no claim that another could repeat or replace, so it is never reconciled."""
+    by_person = tx.origin is Origin.TYPED
+    return Item(
+        id=changes.new_id(),
+        kind=kind,
+        text=text,
+        status=Status.VALIDATED if by_person else Status.PROPOSED,
+        author=tx.signer,
+        origin=tx.origin,
+        authority=Authority.PERSON if by_person else Authority.AGENT,
+        recorded_at=tx.now,
+        valid_from=tx.now,
+        session=session,
+        details=details,
+    )
+
+
+def _add_episode(tx: Tx, item: Item) -> Item:
+    log.append(tx, ItemAdded(item))
+    return items.get(tx, item.id)
+
+
+def summarise(tx: Tx, kind: Kind, desk: SessionView, left: Sequence[str], **details: Any) -> Item | None:
+    """The summary of a desk, not yet stored. None if nothing happened there."""
+    intent, files = desk.intent(), desk.files()[:_FILES_KEPT]
+    named = _named_in_digest(desk.current())
+    if not (intent or files or named or left):
+        return None
+    parts = {"intent": intent.text if intent else "", "topics": desk.topics(), "left": list(left)}
+    details |= {"intent_at": list(astuple(intent.span))} if intent else {}
+    details |= parts | {"items": [item.id for item in named]}
+    item = _new_episode(tx, kind, _text(details, named, files), desk.session, details)
+    ended: datetime = desk.turns[-1].at if desk.turns else tx.now
+    return replace(
+        item,
+        status=Status.PROPOSED,
+        author=SYSTEM,
+        origin=Origin.AGENT,
+        authority=Authority.AGENT,
+        valid_from=ended,
+        salience=_SALIENCE,
+        files=tuple(files),
+    )
+
+
+def store_summary(tx: Tx, new: Item, old: Item | None) -> Item:
+    """Store a summary in the place of the last one of the same turns, unless it says nothing new."""
+    if old and old.text == new.text:
+        changes.change(tx, old.id, tr("more turns", "mais turnos"), details=new.details)
+        return items.get(tx, old.id)
+    new = _add_episode(tx, new)
+    if old:
+        changes.supersede(tx, old, new, tr("summarised again", "resumido de novo"))
+    return items.get(tx, new.id)
+
+
+def episodes_of(tx: Tx, kind: Kind, session: str) -> list[Item]:
+    """Newest first."""
+    return [item for item in items.of_session(tx, session, [kind]) if item.status is not Status.DEPRECATED]
+
+
+def as_of_now(tx: Tx, item: Item, *, settled_only: bool = False) -> str:
+    """A summary written again from those of its items that still hold, since its own text cannot change."""
+    if "items" not in item.details:
+        return item.text
+    details, found = dict(item.details), items.by_ids(tx, item.details["items"])
+    if "intent_at" in details:
+        said = Span(*details["intent_at"])
+        resting = (each for each in items.citing(tx, [said.turn]) if any(map(said.overlaps, each.spans)))
+        if not all(_holds(each) or each.details.get("done") for each in resting):
+            details |= {"intent": "", "topics": []}
+    named = [found[id] for id in details["items"] if id in found and _holds(found[id])]
+    named = [each for each in named if each.status is Status.VALIDATED or not settled_only]
+    return _text(details, named, item.files)
+
+
+def _holds(item: Item) -> bool:
+    return item.status is not Status.DEPRECATED and not item.sensitive
+
+
+def episode_line(tx: Tx, item: Item, block: str = Block.EPISODES) -> Line:
+    if item.kind is Kind.HANDOFF and "to" in item.details:
+        label = f"{safe_name(item.author)} → {safe_name(item.details['to'])}"
+        label += f" ({quoted(item.details['reason'])})" if item.details["reason"] else ""
+    elif item.kind in (Kind.SESSION, Kind.CHECKPOINT):
+        label = tr("summary", "resumo")
+    else:
+        return item_line(item, block)
+    said = quoted(as_of_now(tx, item, settled_only=True).replace("\n", " | "))
+    return replace(item_line(item, block), text=f"{stamp(item.id, item.valid_from)} {label}: {said}")
+
+
+def _text(details: Mapping[str, Any], named: Sequence[Item], files: Sequence[str]) -> str:
+    return _digest(
+        intent=details["intent"], topics=details["topics"], named=named, files=files, left=details["left"]
+    )
+
+
+_BUDGET = 400  # It opens a brief, where it must fit whole.
+_RECENT = 50
+_MOST_WAITING = 3
+_LONGEST_TURN = timedelta(hours=1)  # A turn is recorded only when it ends.
+
+
+def hand_off(tx: Tx, summary: str, to: str, reason: str, session: str | None) -> Item:
+    settings.require_within_budget(
+        {"summary": summary, "reason": reason}, _BUDGET, tr("The handoff", "A passagem")
+    )
+    details = {"from": tx.signer, "to": to, "reason": reason}
+    return _add_episode(tx, _new_episode(tx, Kind.HANDOFF, summary, session, details))
+
+
+def mark_milestone(tx: Tx, milestone: str) -> Item:
+    settings.require_within_budget({"text": milestone}, _BUDGET, tr("The milestone", "O marco"))
+    return _add_episode(tx, _new_episode(tx, Kind.MILESTONE, milestone, None, {}))
+
+
+def routing(tx: Tx, limit: int) -> list[Handoff]:
+    return [_handoff_of(item) for item in items.where(tx, kinds=[Kind.HANDOFF], limit=limit)]
+
+
+def handoffs_made_in(tx: Tx, session: str) -> list[Handoff]:
+    """Newest first. A tool names no session, so what the session's agent sent meanwhile counts too."""
+    found = turns.session(tx, session)
+    return [
+        _handoff_of(item)
+        for item in items.where(tx, kinds=[Kind.HANDOFF], limit=_RECENT)
+        if item.status is not Status.DEPRECATED and not item.sensitive
+        if item.session == session
+        or (found and not item.session and item.author == found.agent and _is_during(item, found))
+    ][:_MOST_WAITING]
+
+
+def waiting_handoffs(tx: Tx, session: str | None) -> list[Item]:
+    """Those addressed to the caller, until it passes the work on or closes a session begun after them."""
+    found: list[Item] = []
+    for item in items.where(tx, kinds=[Kind.HANDOFF], limit=_RECENT):
+        if item.details.get("to") in (tx.agent, tx.signer):
+            if item.status is not Status.DEPRECATED and not (item.archived or item.sensitive):
+                found.append(item)
+        elif item.author == tx.signer:
+            break
+    own = (
+        [s for s in turns.latest_sessions(tx, _RECENT) if s.agent == tx.agent and s.id != session]
+        if found
+        else []
+    )
+    closed = (
+        s.started
+        for s in own
+        if found[-1].valid_from < s.started <= tx.now and episodes_of(tx, Kind.SESSION, s.id)
+    )
+    taken = max(closed, default=None)
+    return [item for item in found if taken is None or item.valid_from >= taken][:_MOST_WAITING]
+
+
+def _is_during(item: Item, session: Session) -> bool:
+    return session.started <= item.valid_from <= session.ended + _LONGEST_TURN
+
+
+def _handoff_of(item: Item) -> Handoff:
+    return Handoff(
+        id=item.id,
+        sender=item.author,
+        to=item.details.get("to", ""),
+        reason=item.details.get("reason", ""),
+        summary=item.text,
+        at=item.valid_from,
+    )

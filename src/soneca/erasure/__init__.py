@@ -2,7 +2,7 @@
 
 import os
 
-from soneca.host.home import in_data_folder
+from soneca.host.environment import in_data_folder
 
 UNFINISHED = "erasing"  # A folder in the data directory.
 

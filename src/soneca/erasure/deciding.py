@@ -1,35 +1,99 @@
-"""From a request to a preview, or to the order that is carried out."""
+"""Turns a request into the order to carry out, or into a preview that suggests related words and hits."""
 
 import os
+import re
+from collections.abc import Collection, Sequence
+from difflib import get_close_matches
 
 from msgspec.structs import replace
 
-from soneca.erasure.near import near
-from soneca.erasure.orders import Order, Rewrite, Traces
-from soneca.erasure.planning import Plan
-from soneca.erasure.request import Request, Wish, request_for
-from soneca.language.cutting import on_one_line
+from soneca.erasure.planning import ErasurePlan
+from soneca.erasure.request import (
+    ErasureArguments,
+    ErasureOrder,
+    ErasureRequest,
+    FileTraces,
+    SpaceRewrite,
+    request_for,
+)
+from soneca.language.entities import entities_in
+from soneca.language.terms import STOP_WORDS, fold, terms
+from soneca.language.text import on_one_line
 from soneca.language.topics import Phrase, Topic, hashed, words_of
 from soneca.model.privacy import Amounts, Found, Preview
+from soneca.model.search import Hit, Query
 from soneca.model.turn import key_of
+from soneca.search import embedding, indexing
+from soneca.search.engine import search
+from soneca.search.settings import SearchSettings
 from soneca.store import ledger
 from soneca.store.access import Access
-from soneca.store.tombstones import Tombstone, wording
+from soneca.store.filters import Tombstone, wording_hash
 from soneca.store.transaction import Tx
+
+_WORD = re.compile(r"[^\W\d_]{3,30}")
+_MOST_WORDS, _MOST_HITS, _HITS_READ = 12, 8, 40
+_ALIKE = 0.78
+_EMBEDDED_FIRST = 500  # passages
+_MOST_COMPARED, _TRANSLATIONS = 400, 3
+_STANDING_OUT = 3.0  # standard deviations above the other words
+
+
+def _find_related(
+    access: Access, asked: str, topic: Topic, vocabulary: Collection[str]
+) -> tuple[list[str], list[Hit]]:
+    """Words of this memory that may mean the same, and turns and items that may be about it."""
+    # A topic that is about to be erased is not sent to another machine.
+    keywords_only = bool(access.settings.section(SearchSettings).embedder_url)
+    if not keywords_only:
+        indexing.index(access, _EMBEDDED_FIRST, fetch=False)
+    found = search(access, Query(text=asked, limit=_HITS_READ, history=True, keywords_only=keywords_only))
+    # Without a model, a hit that shares no word with the topic only stands beside one that does.
+    has_meaning = not keywords_only and embedding.embedder_of(access) is not None
+    stems = set(terms(asked))
+    akin_hits = (hit for hit in found if has_meaning or not stems.isdisjoint(terms(hit.text)))
+    hits = [hit for hit in akin_hits if not topic.is_in(hit.text)]
+    words = [] if keywords_only else _translations(access, asked, hits)
+    aliases = (alias for entity in entities_in(asked) for alias in (entity.name, *entity.aliases))
+    words += [alias for alias in aliases if all(word in vocabulary for word in words_of(alias))]
+    for word in set(words_of(asked)) - STOP_WORDS:
+        stem = terms(word)
+        akin = sorted(other for other in vocabulary if other[:3] == word[:3])
+        words += [other for other in akin if terms(other) == stem]
+        words += get_close_matches(word, akin, cutoff=_ALIKE)
+    return [word for word in dict.fromkeys(words) if not topic.is_in(word)][:_MOST_WORDS], hits[:_MOST_HITS]
+
+
+def _translations(access: Access, asked: str, hits: Sequence[Hit]) -> list[str]:
+    """Return the hits' words that embed unusually close to the topic, as its translations do."""
+    said = dict.fromkeys(word.lower() for hit in hits for word in _WORD.findall(hit.text))
+    words = [word for word in said if fold(word) not in STOP_WORDS][:_MOST_COMPARED]
+    embedder = embedding.embedder_of(access)
+    if embedder is None or len(words) < 2:
+        return []
+    vectors = embedder.embed([asked, *words])
+    nearness = vectors[1:] @ vectors[0]
+    ranked = nearness.argsort()[::-1]
+    others = nearness[ranked[min(_TRANSLATIONS, len(words) - 1) :]]
+    least = others.mean() + _STANDING_OUT * others.std()
+    return [words[place] for place in ranked[:_TRANSLATIONS] if nearness[place] > least]
+
 
 BROAD_TURNS, _BROAD_SHARE = 100, 5
 _EXAMPLES, _EXAMPLE_LENGTH = 10, 120
 _DISTINCTIVE_NAME = 16
 
 
-def plans_for(tx: Tx, request: Request) -> list[Plan]:
+def plans_for(tx: Tx, request: ErasureRequest) -> list[ErasurePlan]:
     """Plan each space; the person's own two together, since an item in one may cite the other's turn."""
     ids = [space.id for space in request.spaces]
     own = tuple(id for id in ids if id in tx.spaces)
-    return [Plan(tx, group, request) for group in [own, *((id,) for id in ids if id not in own)] if group]
+    return [
+        ErasurePlan(tx, group, request) for group in [own, *((id,) for id in ids if id not in own)] if group
+    ]
 
 
-def amounts_of(plans: list[Plan]) -> Amounts:
+def amounts_of(plans: list[ErasurePlan]) -> Amounts:
     return Amounts(
         turns=sum(len(plan.turns) for plan in plans),
         items=sum(len(plan.items) for plan in plans),
@@ -38,12 +102,12 @@ def amounts_of(plans: list[Plan]) -> Amounts:
     )
 
 
-def needs_force(request: Request, plans: list[Plan]) -> bool:
+def needs_force(request: ErasureRequest, plans: list[ErasurePlan]) -> bool:
     turns, all_turns = amounts_of(plans).turns, sum(plan.all_turns for plan in plans)
     return bool(request.topics) and turns > BROAD_TURNS and turns * _BROAD_SHARE > all_turns
 
 
-def preview(access: Access, wish: Wish) -> Preview:
+def preview(access: Access, wish: ErasureArguments) -> Preview:
     """Show what would be erased. End users' turns and reflective records are counted, never quoted."""
     with access.read() as tx:
         request = request_for(access, tx, wish)
@@ -53,7 +117,9 @@ def preview(access: Access, wish: Wish) -> Preview:
         *(_found(item.id, item.kind, item.text) for item in list(own.items.values())[-_EXAMPLES:]),
         *(_found(turn.key, "turn", turn.text) for turn in list(own.turns.values())[-_EXAMPLES:]),
     ]  # fmt: skip
-    words, hits = near(access, wish.topic, own.topic, own.vocabulary) if own and wish.topic else ([], [])
+    words, hits = (
+        _find_related(access, wish.topic, own.topic, own.vocabulary) if own and wish.topic else ([], [])
+    )
     gone = {*own.turns, *own.items} if own else set()
     others = (_found(hit.key or hit.id, hit.kind or "turn", hit.text) for hit in hits)
     return Preview(
@@ -65,7 +131,7 @@ def preview(access: Access, wish: Wish) -> Preview:
     )
 
 
-def order_for(access: Access, tx: Tx, request: Request, plans: list[Plan]) -> Order:
+def order_for(access: Access, tx: Tx, request: ErasureRequest, plans: list[ErasurePlan]) -> ErasureOrder:
     id = os.urandom(6).hex()
     has_folder = access.user is None and access.space in plans[0].spaces
     # What follows the person to other projects is left unmarked unless it lost something.
@@ -77,22 +143,22 @@ def order_for(access: Access, tx: Tx, request: Request, plans: list[Plan]) -> Or
         or request.everything
         or any(where == space for where, _ in plan.changes)
     ]
-    return Order(
+    return ErasureOrder(
         id=id,
         database=access.database.name,
         project=access.project.key,
         root=str(access.project.root),
         has_folder=has_folder,
         rewrites=rewrites,
-        traces=_traces(tx, request, plans[0]) if has_folder else Traces(plans[0].topic.phrases),
+        traces=_traces(tx, request, plans[0]) if has_folder else FileTraces(plans[0].topic.phrases),
     )
 
 
-def _rewrite(tx: Tx, id: str, request: Request, plan: Plan, space: int) -> Rewrite:
+def _rewrite(tx: Tx, id: str, request: ErasureRequest, plan: ErasurePlan, space: int) -> SpaceRewrite:
     salt = plan.salt
-    wordings = {wording(salt, item.text) for item in plan.items.values()}
+    wordings = {wording_hash(salt, item.text) for item in plan.items.values()}
     wordings.update(
-        wording(salt, turn.text, None if plan.topic.is_in(turn.text) else turn.at)
+        wording_hash(salt, turn.text, None if plan.topic.is_in(turn.text) else turn.at)
         for turn in plan.turns.values()
     )
     tombstone = Tombstone(
@@ -109,7 +175,7 @@ def _rewrite(tx: Tx, id: str, request: Request, plan: Plan, space: int) -> Rewri
     )
     if inherited := request.inherited:  # Under the same name, so that it is not passed back.
         tombstone = replace(tombstone, id=inherited.id, at=inherited.at, phrases=inherited.phrases)
-    return Rewrite(
+    return SpaceRewrite(
         space,
         tombstone,
         {seq: left for (where, seq), left in plan.changes.items() if where == space},
@@ -120,14 +186,14 @@ def _rewrite(tx: Tx, id: str, request: Request, plan: Plan, space: int) -> Rewri
     )
 
 
-def _traces(tx: Tx, request: Request, plan: Plan) -> Traces:
+def _traces(tx: Tx, request: ErasureRequest, plan: ErasurePlan) -> FileTraces:
     phrases: set[Phrase] = {*plan.topic.phrases, *plan.quotes, *(("id", id) for id in plan.items)}
     if request.session and len(request.session) >= _DISTINCTIVE_NAME:
         phrases.add(words_of(request.session))
     closed = filter(None, (ledger.of_session(tx, session) for session in plan.closed_sessions))
     touched = [(note, words) for s, words in plan.orphans.items() if (note := ledger.of_session(tx, s))]
     tags = (tag for note, words in touched for tag in filter(Topic(words).is_in, note.tags))
-    return Traces(
+    return FileTraces(
         frozenset(phrases),
         frozenset(note.file for note in closed if not note.typed or note.session == request.session),
         {note.file: frozenset(words) for note, words in touched if not note.typed},

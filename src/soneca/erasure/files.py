@@ -1,25 +1,160 @@
-"""Going through every file that Soneca keeps for a project, and reading each again afterwards."""
+"""Removes a topic from every file that Soneca keeps for a project, and reads each again to check."""
 
+import gzip
+import io
+import json
 import os
+import re
 import sys
+import zipfile
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from importlib.resources import files as packaged
-from pathlib import Path
+from pathlib import Path, PurePosixPath
+from typing import Any
 
-from soneca.erasure.contents import Cleaner, Unreadable, without
-from soneca.erasure.orders import Traces
-from soneca.folder import backups, instructions, rendering
-from soneca.folder.layout import BACKUPS, CONSOLIDATED, IGNORE, PROTOCOL, Folder
+from soneca.erasure.request import FileTraces
+from soneca.folder import backups, rendering
+from soneca.folder.layout import BACKUPS, CONSOLIDATED, IGNORE, PROTOCOL, Folder, digest
 from soneca.folder.markdown import ID
-from soneca.host import paths
-from soneca.host import project as projects
-from soneca.host.files import drafts_in, read_bounded, text_of, write_atomic
+from soneca.host import paths, project
+from soneca.host.files import drafts_in, encode_like, read_bounded, text_of, write_atomic
 from soneca.host.locale import tr
-from soneca.host.saving import saved_as
+from soneca.language.topics import Topic
 from soneca.store import items, renderings
 from soneca.store.access import Access
+
+_ENTRY = re.compile(r"\s*(?:[-*+]\s|\d+[.)]\s)")
+_ONE_PIECE = re.compile(r"\s*[#>|{\[]")
+_NOTE_NAME = re.compile(r"(?<![\w-])[\w-]++\.md")
+_DEEPEST = 3
+
+
+class Unreadable(Exception):
+    """A file cannot be checked for the topic."""
+
+
+class ContentCleaner:
+    def __init__(self, traces: FileTraces) -> None:
+        self.topic = Topic(traces.phrases)
+        self._traces = traces
+        self._with_tags = Topic(traces.phrases | traces.tags)
+
+    def is_gone(self, name: str) -> bool:
+        return PurePosixPath(name).name in self._traces.notes_gone
+
+    def renamed(self, name: str) -> str:
+        return f"apagado-{digest(name)}{PurePosixPath(name).suffix}" if self.topic.is_in(name) else name
+
+    def cleaned(
+        self, name: str, data: bytes, stays: Callable[[str], bool] | None = None, depth: int = 0
+    ) -> bytes:
+        """Return the bytes without the topic, unchanged if they lack it.
+
+        `stays` protects kept items' lines.
+        """
+        try:
+            if data.startswith((b"PK\x03\x04", b"\x1f\x8b")) and depth < _DEEPEST:
+                return self._zip(data, depth) if data[0] == ord("P") else self._gzip(name, data, depth)
+        except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError, OSError) as error:
+            raise Unreadable from error
+        text = text_of(data)
+        if "\0" in text:
+            if self.topic.is_in(text.replace("\0", " ")):
+                raise Unreadable
+            return data
+        if text.lstrip().startswith(("{", "[")) and (left := self._json_text(text)) is not None:
+            return encode_like(data, left)
+        if depth:
+            text = self._without_derived_words(PurePosixPath(name).name, text)
+        return encode_like(data, _without_topic(self.topic, text, stays))
+
+    def _without_derived_words(self, name: str, text: str) -> str:
+        """Remove a note's erased tags from a backup's file. Files in use are rendered again."""
+        in_notes = self._traces.in_notes
+        if name in in_notes:
+            return _without_topic(Topic(in_notes[name]), text)
+
+        def tells_of_it(line: str) -> bool:
+            notes = set(_NOTE_NAME.findall(line))
+            return any(self.is_gone(note) or Topic(in_notes.get(note, ())).is_in(line) for note in notes)
+
+        return "\n".join(line for line in text.split("\n") if not (".md" in line and tells_of_it(line)))
+
+    def _zip(self, data: bytes, depth: int) -> bytes:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            old = [(member.filename, archive.read(member)) for member in archive.infolist()]
+        new = [
+            ("/".join(map(self.renamed, name.split("/"))), self.cleaned(name, content, None, depth + 1))
+            for name, content in old
+            if not self.is_gone(name)
+        ]
+        if new == old:
+            return data
+        packed = io.BytesIO()
+        with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
+            for name, content in new:
+                archive.writestr(name, content)
+        return packed.getvalue()
+
+    def _gzip(self, name: str, data: bytes, depth: int) -> bytes:
+        old = gzip.decompress(data)
+        new = self.cleaned(name.removesuffix(".gz"), old, None, depth + 1)
+        return data if new == old else gzip.compress(new)
+
+    def _json_text(self, text: str) -> str | None:
+        """One document or one to a line, whose escapes could hide the topic. None if it is not JSON."""
+        for documents, indent in ([text], 2), (text.split("\n"), None):
+            try:
+                old = [json.loads(document) for document in documents if document.strip()]
+                new = [self._json(value) for value in old]
+            except (ValueError, RecursionError):
+                continue
+            dumped = (json.dumps(value, indent=indent, ensure_ascii=False) + "\n" for value in new)
+            return text if new == old else "".join(dumped)
+        return None
+
+    def _json(self, value: Any) -> Any:
+        holds = self._with_tags.is_in
+        if isinstance(value, dict):
+            return {key: self._json(inner) for key, inner in value.items() if not holds(key)}
+        if isinstance(value, list):
+            return [self._json(inner) for inner in value if not (isinstance(inner, str) and holds(inner))]
+        return self._with_tags.taken_out_of(value) if isinstance(value, str) else value
+
+
+def _without_topic(topic: Topic, text: str, stays: Callable[[str], bool] | None = None) -> str:
+    """Remove a topic from Markdown. An entry, heading or quotation goes whole; prose loses sentences."""
+    if not topic.is_in(text):
+        return text
+    kept = []
+    for block in _blocks(text):
+        if not topic.is_in(block) or (stays and stays(block)):
+            kept.append(block)
+        elif not (_ENTRY.match(block) or _ONE_PIECE.match(block)) and (rest := topic.taken_out_of(block)):
+            kept.append(rest)
+    return "\n".join(kept)
+
+
+def _blocks(text: str) -> list[str]:
+    """An entry with the lines that continue it, a paragraph, or else a single line."""
+    blocks: list[list[str]] = []
+    for line in text.split("\n"):
+        first = blocks[-1][0] if blocks else ""
+        if not (line.strip() and first.strip()) or _ENTRY.match(line):
+            continues = False
+        elif _ENTRY.match(first):
+            continues = line[0].isspace()
+        else:
+            continues = not (_ONE_PIECE.match(first) or _ONE_PIECE.match(line))
+        if continues:
+            blocks[-1].append(line)
+        else:
+            blocks.append([line])
+    return ["\n".join(block) for block in blocks]
+
 
 #: The folder of a checkout, with the rights of those who write in it.
 FolderOf = Callable[[Access], Folder | None]
@@ -32,20 +167,20 @@ _SETTINGS = (IGNORE, "config.toml")
 def folders_of(access: Access, folder_of: FolderOf) -> list[Folder]:
     """This checkout's folder, and that of each other one where the memory was rendered."""
     with access.read() as tx:
-        others = [projects.find(root) for root in renderings.checkouts(tx) if root.is_dir()]
+        others = [project.find(root) for root in renderings.checkouts(tx) if root.is_dir()]
     checkouts = {
         each.root: each for each in (*others, access.project) if each and each.key == access.project.key
     }
     return list(filter(None, (folder_of(replace(access, project=each)) for each in checkouts.values())))
 
 
-class Sweep:
-    def __init__(self, traces: Traces) -> None:
+class FileSweep:
+    def __init__(self, traces: FileTraces) -> None:
         self.changed: list[str] = []
         self.remaining: list[str] = []
         self.theirs: list[str] = []  # a person's own files that name it
         self.scanned = 0
-        self._cleaner = Cleaner(traces)
+        self._cleaner = ContentCleaner(traces)
 
     def data_folder(self, project: str, *, with_logs: bool) -> None:
         """The project's part of the outbox and the fallback, and the logs that all projects share."""
@@ -72,10 +207,12 @@ class Sweep:
             else:
                 self._clean_folder_file(folder, file)
         self._rename(folder.path)
-        for name in instructions.FILES:  # A sleep that was killed may have left the rules in a draft.
+        for (
+            name
+        ) in rendering.INSTRUCTION_FILES:  # A sleep that was killed may have left the rules in a draft.
             for draft in drafts_in(root, f".{name}"):
                 self._delete(draft, root)
-        for file in {(root / name).resolve() for name in instructions.FILES}:
+        for file in {(root / name).resolve() for name in rendering.INSTRUCTION_FILES}:
             if file.is_relative_to(root) and file.is_file():
                 self._clean(file, root, self._clean_rules_block)
                 with suppress(OSError):
@@ -100,13 +237,13 @@ class Sweep:
             stays = is_a_kept_item if file.parent == folder.path / CONSOLIDATED else None
             return None if self._cleaner.is_gone(name) else self._cleaner.cleaned(name, data, stays)
 
-        if projects.KEY_FILE not in file.name:
+        if project.KEY_FILE not in file.name:
             self._clean(file, root, clean)
 
     def _clean_rules_block(self, _: str, data: bytes) -> bytes:
-        before, start, rest = text_of(data).partition(instructions.START)
-        block, end, after = rest.partition(instructions.END)
-        return saved_as(data, before + start + without(self._cleaner.topic, block) + end + after)
+        before, start, rest = text_of(data).partition(rendering.START)
+        block, end, after = rest.partition(rendering.END)
+        return encode_like(data, before + start + _without_topic(self._cleaner.topic, block) + end + after)
 
     def _clean(
         self, file: Path, root: Path, clean: Callable[[str, bytes], bytes | None], *, private: bool = False
@@ -142,7 +279,7 @@ class Sweep:
     def _rename(self, top: Path) -> None:
         """Rename the files that a person named after the topic."""
         for file in list(_files_in(top)):
-            is_ours = file.stem.isupper() or file.name in _SETTINGS or projects.KEY_FILE in file.name
+            is_ours = file.stem.isupper() or file.name in _SETTINGS or project.KEY_FILE in file.name
             if not is_ours and self._cleaner.topic.is_in(file.stem):
                 try:
                     file.rename(file.with_name(self._cleaner.renamed(file.name)))

@@ -1,12 +1,12 @@
-"""Deciding what an erasure removes from a memory. Nothing is written here.
+"""Works out what an erasure removes from a memory, copies included. It writes nothing.
 
 Turns, tool calls and items go whole. What was derived from them, such as a summary, a reason or a note,
 loses only the sentences that name the topic or quote them.
 """
 
 import os
-from collections import Counter
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace as changed
 from functools import cached_property
 
@@ -14,25 +14,103 @@ from msgspec import convert
 from msgspec.json import encode
 from msgspec.structs import replace
 
-from soneca.erasure import copies
-from soneca.erasure.request import Request, inside
+from soneca.erasure.request import ErasureRequest, confined_to
 from soneca.knowledge.reflective.anonymity import People
-from soneca.language.topics import Phrase, Topic, compounds, phrases_for, revealed
+from soneca.language.terms import STOP_WORDS
+from soneca.language.topics import Phrase, Topic, compounds, phrases_for, revealed, sentences_of, words_of
 from soneca.model.event import Cited, ItemAdded, Linked, Noted, Payload
 from soneca.model.item import Item, Kind, Span
-from soneca.model.turn import Message, ToolCall, ToolResult
-from soneca.store import purging, tombstones
-from soneca.store.scrubbing import DIGESTS, PRIVACY_NOTES, Scrubber
+from soneca.model.turn import Message, Origin, ToolCall, ToolResult
+from soneca.store import filters, purging
+from soneca.store.filters import PRIVACY_NOTES, RULES, SUMMARY_KINDS, CaptureRules, Scrubber
 from soneca.store.transaction import Tx
-from soneca.store.withholding import RULES, Rules
+
+TurnOrCall = Message | ToolCall
+
+_QUOTE_WORDS, _FEWEST_QUOTE_WORDS = 7, 4
+_QUOTED_SENTENCES = 6
+_MOST_QUOTED, _MOST_COMPARED = 1000, 3000  # turns
+_SHORTEST_TELLING_WORD = 3
+
+
+def _erased_openings(
+    turns: Sequence[Message],
+    items: Collection[Item],
+    kept: Sequence[TurnOrCall],
+    kept_items: Collection[Item],
+) -> set[Phrase]:
+    """Return how the erased sentences start, as copies are often clipped. What others say is left out."""
+    openings = {words_of(item.text)[:_QUOTE_WORDS] for item in items}
+    openings.update(opening for turn in turns[-_MOST_QUOTED:] for opening in _openings(turn.text))
+    # An older turn that opens alike risks only a sentence of a summary. Typed notes are all compared.
+    typed = (
+        said for said in kept[:-_MOST_COMPARED] if isinstance(said, Message) and said.origin is Origin.FILE
+    )
+    texts = [*map(_words_in, (*typed, *kept[-_MOST_COMPARED:])), *(item.text for item in kept_items)]
+    sought = Topic(openings)
+    return set(sought.phrases) - {quote for text in texts for quote in sought.found_in(text)}
+
+
+def _words_only_erased(
+    gone: Iterable[TurnOrCall],
+    items: Collection[Item],
+    kept: Sequence[TurnOrCall],
+    kept_items: Collection[Item],
+) -> dict[str, set[Phrase]]:
+    """By session, the words that only its erased part had. Its summary and its tags may have taken them."""
+    erased, left = _by_session(gone, items), _by_session(kept, kept_items)
+    return {
+        session: {
+            (word,)
+            for word in _vocabulary_of(texts) - _vocabulary_of(left[session]) - STOP_WORDS
+            if len(word) >= _SHORTEST_TELLING_WORD
+        }
+        for session, texts in erased.items()
+    }
+
+
+def _words_in(payload: Payload) -> str:
+    match payload:
+        case Message():
+            return payload.text
+        case ToolCall():
+            todos = (text for text, _ in payload.todos)
+            return " ".join((payload.command, *payload.read, *payload.changed, *todos))
+        case ToolResult():
+            return payload.error
+        case ItemAdded():
+            return payload.item.text
+    return ""
+
+
+def _vocabulary_of(texts: Iterable[str]) -> set[str]:
+    return set(words_of(" ".join(set(" ".join(texts).split()))))
+
+
+def _by_session(said: Iterable[TurnOrCall], items: Iterable[Item]) -> dict[str, list[str]]:
+    texts = defaultdict(list)
+    for each in said:
+        texts[each.session].append(_words_in(each))
+    for item in items:
+        if item.session:
+            texts[item.session].append(item.text)
+    return texts
+
+
+def _openings(text: str) -> Iterator[Phrase]:
+    sentences = [each for line in text.splitlines()[:_QUOTED_SENTENCES] for each in sentences_of(line)]
+    for sentence in sentences[:_QUOTED_SENTENCES]:
+        if len(words := words_of(sentence[:200])) >= _FEWEST_QUOTE_WORDS:
+            yield words[:_QUOTE_WORDS]
+
 
 Place = tuple[int, int]
 
 
-class Plan:
+class ErasurePlan:
     """What an erasure removes. `changes` has, by space and position, what is left of each touched payload."""
 
-    def __init__(self, tx: Tx, spaces: tuple[int, ...], request: Request) -> None:
+    def __init__(self, tx: Tx, spaces: tuple[int, ...], request: ErasureRequest) -> None:
         self.spaces = spaces
         self.salt = request.inherited.salt if request.inherited else os.urandom(16).hex()
         self.changes: dict[Place, Payload | None] = {}
@@ -44,7 +122,7 @@ class Plan:
         #: By session, the words that only its erased turns had.
         self.orphans: dict[str, set[Phrase]] = {}
         self.quotes: set[Phrase] = set()
-        self._tx, self._request = inside(tx, spaces[0]), request
+        self._tx, self._request = confined_to(tx, spaces[0]), request
         self._captured: list[tuple[Place, Message | ToolCall]] = []
         self._derived: list[tuple[Place, str, Payload]] = []  # each with its subject
         self._stored_items: dict[str, Item] = {}
@@ -64,7 +142,7 @@ class Plan:
 
     @cached_property
     def vocabulary(self) -> set[str]:
-        return copies.vocabulary_of(self._texts())
+        return _vocabulary_of(self._texts())
 
     def _read(self) -> None:
         for space in self.spaces:
@@ -84,7 +162,7 @@ class Plan:
         yield from (payload for _, _, payload in self._derived)
 
     def _texts(self) -> Iterator[str]:
-        return map(copies.words_in, self._payloads())
+        return map(_words_in, self._payloads())
 
     def _phrases(self) -> set[Phrase]:
         phrases = self._request.phrases
@@ -139,12 +217,14 @@ class Plan:
 
     def _is_item_erased(self, item: Item) -> bool:
         session = self._request.session
-        goes_whole = item.kind not in DIGESTS and not self._request.spares(item.recorded_at)
+        goes_whole = item.kind not in SUMMARY_KINDS and not self._request.spares(item.recorded_at)
         if item.id in self._request.item_ids or (goes_whole and self.topic.is_in(item.text)):
             return True
-        if session is not None and item.session == session and (item.kind in DIGESTS or not item.spans):
+        if session is not None and item.session == session and (item.kind in SUMMARY_KINDS or not item.spans):
             return True
-        return bool(item.spans) and item.kind not in DIGESTS and all(map(self._is_span_erased, item.spans))
+        return (
+            bool(item.spans) and item.kind not in SUMMARY_KINDS and all(map(self._is_span_erased, item.spans))
+        )
 
     def _is_span_erased(self, span: Span) -> bool:
         """Whether a cited span is what was to be erased. A long turn may teach something else too."""
@@ -157,13 +237,13 @@ class Plan:
 
     def _find_copies(self) -> None:
         kept = [said for place, said in self._captured if self.changes.get(place, said) is not None]
-        stated = [item for item in self._stored_items.values() if item.kind not in DIGESTS]
+        stated = [item for item in self._stored_items.values() if item.kind not in SUMMARY_KINDS]
         erased, left = (
             [i for i in stated if i.id in self.items],
             [i for i in stated if i.id not in self.items],
         )
-        self.quotes = copies.quotes(list(self.turns.values()), erased, kept, left)
-        self.orphans = copies.orphans([*self.turns.values(), *self.calls.values()], erased, kept, left)
+        self.quotes = _erased_openings(list(self.turns.values()), erased, kept, left)
+        self.orphans = _words_only_erased([*self.turns.values(), *self.calls.values()], erased, kept, left)
 
     def _trim_the_rest(self) -> None:
         phrases = self.topic.phrases | self.quotes
@@ -173,9 +253,9 @@ class Plan:
                 None if subject in self.items or self._belongs_to_erased(payload) else usual.payload(payload)
             )
             about = self._stored_items.get(subject)
-            if about and about.kind not in DIGESTS and self._request.spares(about.recorded_at):
+            if about and about.kind not in SUMMARY_KINDS and self._request.spares(about.recorded_at):
                 left = None if subject in self.items else payload
-            if left and about and about.kind in DIGESTS and self.orphans.get(about.session or ""):
+            if left and about and about.kind in SUMMARY_KINDS and self.orphans.get(about.session or ""):
                 left = Scrubber(Topic(self.orphans[about.session or ""]), self.salt, usual).payload(left)
             if left is None and isinstance(payload, ItemAdded):
                 self.items[payload.item.id] = payload.item
@@ -189,14 +269,14 @@ class Plan:
         ]
         latest = {space: seq for (space, seq), _ in rules}
         for (space, seq), note in rules:
-            if seq != latest[space] and convert(note.value, Rules).mentions(self.topic):
+            if seq != latest[space] and convert(note.value, CaptureRules).mentions(self.topic):
                 self.changes[space, seq] = None
 
     def _belongs_to_erased(self, payload: Payload) -> bool:
         """Whether it is part of something that goes."""
         if isinstance(payload, ToolResult):
             return payload.call in self.calls or self._request.everything
-        if not isinstance(payload, Noted) or payload.name.startswith(tombstones.ERASED):
+        if not isinstance(payload, Noted) or payload.name.startswith(filters.ERASED):
             return False
         about, session = payload.name.partition("/")[2], self._request.session
         if self._request.everything or payload.name in self._name_notes or about in self.items:
@@ -242,4 +322,4 @@ class Plan:
 def _all_words_in(payload: Payload) -> str:
     if isinstance(payload, Message):
         return f"{payload.text} {payload.speaker or ''} {payload.session}"
-    return f"{copies.words_in(payload)} {encode(payload).decode()}".replace('"', " ")
+    return f"{_words_in(payload)} {encode(payload).decode()}".replace('"', " ")

@@ -1,24 +1,32 @@
-"""What someone asked to have erased."""
+"""An erasure as it was asked for, and as it was decided and saved for recovery from a crash."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from pathlib import Path
 
+import msgspec
+
+from soneca.erasure import UNFINISHED
+from soneca.host.environment import in_data_folder
+from soneca.host.files import private_folder, write_atomic
 from soneca.host.locale import tr
 from soneca.knowledge.sharing import COPY
 from soneca.language.topics import Phrase, phrases_for
 from soneca.model.errors import BadInput, NotAllowed, NotFound
-from soneca.store import items, notes, reflective, spaces, turns
+from soneca.model.event import Noted, Payload
+from soneca.store import events, items, reflective, spaces, turns
 from soneca.store.access import Access
-from soneca.store.gate import storable
-from soneca.store.tombstones import Tombstone
+from soneca.store.database import Database
+from soneca.store.filters import Tombstone, storable
 from soneca.store.transaction import Tx
 
 _LONGEST_TOPIC = 1000
 
 
 @dataclass
-class Request:
+class ErasureRequest:
     spaces: list[spaces.Space]
     topics: list[str] = field(default_factory=list)
     item_ids: set[str] = field(default_factory=set)
@@ -41,7 +49,7 @@ class Request:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Wish:
+class ErasureArguments:
     """The caller's arguments. Each of `also` is an id, or else one more topic."""
 
     topic: str | None = None
@@ -51,7 +59,7 @@ class Wish:
     also: Iterable[str] = ()
 
 
-def request_for(access: Access, tx: Tx, wish: Wish | Tombstone) -> Request:
+def request_for(access: Access, tx: Tx, wish: ErasureArguments | Tombstone) -> ErasureRequest:
     if isinstance(wish, Tombstone):
         return _inherited(access, tx, wish)
     given = [each for each in (wish.topic, wish.id, wish.session, wish.user) if each is not None]
@@ -63,7 +71,9 @@ def request_for(access: Access, tx: Tx, wish: Wish | Tombstone) -> Request:
     if wish.topic or wish.id:
         owners += [spaces.get(tx, space) for _, space in access.circles]
         owners += [] if access.user else spaces.pulled(tx, access.project.key)
-    request = Request(owners + [inner for space in owners if (inner := reflective.beside(tx, space))])
+    request = ErasureRequest(
+        owners + [inner for space in owners if (inner := reflective.space_of(tx, space))]
+    )
     request.everything = wish.user is not None
     request.session = wish.session and storable(wish.session)
     if wish.topic:
@@ -81,16 +91,16 @@ def request_for(access: Access, tx: Tx, wish: Wish | Tombstone) -> Request:
     return request
 
 
-def inside(tx: Tx, space: int) -> Tx:
+def confined_to(tx: Tx, space: int) -> Tx:
     """The same transaction, confined to one space."""
     return replace(tx, space=space, personal=space)
 
 
-def _inherited(access: Access, tx: Tx, tombstone: Tombstone) -> Request:
+def _inherited(access: Access, tx: Tx, tombstone: Tombstone) -> ErasureRequest:
     """Build the request for a remote erasure: no personal or end-user space; team and org if allowed."""
     wider = [space for _, space in access.circles] if access.hosted and not tombstone.taken_back else []
-    copies = (notes.get(inside(tx, space), COPY + id) for space in wider for id in tombstone.items)
-    return Request(
+    copies = (events.get_note(confined_to(tx, space), COPY + id) for space in wider for id in tombstone.items)
+    return ErasureRequest(
         [spaces.get(tx, space) for space in (tx.space, *wider)] + spaces.pulled(tx, access.project.key),
         item_ids={*tombstone.items, *filter(None, copies)},
         turn_keys=set(tombstone.turns),
@@ -98,10 +108,10 @@ def _inherited(access: Access, tx: Tx, tombstone: Tombstone) -> Request:
     )
 
 
-def _add_id(tx: Tx, request: Request, id: str) -> bool:
+def _add_id(tx: Tx, request: ErasureRequest, id: str) -> bool:
     id = id.strip().strip("[]#")
-    if any(items.by_ids(inside(tx, space.id), [id.lower()]) for space in request.spaces):
-        copies = (notes.get(inside(tx, space.id), COPY + id.lower()) for space in request.spaces)
+    if any(items.by_ids(confined_to(tx, space.id), [id.lower()]) for space in request.spaces):
+        copies = (events.get_note(confined_to(tx, space.id), COPY + id.lower()) for space in request.spaces)
         request.item_ids.update([id.lower()], filter(None, copies))
         return True
     keys = {turn.key for turn in turns.by_id(tx, id) if turn.id == id} or set(turns.by_keys(tx, [id]))
@@ -150,3 +160,63 @@ def _nothing_named() -> BadInput:
             "Diga um tópico em poucas palavras, ou então um id, uma sessão ou um usuário final.",
         ),
     )
+
+
+class SpaceRewrite(msgspec.Struct, frozen=True):
+    """What happens to one space."""
+
+    space: int
+    tombstone: Tombstone
+    payloads: dict[int, Payload | None]
+    notes: Sequence[Noted] = ()
+    closed_sessions: frozenset[str] = frozenset()
+    forgets_its_user: bool = False
+    orphans: dict[str, frozenset[Phrase]] = {}  # by session, the words that only its erased turns had
+
+
+class FileTraces(msgspec.Struct, frozen=True):
+    """What goes from the files."""
+
+    phrases: frozenset[Phrase] = frozenset()
+    notes_gone: frozenset[str] = frozenset()  # file names
+    in_notes: dict[str, frozenset[Phrase]] = {}  # more words, for the copies of one session's note
+    tags: frozenset[Phrase] = frozenset()
+
+
+class ErasureOrder(msgspec.Struct, frozen=True, kw_only=True):
+    """A decided erasure, saved so that a crash cannot leave it half done.
+
+    With only an id and a database, all that is left to do is to compact it.
+    """
+
+    id: str
+    database: str
+    project: str = ""
+    root: str = ""
+    has_folder: bool = False  # an end user has none
+    rewrites: Sequence[SpaceRewrite] = ()
+    traces: FileTraces = FileTraces()
+
+    def save(self) -> None:
+        write_atomic(
+            private_folder(orders_folder()) / f"{self.id}.json", msgspec.json.encode(self), private=True
+        )
+
+    def drop(self) -> None:
+        (orders_folder() / f"{self.id}.json").unlink(missing_ok=True)
+
+
+def orders_folder() -> Path:
+    return Path(in_data_folder(UNFINISHED))
+
+
+def unfinished_orders(database: Database) -> Iterator[ErasureOrder]:
+    for file in sorted(
+        orders_folder().glob("*.tmp")
+    ):  # A crash while one was being saved, before any change.
+        file.unlink(missing_ok=True)
+    for file in sorted(orders_folder().glob("*.json")):
+        with suppress(FileNotFoundError):
+            order = msgspec.json.decode(file.read_bytes(), type=ErasureOrder)
+            if order.database == database.name:
+                yield order

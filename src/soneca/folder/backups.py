@@ -7,10 +7,10 @@ import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from soneca.folder import entries, intake, merging, sessions
+from soneca.folder import entries, intake, merging, notes
 from soneca.folder.entries import Entry
 from soneca.folder.layout import BACKUPS, HISTORY, INDEX, METRICS, PROTOCOL, SESSIONS, Folder, limit_of
-from soneca.folder.wording import FILES
+from soneca.folder.markdown import FILES
 from soneca.host import clock
 from soneca.host.files import text_of
 from soneca.host.locale import tr
@@ -67,7 +67,7 @@ def restore(folder: Folder, file: str) -> None:
             for entry in merging.entries_of(member, entries.parse(text)):
                 with access.write() as tx:
                     _bring_back(tx, entry, name)
-        elif place == SESSIONS and re.fullmatch(r"\w[\w. -]*", note) and not sessions.found_at(folder, note):
+        elif place == SESSIONS and re.fullmatch(r"\w[\w. -]*", note) and not notes.found_at(folder, note):
             with access.write() as tx:
                 known = ledger.of_file(tx, note)
                 if known and not known.typed:

@@ -1,17 +1,22 @@
-"""The four consolidated files, drawn from the items: stable order, stable ids and no counters."""
+"""Renders the four consolidated files and INDEX.md: stable order, stable ids and no counters."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from urllib.parse import quote
 
 from soneca.folder.entries import CONFLICT, PREAMBLE, RECURRING, STATUSES
-from soneca.folder.markdown import escaped, one_line
-from soneca.folder.wording import FILES, KINDS
+from soneca.folder.layout import INDEX, SESSIONS, Folder, digest
+from soneca.folder.markdown import FILES, KINDS, escaped, one_line, plain
 from soneca.host import clock
+from soneca.host.files import text_of
+from soneca.language.text import clip
 from soneca.model.graph import Edge
 from soneca.model.item import Authority, Item, Kind, Scope, Status
+from soneca.model.sleep import Stage
 from soneca.model.turn import Origin
-from soneca.store import surveys
+from soneca.store import ledger, queries, renderings
+from soneca.store.renderings import RenderedFile
 from soneca.store.transaction import Tx
 
 _PREAMBLE = (
@@ -21,21 +26,23 @@ _PREAMBLE = (
 _MOST_REPLACED = 8
 
 
-class Shelf:
+class ConsolidatedFile:
     """What the consolidated files should hold at one moment."""
 
     def __init__(self, tx: Tx, *, shared: bool) -> None:
         self.shared = shared
-        self.items = {item.id: item for item in surveys.held(tx, KINDS) if is_shown(item, shared=shared)}
+        self.items = {
+            item.id: item for item in queries.current_items(tx, KINDS) if is_shown(item, shared=shared)
+        }
         self._replaced: dict[str, list[str]] = defaultdict(list)
         self._rivals: dict[str, set[str]] = defaultdict(set)
-        for link in surveys.links(tx, (Edge.SUPERSEDES, Edge.CONTRADICTS)):
+        for link in queries.links(tx, (Edge.SUPERSEDES, Edge.CONTRADICTS)):
             if link.edge is Edge.SUPERSEDES:
                 self._replaced[link.source].append(link.target)
             elif link.source in self.items and link.target in self.items:
                 self._rivals[link.source].add(link.target)
                 self._rivals[link.target].add(link.source)
-        for old in surveys.branched(tx):
+        for old in queries.branched_items(tx):
             for id in old.replaced_on_branch:
                 self._replaced[id].append(old.id)
         self._bodies: dict[str, str] = {}
@@ -118,3 +125,80 @@ def is_shown(item: Item, *, shared: bool) -> bool:
         return False
     # What an agent merely said in a chat is not for the whole team.
     return not shared or from_file or item.authority is not Authority.AGENT or not item.spans
+
+
+_HEAD = """\
+# Memória do projeto
+
+> O Soneca escreve este índice de novo a cada sono. Para registrar algo, siga o [protocolo](PROTOCOLO.md).
+
+| Onde | O que há |
+|---|---|
+| [consolidado/DECISOES.md](consolidado/DECISOES.md) | As decisões em vigor |
+| [consolidado/PADROES.md](consolidado/PADROES.md) | Regras, preferências, procedimentos e convenções |
+| [consolidado/PROBLEMAS.md](consolidado/PROBLEMAS.md) | Soluções e erros corrigidos |
+| [consolidado/CONTEXTO.md](consolidado/CONTEXTO.md) | Visão do projeto, pendências e glossário |
+| `sessoes/` | Uma nota para cada sessão |
+| `ciclo/` | Estado, lock, métricas e histórico dos sonos |
+| `arquivo/` | Backups, notas antigas e o que foi esquecido |"""
+#: With the head and the sessions, these come to under 150 lines.
+_SECTIONS = (
+    ("Regras", (Kind.RULE,), 20),
+    ("Decisões recentes", (Kind.DECISION,), 30),
+    ("Padrões recentes", (Kind.PATTERN, Kind.PREFERENCE, Kind.PROCEDURE), 15),
+    ("Problemas recentes", (Kind.TROUBLESHOOT, Kind.CORRECTION), 15),
+    ("Contexto recente", (Kind.FACT, Kind.DEFINITION), 15),
+    ("Pendências", (Kind.TASK,), 10),
+)
+_RECENT = "## Sessões recentes"
+_MOST_SESSIONS = 10
+_LINE_TOKENS = 50
+
+
+def write_index(folder: Folder, shelf: ConsolidatedFile, *, has_news: bool) -> None:
+    data = folder.read(INDEX)
+    text = text_of(data)
+    is_generated = _is_ours(text)
+    if not folder.is_legible(INDEX, text) or (
+        folder.shared and is_generated and not has_news and _RECENT not in text
+    ):
+        return
+    page = "\n".join([_HEAD, *_sections(shelf), *([] if folder.shared else _counts(folder, shelf))]) + "\n"
+    if page == text or (
+        text.strip() and data and _was_typed(folder, text) and not folder.keep_original(INDEX, data)
+    ):
+        return
+    if folder.write(INDEX, page, data):
+        with folder.access.write(durable=False) as tx:
+            renderings.put(tx, f"./{INDEX}", RenderedFile(stamp=digest(plain(page))))
+
+
+def _is_ours(text: str) -> bool:
+    """However a formatter has padded its table."""
+    return plain(text[: 3 * len(_HEAD)]).startswith(plain(_HEAD))
+
+
+def _was_typed(folder: Folder, text: str) -> bool:
+    with folder.access.read() as tx:
+        base = renderings.get(tx, f"./{INDEX}")
+    if base and base.stamp in (digest(text), digest(plain(text))):  # As it is, or reformatted.
+        return False
+    return not (_is_ours(text) and folder.committed(INDEX) == text)
+
+
+def _sections(shelf: ConsolidatedFile) -> Iterator[str]:
+    for heading, kinds, most in _SECTIONS:
+        if newest := shelf.newest(kinds, most):
+            yield f"\n## {heading}\n"
+        for item in newest:
+            yield f"- [{clock.day(item.valid_from)}] {one_line(clip(item.text, _LINE_TOKENS))}"
+
+
+def _counts(folder: Folder, shelf: ConsolidatedFile) -> Iterator[str]:
+    """Only in a private folder: they would change at each sleep, and the notes are not shared."""
+    with folder.access.read() as tx:
+        recent = ledger.in_stages(tx, (Stage.WHOLE, Stage.SUMMARY, Stage.LINE), _MOST_SESSIONS)
+    yield f"\n{_RECENT}\n\nMemórias disponíveis: {len(shelf.items)}.\n"
+    for note in recent:
+        link = f"[{one_line(note.file)}]({SESSIONS}/{quote(note.file)})"
+        yield f"- {link} {one_line(', '.join(note.tags))}".rstrip()

@@ -1,13 +1,15 @@
-"""The memories in a file: each bullet, paragraph, table row or record, with who signed it and when."""
+"""Parses a file into entries, and reads what a typed note says of its own session."""
 
 import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from pathlib import PurePosixPath
 
-from soneca.folder import markdown, wording
-from soneca.folder.markdown import FIELD, ID, SIGNATURE, Block
-from soneca.folder.marks import dated, filled_in, moment_in, weighed
+from soneca.folder import markdown
+from soneca.folder.markdown import FIELD, ID, SIGNATURE, MarkdownBlock, dated, filled_in, moment_in, weighed
 from soneca.model.item import Kind, Status
+from soneca.model.turn import Message
 
 STATUSES = {Status.PROPOSED: "não confirmado", Status.DISPUTED: "contestado"}
 CONFLICT, RECURRING = "em conflito com", "recorrente"
@@ -15,7 +17,7 @@ PREAMBLE = "> Mantido pelo Soneca."
 
 _CHECKBOX = re.compile(r"\\?\[([ xX✓✔]?)\\?\]\s+")
 # Formatters turn the stars of an italic into underscores.
-_REMARKS = re.compile(rf" ?(?<!\\)[*_]\((?={wording.REMARK})([^()\n]*)\)[*_]")
+_REMARKS = re.compile(rf" ?(?<!\\)[*_]\((?={markdown.REMARK})([^()\n]*)\)[*_]")
 _NEXT_FIELD = re.compile(rf"(?<=\s)(?={FIELD.pattern})")
 _NUMBERED = re.compile(r"(?i)\[?(?:adr|dec|prob|pad)[ #_-]*(?:\d+|[nx]{3})")
 _ITALIC_LINE = re.compile(r"([*_])[^*_\n]+\1")
@@ -73,23 +75,23 @@ class _Reader:
     def __init__(self, is_note: bool) -> None:
         self._is_note = is_note
         self.document = Document()
-        self._headings: list[Block] = []
-        self._unused: Block | None = None  # a heading of the writer's, with no entry under it yet
+        self._headings: list[MarkdownBlock] = []
+        self._unused: MarkdownBlock | None = None  # a heading of the writer's, with no entry under it yet
         self._signer: tuple[str | None, datetime | None] = None, None
         self._signed = False  # whether anything has followed the signature
-        self._header: Block | None = None
+        self._header: MarkdownBlock | None = None
 
-    def block(self, block: Block) -> None:
+    def block(self, block: MarkdownBlock) -> None:
         if block.kind != "row":
             self._header = None
         if block.kind == "heading":
             self._enter(block)
-            self._unused = None if wording.is_section(block.text) else block
+            self._unused = None if markdown.is_section(block.text) else block
             if block.level == 1:
                 self.document.fields.setdefault("title", re.sub(r"^\D*", "", block.text))
         elif block.kind == "front":
             for name, value in markdown.fields_in(block):
-                self.document.fields.setdefault(wording.plain(name), value.strip("\"'"))
+                self.document.fields.setdefault(markdown.plain(name), value.strip("\"'"))
             self._aside(block)
         elif block.kind == "aside":
             if not block.text.startswith(PREAMBLE):
@@ -102,7 +104,7 @@ class _Reader:
         else:
             self._entry(block.text, block)
 
-    def record(self, heading: Block, body: list[Block]) -> None:
+    def record(self, heading: MarkdownBlock, body: list[MarkdownBlock]) -> None:
         self._enter(heading)
         self._headings.pop()
         title, at = dated(heading.text)
@@ -113,29 +115,29 @@ class _Reader:
                 text, signed_at = dated(text[signature.end() :].strip())
                 agent, at = signature[1], signed_at or at
             labelled = FIELD.match(text)
-            name, value = (wording.plain(labelled[1]), text[labelled.end() :]) if labelled else ("", "")
-            agent = agent or (wording.agent_named(value) if name in _AGENT_FIELDS else None)
-            kind = Kind.TROUBLESHOOT if name in _SOLUTION_FIELDS and not wording.is_unfilled(value) else kind
-            retired |= name == "status" and wording.plain(value).startswith(_RETIRED)
+            name, value = (markdown.plain(labelled[1]), text[labelled.end() :]) if labelled else ("", "")
+            agent = agent or (markdown.agent_named(value) if name in _AGENT_FIELDS else None)
+            kind = Kind.TROUBLESHOOT if name in _SOLUTION_FIELDS and not markdown.is_unfilled(value) else kind
+            retired |= name == "status" and markdown.plain(value).startswith(_RETIRED)
             if name in _DATE_FIELDS and (day := moment_in(value)):
                 at = day
             elif block.kind == "heading":
                 parts.append(f"{text}:")
-            elif not (wording.is_unfilled(text) or wording.is_dateline(text)):
+            elif not (markdown.is_unfilled(text) or markdown.is_dateline(text)):
                 bullet = "- " if block.kind == "bullet" and not labelled else ""
                 parts.append(bullet + FIELD.sub(r"\1: ", text))
-        whole = Block(
+        whole = MarkdownBlock(
             "paragraph",
             [],
             [line for block in (heading, *body) for line in ["", *block.raw][block.adjoins :]],
         )
         said = [
-            part for part in parts if not part.endswith(":") and not wording.plain(part).startswith("status")
+            part for part in parts if not part.endswith(":") and not markdown.plain(part).startswith("status")
         ]
-        if retired or not (said or _NUMBERED.match(title)) or (not said and wording.is_unfilled(title)):
+        if retired or not (said or _NUMBERED.match(title)) or (not said and markdown.is_unfilled(title)):
             self._aside(whole)
         else:
-            text = "\n".join(parts if wording.is_unfilled(title) else [title, *parts])
+            text = "\n".join(parts if markdown.is_unfilled(title) else [title, *parts])
             self._entry(f"[AGENTE:{agent}] {text}" if agent else text, whole, at, kind)
 
     def leave_heading(self) -> None:
@@ -143,40 +145,42 @@ class _Reader:
             self.document.asides.append(f"{'#' * self._unused.level} {self._unused.text}")
         self._unused = None
 
-    def _enter(self, heading: Block) -> None:
+    def _enter(self, heading: MarkdownBlock) -> None:
         self.leave_heading()
         self._headings = [*(outer for outer in self._headings if outer.level < heading.level), heading]
         self._signer = None, None
 
-    def _aside(self, block: Block) -> None:
+    def _aside(self, block: MarkdownBlock) -> None:
         self.leave_heading()
         self.document.asides.append("\n".join(block.raw).strip("\n"))
 
-    def _row(self, row: Block) -> None:
+    def _row(self, row: MarkdownBlock) -> None:
         cells = [cell.strip() for cell in row.text.strip("|").split("|")]
         if self._header is None and len(row.text) > _WIDEST_HEADER:  # Each row would repeat it.
             self._entry(row.text, row)
-        elif self._is_note and len(cells) == 2 and wording.is_field(labelled := ": ".join(cells)):
+        elif self._is_note and len(cells) == 2 and markdown.is_field(labelled := ": ".join(cells)):
             self._header = self._header or row
             self._entry(labelled, row)
         elif self._header is None:
             self._header = row
-        elif wording.plain(row.text):
+        elif markdown.plain(row.text):
             self._entry(
                 "; ".join(markdown.rows_of(self._header, row)),
                 replace(row, raw=[*self._header.raw, *row.raw]),
             )
 
-    def _entry(self, text: str, block: Block, at: datetime | None = None, form: Kind | None = None) -> None:
+    def _entry(
+        self, text: str, block: MarkdownBlock, at: datetime | None = None, form: Kind | None = None
+    ) -> None:
         """`form` is the kind that a record's fields suggest."""
         kind = next(
-            filter(None, (wording.kind_under(heading.text) for heading in reversed(self._headings))), None
+            filter(None, (markdown.kind_under(heading.text) for heading in reversed(self._headings))), None
         )
         signed = next(
             filter(None, (SIGNATURE.search(heading.text) for heading in self._headings[::-1])), None
         )
         inner = self._headings[-1] if self._headings else None
-        section = inner.text if inner and inner.level > 1 and not wording.is_section(inner.text) else ""
+        section = inner.text if inner and inner.level > 1 and not markdown.is_section(inner.text) else ""
         checkbox = _CHECKBOX.match(text)
         entry = Entry(
             text=text[checkbox.end() if checkbox else 0 :],
@@ -194,19 +198,19 @@ class _Reader:
             self._unused = self._unused if not section else None
             self.document.entries.append(made)
 
-    def _typed(self, entry: Entry, block: Block) -> Entry | None:
+    def _typed(self, entry: Entry, block: MarkdownBlock) -> Entry | None:
         text, signature = entry.text, SIGNATURE.search(entry.text)
         name, _, value = text.partition(":")
-        is_dateline = self._is_note and wording.plain(name[:20]) in _TIME_FIELDS and moment_in(value)
+        is_dateline = self._is_note and markdown.plain(name[:20]) in _TIME_FIELDS and moment_in(value)
         if (
             is_dateline
-            or wording.is_about_the_file(text, in_note=self._is_note)
+            or markdown.is_about_the_file(text, in_note=self._is_note)
             or _ITALIC_LINE.fullmatch(text)
             or text.startswith("~~")
         ):
-            found = ("signed", signature[1]) if signature else (wording.plain(name), value.strip("*_ "))
+            found = ("signed", signature[1]) if signature else (markdown.plain(name), value.strip("*_ "))
             self.document.fields.setdefault(*found)
-            self.document.affirmed |= wording.affirmed_in(text)
+            self.document.affirmed |= markdown.affirmed_in(text)
             self._aside(block)
             return None
         text, at = dated(SIGNATURE.sub("", text, 1).strip())
@@ -218,7 +222,7 @@ class _Reader:
             self._signer = agent, at
         self._signed = True
         text, salience = weighed(text)
-        if wording.is_unfilled(text := filled_in(text, is_weighed=salience is not None)):
+        if markdown.is_unfilled(text := filled_in(text, is_weighed=salience is not None)):
             self._aside(block)
             return None
         text = markdown.unescaped(text)
@@ -236,7 +240,7 @@ def _fields_in(text: str) -> list[str]:
     """The template's fields that a paragraph consists of. A formatter joins their lines and wraps them."""
     text = re.sub(r"\n(?![ \t]*+-)", " ", text)
     first = FIELD.match(text)
-    if not (first and (wording.is_field(text) or "?" in first[0])):
+    if not (first and (markdown.is_field(text) or "?" in first[0])):
         return []
     return [piece.strip(" |·") for piece in _NEXT_FIELD.split(text)[::2]]  # The names stand between.
 
@@ -278,13 +282,13 @@ def without_importance(entry: Entry) -> Entry:
     return replace(entry, text=text, salience=salience or entry.salience)
 
 
-def _body_of(blocks: list[Block], position: int) -> list[Block]:
+def _body_of(blocks: list[MarkdownBlock], position: int) -> list[MarkdownBlock]:
     """The blocks that make one record with the heading at this position. Empty if it heads a list."""
     heading = blocks[position]
-    if heading.kind != "heading" or heading.level == 1 or wording.is_section(heading.text):
+    if heading.kind != "heading" or heading.level == 1 or markdown.is_section(heading.text):
         return []
     numbered = bool(_NUMBERED.match(dated(heading.text)[0]))
-    body: list[Block] = []
+    body: list[MarkdownBlock] = []
     for index in range(position + 1, len(blocks)):
         block = blocks[index]
         ends = block.kind == "heading" and (block.level <= heading.level or not numbered)
@@ -292,4 +296,70 @@ def _body_of(blocks: list[Block], position: int) -> list[Block]:
             break
         body.append(block)
     is_record = body and (numbered or body[0].kind == "paragraph" or FIELD.match(body[0].text))
-    return body if is_record and (numbered or not wording.kind_under(heading.text)) else []
+    return body if is_record and (numbered or not markdown.kind_under(heading.text)) else []
+
+
+TURN = "nota-metadados-"  # How the id starts of the turn that keeps the tags and the answers.
+
+_QUESTIONS = {"Decisão?": Kind.DECISION, "Problema resolvido?": Kind.TROUBLESHOOT}
+_TAGS = "Tags: "
+_IN_A_NAME = re.compile(r"(\d{4})[-_.]?(\d\d)[-_.]?(\d\d)(?:[-_ T](\d\d)[-_.:h]?(\d\d))?")
+_MOST_TAGS, _LONGEST_TAG = 20, 60
+
+
+def signer(document: Document) -> str | None:
+    named = (markdown.agent_named(document.fields.get(key, "")) for key in ("agente", "agent", "signed"))
+    return next(filter(None, named), None)
+
+
+def was_consolidated(document: Document) -> bool:
+    return markdown.plain(document.fields.get("consolidada", "")).startswith(("sim", "yes", "true"))
+
+
+def started(document: Document, file: str, now: datetime) -> datetime:
+    signed = (entry.at for entry in document.entries if entry.at)
+    return min(next(filter(None, map(moment_in, _starts(document, file))), None) or next(signed, now), now)
+
+
+def ended(document: Document) -> datetime | None:
+    return moment_in(document.fields.get("fim") or document.fields.get("end") or "")
+
+
+def summary(document: Document) -> str:
+    """The tags and each "Sim", as the text of a turn, so that the log has them."""
+    typed = document.fields.get("tags", "")
+    tags = (tag.strip(" \t[]#`*\"'“”-") for tag in re.split(r"[,;\n]| #", typed))
+    kept = [tag for tag in tags if 0 < len(tag) <= _LONGEST_TAG and not markdown.is_unfilled(tag)][
+        :_MOST_TAGS
+    ]
+    lines = [_TAGS + ", ".join(kept)] if kept not in ([], ["lista", "de", "tags"]) else []
+    return "\n".join(
+        lines + [f"{asked} Sim" for asked in _QUESTIONS if markdown.plain(asked) in document.affirmed]
+    )
+
+
+def tags_in(turns: Iterable[Message]) -> list[str]:
+    return [tag for line in _lines(turns) if line.startswith(_TAGS) for tag in line[len(_TAGS) :].split(", ")]
+
+
+def kinds_in(turns: Iterable[Message]) -> set[Kind]:
+    lines = _lines(turns)
+    return {kind for asked, kind in _QUESTIONS.items() if f"{asked} Sim" in lines}
+
+
+def _lines(turns: Iterable[Message]) -> list[str]:
+    return next((turn.text.split("\n") for turn in reversed(list(turns)) if turn.id.startswith(TURN)), [])
+
+
+def _starts(document: Document, file: str) -> Iterator[str]:
+    """Where the start may be written, the surest first."""
+    yield from (document.fields.get(key, "") for key in ("inicio", "start"))
+    stem = PurePosixPath(file).stem
+    named = _IN_A_NAME.search(stem)
+    if named and named[4]:
+        yield named.expand(r"\1-\2-\3 \4:\5")
+    day, _, hour = stem.partition("_")
+    if hour:
+        yield f"{day} {hour[:5].replace('-', ':')}"
+    yield from (document.fields.get(key, "") for key in ("title", "data", "date"))
+    yield named.expand(r"\1-\2-\3") if named else day

@@ -7,15 +7,73 @@ from collections.abc import Callable
 from copy import copy
 from functools import cached_property
 from hashlib import blake2b
+from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
-from soneca.folder import legibility
-from soneca.host.files import read_bounded, replacing, text_of
+from soneca.host.files import has_conflict_markers, read_bounded, replacing, spelled_on_disk, text_of
 from soneca.host.locale import tr
 from soneca.host.project import FOLDER
-from soneca.host.saving import spelled_on_disk
 from soneca.model.sleep import Problem
 from soneca.store.access import Access
+
+
+class Limit(NamedTuple):
+    megabytes: int
+    lines: int
+
+    @property
+    def size(self) -> int:
+        return self.megabytes << 20
+
+
+_WHOLE_MEMORY = Limit(64, 500_000)
+TYPED = Limit(8, 50_000)
+_READ_BY_HOOKS = Limit(1, 50_000)
+
+_PROSE = (".md", ".markdown", ".txt")
+_DOCUMENTS = (".doc", ".docx", ".odt", ".rtf")
+_BINARY = re.compile("[\x00-\x08\x0e-\x19]")
+_STRAY_CONTROLS = 20  # as a paste from a terminal may bring
+
+
+def _is_written_by_someone(file: str) -> bool:
+    """Not an image, nor an editor's swap, lock or backup file."""
+    return file.lower().endswith(_PROSE + _DOCUMENTS) and not file.startswith("~$")
+
+
+def _fault_in_name(file: str) -> str | None:
+    if file.lower().endswith(_DOCUMENTS):
+        return _not_text()
+    if "\n" in file or not "".join(file.split()).isprintable():
+        return tr("its name cannot be read; rename it", "o nome é ilegível; renomeie-o")
+    return None
+
+
+def _fault_in_size(size: int, limit: Limit) -> str | None:
+    most = f"{limit.megabytes} MB"
+    return (
+        tr(f"it is larger than {most}; split it", f"tem mais de {most}; divida-o")
+        if size > limit.size
+        else None
+    )
+
+
+def _fault_in_text(text: str, limit: Limit) -> str | None:
+    if text.count("\n") > limit.lines:
+        return tr(f"it has over {limit.lines} lines; split it", f"tem mais de {limit.lines} linhas; divida-o")
+    if text.startswith("{\\rtf") or any(islice(_BINARY.finditer(text), _STRAY_CONTROLS, None)):
+        return _not_text()
+    if has_conflict_markers(text):
+        return tr(
+            "it has merge-conflict markers; resolve them", "tem marcas de conflito de merge; resolva-as"
+        )
+    return None
+
+
+def _not_text() -> str:
+    return tr("it is not plain text; save it as such", "não é texto simples; salve-o como tal")
+
 
 INDEX, PROTOCOL, IGNORE = "INDEX.md", "PROTOCOLO.md", ".gitignore"
 SESSIONS, CONSOLIDATED, CYCLE = "sessoes", "consolidado", "ciclo"
@@ -77,7 +135,7 @@ class Folder:
     def is_prose(self, name: str) -> bool:
         """Whether a file is one to read, by its name."""
         file = name.rpartition("/")[2]
-        return legibility.is_written_by_someone(file) and self._passes(name, legibility.fault_in_name(file))
+        return _is_written_by_someone(file) and self._passes(name, _fault_in_name(file))
 
     def text(self, name: str) -> str | None:
         """None for a file that is missing, or cannot be read."""
@@ -85,7 +143,7 @@ class Folder:
         return None if data is None or not self.is_legible(name, text := text_of(data)) else text
 
     def is_legible(self, name: str, text: str) -> bool:
-        return self._passes(name, legibility.fault_in_text(text, limit_of(name)))
+        return self._passes(name, _fault_in_text(text, limit_of(name)))
 
     @cached_property
     def shared(self) -> bool:
@@ -132,7 +190,7 @@ class Folder:
         if stat.S_ISDIR(status.st_mode):
             self._sound.add(name)
             return True
-        return self._passes(name, legibility.fault_in_size(status.st_size, limit_of(name)))
+        return self._passes(name, _fault_in_size(status.st_size, limit_of(name)))
 
     def exists(self, name: str) -> bool:
         return self.is_usable(name.rpartition("/")[0]) and os.path.lexists(self.where(name))
@@ -220,10 +278,10 @@ class Folder:
         return True
 
 
-def limit_of(name: str) -> legibility.Limit:
+def limit_of(name: str) -> Limit:
     if name == STATE:
-        return legibility.READ_BY_HOOKS
-    return legibility.WHOLE_MEMORY if _HOLDS_THE_MEMORY.fullmatch(name) else legibility.TYPED
+        return _READ_BY_HOOKS
+    return _WHOLE_MEMORY if _HOLDS_THE_MEMORY.fullmatch(name) else TYPED
 
 
 def digest(data: str | bytes) -> str:

@@ -1,4 +1,4 @@
-"""Markdown as people type it, cut into blocks; and stored text made safe to stand in it.
+"""Markdown as people type it in the folder: its blocks, section names and dates; and escaping of stored text.
 
 CommonMark parsers lose what is needed here: the raw lines, "•" as a bullet, and a line that is typed
 straight under a list item as a block of its own.
@@ -9,11 +9,180 @@ import textwrap
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
+from datetime import datetime
+from functools import cached_property, lru_cache
 from typing import Literal
 
-from soneca.folder import wording
-from soneca.host import accents
+from soneca.folder.layout import CONSOLIDATED
+from soneca.host import clock, files
+from soneca.language.dates import MONTHS, WEEKDAYS, find_dates
+from soneca.language.terms import fold
+from soneca.language.times import time_of
+from soneca.model.item import Kind
+
+#: Each file's title and sections. The last is its main one, so that a line added at the end lands there.
+FILES: dict[str, tuple[str, dict[Kind, str]]] = {
+    f"{CONSOLIDATED}/DECISOES.md": ("Decisões", {Kind.DECISION: "Decisões em vigor"}),
+    f"{CONSOLIDATED}/PADROES.md": (
+        "Padrões",
+        {
+            Kind.RULE: "Regras",
+            Kind.PREFERENCE: "Preferências",
+            Kind.PROCEDURE: "Procedimentos",
+            Kind.PATTERN: "Convenções",
+        },
+    ),
+    f"{CONSOLIDATED}/PROBLEMAS.md": (
+        "Problemas",
+        {Kind.CORRECTION: "Erros corrigidos", Kind.TROUBLESHOOT: "Soluções"},
+    ),
+    f"{CONSOLIDATED}/CONTEXTO.md": (
+        "Contexto",
+        {
+            Kind.TASK: "Pendências",
+            Kind.MILESTONE: "Marcos",
+            Kind.DEFINITION: "Glossário",
+            Kind.CODEINDEX: "Mapa do código",
+            Kind.FACT: "Visão do projeto",
+        },
+    ),
+}
+KINDS = tuple(kind for _, sections in FILES.values() for kind in sections)
+
+#: The checklists of a session's note.
+CHECKLISTS = {
+    "Decisões Tomadas": (Kind.DECISION,),
+    "Problemas Resolvidos": (Kind.TROUBLESHOOT, Kind.CORRECTION),
+    "Padrões Identificados": (Kind.PATTERN, Kind.PREFERENCE, Kind.PROCEDURE, Kind.RULE),
+    "Contexto Aprendido": (Kind.FACT, Kind.DEFINITION, Kind.CODEINDEX, Kind.TASK, Kind.MILESTONE),
+}
+
+# Folded. A heading names a kind if it starts with one of these.
+_HEADINGS = {
+    Kind.DECISION: ("decisoes", "decisao", "decisions", "adrs"),
+    Kind.RULE: ("regras", "rules"),
+    Kind.PREFERENCE: ("preferencias", "preferences"),
+    Kind.PROCEDURE: ("procedimentos", "procedures", "comandos"),
+    Kind.CORRECTION: ("erros corrigidos", "correcoes", "corrections"),
+    Kind.TROUBLESHOOT: ("problemas", "solucoes", "erros", "bugs", "problems", "solutions", "troubleshooting"),
+    Kind.PATTERN: ("padroes", "convencoes", "boas praticas", "patterns", "conventions"),
+    Kind.TASK: ("pendencias", "proximos passos", "tarefas", "tasks", "next steps", "todo", "a fazer"),
+    Kind.MILESTONE: ("marcos", "milestones"),
+    Kind.DEFINITION: ("glossario", "glossary"),
+    Kind.CODEINDEX: ("mapa do codigo",),
+    Kind.FACT: ("contexto", "visao", "aprendizados", "fatos", "context", "learnings", "facts"),
+}
+_NOTE_SECTIONS = ("metadados", "resumo", "interacoes principais", "para consolidacao", "notas")
+_OWN = frozenset(fold(name) for title, sections in FILES.values() for name in (title, *sections.values()))
+_SECTIONS = _OWN.union(_NOTE_SECTIONS, map(fold, CHECKLISTS), *_HEADINGS.values())
+
+#: Fields that describe a file or a note, and say nothing of the project.
+_FILE_FIELDS = frozenset({"ultima atualizacao", "atualizado em", "criado em", "last updated"})
+_NOTE_FIELDS = _FILE_FIELDS | {
+    "id",
+    "agente",
+    "agent",
+    "inicio",
+    "fim",
+    "score calculado",
+    "score",
+    "tags",
+    "consolidada",
+}
+_ANSWER = re.compile(r"(decisao|problema resolvido) (?:(sim|yes)|nao|no)")
+#: How each remark starts that Soneca puts after a memory's words, even if its accents were lost.
+REMARK = (
+    r"(?:n\S{1,2}o )?confirmado|contestado|por [\w.@-]+[;)]|em conflito com|recorrente"
+    r"|substitu\S+ por|feita\)|n\S{1,2}o vale mais"
+)
+
+_PLACEHOLDER = re.compile(
+    r"(?<![\w\]])\[[^\[\]\n]*\](?![(\[])|\{\{?[^{}\n]*\}\}?|<[^<>\n]*>|\b(?:YYYY|AAAA)\S*|\bDD/MM\S*"
+    r"|\$[A-Z][A-Z_]+\b"
+)
+_LABEL = re.compile(r"(?:^|(?<=[→|;>?]))[\s*_]{0,20}+[^\W\d][\w /()-]{0,40}[*_]{0,4}[:?][*_]*", re.MULTILINE)
+_NOTHING = re.compile(
+    "|".join(
+        (
+            r"(?:nenhum\w*|nada|none|nothing|no \w+|sem \w+)(?: \w+){0,3} (?:ainda|yet|registrad\w+|momento)",
+            r"(?:nenhum\w?|no) (?:nov[oa] |new )?(?:decis|problem|padr|pattern|context|pendenc)\w*"
+            r"(?: nov[oa])?(?: foi)?"
+            r"(?: tomada| identificado| resolvido| aprendido| made| found| identified| solved)?"
+            r"(?: (?:nest|ness|dest)a sessao| (?:in )?this session)?",
+            r"(?:item|tarefa|task|passo|step|exemplo|example) \d|em breve|lorem ipsum.*",
+            r"ainda (?:nao ha|sem|vazio)(?: \w+){0,3}",
+            r"nenhum\w?|nada|none|vazi[oa]|empty|todo|tbd|n a|x+|(?:adr|dec) ?(?:\d*|[nx]+)|",
+            r"(?:a |sera |a ser )?(?:preench|defin|descrev|adicion)\w+(?: aqui| automaticamente| depois)?",
+            r"(?:descreva|liste|adicione|preencha|escreva|describe|add|list|conteudo) .* (?:aqui|here)",
+        )
+    )
+)
+_ABOUT_THE_FILE = re.compile(
+    r"(?:este|esse|neste) (?:arquivo|documento)\b|this (?:file|document)\b|gerado por\b"
+)
+
+
+def plain(text: str) -> str:
+    """Folded, with no marks or emoji."""
+    return " ".join(re.findall(r"[^\W_]+", fold(text)))
+
+
+@lru_cache(maxsize=256)
+def is_section(heading: str) -> bool:
+    return plain(heading) in _SECTIONS
+
+
+@lru_cache(maxsize=256)
+def kind_under(heading: str) -> Kind | None:
+    name = plain(heading).lstrip("0123456789 ") + " "
+    return next(
+        (kind for kind, starts in _HEADINGS.items() if name.startswith(tuple(f"{s} " for s in starts))), None
+    )
+
+
+def is_unfilled(text: str) -> bool:
+    """Whether a template's placeholders and labels are all that it holds."""
+    bare, placeholders = _PLACEHOLDER.subn("", text)
+    if placeholders or not text.rstrip().endswith("?"):
+        bare = _LABEL.sub("", bare)
+    return _NOTHING.fullmatch(plain(bare)) is not None
+
+
+def agent_named(value: str) -> str | None:
+    """The agent in a field such as "Agente: Claude Code", unless it is the template's or a person."""
+    value = re.sub(
+        r"(?i)^\W*agente?\s*:|\s[(–—-].*|\(.*", "", unicodedata.normalize("NFC", value[:200])
+    )  # "opencode (GPT-5)"
+    name = "-".join(value.strip("[]`*_\"'“”. ").lower().split())
+    is_name = re.fullmatch(r"[\w.@-]{1,60}", name) and plain(name) not in (
+        "id",
+        "o seu id",
+        "usuario",
+        "humano",
+    )
+    return name if is_name else None
+
+
+def is_dateline(text: str) -> bool:
+    return plain(text.partition(":")[0]) in _FILE_FIELDS
+
+
+def is_field(text: str) -> bool:
+    """Whether it starts as a line of a note's metadata does."""
+    name, colon, _ = text.partition(":")
+    return bool(colon) and not name.startswith("[") and plain(name) in _NOTE_FIELDS
+
+
+def affirmed_in(text: str) -> set[str]:
+    """The template's questions that it answers with a yes."""
+    return {question for question, yes in _ANSWER.findall(plain(text)) if yes}
+
+
+def is_about_the_file(text: str, *, in_note: bool) -> bool:
+    if is_field(text) and (in_note or is_dateline(text)):
+        return True
+    return bool(_ABOUT_THE_FILE.match(words := plain(text)) or _ANSWER.fullmatch(words))
+
 
 _HEADING = re.compile(r" {0,3}(#{1,6})(?:\s++|(?=[^\W\d]))(.{0,1000}+)\s*$")
 _BOLD_HEADING = re.compile(r"\*\*([^*:?]{1,60}):?\*\*:?\s*$|([^\W\d][\w ]{1,40}):\s*$")
@@ -41,7 +210,7 @@ _ODD_SPACES = str.maketrans("\xa0\u202f\u2007\0", "    ")
 _OWN_ACCENT = re.compile(r"(?:# (?:Sess|Decis|Padr)|> Mantido .{0,80} pr)([^\0-\x7f])")
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ufeff]")
 # What would pass for one of the folder's own marks, even in a code span; or open a tag or load an image.
-_MARK = rf"<!--|\*\(|_\((?={wording.REMARK})|\[\s*(?i:agente?)\s*:"
+_MARK = rf"<!--|\*\(|_\((?={REMARK})|\[\s*(?i:agente?)\s*:"
 _ESCAPABLE = re.compile(rf"`(?:(?!{_MARK})[^`\n])+`|(?<!\\)(\\*)({_MARK}|<[A-Za-z/!?]|!\[|~~)")
 _LONGEST_TITLE = 200
 _OPENING = 2000  # characters
@@ -52,7 +221,7 @@ SIGNATURE = re.compile(r"(?<!\\)\[\s*agente?\s*:\s*([\w.@-]{1,60})\s*\]", re.IGN
 
 
 @dataclass
-class Block:
+class MarkdownBlock:
     kind: Literal["heading", "bullet", "paragraph", "row", "aside", "front"]
     lines: list[str]  # without the bullet and its indentation
     raw: list[str] = field(default_factory=list)
@@ -68,13 +237,13 @@ class Block:
         return bool(ID.search(self.lines[0]))
 
 
-def blocks_in(text: str) -> list[Block]:
+def blocks_in(text: str) -> list[MarkdownBlock]:
     text = _UNSEEN.sub("", repaired(text)).translate(_ODD_SPACES)
-    text = textwrap.dedent("\n".join(map(accents.composed, text.split("\n"))))
+    text = textwrap.dedent("\n".join(map(files.compose_accents, text.split("\n"))))
     text = _DRESSED.sub(lambda found: f"[AGENTE:{'-'.join(found[2].split())}]{found[3] or ''}", text)
     text = _FENCED_ENTRY.sub(r"\n\1", unfenced(text))
     front = _FRONT_MATTER.match(text)
-    blocks = [Block("front", [], front[0].strip("\n").split("\n"))] if front else []
+    blocks = [MarkdownBlock("front", [], front[0].strip("\n").split("\n"))] if front else []
     closer, blanks = "", 1
     for line in unwrapped(text[front.end() if front else 0 :]):
         last = blocks[-1] if blocks else None
@@ -99,7 +268,7 @@ def blocks_in(text: str) -> list[Block]:
     return blocks
 
 
-def fields_in(front: Block) -> Iterator[tuple[str, str]]:
+def fields_in(front: MarkdownBlock) -> Iterator[tuple[str, str]]:
     for name, value in _FRONT_FIELD.findall("\n".join(front.raw)):
         yield name, value.strip()
 
@@ -111,7 +280,9 @@ def unfenced(text: str) -> str:
 def repaired(text: str) -> str:
     """With "DecisÃµes" as "Decisões" again. The first such word decides, since a note may quote another."""
     first = _OWN_ACCENT.search(text, 0, _OPENING)
-    return accents.repaired(text, accents.likeliest_misreading(text)) if first and first[1] in "Ã├" else text
+    return (
+        files.repair_mojibake(text, files.likeliest_code_page(text)) if first and first[1] in "Ã├" else text
+    )
 
 
 def unwrapped(text: str) -> list[str]:
@@ -156,7 +327,7 @@ def squashed(text: str) -> str:
     return " ".join(_CONTROLS.sub(" ", unicodedata.normalize("NFC", text)).split())
 
 
-def rows_of(header: Block, row: Block) -> Iterator[str]:
+def rows_of(header: MarkdownBlock, row: MarkdownBlock) -> Iterator[str]:
     """A table's row as "heading: value" pairs."""
     for name, value in zip(*(block.text.strip("|").split("|") for block in (header, row)), strict=False):
         if value.strip():
@@ -170,19 +341,19 @@ def _is_next_item(opening: str, bullet: re.Match[str]) -> bool:
     return not is_inside or bool(_DATED.match(bullet.string, bullet.end()))
 
 
-def _opened_by(line: str) -> Block:
+def _opened_by(line: str) -> MarkdownBlock:
     bare = line.strip()
     if heading := _HEADING.match(line):
-        return Block(
+        return MarkdownBlock(
             "heading", [re.sub(r"(?:^|\s)#+$", "", heading[2].strip()).strip("* ")], [line], len(heading[1])
         )
     if bullet := _BULLET.match(line):
-        return Block("bullet", [line[bullet.end() :]], [line], len(bullet[1].expandtabs(4)))
-    if (bold := _BOLD_HEADING.match(bare)) and wording.is_section(name := bold[1] or bold[2]):
-        return Block("heading", [name], [line], 3)
+        return MarkdownBlock("bullet", [line[bullet.end() :]], [line], len(bullet[1].expandtabs(4)))
+    if (bold := _BOLD_HEADING.match(bare)) and is_section(name := bold[1] or bold[2]):
+        return MarkdownBlock("heading", [name], [line], 3)
     if bare.startswith((">", "<!--")):
-        return Block("aside", [bare], [line])
-    return Block("row" if bare.startswith("|") else "paragraph", [bare], [line])
+        return MarkdownBlock("aside", [bare], [line])
+    return MarkdownBlock("row" if bare.startswith("|") else "paragraph", [bare], [line])
 
 
 def _closer_of(line: str) -> str:
@@ -192,7 +363,7 @@ def _closer_of(line: str) -> str:
     return fence[1] if fence and line.count(fence[1]) == 1 else ""
 
 
-def _continues(last: Block, line: str, blanks: int) -> bool:
+def _continues(last: MarkdownBlock, line: str, blanks: int) -> bool:
     if last.kind == "aside":
         return not blanks and line.lstrip().startswith(">") and last.raw[0].lstrip().startswith(">")
     if last.kind not in ("bullet", "paragraph"):
@@ -205,14 +376,14 @@ def _continues(last: Block, line: str, blanks: int) -> bool:
     is_announced = last.kind == "paragraph" and last.lines[-1].endswith(":")
     if _FENCE.match(line) or (is_announced and _BULLET.match(line)):
         return True
-    if wording.is_field(line[:40]) or wording.is_field(last.lines[0][:40]):
+    if is_field(line[:40]) or is_field(last.lines[0][:40]):
         return False
     if blanks or _RULE.match(line) or FIELD.match(line.lstrip()) or _opened_by(line).kind != "paragraph":
         return False
     return last.kind == "paragraph" or line.lstrip()[0].islower()
 
 
-def _extend(block: Block, line: str, blanks: int) -> None:
+def _extend(block: MarkdownBlock, line: str, blanks: int) -> None:
     margin = block.level + 2 if block.kind == "bullet" else 0
     line = "  " + line[1:] if margin and line.startswith("\t") else line
     cut = min(margin, len(line) - len(line.lstrip(" ")))
@@ -220,11 +391,95 @@ def _extend(block: Block, line: str, blanks: int) -> None:
     block.raw += [*[""] * blanks, line]
 
 
-def _is_underlined(block: Block, line: str) -> bool:
+def _is_underlined(block: MarkdownBlock, line: str) -> bool:
     """People also put "---" straight under a sentence, to part it from the next."""
     title, length = block.lines[0], len(line.strip())
     if len(block.lines) > 1 or len(title) > _LONGEST_TITLE:
         return False
     is_fitted = length > 3 and abs(length - len(title)) <= 2 and not title.endswith(".")
-    is_named = wording.kind_under(title) and len(title.split()) <= 4
-    return bool("=" in line or is_fitted or is_named or wording.is_section(title))
+    is_named = kind_under(title) and len(title.split()) <= 4
+    return bool("=" in line or is_fitted or is_named or is_section(title))
+
+
+_LEADING_DATE = re.compile(
+    r"[*_]*+\\?[\[(]([^\\\])\n]{6,40})\\?[\])][*_]*\s*|[*_]*+(\d[^\n]{5,34}?)[*_]*+(?::|\s[–—-])[*_]*+\s"
+)
+_TIME = re.compile(r"(?<!\d)([01]?\d|2[0-3])[:h]([0-5]\d)")
+_RUN_TOGETHER = re.compile(r"^(20\d\d)(\d\d)(\d\d)$")
+# "[46000]" is more likely a ticket than a count of days, and two dates are a span.
+_NO_DATE = re.compile(r"\d+(?:[.,]\d+)?|.*\b20\d\d\b.*[^-+:.\d]20\d\d\b.*")
+_DATE_WORDS = frozenset(
+    (
+        *MONTHS,
+        *WEEKDAYS,
+        *(day[:3] for day in WEEKDAYS),
+        *("feira", "de", "of", "o", "st", "nd", "rd", "th", "as", "at", "h", "min", "t", "am", "pm"),
+        *("z", "utc", "gmt", "brt", "cet", "cest", "est", "edt", "pst", "pdt"),
+    )
+)
+_ARROW = r"(?:→|->|=>|⇒)"
+_GRADES = {
+    1.0: ("critica", "maxima", "critical"),
+    0.9: ("muito alta", "very high"),
+    0.8: ("alta", "high"),
+    0.5: ("media", "normal", "medium"),
+    0.3: ("baixa", "low"),
+    0.1: ("muito baixa", "minima", "very low"),
+}
+_IMPORTANCE = re.compile(
+    rf"(?i)(?:(?:{_ARROW}|[?|,(–—-])\s*+)?"
+    r"[*_]{0,2}import[aâ?]nc[ie]a?[*_]{0,2} ?[:=][*_]{0,2}\s*+[\[*]{0,2}"
+    r"(?:(?P<number>(?:10|\d)(?:[.,]\d\d?)?)(?![.,]?\d)(?: ?(?:/|de|of) ?(?P<scale>10|5)\b|(?P<range>-10))?"
+    r"|(?P<word>(?:muito |very )?[^\W\d_]++)(?! *\w))[\]*]{0,2}\)?"
+)
+_LONGEST_DATE = 80
+_UNFILLED_STEP = re.compile(rf"\s?{_ARROW}\s*\w+:\s*\[\w\]")
+_FILLED_IN_BRACKETS = re.compile(r"(?i)\[(?!descri)([^\[\]]+ [^\[\]]+)\]")
+
+
+def moment_in(text: str) -> datetime | None:
+    """A date however it is spelled, if that is all the text holds. The day comes first, as in Portuguese."""
+    text = text.strip('[] *`"“”')
+    if len(text) > _LONGEST_DATE or not _DATE_WORDS.issuperset(re.findall(r"[^\W\d_]+", fold(text))):
+        return None
+    text, hour = _RUN_TOGETHER.sub(r"\1-\2-\3", text), _TIME.search(text)
+    if _NO_DATE.fullmatch(text):
+        return None
+    if moment := time_of(text, day_first=True):
+        # Noon is the same day in every zone that is near.
+        return moment if hour or moment.hour else moment.replace(hour=12)
+    # With no year, it is the last such day.
+    day = re.sub(r"(?:,|\s+(?:[àa]s|at))?\s*$", "", text[: hour.start()]) if hour else text
+    dates = find_dates(f"{day} não", clock.now(), past=True) if any(map(str.isdigit, day)) else []
+    if len(dates) != 1 or dates[0].granularity != "day" or dates[0].end - dates[0].start < len(day):
+        return None
+    return dates[0].since.replace(hour=int(hour[1]) if hour else 12, minute=int(hour[2]) if hour else 0)
+
+
+def weighed(text: str) -> tuple[str, float | None]:
+    """The words without their "Importância: 8", and that as a salience."""
+    found = _IMPORTANCE.search(text)
+    if not found or (salience := _salience(found)) is None:
+        return text, None
+    words = (text[: found.start()].rstrip() + text[found.end() :]).strip()
+    return words, None if found["range"] else salience  # The template's own "[1-10]".
+
+
+def _salience(found: re.Match[str]) -> float | None:
+    if found["word"]:
+        return next((grade for grade, words in _GRADES.items() if fold(found["word"]) in words), None)
+    number = float(found["number"].replace(",", "."))
+    scale = int(found["scale"] or (1 if 0 < number < 1 else 10))
+    return round(number / scale, 3) if number <= scale else None
+
+
+def dated(text: str, separator: str = r"[:–—-]\s+") -> tuple[str, datetime | None]:
+    found = _LEADING_DATE.match(text)
+    at = moment_in(found[1] or found[2]) if found else None
+    return (re.sub(f"^{separator}", "", text[found.end() :].strip()), at) if found and at else (text, None)
+
+
+def filled_in(text: str, *, is_weighed: bool) -> str:
+    """Without the template's unfilled steps. Words with an importance are real, even in brackets."""
+    filled = _FILLED_IN_BRACKETS.fullmatch(text) if is_weighed else None
+    return filled[1] if filled else _UNFILLED_STEP.sub("", text)

@@ -4,17 +4,17 @@ import re
 from dataclasses import dataclass, replace
 
 from soneca.folder import entries, intake, markdown
-from soneca.folder.consolidated import Shelf, is_shown
+from soneca.folder.consolidated import ConsolidatedFile, is_shown
 from soneca.folder.entries import PREAMBLE, Document, Entry
 from soneca.folder.layout import Folder, digest
-from soneca.folder.wording import FILES
+from soneca.folder.markdown import FILES
 from soneca.host.files import text_of
 from soneca.host.locale import tr
 from soneca.knowledge import changes, reconciling, review
 from soneca.model.item import Authority, Item, Kind, Status
 from soneca.model.turn import Origin
-from soneca.store import items, renderings, tombstones
-from soneca.store.renderings import Base
+from soneca.store import filters, items, renderings
+from soneca.store.renderings import RenderedFile
 from soneca.store.transaction import Tx
 
 # The first bytes of one in UTF-8, as Windows-1252 shows them.
@@ -26,7 +26,7 @@ class _Edited:
     name: str
     text: str
     data: bytes
-    base: Base | None
+    base: RenderedFile | None
     entries: list[Entry]
     has_asides: bool
     committed: set[str] | None  # the keys of the entries in HEAD; None if git does not have the file
@@ -45,7 +45,7 @@ def read_back(folder: Folder) -> None:
     if not edited:
         return
     with folder.access.read() as tx:
-        before = Shelf(tx, shared=folder.shared)
+        before = ConsolidatedFile(tx, shared=folder.shared)
         # A line may have moved to a file that cannot be read just now.
         elsewhere = "".join(
             text_of(folder.read(name)) for name in FILES.keys() - {file.name for file in edited}
@@ -67,7 +67,7 @@ def entries_of(name: str, document: Document) -> list[Entry]:
     return [entry if entry.kind in kinds else replace(entry, kind=kinds[-1]) for entry in document.entries]
 
 
-def _edited(folder: Folder, name: str, base: Base | None) -> _Edited | None:
+def _edited(folder: Folder, name: str, base: RenderedFile | None) -> _Edited | None:
     data = folder.read(name)
     if data is None or (base and base.stamp == digest(data)):
         return None
@@ -80,7 +80,7 @@ def _edited(folder: Folder, name: str, base: Base | None) -> _Edited | None:
     return _Edited(name, text, data, base, found, bool(document.asides), committed)
 
 
-def _drop_torn_end(folder: Folder, file: _Edited, before: Shelf) -> bool:
+def _drop_torn_end(folder: Folder, file: _Edited, before: ConsolidatedFile) -> bool:
     """Whether it was half saved: it stops within a line of ours, or runs into zeros."""
     head, _, last = file.text.rpartition("\n")
     if not (file.base and file.base.parts):
@@ -161,7 +161,7 @@ def _recover(tx: Tx, entry: Entry, file: _Edited) -> None:
 def _retire_replaced(tx: Tx, entry: Entry, name: str) -> None:
     for old in items.by_ids(tx, entry.replaces).values():
         if old.status is not Status.DEPRECATED and entry.id and old.id != entry.id:
-            reconciling.replace(
+            reconciling.retire_or_dispute(
                 tx, old, items.get(tx, entry.id), tr(f"replaced in {name}", f"substituído em {name}")
             )
 
@@ -182,7 +182,7 @@ def _link_rivals(folder: Folder, recovered: list[Entry]) -> None:
             found = items.by_ids(tx, [entry.id or "", *entry.conflicts])
             if one := found.pop(entry.id or "", None):
                 for rival in found.values():
-                    changes.contradict(tx, one, rival, tr("as the file has it", "como está no arquivo"))
+                    changes.link_conflict(tx, one, rival, tr("as the file has it", "como está no arquivo"))
 
 
 def _remove(folder: Folder, file: _Edited, present: set[str]) -> None:
@@ -231,10 +231,10 @@ def _who_removed(folder: Folder, file: _Edited, missing: list[str]) -> tuple[lis
     return missing, []
 
 
-def _settle(folder: Folder, edited: list[_Edited], before: Shelf) -> None:
+def _settle(folder: Folder, edited: list[_Edited], before: ConsolidatedFile) -> None:
     """A file that came whole from git is left as it is, until the memory has something of its own to add."""
     with folder.access.read() as tx:
-        after = Shelf(tx, shared=folder.shared)
+        after = ConsolidatedFile(tx, shared=folder.shared)
     checkout = folder.access.project.checkout
     with folder.access.write() as tx:
         for file in edited:
@@ -244,8 +244,8 @@ def _settle(folder: Folder, edited: list[_Edited], before: Shelf) -> None:
             is_settled = file.is_from_git and had_no_news and all(entry.id for entry in file.entries)
             # An erased line that git brought back must go again before a backup copies it.
             unknown = (entry for entry in file.entries if entry.id not in after.items)
-            is_settled = is_settled and not any(tombstones.buried(tx, e.text, e.id) for e in unknown)
-            base = Base(
+            is_settled = is_settled and not any(filters.is_erased(tx, e.text, e.id) for e in unknown)
+            base = RenderedFile(
                 stamp=digest(file.data),
                 parts=tuple(entry.id for entry in file.entries if entry.id),
                 commit=checkout.commit() if checkout else None,

@@ -1,25 +1,28 @@
-"""A session's note, by the template, at each stage of its decay."""
+"""Renders a session's note at each stage of its decay, and keeps the notes in line with the store."""
 
 import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
-from itertools import count
+from itertools import count, islice
 
-from soneca.context import episodes
-from soneca.context.desk import Desk
+from soneca.context import summaries
+from soneca.context.session import SessionView
 from soneca.folder.consolidated import may_be_written
 from soneca.folder.entries import STATUSES
-from soneca.folder.markdown import escaped, one_line
-from soneca.folder.wording import CHECKLISTS
+from soneca.folder.intake import line_hashes
+from soneca.folder.layout import FORGOTTEN, OLD_SESSIONS, SESSIONS, Folder
+from soneca.folder.markdown import CHECKLISTS, escaped, one_line
 from soneca.host import clock
+from soneca.host.files import encode_like, text_of
 from soneca.language.terms import terms
-from soneca.language.tokens import clip
+from soneca.language.text import clip
 from soneca.model.item import Item, Kind, Status
 from soneca.model.sleep import Stage
 from soneca.model.turn import Form, Message, Role, Session
-from soneca.store import ledger, turns
-from soneca.store.ledger import Note
+from soneca.store import ledger, renderings, turns
+from soneca.store.ledger import SessionNote
+from soneca.store.renderings import RenderedFile
 from soneca.store.transaction import Tx
 
 TYPED_TURN = "nota-"  # How the id starts of a turn that was typed into a note.
@@ -59,12 +62,12 @@ def id_line(session: str) -> str:
     return f"- **ID:** {one_line(session)}"
 
 
-def draw(tx: Tx, note: Note) -> str | None:
+def render_note(tx: Tx, note: SessionNote) -> str | None:
     """None once the session's turns are gone."""
     session = turns.session(tx, note.session)
     if session is None:
         return None
-    whole = Desk.of(tx, note.session)
+    whole = SessionView.of(tx, note.session)
     learned = [
         item for item in reversed(whole.learned) if may_be_written(item) and not item.details.get("undone")
     ]
@@ -83,7 +86,7 @@ def draw(tx: Tx, note: Note) -> str | None:
     return "\n\n".join(parts) + "\n"
 
 
-def stamped(text: str, note: Note) -> str:
+def _stamped(text: str, note: SessionNote) -> str:
     """A note that someone else wrote, with the two fields that a sleep fills in."""
     values = {"score calculado": f"{note.score:.2f}", "consolidada": _consolidated(note)}
     for name, pattern in _FIELDS.items() if note.slept else ():
@@ -91,7 +94,7 @@ def stamped(text: str, note: Note) -> str:
     return text
 
 
-def _metadata(note: Note, session: Session) -> str:
+def _metadata(note: SessionNote, session: Session) -> str:
     fields = {
         "Agente": one_line(session.agent),
         "Início": clock.local(session.started).isoformat(timespec="seconds"),
@@ -103,18 +106,18 @@ def _metadata(note: Note, session: Session) -> str:
     return "\n".join(["## Metadados", id_line(note.session), *(f"- **{k}:** {v}" for k, v in fields.items())])
 
 
-def _consolidated(note: Note) -> str:
+def _consolidated(note: SessionNote) -> str:
     return f"Sim - {clock.day(note.slept)}" if note.slept else "Não"
 
 
-def _summary(tx: Tx, desk: Desk) -> list[str]:
-    stored = next(iter(episodes.stored(tx, Kind.SESSION, desk.session)), None)
-    summary = stored or episodes.summarise(tx, Kind.SESSION, desk, ())
-    lines = episodes.as_of_now(tx, summary).splitlines() if summary else []
+def _summary(tx: Tx, desk: SessionView) -> list[str]:
+    stored = next(iter(summaries.episodes_of(tx, Kind.SESSION, desk.session)), None)
+    summary = stored or summaries.summarise(tx, Kind.SESSION, desk, ())
+    lines = summaries.as_of_now(tx, summary).splitlines() if summary else []
     return [f"- {one_line(line)}" for line in lines] or ["- Conversa breve, sem assunto a registrar."]
 
 
-def _interactions(desk: Desk) -> Iterator[str]:
+def _interactions(desk: SessionView) -> Iterator[str]:
     """The exchanges that decided, mended or changed the most, in their order."""
     starts = [position for position, turn in enumerate(desk.turns) if _is_request(turn)]
     parts = [
@@ -148,17 +151,17 @@ def _is_request(turn: Message) -> bool:
     return is_prompt and len(terms(turn.text[:300])) >= _FEWEST_TERMS
 
 
-def _changed(desk: Desk) -> list[str]:
+def _changed(desk: SessionView) -> list[str]:
     done = (action.call for action in desk.actions if not action.result or action.result.ok)
     return list(dict.fromkeys(file for call in done for file in call.changed))
 
 
-def _checklists(learned: Sequence[Item], note: Note) -> Iterator[str]:
+def _checklists(learned: Sequence[Item], note: SessionNote) -> Iterator[str]:
     for heading, kinds in CHECKLISTS.items():
         yield "\n".join([f"### {heading}", *(_checked(item, note) for item in learned if item.kind in kinds)])
 
 
-def _checked(item: Item, note: Note) -> str:
+def _checked(item: Item, note: SessionNote) -> str:
     text = one_line(item.text)
     if item.status is Status.DEPRECATED:
         fate = "feita" if item.details.get("done") else "não vale mais"
@@ -168,3 +171,63 @@ def _checked(item: Item, note: Note) -> str:
     if item.kind is Kind.DECISION and item.status is not Status.DEPRECATED:
         text += f" → Importância: {max(1, round(item.salience * 10))}"
     return f"- [{'x' if note.slept else ' '}] {text} <!-- id:{item.id} -->"
+
+
+_PLACES = {Stage.ARCHIVED: OLD_SESSIONS, Stage.FORGOTTEN: FORGOTTEN}
+_AT_ONCE = 50
+
+
+def path_of(note: SessionNote) -> str:
+    return f"{_PLACES.get(note.stage, SESSIONS)}/{note.file}"
+
+
+def found_at(folder: Folder, file: str) -> str | None:
+    paths = (f"{place}/{file}" for place in (SESSIONS, OLD_SESSIONS, FORGOTTEN))
+    return next((path for path in paths if folder.exists(path)), None)
+
+
+def write_notes(folder: Folder, behind: Sequence[SessionNote]) -> None:
+    """A note that was edited and not yet read back is left for the next time."""
+    remaining = iter(behind)
+    while group := list(islice(remaining, _AT_ONCE)):
+        with folder.access.read() as tx:
+            bases = [renderings.get(tx, note.file) for note in group]
+            texts = [None if n.typed or n.stage is Stage.DELETED else render_note(tx, n) for n in group]
+        # The new lines are recorded first, or after a kill they would pass for typed ones.
+        with folder.access.write(durable=False) as tx:
+            for note, text in zip(group, texts, strict=True):
+                if text:
+                    old = renderings.get(tx, note.file) or RenderedFile(revision=-1)
+                    parts = tuple({*old.parts, *line_hashes(text)})
+                    renderings.put(
+                        tx, note.file, RenderedFile(stamp=old.stamp, revision=old.revision, parts=parts)
+                    )
+        done = [_place(folder, *each) for each in zip(group, bases, texts, strict=True)]
+        with folder.access.write(durable=False) as tx:
+            for note, base in zip(group, done, strict=True):
+                if base and note.stage is Stage.DELETED:
+                    renderings.drop(tx, note.file)
+                elif base:
+                    renderings.put(tx, note.file, base)
+
+
+def _place(
+    folder: Folder, note: SessionNote, base: RenderedFile | None, text: str | None
+) -> RenderedFile | None:
+    now, path = found_at(folder, note.file), path_of(note)
+    data = folder.read(now) if now else None
+    if now and (data is None or base is None or folder.stamp(now) != base.stamp):
+        return None
+    if note.stage is Stage.DELETED or (text is None and not (note.typed and now)):
+        if now:
+            folder.remove(now)
+        return RenderedFile(revision=note.revision)
+    if now and now != path and not folder.move(now, path):
+        return None
+    if text is not None:
+        content, parts = text.encode(errors="replace"), line_hashes(text)
+    else:
+        content, parts = encode_like(data or b"", _stamped(text_of(data), note)), base.parts if base else ()
+    if not folder.write(path, content, data):
+        return None
+    return RenderedFile(stamp=folder.stamp(path), revision=note.revision, parts=parts)

@@ -1,4 +1,4 @@
-"""Text files as people save them, and writes that a crash cannot tear."""
+"""Reads text files in any encoding, repairs their accents, and writes them atomically in the same format."""
 
 import codecs
 import errno
@@ -6,6 +6,7 @@ import os
 import re
 import stat
 import time
+import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -77,7 +78,7 @@ def decode_narrow(data: bytes) -> str:
     return data.decode("utf-8", "soneca-cp1252")
 
 
-def decode_parts(data: bytes) -> str:
+def _decode_parts(data: bytes) -> str:
     """As `decode`, for a file that another program may have appended to in another encoding."""
     if b"\0" not in data:
         return decode(data)
@@ -93,7 +94,7 @@ def decode_parts(data: bytes) -> str:
 
 def text_of(data: bytes | None) -> str:
     """Decode a file's bytes, normalising line ends and dropping the zeros that a crash leaves at the end."""
-    return decode_parts(data or b"").rstrip("\0\x1a").replace("\r\n", "\n").replace("\r", "\n")
+    return _decode_parts(data or b"").rstrip("\0\x1a").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_text(path: Path) -> str:
@@ -165,3 +166,107 @@ def _as_cp1252(error: UnicodeError) -> tuple[str, int]:
 
 
 codecs.register_error("soneca-cp1252", _as_cp1252)
+
+_CONFLICT = re.compile(r"^(?:<{7}|>{7})(?: |$)", re.MULTILINE)
+_FENCED = re.compile(r"^(```|~~~).*?^\1", re.MULTILINE | re.DOTALL)
+
+
+def encode_like(original: bytes, text: str) -> bytes:
+    """New text in the line ends of the file that it replaces, and in its encoding if that can hold it."""
+    if text == text_of(original):
+        return original
+    mark, encoding = encoding_of(original)
+    text = text.replace("\n", newline_of(_decode_parts(original)))
+    try:
+        return mark + text.encode(encoding)
+    except UnicodeEncodeError:
+        return text.encode(errors="replace")
+
+
+def encoding_of(data: bytes) -> tuple[bytes, str]:
+    """A file's byte-order mark, and the encoding of what follows it."""
+    for encoding in ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be", "utf-8"):
+        if data.startswith(mark := "\ufeff".encode(encoding)):
+            return mark, encoding
+    is_cp1252 = not data.isascii() and data.decode("cp1252", "replace") == decode(data)
+    return b"", wide_encoding(data) or ("cp1252" if is_cp1252 else "utf-8")
+
+
+def newline_of(text: str) -> str:
+    return "\r\n" if "\r\n" in text else "\r" if "\r" in text and "\n" not in text else "\n"
+
+
+def has_conflict_markers(text: str) -> bool:
+    """Whether the text has merge conflict markers outside code fences."""
+    return bool(_CONFLICT.search(text) and _CONFLICT.search(_FENCED.sub("", text)))
+
+
+def spelled_on_disk(path: Path) -> Path:
+    """The path, or if nothing is there, its neighbour that differs only in letter case or accents."""
+    if os.path.lexists(path):
+        return path
+    with suppress(OSError):
+        return min(
+            (other for other in path.parent.iterdir() if is_same_name(other.name, path.name)), default=path
+        )
+    return path
+
+
+def is_same_name(one: str, other: str) -> bool:
+    bare = (re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", name)) for name in (one, other))
+    return len({name.casefold() for name in bare}) == 1
+
+
+_NOT_ASCII = re.compile(r"[^\0-\x7f\ufeff]+")
+_ACCENTED_WORD = re.compile(r"(?<![A-Za-z])[A-Za-z]*+[^\0-\x7f\ufeff](?:[A-Za-z]|[^\0-\x7f])*+")
+#: What Windows PowerShell takes UTF-8 for: the first in `Get-Content`, the others in `program > file`.
+_CODE_PAGES = ("cp1252", "cp850", "cp437")
+#: Windows reads the five bytes that its code page leaves out as control characters.
+_CP1252 = codecs.charmap_build("".join(bytes([n]).decode("cp1252", "ignore") or chr(n) for n in range(256)))
+#: So many different garbled words are more than a quotation: in the encodings that PowerShell writes,
+#: and in a file that only has the line ends of Windows.
+_FEWEST_IF_MARKED, _FEWEST_IF_CRLF = 3, 10
+
+
+def compose_accents(text: str) -> str:
+    """With each accent joined to its letter, if all stand apart, as macOS leaves them.
+
+    Plain NFC would also change the ohm sign, some ideographs, and a text that contrasts the two forms.
+    """
+    return unicodedata.normalize("NFC", text) if unicodedata.is_normalized("NFD", text) else text
+
+
+def mojibake_code_page(head: bytes, text: str) -> str | None:
+    """The code page that a tool of Windows took a file's UTF-8 for, so that "não" became "nÃ£o".
+
+    People also quote such words, so every accent must be garbled, in several words.
+    """
+    is_marked = head.startswith(codecs.BOM_UTF8) or wide_encoding(head)
+    if not (is_marked or b"\r\n" in head):
+        return None
+    # The last one may have been cut where the head ends.
+    runs = {found[0] for found in _NOT_ASCII.finditer(text) if found.end() < len(text)}
+    page = next((page for page in _CODE_PAGES if all(_restored(run, page) for run in runs)), None)
+    fewest = _FEWEST_IF_MARKED if is_marked else _FEWEST_IF_CRLF
+    return page if page and runs and len(set(_ACCENTED_WORD.findall(text))) >= fewest else None
+
+
+def likeliest_code_page(text: str) -> str:
+    """Guess the code page of a text that is known to be garbled, though perhaps not all of it."""
+    runs = set(_NOT_ASCII.findall(text))
+    return max(_CODE_PAGES, key=lambda page: sum(bool(_restored(run, page)) for run in runs))
+
+
+def repair_mojibake(text: str, misread_as: str | None) -> str:
+    """Undo the garbling, and keep what was typed correctly afterwards."""
+    if misread_as is None:
+        return text
+    return _NOT_ASCII.sub(lambda found: _restored(found[0], misread_as) or found[0], text)
+
+
+def _restored(run: str, page: str) -> str | None:
+    try:
+        data = codecs.charmap_encode(run, "strict", _CP1252)[0] if page == "cp1252" else run.encode(page)
+        return data.decode()
+    except UnicodeError:
+        return None

@@ -7,15 +7,15 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from soneca.host.environment import in_data_folder
 from soneca.host.files import private_folder
-from soneca.host.home import in_data_folder
 
 _LARGEST = 64 << 10  # Bytes. The older half goes.
 _BALLAST = 16 << 10  # Bytes kept on disk, and given up so that a full disk can be reported.
 _LONGEST_CAUSE = 500
 
 
-class Failure(NamedTuple):
+class HookFailure(NamedTuple):
     at: float
     project: str  # its key; empty for what concerns them all
     client: str
@@ -49,7 +49,9 @@ def prepare() -> None:
 
 def failed(project: str, client: str, cause: str) -> None:
     """Log a failure. The cause must hold nobody's words: this file is neither redacted nor erased."""
-    line = json.dumps(Failure(time.time(), project, client[:40], " ".join(cause.split())[:_LONGEST_CAUSE]))
+    line = json.dumps(
+        HookFailure(time.time(), project, client[:40], " ".join(cause.split())[:_LONGEST_CAUSE])
+    )
     try:
         _append(line)
     except OSError:
@@ -60,14 +62,14 @@ def failed(project: str, client: str, cause: str) -> None:
             print(f"soneca: {cause}", file=sys.stderr, flush=True)
 
 
-def failures(project: str) -> list[Failure]:
+def failures(project: str) -> list[HookFailure]:
     """Return the logged failures, oldest first."""
     found = []
     with suppress(OSError):
         for line in _file().read_bytes().splitlines():
             with suppress(ValueError, TypeError):  # A line that a full disk cut short.
                 at, key, client, cause = json.loads(line)
-                found.append(Failure(float(at), str(key), str(client), str(cause)))
+                found.append(HookFailure(float(at), str(key), str(client), str(cause)))
     return [failure for failure in found if failure.project in (project, "")]
 
 

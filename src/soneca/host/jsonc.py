@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any, NamedTuple
 
-from soneca.host.saving import newline_of
+from soneca.host.files import newline_of
 
 Place = tuple[str | int, ...]
 

@@ -6,7 +6,7 @@ from contextvars import ContextVar
 from soneca.host import environment
 
 #: A server sets this to its caller's language for the length of a request.
-spoken: ContextVar[str | None] = ContextVar("spoken", default=None)
+request_language: ContextVar[str | None] = ContextVar("spoken", default=None)
 
 _VARIABLES = ("SONECA_LANG", "LC_ALL", "LC_MESSAGES", "LANG")
 _WINDOWS_PORTUGUESE = 0x16
@@ -14,7 +14,7 @@ _WINDOWS_PORTUGUESE = 0x16
 
 def language() -> str:
     """The user's language, "pt" or "en"."""
-    if chosen := spoken.get():
+    if chosen := request_language.get():
         return chosen
     for variable in _VARIABLES:
         if value := environment.variable(variable):

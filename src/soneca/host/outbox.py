@@ -8,14 +8,14 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
+from soneca.host.environment import in_data_folder
 from soneca.host.files import private_folder, write_atomic
-from soneca.host.home import in_data_folder
 
 #: "capture" reads `transcript`, or else what came with the entry. "tend" only wakes the resident process.
 Task = Literal["capture", "close", "sleep", "tend"]
 
 
-class Entry(NamedTuple):
+class OutboxEntry(NamedTuple):
     task: Task
     root: str
     agent: str
@@ -23,7 +23,7 @@ class Entry(NamedTuple):
     transcript: str = ""  # The store keeps the offset up to which it was read.
 
 
-def put(project: str, entry: Entry, handed_over: Mapping[str, Any] | None = None) -> None:
+def put(project: str, entry: OutboxEntry, handed_over: Mapping[str, Any] | None = None) -> None:
     """Queue an entry. `handed_over` is for a client with no transcript to point at. Redact it first."""
     # Every entry has a name of its own, so removing one that is done never removes a newer one.
     name = f"{project}.{time.time_ns():020}{os.urandom(3).hex()}.json"
@@ -31,13 +31,13 @@ def put(project: str, entry: Entry, handed_over: Mapping[str, Any] | None = None
     write_atomic(private_folder(_folder()) / name, content.encode(), private=True)
 
 
-def waiting(project: str = "*") -> list[tuple[Path, Entry, dict[str, Any]]]:
+def waiting(project: str = "*") -> list[tuple[Path, OutboxEntry, dict[str, Any]]]:
     """Oldest first: each file, its entry, and what was handed over with it."""
     found = []
     for file in sorted(_folder().glob(f"{project}.*.json")):
         try:
             content = json.loads(file.read_bytes())
-            found.append((file, Entry(**content.pop("entry")), content))
+            found.append((file, OutboxEntry(**content.pop("entry")), content))
         except OSError:  # Another process has just done it.
             continue
         except (ValueError, TypeError, KeyError, AttributeError):

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from soneca.host import environment
-from soneca.host.home import data_folder
+from soneca.host.environment import data_folder
 
 
 def data_dir() -> Path:

@@ -8,14 +8,14 @@ import sys
 import time
 
 from soneca.host import environment
-from soneca.host.home import data_folder, in_data_folder
+from soneca.host.environment import data_folder, in_data_folder
 
 ADDRESS_FILE = "resident.json"
 STARTING_FILE = "resident.starting"
 PROOF_HEADER = "x-soneca-proof"
 LOOPBACK = "127.0.0.1"
 
-_START_TAKES = 20.0  # Seconds, at worst. No second start is tried meanwhile.
+_START_SECONDS = 20.0  # Seconds, at worst. No second start is tried meanwhile.
 _NO_WINDOW, _OWN_GROUP, _LEAVE_JOB = 0x08000000, 0x00000200, 0x01000000
 
 
@@ -41,7 +41,7 @@ class Resident:
         return self.on_demand and self.build < build()
 
 
-class Request:
+class ResidentRequest:
     """One POST of JSON, whose answer can be waited for a little at a time. Failures are `OSError`s."""
 
     def __init__(self, resident: Resident, path: str, body: object, seconds: float) -> None:
@@ -83,7 +83,7 @@ class Request:
 
 
 def call(resident: Resident, path: str, body: object = None, seconds: float = 2.0) -> object:
-    request = Request(resident, path, body, seconds)
+    request = ResidentRequest(resident, path, body, seconds)
     try:
         return request.answer(seconds)
     finally:
@@ -114,7 +114,7 @@ def may_start() -> bool:
 
 def is_starting() -> bool:
     try:
-        return abs(time.time() - os.path.getmtime(in_data_folder(STARTING_FILE))) < _START_TAKES
+        return abs(time.time() - os.path.getmtime(in_data_folder(STARTING_FILE))) < _START_SECONDS
     except OSError:
         return False
 

@@ -74,7 +74,7 @@ class Transport:
     def _answer(self, path: str, body: bytes, repeatable: bool, *, stream: bool) -> httpx.Response:
         deadline, pause = time.monotonic() + self._patience, _FIRST_PAUSE
         while True:
-            request = self._client.build_request("POST", path, content=body, headers=_in_our_language())
+            request = self._client.build_request("POST", path, content=body, headers=_localized())
             try:
                 response = self._client.send(request, stream=stream)
                 if response.is_success:
@@ -82,7 +82,7 @@ class Transport:
                 response.read()
                 failure, status = self._refusal(response), response.status_code
                 again = status in _NOT_DONE or (repeatable and status in _MAYBE_DONE)
-                pause = max(pause, _asked_pause(response.headers))
+                pause = max(pause, _retry_after(response.headers))
             except httpx.HTTPError as error:
                 failure = self._out_of_reach(error)
                 again = repeatable or isinstance(error, httpx.ConnectError | httpx.ConnectTimeout)
@@ -117,11 +117,11 @@ class Transport:
         )
 
 
-def _in_our_language() -> dict[str, str]:
+def _localized() -> dict[str, str]:
     return {"accept-language": language()}
 
 
-def _asked_pause(headers: Mapping[str, str]) -> float:
+def _retry_after(headers: Mapping[str, str]) -> float:
     asked = headers.get("retry-after", "")
     return float(asked) if asked.isdecimal() else 0.0
 

@@ -6,12 +6,13 @@ from dataclasses import replace
 from pathlib import PureWindowsPath
 from typing import Any, NamedTuple
 
-from soneca.host import branches
+from soneca.host import git
 from soneca.host.locale import tr
-from soneca.knowledge import changes, closing, provenance, reconciling, timing
-from soneca.knowledge.findings import Draft
-from soneca.knowledge.reconciling import Match
-from soneca.knowledge.relation import Relation, given_up, relate
+from soneca.judges.findings import Draft
+from soneca.judges.relation import given_up, relate
+from soneca.judges.relation.verdict import Relation
+from soneca.knowledge import changes, closing, provenance, reconciling
+from soneca.knowledge.reconciling import ComparedItem
 from soneca.language.entities import EntityType, entities_in, keys_for
 from soneca.language.secrets import redact
 from soneca.model.errors import BadInput
@@ -44,7 +45,7 @@ def admit(
     draft = _without_secrets(draft)
     if draft.spans and graph.nodes_by_id(tx, [provenance.claim_id(draft)]):
         return None
-    new, near = timing.among_its_rivals(tx, replace(_item_of(tx, draft), **fields))
+    new, near = reconciling.find_matches(tx, replace(_item_of(tx, draft), **fields))
     draft = replace(draft, at=max(draft.at, new.valid_from))
     if draft.spans and draft.authority is Authority.AGENT and _is_echo(near):
         return None
@@ -59,11 +60,11 @@ def admit(
     if draft.spans or not known:
         provenance.record(tx, known or new, draft)
     if supersedes and supersedes.superseded_by != id:
-        reconciling.replace(
+        reconciling.retire_or_dispute(
             tx, supersedes, items.get(tx, id), reason or tr("replaced by name", "substituído pelo nome")
         )
     if not known:
-        reconciling.settle(tx, new, near)
+        reconciling.apply_verdicts(tx, new, near)
         _retire_the_mistake(tx, new, draft)
     others = tuple(other for other in reconciling.neighbours(near) if other != id)
     item = items.get(tx, id)
@@ -72,9 +73,9 @@ def admit(
     return Admitted(replace(item, neighbours=others), created=not known)
 
 
-def as_a_successor(tx: Tx, draft: Draft) -> Draft | None:
+def draft_as_replacement(tx: Tx, draft: Draft) -> Draft | None:
     """The draft with the kind of the earlier item that it surely or very likely ends, if there is one."""
-    new, near = timing.among_its_rivals(tx, _item_of(tx, _without_secrets(draft)))
+    new, near = reconciling.find_matches(tx, _item_of(tx, _without_secrets(draft)))
     for match in sorted(near, key=lambda match: -match.verdict.confidence):
         old, verdict = match.item, match.verdict
         is_likely = verdict.relation is Relation.CONFLICTS and verdict.confidence >= _LIKELY_A_CHANGE
@@ -103,7 +104,7 @@ def _without_secrets(draft: Draft) -> Draft:
 def _item_of(tx: Tx, draft: Draft) -> Item:
     checkout = tx.checkout if tx.space != tx.personal and draft.scope is Scope.PROJECT else None
     work = (
-        branches.unmerged_work(checkout, draft.branch)
+        git.unmerged_work(checkout, draft.branch)
         if checkout and draft.branch and draft.kind in _OF_THE_CODE
         else None
     )
@@ -154,12 +155,12 @@ def _details_of(draft: Draft) -> Mapping[str, Any]:
     return details
 
 
-def _is_echo(near: list[Match]) -> bool:
+def _is_echo(near: list[ComparedItem]) -> bool:
     """Retired items count too, or an agent that repeats an old pack would bring them back."""
     return any(match.verdict.relation is Relation.SAME for match in near)
 
 
-def _without(old: Item, new: Item, near: list[Match]) -> list[Match]:
+def _without(old: Item, new: Item, near: list[ComparedItem]) -> list[ComparedItem]:
     """The caller has said how the two relate, so they are not compared."""
     if old.text == new.text and (old.kind, old.scope) == (new.kind, new.scope):
         raise BadInput(
@@ -190,7 +191,7 @@ def _without(old: Item, new: Item, near: list[Match]) -> list[Match]:
     return others
 
 
-def _add_evidence(tx: Tx, known: Item, draft: Draft, near: list[Match]) -> None:
+def _add_evidence(tx: Tx, known: Item, draft: Draft, near: list[ComparedItem]) -> None:
     if spans := tuple(span for span in draft.spans if span not in known.spans):
         log.append(tx, Cited(spans), subject=known.id)
     if (
@@ -208,7 +209,7 @@ def _add_evidence(tx: Tx, known: Item, draft: Draft, near: list[Match]) -> None:
     # What it could only dispute before, it may now retire. The verdicts are on the words just said.
     is_stronger = authority is not known.authority or known.status is not Status.VALIDATED
     repeat = replace(items.get(tx, known.id), valid_from=draft.at)
-    reconciling.settle(tx, repeat, near if is_stronger else reconciling.said_since(known, near))
+    reconciling.apply_verdicts(tx, repeat, near if is_stronger else reconciling.said_since(known, near))
 
 
 def _retire_the_mistake(tx: Tx, new: Item, draft: Draft) -> None:
@@ -222,4 +223,4 @@ def _retire_the_mistake(tx: Tx, new: Item, draft: Draft) -> None:
     echoed = [item for item in rivals if relate(item.text, draft.mistake.text).relation is Relation.SAME]
     for wrong in {item.id: item for item in made + echoed}.values():
         if wrong.id != new.id and wrong.status is not Status.DEPRECATED and wrong.valid_from <= draft.at:
-            reconciling.replace(tx, wrong, items.get(tx, new.id), draft.mistake.reason)
+            reconciling.retire_or_dispute(tx, wrong, items.get(tx, new.id), draft.mistake.reason)

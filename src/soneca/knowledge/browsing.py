@@ -1,20 +1,22 @@
-"""Items, conversations and sessions, a page at a time."""
+"""Opens items and turns, lists them a page at a time, and counts uses."""
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from itertools import count, islice
 
+from soneca.host import clock
 from soneca.host.locale import tr
-from soneca.knowledge import history, stale
+from soneca.knowledge import changes, history, stale
 from soneca.model.browsing import Conversation, Sitting, Spoken, Timeline
-from soneca.model.errors import NotFound
+from soneca.model.errors import NotAllowed, NotFound, Unavailable
 from soneca.model.item import EPISODIC, Item, Kind, Span, Status
 from soneca.model.search import Hit, Signals
 from soneca.model.turn import Message, Role
-from soneca.recall.texts import hit_of_item
-from soneca.store import browsing, items, turns
+from soneca.search.hits import hit_of_item
+from soneca.store import items, queries, turns
 from soneca.store.access import Access
 from soneca.store.transaction import Tx
 
@@ -40,7 +42,7 @@ def listing(
     def belonging() -> Iterator[str]:
         size = offset + limit + _SPARE
         for start in count(0, size):
-            rows = browsing.item_ids(tx, size, start, statuses=statuses, kind=kind, flag=flag, before=as_of)
+            rows = queries.item_ids(tx, size, start, statuses=statuses, kind=kind, flag=flag, before=as_of)
             confirmed = held(id for id, unsure in rows if unsure)
             yield from (id for id, unsure in rows if not unsure or id in confirmed)
             if len(rows) < size:
@@ -54,7 +56,7 @@ def listing(
 def conversation(access: Access, session: str, around: str, limit: int, offset: int) -> Conversation:
     with access.read() as tx:
         if middle := turns.by_keys(tx, filter(None, [around])).get(around):
-            session, offset = middle.session, max(0, browsing.place_of(tx, middle) - limit // 2)
+            session, offset = middle.session, max(0, queries.turn_position(tx, middle) - limit // 2)
         if (found := turns.session(tx, session)) is None or (around and not middle):
             raise NotFound(
                 cause=tr("This project has no such conversation.", "Este projeto não tem essa conversa."),
@@ -63,7 +65,7 @@ def conversation(access: Access, session: str, around: str, limit: int, offset: 
                     "Ela pode ter sido apagada. Procure entre as sessões.",
                 ),
             )
-        said = browsing.turns_from(tx, session, limit, offset)
+        said = queries.turns_from(tx, session, limit, offset)
         citing = (item.id for item in items.citing(tx, (t.key for t in said)) if item.kind not in EPISODIC)
         resting = list(items.by_ids(tx, citing).values())
         noted = stale.annotate(access, [_hit_of(turn) for turn in said])
@@ -81,7 +83,7 @@ def conversation(access: Access, session: str, around: str, limit: int, offset: 
 def named(tx: Tx, ids: Iterable[str]) -> list[Hit]:
     wanted = list(dict.fromkeys(ids))
     hits = {id: hit_of_item(item, 1.0, Signals()) for id, item in items.by_ids(tx, wanted).items()}
-    hits |= {turn.id: _hit_of(turn) for turn in browsing.turns_named(tx, set(wanted) - hits.keys())}
+    hits |= {turn.id: _hit_of(turn) for turn in queries.turns_named(tx, set(wanted) - hits.keys())}
     return [hits[id] for id in wanted if id in hits]
 
 
@@ -96,12 +98,14 @@ def quoted(tx: Tx, spans: Collection[Span]) -> dict[Span, Hit]:
 
 def timeline(tx: Tx, agent: str | None, limit: int, offset: int) -> Timeline:
     """A mark stands on the page of the first session that ended at or after it."""
-    found = browsing.sessions(tx, agent, limit + 1, offset)
+    found = queries.sessions(tx, agent, limit + 1, offset)
     page, beyond = found[:limit], found[limit:]
     if offset and not page:
         return Timeline((), (), more=False)
-    marks = browsing.marks_between(tx, beyond[0].ended if beyond else None, page[0].ended if offset else None)
-    own = browsing.items_of_sessions(tx, (session.id for session in page))
+    marks = queries.milestones_and_handoffs(
+        tx, beyond[0].ended if beyond else None, page[0].ended if offset else None
+    )
+    own = queries.items_of_sessions(tx, (session.id for session in page))
     learned = Counter(session for session, _, kind in own if kind not in EPISODIC)
     summaries = [items.as_stored(tx, id) for _, id, kind in own if kind is Kind.SESSION]
     titles = {s.session: s.details.get("intent") for s in summaries if s.status is not Status.DEPRECATED}
@@ -118,7 +122,7 @@ def timeline(tx: Tx, agent: str | None, limit: int, offset: int) -> Timeline:
 
 
 def _opening(tx: Tx, session: str) -> str:
-    first = browsing.turns_from(tx, session, _OPENING_TURNS, 0)
+    first = queries.turns_from(tx, session, _OPENING_TURNS, 0)
     texts = [turn.text for turn in sorted(first, key=lambda turn: turn.role is not Role.USER)]
     return texts[0][:_LONGEST_TITLE] if texts else ""
 
@@ -134,3 +138,76 @@ def _hit_of(turn: Message) -> Hit:
         key=turn.key,
         end=len(turn.text),
     )
+
+
+#: Uses closer together than this count once, or a long session on one topic would fill the log.
+_ONE_USE = timedelta(hours=1)
+
+
+def count_uses(access: Access, item_ids: Iterable[str], session: str | None = None) -> None:
+    """The items were opened, or served for a prompt that they match. Ids of turns are ignored."""
+    with replace(access, wide=False).read() as tx:  # A team's item is not this project's to change.
+        due = [item for item in items.by_ids(tx, item_ids).values() if _is_due(item)]
+    if due:
+        # A use that goes uncounted is better than a prompt that waits for an import.
+        with suppress(Unavailable), access.write(durable=False, patient=False) as tx:
+            for item in due:
+                reason = tr("used", "usado") + (f" ({session})" if session else "")
+                changes.change(tx, item.id, reason, uses=item.uses + 1, last_used_at=tx.now, archived=False)
+
+
+def _is_due(item: Item) -> bool:
+    return item.archived or item.last_used_at is None or abs(clock.now() - item.last_used_at) >= _ONE_USE
+
+
+def open_whole(access: Access, id: str) -> Item | Message:
+    """Opening an item counts as a use of it."""
+    with access.read() as tx:
+        try:
+            item = items.get(tx, id)
+        except NotFound:
+            found = list(turns.by_keys(tx, [id]).values()) or (turns.by_id(tx, id) if id else [])
+            if found and len({turn.id for turn in found}) == 1:
+                return max(found, key=lambda turn: turn.at)
+            raise
+    count_uses(access, [item.id])
+    return item
+
+
+def excerpt(access: Access, id: str, start: int, length: int) -> Hit:
+    """For a model: with a note if it is stale, and refused if it is sensitive."""
+    found = open_whole(access, id)
+    if isinstance(found, Item):
+        hidden = found.sensitive
+        hit = Hit(
+            id=found.id,
+            session=found.session,
+            text=found.text,
+            score=1,
+            at=found.valid_from,
+            author=found.author,
+            kind=found.kind,
+            status=found.status,
+        )
+    else:
+        with access.read() as tx:
+            hidden = any(item.sensitive for item in items.citing(tx, [found.key]))
+        start = min(start, len(found.text))
+        text = found.text[start : start + length]
+        hit = Hit(
+            id=found.id,
+            session=found.session,
+            text=text,
+            score=1,
+            at=found.at,
+            author=found.speaker or found.role.value,
+            key=found.key,
+            start=start,
+            end=start + len(text),
+        )
+    if hidden:
+        raise NotAllowed(
+            cause=tr(f"{id!r:.40} is sensitive.", f"{id!r:.40} é sensível."),
+            remedy=tr("A person can see it with `soneca show`.", "Uma pessoa pode vê-lo com `soneca show`."),
+        )
+    return stale.annotate(access, [hit])[0]

@@ -44,7 +44,7 @@ def retire(tx: Tx, old: Item, reason: str, *, at: datetime | None = None, **deta
     """End an item, and with it the anti-pattern that vouches for it."""
     until = max(at or tx.now, old.valid_from)
     change(tx, old.id, reason, status=Status.DEPRECATED, valid_until=until, details=details)
-    derived = items.by_ids(tx, (link.source for link in graph.arriving(tx, [old.id], [Edge.DERIVED_FROM])))
+    derived = items.by_ids(tx, (link.source for link in graph.incoming(tx, [old.id], [Edge.DERIVED_FROM])))
     for lesson in derived.values():
         if lesson.kind is Kind.CORRECTION and lesson.status is not Status.DEPRECATED:
             retire(tx, lesson, reason, at=at)
@@ -77,14 +77,14 @@ def supersede(tx: Tx, old: Item, new: Item, reason: str) -> None:
     change(tx, new.id, reason, version=version, pinned=new.pinned or old.pinned)
 
 
-def contradict(tx: Tx, one: Item, other: Item, reason: str) -> None:
+def link_conflict(tx: Tx, one: Item, other: Item, reason: str) -> None:
     """Both stay, and are shown together."""
     if other.id not in one.conflicts:
         link = Link(one.id, Edge.CONTRADICTS, other.id)
         log.append(tx, Linked((link,), reason=reason), subject=_narrower(one, other).id)
 
 
-def reconcile(tx: Tx, one: Item, other: Item, reason: str) -> None:
+def clear_conflict(tx: Tx, one: Item, other: Item, reason: str) -> None:
     """Both are true after all."""
     both = Link(one.id, Edge.CONTRADICTS, other.id), Link(other.id, Edge.CONTRADICTS, one.id)
     present = tuple(link for link in graph.around(tx, [one.id], [Edge.CONTRADICTS]) if link in both)

@@ -4,8 +4,8 @@ from datetime import datetime
 from functools import lru_cache
 
 from soneca.host.locale import tr
+from soneca.judges.findings import Completion, Retraction
 from soneca.knowledge import changes, provenance, review
-from soneca.knowledge.findings import Completion, Retraction
 from soneca.language.dates import find_dates
 from soneca.language.entities import entities_in
 from soneca.language.terms import terms

@@ -1,16 +1,20 @@
-"""Why an item is held, and what was held on a past day."""
+"""An item's evidence, its versions, the graph around it, and what was held on a past day."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import datetime
 
 from soneca.host.locale import tr
 from soneca.knowledge import changes
+from soneca.knowledge.provenance import entity_id
+from soneca.language.entities import entities_in
+from soneca.model.errors import NotFound
 from soneca.model.event import Cited, Event, ItemAdded, ItemChanged, Linked, Unlinked
-from soneca.model.graph import Edge, NodeType
+from soneca.model.graph import Edge, Link, Node, NodeType
 from soneca.model.item import Item, Status
-from soneca.model.knowledge import Quote, Step, Why
-from soneca.store import events, graph, items, turns
+from soneca.model.knowledge import Graph, Quote, Step, Why
+from soneca.store import events, graph, items, queries, turns
 from soneca.store.transaction import Tx
 
 _BOOKKEEPING = {"uses", "last_used_at", "version"}
@@ -90,3 +94,114 @@ def _steps(event: Event) -> Iterator[Step]:
                 step(f"{prefix}{link.source} {link.edge} {link.target}", payload.reason)
                 for link in payload.links
             )
+
+
+_BETWEEN_ITEMS = (Edge.SUPERSEDES, Edge.CONTRADICTS, Edge.MENTIONS, Edge.DERIVED_FROM)
+_MOST_OUTER, _ITEMS_PER_ENTITY = 10, 3
+_MOST_LINKS = 300
+_ENTITY = "entity:"
+
+
+def entities(tx: Tx, limit: int, offset: int) -> list[Node]:
+    counts = dict(queries.busiest_entities(tx, limit, offset))
+    nodes = graph.nodes_by_id(tx, counts)
+    return [
+        replace(nodes[id], details={**nodes[id].details, "items": count})
+        for id, count in counts.items()
+        if id in nodes
+    ]
+
+
+def graph_within(tx: Tx, name: str, radius: int) -> Graph:
+    """The whole graph within some links of an item's id or an entity's name or alias."""
+    canonical = [entity.name for entity in entities_in(name)][:1]
+    known = graph.nodes_by_id(tx, map(entity_id, [name, *canonical]))
+    reached = set(known) or {items.get(tx, name).id}
+    links: dict[Link, None] = {}
+    fresh = set(reached)
+    for _ in range(radius):
+        # Every item applies to a scope, so going through one would bring in the whole memory.
+        found = graph.around(tx, sorted(id for id in fresh if not id.startswith("scope:")))
+        links |= dict.fromkeys([link for link in found if link not in links][: _MOST_LINKS - len(links)])
+        fresh = {id for link in links for id in (link.source, link.target)} - reached
+        reached |= fresh
+    nodes = _nodes(tx, reached)
+    for key, turn in turns.by_keys(tx, reached - set(nodes)).items():
+        nodes[key] = Node(
+            key, NodeType.MESSAGE, turn.text[:200], {"role": turn.role, "at": turn.at.isoformat()}
+        )
+        for holder in (
+            Node(f"turn:{key}", NodeType.TURN, turn.id),
+            Node(f"session:{turn.session}", NodeType.SESSION, turn.session),
+        ):
+            nodes[holder.id] = holder
+            links[Link(holder.id, Edge.HAS_MESSAGE, key)] = None
+    return Graph(
+        tuple(nodes.values()), tuple(link for link in links if {link.source, link.target} <= set(nodes))
+    )
+
+
+def graph_around(tx: Tx, name: str, limit: int, offset: int) -> Graph:
+    """Only items and entities, in two rings, a page of the inner one at a time."""
+    centre = _centre(tx, name)
+    if centre.startswith(_ENTITY):
+        near = queries.items_of_entity(tx, centre, limit + 1, offset)
+    else:
+        near = _linked_items(tx, [centre]) + _entities_of(tx, [centre])
+        near = near[offset : offset + limit + 1]
+    near, more = near[:limit], len(near) > limit
+    if centre.startswith(_ENTITY):
+        far = _linked_items(tx, near, _BETWEEN_ITEMS[:2]) + _entities_of(tx, near)
+    else:
+        entities = (id for id in near if id.startswith(_ENTITY))
+        far = [
+            id for entity in entities for id in queries.items_of_entity(tx, entity, _ITEMS_PER_ENTITY + 1, 0)
+        ]
+    far = [id for id in dict.fromkeys(far) if id != centre and id not in near][:_MOST_OUTER]
+    rings = {centre: 0} | dict.fromkeys(near, 1) | dict.fromkeys(far, 2)
+    nodes = _nodes(tx, set(rings))
+    placed = (
+        replace(nodes[id], details={**nodes[id].details, "ring": ring} | ({} if ring else {"more": more}))
+        for id, ring in rings.items()
+        if id in nodes
+    )
+    return Graph(tuple(placed), tuple(link for link in graph.outgoing(tx, nodes) if link.target in nodes))
+
+
+def _nodes(tx: Tx, ids: set[str]) -> dict[str, Node]:
+    """Items have a table of their own, and take part in the graph by their id."""
+    nodes = graph.nodes_by_id(tx, ids)
+    for item in items.by_ids(tx, ids - nodes.keys()).values():
+        details = {"kind": item.kind, "status": item.status}
+        nodes[item.id] = Node(item.id, NodeType.MEMORY_ITEM, item.text, details)
+    return nodes
+
+
+def _centre(tx: Tx, name: str) -> str:
+    candidates = [name, entity_id(name), *(entity_id(entity.name) for entity in entities_in(name[:200])[:1])]
+    known = graph.nodes_by_id(tx, (id for id in candidates if id.startswith(_ENTITY)))
+    if found := next((id for id in candidates if id in known), None):
+        return found
+    try:
+        return items.get(tx, name).id
+    except NotFound as error:
+        raise NotFound(
+            cause=tr(
+                f"No entity or item is called {name[:40]!r}.",
+                f"Nenhuma entidade ou item se chama {name[:40]!r}.",
+            ),
+            remedy=tr("Choose one from the list, or search for it.", "Escolha na lista, ou use a busca."),
+        ) from error
+
+
+def _linked_items(tx: Tx, ids: list[str], edges: tuple[Edge, ...] = _BETWEEN_ITEMS) -> list[str]:
+    links = sorted(graph.around(tx, ids, edges), key=lambda link: edges.index(link.edge))
+    # Every other node's id has a prefix, such as "claim:".
+    ends = (end for link in links for end in (link.source, link.target) if ":" not in end)
+    return [end for end in dict.fromkeys(ends) if end not in ids]
+
+
+def _entities_of(tx: Tx, ids: list[str]) -> list[str]:
+    """Those that most of the items share come first."""
+    shared = Counter(link.target for link in graph.outgoing(tx, ids, [Edge.APPLIES_TO]))
+    return [id for id, _ in shared.most_common() if id.startswith(_ENTITY)]

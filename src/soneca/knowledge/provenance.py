@@ -6,7 +6,7 @@ Sessions, turns, messages and items have tables of their own, and take part by t
 from collections.abc import Iterator
 from typing import Any
 
-from soneca.knowledge.findings import Draft, Mistake
+from soneca.judges.findings import Draft, Mistake
 from soneca.language.entities import entities_in
 from soneca.language.terms import fold
 from soneca.model.event import Linked

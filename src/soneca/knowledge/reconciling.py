@@ -1,12 +1,15 @@
-"""What a statement does to the items that are there: repeats one, replaces one, conflicts, or nothing."""
+"""Finds the items that a statement repeats, replaces or conflicts with, and holds the retirement policy."""
 
 import dataclasses
+from dataclasses import replace
+from datetime import timedelta
 
 from soneca.host.locale import tr
+from soneca.judges.relation import lookup_terms, relate
+from soneca.judges.relation.verdict import Relation, Verdict
 from soneca.knowledge import changes
-from soneca.knowledge.relation import Relation, Verdict, lookup_terms, relate
 from soneca.model.item import EPISODIC, Item, Kind, Scope, Status
-from soneca.store import items
+from soneca.store import events, index, items
 from soneca.store.transaction import Tx
 
 _CANDIDATES = 20
@@ -19,26 +22,26 @@ _SURE = 0.9
 
 
 @dataclasses.dataclass(frozen=True)
-class Match:
+class ComparedItem:
     item: Item
     verdict: Verdict
 
 
-def matches(tx: Tx, new: Item) -> list[Match]:
+def matches(tx: Tx, new: Item) -> list[ComparedItem]:
     """The comparable items near `new`, retired ones too, each with a verdict on the pair."""
     same_words = [item for item in items.worded_as(tx, new.text) if _may_repeat(item, new)]
-    found = {item.id: Match(item, relate(new.text, new.text)) for item in same_words}
+    found = {item.id: ComparedItem(item, relate(new.text, new.text)) for item in same_words}
     if new.kind not in EPISODIC and len(new.text) <= _LONGEST_COMPARED:
         for item in items.sharing_terms(tx, lookup_terms(new.text), _CANDIDATES):
             if item.id not in found and item.id != new.id and _comparable(item, new):
                 earlier, later = _in_order(item, new)
                 verdict = relate(earlier.text, later.text)
                 if verdict.relation is Relation.SAME or new.kind not in _ONLY_REPEATED:
-                    found[item.id] = Match(item, verdict)
+                    found[item.id] = ComparedItem(item, verdict)
     return list(found.values())
 
 
-def repeated(new: Item, near: list[Match]) -> Item | None:
+def repeated(new: Item, near: list[ComparedItem]) -> Item | None:
     """The item that already says this. A retired one counts only if it was still held when this was said."""
     same = sorted(
         (m for m in near if m.verdict.relation is Relation.SAME), key=lambda m: -m.verdict.confidence
@@ -53,13 +56,13 @@ def repeated(new: Item, near: list[Match]) -> Item | None:
     return next(iter(current or past), None)
 
 
-def neighbours(near: list[Match]) -> tuple[str, ...]:
+def neighbours(near: list[ComparedItem]) -> tuple[str, ...]:
     current = (match for match in near if match.item.status is not Status.DEPRECATED)
     ranked = sorted(current, key=lambda match: match.verdict.relation is Relation.INDEPENDENT)
     return tuple(match.item.id for match in ranked[:_MOST_NEIGHBOURS])
 
 
-def settle(tx: Tx, new: Item, near: list[Match]) -> None:
+def apply_verdicts(tx: Tx, new: Item, near: list[ComparedItem]) -> None:
     """Act on the verdicts. Retiring a true item is the worse error, so what is not sure is only linked."""
     # An old statement that arrives late may have been replaced by an item that is itself retired by now.
     live = [
@@ -76,15 +79,15 @@ def settle(tx: Tx, new: Item, near: list[Match]) -> None:
         if earlier.status is Status.DEPRECATED:
             continue
         if (position == 0 or match.verdict.confidence >= _SURE) and _may_retire(tx, later, earlier):
-            replace(tx, earlier, later, match.verdict.reason)
+            retire_or_dispute(tx, earlier, later, match.verdict.reason)
         else:
             doubtful.append(match)
     for match in doubtful:
         if match.item.status is not Status.DEPRECATED:
-            changes.contradict(tx, new, match.item, match.verdict.reason)
+            changes.link_conflict(tx, new, match.item, match.verdict.reason)
 
 
-def said_since(known: Item, near: list[Match]) -> list[Match]:
+def said_since(known: Item, near: list[ComparedItem]) -> list[ComparedItem]:
     """What a repeat surely replaces among the items that came after it was first said."""
     return [
         match
@@ -95,12 +98,12 @@ def said_since(known: Item, near: list[Match]) -> list[Match]:
     ]
 
 
-def replace(tx: Tx, old: Item, new: Item, reason: str) -> None:
+def retire_or_dispute(tx: Tx, old: Item, new: Item, reason: str) -> None:
     """A weaker source never retires a stronger one: it opens a dispute."""
     if new.authority.rank >= old.authority.rank:
         changes.supersede(tx, old, new, reason)
     elif new.status is not Status.DEPRECATED:
-        changes.contradict(tx, new, old, reason)
+        changes.link_conflict(tx, new, old, reason)
         why = tr(
             f"it goes against {old.id}, which has more authority",
             f"contraria {old.id}, que tem mais autoridade",
@@ -141,3 +144,33 @@ def _may_retire(tx: Tx, later: Item, earlier: Item) -> bool:
         and tx.space != tx.personal
     )
     return not (everywhere or for_others) and not later.details.get("suggested")
+
+
+_JUST_SAID = timedelta(days=2)  # It may have waited for a sleep. Anything older is imported history.
+_INSTANT = timedelta(microseconds=1)
+
+
+def find_matches(tx: Tx, new: Item) -> tuple[Item, list[ComparedItem]]:
+    """The item and its matches. It is dated just after any earlier rival whose date is still to come."""
+    near = matches(tx, new)
+    if not timedelta(0) <= tx.now - new.valid_from <= _JUST_SAID:
+        return new, near
+    ahead = {m.item.id: m.item for m in near if m.item.valid_from > tx.now and _follows(tx, new, m.item)}
+    if not ahead:
+        return new, near
+    later = replace(new, valid_from=max(item.valid_from for item in ahead.values()) + _INSTANT)
+    again = matches(tx, later)  # A verdict depends on which came first.
+    has_a_rival = any(m.item.id in ahead and m.verdict.relation is not Relation.INDEPENDENT for m in again)
+    return (later, again) if has_a_rival else (new, near)
+
+
+def _follows(tx: Tx, new: Item, stored: Item) -> bool:
+    """By where in the log each was first said."""
+    if not new.spans:
+        return True
+    places = index.positions(tx, [item.spans[0].turn for item in (new, stored) if item.spans])
+    if stored.spans:
+        theirs = places.get(stored.spans[0].turn, 0)
+    else:
+        theirs = next((entry.seq for entry in events.about(tx, stored.id) if entry.space == tx.space), 0)
+    return places.get(new.spans[0].turn, 0) > theirs

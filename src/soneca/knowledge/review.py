@@ -1,16 +1,18 @@
-"""What waits for a person. The queue is short and expires, since nothing depends on its being tended."""
+"""The review queue, a person's verdicts on it, and the checks in sleep that feed it."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime, timedelta
 
+from soneca.host import git
 from soneca.host.locale import tr
 from soneca.knowledge import changes, provenance, reconciling
 from soneca.model.errors import BadInput
 from soneca.model.event import Noted
-from soneca.model.item import CURRENT, Authority, Item, Kind, Status
+from soneca.model.item import CURRENT, EPISODIC, Authority, Item, Kind, Status
 from soneca.model.knowledge import Question
-from soneca.store import items, log, notes
+from soneca.store import events, items, log, queries
+from soneca.store.access import Access
 from soneca.store.transaction import Tx
 
 WAITS = timedelta(days=14)
@@ -36,18 +38,18 @@ def queue(tx: Tx, limit: int = _LONGEST_QUEUE) -> list[Question]:
 
 def flag(tx: Tx, id: str, reason: str) -> None:
     """Ask for a look at an item. One that was flagged for this reason before is not asked about again."""
-    if (notes.get(tx, _FLAGGED + id) or {}).get("reason") != reason:
+    if (events.get_note(tx, _FLAGGED + id) or {}).get("reason") != reason:
         log.append(tx, Noted(_FLAGGED + id, {"reason": reason, "at": tx.now.isoformat()}))
 
 
-def unflag(tx: Tx, id: str) -> None:
+def _unflag(tx: Tx, id: str) -> None:
     """The reason for a flag has passed. Should it come again, it is asked about again."""
     log.append(tx, Noted(_FLAGGED + id, None))
 
 
-def unanswered(tx: Tx) -> list[str]:
+def _unanswered(tx: Tx) -> list[str]:
     """The ids of the flagged items that no one has looked at, however long ago that was asked."""
-    return [id for id, note in notes.under(tx, _FLAGGED).items() if note["at"]]
+    return [id for id, note in events.notes_under(tx, _FLAGGED).items() if note["at"]]
 
 
 def accept(tx: Tx, item: Item) -> None:
@@ -58,14 +60,14 @@ def accept(tx: Tx, item: Item) -> None:
         changes.supersede(tx, rival, items.get(tx, item.id), reason)
     if item.details.get("suggested"):
         accepted = items.get(tx, item.id)
-        reconciling.settle(tx, accepted, reconciling.matches(tx, accepted))
+        reconciling.apply_verdicts(tx, accepted, reconciling.matches(tx, accepted))
 
 
 def keep_both(tx: Tx, item: Item) -> None:
     reason = tr("both are true", "os dois são verdade")
     _confirm(tx, item, reason)
     for rival in items.by_ids(tx, item.conflicts).values():
-        changes.reconcile(tx, item, rival, reason)
+        changes.clear_conflict(tx, item, rival, reason)
         _confirm(tx, rival, reason)
 
 
@@ -91,7 +93,7 @@ def _confirm(tx: Tx, item: Item, reason: str) -> None:
     details = {"suggested": None, "reported_done": None, "file_gone": None, "reviewed": True}
     fields = {"authority": Authority.PERSON, "last_used_at": tx.now, "archived": False}
     changes.change(tx, item.id, reason, status=Status.VALIDATED, details=details, **fields)
-    if flagged := notes.get(tx, _FLAGGED + item.id):
+    if flagged := events.get_note(tx, _FLAGGED + item.id):
         log.append(tx, Noted(_FLAGGED + item.id, flagged | {"at": None}))
 
 
@@ -107,13 +109,13 @@ def _questions(tx: Tx) -> Iterator[Question]:
     oldest = tx.now - WAITS
     flagged = {
         id: note["reason"]
-        for id, note in notes.under(tx, _FLAGGED).items()
+        for id, note in events.notes_under(tx, _FLAGGED).items()
         if note["at"] and datetime.fromisoformat(note["at"]) >= oldest
     }
     for item in items.by_ids(tx, flagged).values():
         if item.status is not Status.DEPRECATED:
             yield Question("flagged", flagged[item.id], item)
-    for item in items.in_doubt(tx, since=oldest):
+    for item in items.needing_review(tx, since=oldest):
         if item.unmerged or item.status not in CURRENT:
             continue
         if item.status is Status.DISPUTED:
@@ -126,3 +128,58 @@ def _questions(tx: Tx) -> Iterator[Question]:
             item.status is Status.PROPOSED and item.kind is not Kind.CODEINDEX and item.recorded_at >= oldest
         ):
             yield Question("proposal", tr(f"claimed by {item.author}", f"afirmado por {item.author}"), item)
+
+
+def check_expiry_and_git(access: Access) -> None:
+    """Retire what has expired, settle what was merged, and flag what speaks of a file that has gone."""
+    checkout = access.project.checkout
+    with access.read() as tx:
+        waiting = queries.branched_items(tx)
+        orphans = _items_with_missing_files(tx)
+    merged = [
+        item
+        for item in waiting
+        if checkout and item.branch and item.forked_at
+        if git.is_merged(checkout, git.BranchWork(item.branch, item.forked_at, item.commit))
+    ]
+    with access.write() as tx:
+        for item in items.where(tx, expired_by=tx.now):
+            changes.retire(
+                tx, item, tr("its time to live ended", "o prazo de validade acabou"), at=item.expires_at
+            )
+        for item in sorted(merged, key=lambda item: item.valid_from):
+            _apply_merge(tx, item, waiting)
+        _mark_missing_files(tx, orphans)
+
+
+def _apply_merge(tx: Tx, item: Item, waiting: list[Item]) -> None:
+    reason = tr(f"{item.branch} was merged", f"{item.branch} recebeu merge")
+    changes.change(tx, item.id, reason, forked_at=None)
+    for old in (items.as_stored(tx, other.id) for other in waiting if item.id in other.replaced_on_branch):
+        changes.change(tx, old.id, reason, replaced_on_branch=())
+        if old.status is not Status.DEPRECATED:
+            changes.supersede(tx, old, items.as_stored(tx, item.id), reason)
+
+
+def _mark_missing_files(tx: Tx, orphans: dict[str, str]) -> None:
+    """The mark is served with the item, until a person accepts it or the file is back."""
+    reasons = {id: tr(f"{file} is gone", f"{file} não existe mais") for id, file in orphans.items()}
+    for id, reason in reasons.items():
+        flag(tx, id, reason)
+    for item in items.by_ids(tx, _unanswered(tx)).values():
+        if item.id in orphans:
+            changes.change(tx, item.id, reasons[item.id], details={"file_gone": orphans[item.id]})
+        elif "file_gone" in item.details and item.status is not Status.DEPRECATED:
+            reason = tr("its file is back", "o arquivo voltou")
+            changes.change(tx, item.id, reason, details={"file_gone": None})
+            _unflag(tx, item.id)
+
+
+def _items_with_missing_files(tx: Tx) -> dict[str, str]:
+    """Items whose file was in this checkout and is not now. Imported history names many that never were."""
+    gone = {id: file for id, file in items.files_seen(tx) if tx.root and not (tx.root / file).exists()}
+    return {
+        item.id: gone[item.id]
+        for item in items.by_ids(tx, gone).values()
+        if item.status is not Status.DEPRECATED and item.kind not in EPISODIC and not item.unmerged
+    }

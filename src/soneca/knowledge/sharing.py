@@ -9,7 +9,7 @@ from soneca.model.errors import BadInput, NotAllowed, NotFound
 from soneca.model.event import ItemAdded, Noted
 from soneca.model.item import EPISODIC, Authority, Item, Scope, Status
 from soneca.model.team import Share
-from soneca.store import items, log, notes, tenants
+from soneca.store import events, items, log, tenants
 from soneca.store.access import Access
 from soneca.store.transaction import Tx
 
@@ -30,7 +30,7 @@ def share(access: Access, id: str, scope: Scope) -> Share:
                 _require_a_person(access)
                 return _publish(tx, wider, item, scope, _who(access))
             asked = {"space": items.space_of(tx, item.id), "by": _who(access), "at": tx.now.isoformat()}
-            if notes.get(wider, _WAITING + item.id) is None:
+            if events.get_note(wider, _WAITING + item.id) is None:
                 log.append(wider, Noted(_WAITING + item.id, asked))
     return Share(item=item, scope=scope, by=_who(access), state="waiting")
 
@@ -91,7 +91,7 @@ def _requests(access: Access) -> list[tuple[Share, int]]:
     found: list[tuple[str, Share, int]] = []
     for scope, space in access.circles:
         with access.inside(space).read() as wider:
-            asked: dict[str, Any] = notes.under(wider, _WAITING)
+            asked: dict[str, Any] = events.notes_under(wider, _WAITING)
         for name, request in asked.items():
             with access.inside(request["space"]).read() as tx:
                 item = next(iter(items.by_ids(tx, [name]).values()), None)
@@ -114,13 +114,13 @@ def _publish(tx: Tx, wider: Tx, item: Item, scope: Scope, by: str) -> Share:
         earlier_versions = (each.id for each in history.versions(tx, item))
         for earlier in filter(None, (_copy_of(wider, id) for id in earlier_versions)):
             changes.supersede(wider, earlier, copy, reason)
-        reconciling.settle(wider, copy, near)
+        reconciling.apply_verdicts(wider, copy, near)
     log.append(wider, Noted(COPY + item.id, copy.id))
     return Share(item=items.get(wider, copy.id), scope=scope, by=by, state="shared")
 
 
 def _copy_of(wider: Tx, id: str) -> Item | None:
-    copies = items.by_ids(wider, filter(None, [notes.get(wider, COPY + id)]))
+    copies = items.by_ids(wider, filter(None, [events.get_note(wider, COPY + id)]))
     return next((copy for copy in copies.values() if copy.status is not Status.DEPRECATED), None)
 
 

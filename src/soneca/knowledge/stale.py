@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from soneca.host.clock import day
-from soneca.knowledge.relation import Relation, relate
+from soneca.judges.relation import relate
+from soneca.judges.relation.verdict import Relation
 from soneca.language.terms import language_of, terms
 from soneca.model.item import EPISODIC, Item, Span, Status
 from soneca.model.search import Hit
@@ -101,7 +102,7 @@ def _ended(access: Access, tx: Tx) -> _Ended:
     kept[tx.spaces] = ended
     for space in now:
         if space.head > (seen := ended.positions.get(space.id, 0)):
-            for item in items.ending(tx, space.id, after=seen):
+            for item in items.needing_excerpt_note(tx, space.id, after=seen):
                 ended.add(item)
             ended.positions[space.id] = space.head
     return ended

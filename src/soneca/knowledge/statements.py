@@ -4,16 +4,16 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from soneca.host.locale import tr
+from soneca.judges.findings import LONGEST_ITEM, Draft, Mistake, Severity
 from soneca.knowledge import admission, changes, provenance
-from soneca.knowledge.findings import LONGEST_ITEM, Draft, Mistake, Severity
-from soneca.language.cutting import cut_at_a_word
 from soneca.language.secrets import redact
 from soneca.language.terms import language_of
+from soneca.language.text import cut_at_a_word
 from soneca.model.errors import BadInput, NotAllowed
 from soneca.model.event import ItemAdded, Linked
 from soneca.model.graph import Edge, Link
 from soneca.model.item import Authority, Item, Kind, Scope, Status
-from soneca.store import gate, items, log
+from soneca.store import filters, items, log
 from soneca.store.access import Access
 from soneca.store.transaction import Tx
 
@@ -177,7 +177,7 @@ def wishes_of(now: datetime, pinned: bool, ttl: timedelta | None) -> dict[str, A
 
 
 def checked(text: str) -> str:
-    text = redact(gate.storable(text)).strip() if isinstance(text, str) else ""
+    text = redact(filters.storable(text)).strip() if isinstance(text, str) else ""
     if not text:
         raise BadInput(
             cause=tr("The text is empty.", "O texto está vazio."),

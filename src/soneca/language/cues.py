@@ -7,8 +7,135 @@ from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
 from itertools import accumulate, chain
 
-from soneca.language.chat_spelling import SPELLED_OUT
 from soneca.language.terms import fold
+
+_SPELLED_OUT = {
+    # English
+    "don't": "do not",
+    "dont": "do not",
+    "doesn't": "does not",
+    "doesnt": "does not",
+    "didn't": "did not",
+    "didnt": "did not",
+    "isn't": "is not",
+    "isnt": "is not",
+    "aren't": "are not",
+    "arent": "are not",
+    "wasn't": "was not",
+    "wasnt": "was not",
+    "weren't": "were not",
+    "werent": "were not",
+    "won't": "will not",
+    "wont": "will not",
+    "can't": "can not",
+    "cant": "can not",
+    "cannot": "can not",
+    "couldn't": "could not",
+    "couldnt": "could not",
+    "shouldn't": "should not",
+    "shouldnt": "should not",
+    "wouldn't": "would not",
+    "wouldnt": "would not",
+    "haven't": "have not",
+    "havent": "have not",
+    "hasn't": "has not",
+    "hasnt": "has not",
+    "hadn't": "had not",
+    "mustn't": "must not",
+    "ain't": "is not",
+    "i'm": "i am",
+    "im": "i am",
+    "i've": "i have",
+    "ive": "i have",
+    "i'll": "i will",
+    "i'd": "i would",
+    "we're": "we are",
+    "we've": "we have",
+    "weve": "we have",
+    "we'll": "we will",
+    "we'd": "we would",
+    "you're": "you are",
+    "youre": "you are",
+    "you've": "you have",
+    "you'll": "you will",
+    "you'd": "you would",
+    "they're": "they are",
+    "they've": "they have",
+    "he's": "he is",
+    "she's": "she is",
+    "it's": "it is",
+    "it'll": "it will",
+    "that's": "that is",
+    "thats": "that is",
+    "there's": "there is",
+    "here's": "here is",
+    "what's": "what is",
+    "whats": "what is",
+    "how's": "how is",
+    "where's": "where is",
+    "who's": "who is",
+    "let's": "let us",
+    "lets": "let us",
+    "gonna": "going to",
+    "wanna": "want to",
+    "gotta": "got to",
+    "pls": "please",
+    "plz": "please",
+    "thx": "thanks",
+    "ty": "thanks",
+    "u": "you",
+    "ur": "your",
+    "bc": "because",
+    "cuz": "because",
+    "okay": "ok",
+    "nvm": "never mind",
+    "nevermind": "never mind",
+    "idk": "i do not know",
+    # Portuguese
+    "n": "nao",
+    "naum": "nao",
+    "vc": "voce",
+    "vcs": "voces",
+    "ce": "voce",
+    "pq": "porque",
+    "q": "que",
+    "oq": "o que",
+    "tb": "tambem",
+    "tbm": "tambem",
+    "blz": "beleza",
+    "hj": "hoje",
+    "agr": "agora",
+    "msm": "mesmo",
+    "mt": "muito",
+    "mto": "muito",
+    "td": "tudo",
+    "tds": "todos",
+    "dps": "depois",
+    "qdo": "quando",
+    "qnd": "quando",
+    "cmg": "comigo",
+    "pra": "para",
+    "ta": "esta",
+    "tava": "estava",
+    "tamo": "estamos",
+    "tamos": "estamos",
+    "vamo": "vamos",
+    "eh": "e",
+    "vlw": "valeu",
+    "obg": "obrigado",
+    "pfv": "por favor",
+    "pf": "por favor",
+    "ctz": "certeza",
+    "nd": "nada",
+    "ngm": "ninguem",
+    "dnv": "de novo",
+    "vdd": "verdade",
+    "smp": "sempre",
+    "aq": "aqui",
+    "qq": "qualquer",
+    "qlqr": "qualquer",
+    "nunk": "nunca",
+}
 
 _TOKEN = re.compile(r"\w+(?:['’./:-]\w+)*|[?!,;:.()→]|[-=]>|\n")
 _NEGATIONS = frozenset({"not", "never", "nao", "nunca", "nem", "jamais", "without", "sem", "neither", "nor"})
@@ -20,7 +147,7 @@ _GAP = r"(?:[^ ]+ ){0,5}?"
 @lru_cache(maxsize=50_000)
 def _spell_out(token: str) -> tuple[str, ...]:
     folded = fold(token.replace("’", "'"))
-    return tuple(SPELLED_OUT.get(folded, folded).split()) or (".",)
+    return tuple(_SPELLED_OUT.get(folded, folded).split()) or (".",)
 
 
 class Words:
@@ -40,10 +167,10 @@ class Words:
     def _starts(self) -> list[int]:
         return list(accumulate((len(word) + 1 for word in self.words), initial=1))
 
-    def match_at(self, start: int, end: int) -> "Match":
+    def match_at(self, start: int, end: int) -> "CueMatch":
         """The words between two positions in `line`."""
         first, stop = bisect_left(self._starts, start), bisect_left(self._starts, end)
-        return Match(first, stop, self.offsets[first][0], self.offsets[stop - 1][1], self._negated(first))
+        return CueMatch(first, stop, self.offsets[first][0], self.offsets[stop - 1][1], self._negated(first))
 
     def _negated(self, position: int) -> bool:
         for word in reversed(self.words[max(0, position - _NEGATION_REACH) : position]):
@@ -55,7 +182,7 @@ class Words:
 
 
 @dataclass(frozen=True)
-class Match:
+class CueMatch:
     first: int  # the match is `words[first:stop]`
     stop: int
     start: int  # and `text[start:end]`
@@ -82,12 +209,12 @@ class Phrases:
     def __init__(self, en: Sequence[str] = (), pt: Sequence[str] = ()) -> None:
         self._phrases = (*en, *pt)
 
-    def matches(self, words: Words) -> Iterator[Match]:
+    def matches(self, words: Words) -> Iterator[CueMatch]:
         """Every occurrence, negated or not. None overlaps another."""
         patterns = self.patterns_for(words)
         return occurrences(patterns, words) if patterns else iter(())
 
-    def find(self, words: Words) -> Match | None:
+    def find(self, words: Words) -> CueMatch | None:
         """The first occurrence that is not negated."""
         return next((match for match in self.matches(words) if not match.negated), None)
 
@@ -121,7 +248,7 @@ class Phrases:
         folded = fold("\n".join(self._phrases)).splitlines()
         for rank, parts in enumerate(sorted(filter(None, map(str.split, folded)), key=len, reverse=True)):
             plain = (part.split("|") for part in parts if not _NOT_A_WHOLE_WORD.search(part))
-            required = [choices for choices in plain if SPELLED_OUT.keys().isdisjoint(choices)]
+            required = [choices for choices in plain if _SPELLED_OUT.keys().isdisjoint(choices)]
             opens = bool(required) and parts[:2] == ["^", "|".join(required[0])]
             # A long word is a rare one.
             for word in max(required, key=lambda choices: len(choices[0]), default=[""]):
@@ -129,7 +256,7 @@ class Phrases:
         return by_word
 
 
-def occurrences(patterns: Sequence[re.Pattern[str]], words: Words) -> Iterator[Match]:
+def occurrences(patterns: Sequence[re.Pattern[str]], words: Words) -> Iterator[CueMatch]:
     """From left to right. Of those that start together, the earlier pattern is taken."""
     position = 0
     while found := [match for pattern in patterns if (match := pattern.search(words.line, position))]:

@@ -1,4 +1,4 @@
-"""Dates as people write them in Portuguese and English, from "ontem" to "3 May 2025".
+"""Dates and periods as people write them in Portuguese and English, from "ontem" to "3 May 2025".
 
 The text is read once, word by word, against the tables of `date_words`. General date parsers take far
 longer to import than a search takes to run.
@@ -11,11 +11,104 @@ from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from typing import Literal, NamedTuple
 
+from soneca.host import clock
 from soneca.host.locale import tr
-from soneca.language import date_words as words
-from soneca.language.date_words import Granularity
 from soneca.language.terms import Language, fold, language_of
 from soneca.model.errors import BadInput
+
+Granularity = Literal["day", "weekend", "week", "month", "year"]
+
+
+def _numbered(first: int, names: str) -> dict[str, int]:
+    return {name: number for number, group in enumerate(names.split(), first) for name in group.split("/")}
+
+
+MONTH_NAMES = _numbered(
+    1,
+    """january/janeiro february/fevereiro march/marco april/abril may/maio june/junho july/julho
+    august/agosto september/setembro october/outubro november/novembro december/dezembro""",
+)
+MONTHS = MONTH_NAMES | _numbered(
+    1, "jan feb/fev mar apr/abr mai jun jul aug/ago sep/sept/set oct/out nov dec/dez"
+)
+_ALSO_WORDS = frozenset({"may", "mar", "marco", "ago", "set", "out", "dez"})
+
+WEEKDAYS = _numbered(
+    0,
+    """monday/segunda tuesday/terca wednesday/quarta thursday/quinta friday/sexta
+    saturday/sabado sunday/domingo""",
+)
+_ALSO_ORDINALS = frozenset({"segunda", "quarta", "quinta", "sexta"})
+_AFTER_A_WEEKDAY = frozenset({"", ".", "!", "?", "\n", "a", "as", "de", "e", "eu", "o", "ou", "que", "sobre"})
+_HABITUAL = frozenset({"every", "each", "toda", "todo", "cada"})
+
+_NUMBERS = _numbered(
+    1,
+    """a/an/one/um/uma two/dois/duas three/tres four/quatro five/cinco six/seis seven/sete eight/oito
+    nine/nove ten/dez eleven/onze twelve/doze""",
+)
+_UNIT_NAMES: dict[Granularity, str] = {
+    "day": "day days dia dias",
+    "weekend": "weekend weekends",
+    "week": "week weeks semana semanas",
+    "month": "month months mes meses",
+    "year": "year years ano anos",
+}
+UNITS = {name: unit for unit, names in _UNIT_NAMES.items() for name in names.split()}
+_COUNT_OPENERS = {"ha": -1, "faz": -1, "in": 1, "daqui": 1}
+_AGO = frozenset({"ago", "atras"})
+_OF = frozenset({"of", "de"})
+_DIRECTIONS = {"last": -1, "ultima": -1, "ultimo": -1, "next": 1, "proxima": 1, "proximo": 1}
+
+#: After one of these, a bare month or year is a date.
+_DATE_LEADS = frozenset(
+    {"in", "on", "of", "by", "during", "early", "late", "mid", "last", "next", "em", "de", "dia", "durante"}
+)
+_BOUNDS: dict[str, Literal["before", "after", "since", "until"]] = {
+    "before": "before",
+    "antes": "before",
+    "after": "after",
+    "depois": "after",
+    "apos": "after",
+    "since": "since",
+    "desde": "since",
+    "until": "until",
+    "till": "until",
+    "ate": "until",
+}
+
+_PHRASES: dict[tuple[Granularity, int], str] = {
+    ("day", -2): "day before yesterday, anteontem, antes de ontem",
+    ("day", -1): "yesterday, last night, ontem",
+    ("day", 0): "today, tonight, this morning, this afternoon, this evening, hoje, hj",
+    ("day", 1): "tomorrow, amanha",
+    ("day", 2): "day after tomorrow, depois de amanha",
+    ("weekend", -1): "last weekend, past weekend, fim de semana passado, ultimo fim de semana",
+    ("weekend", 0): "this weekend, neste fim de semana, nesse fim de semana, este fim de semana",
+    ("weekend", 1): "next weekend, proximo fim de semana, fim de semana que vem",
+    ("week", -2): "week before last, semana retrasada",
+    ("week", -1): "last week, past week, semana passada, ultima semana",
+    (
+        "week",
+        0,
+    ): "this week, esta semana, essa semana, nesta semana, nessa semana, desta semana, dessa semana",
+    ("week", 1): "next week, semana que vem, proxima semana",
+    ("month", -2): "mes retrasado",
+    ("month", -1): "last month, past month, mes passado, ultimo mes",
+    ("month", 0): "this month, este mes, esse mes, neste mes, nesse mes, deste mes, desse mes",
+    ("month", 1): "next month, mes que vem, proximo mes",
+    ("year", -2): "ano retrasado",
+    ("year", -1): "last year, ano passado",
+    ("year", 0): "this year, este ano, esse ano, neste ano, nesse ano, deste ano, desse ano",
+    ("year", 1): "next year, ano que vem, proximo ano",
+}
+#: Each phrase's unit, and how many of them it lies from today.
+PHRASES = {phrase: meaning for meaning, phrases in _PHRASES.items() for phrase in phrases.split(", ")}
+
+#: Every word, other than a number in digits, that a date can start with.
+OPENERS = frozenset(
+    {*MONTHS, *WEEKDAYS, *_NUMBERS, *_COUNT_OPENERS, *_DIRECTIONS, *(phrase.split()[0] for phrase in PHRASES)}
+)
 
 Bound = Literal["before", "after", "since", "until"]
 
@@ -25,7 +118,7 @@ _ISO_MONTH = re.compile(r"((?:19|20)\d\d)-(0[1-9]|1[0-2])")
 _SLASHED_DATE = re.compile(r"(\d\d?)/(\d\d?)(?:/(\d{4}|\d\d))?")
 _DAY_OF_MONTH = re.compile(r"(\d\d?)(?:st|nd|rd|th|o)?")
 _YEAR = re.compile(r"(?:19|20)\d\d")
-_LONGEST_PHRASE = max(len(phrase.split()) for phrase in words.PHRASES)
+_LONGEST_PHRASE = max(len(phrase.split()) for phrase in PHRASES)
 _BOUND_REACH = 5  # Words, as in "before the release on 3 May".
 _HALF_A_YEAR = timedelta(days=183)
 
@@ -143,7 +236,7 @@ class _Reader:
 
     def match_at(self, at: int) -> _Match | None:
         word = self.folded[at]
-        if not (word in words.OPENERS or word[:1].isdigit()):
+        if not (word in OPENERS or word[:1].isdigit()):
             return None
         forms: tuple[Callable[[int], _Match | None], ...] = (
             self._phrase,
@@ -163,13 +256,13 @@ class _Reader:
         for word in reversed(self.folded[max(first, mention - _BOUND_REACH) : mention]):
             if word in ".!?\n":
                 break
-            if word in words.BOUNDS:
-                return words.BOUNDS[word]
+            if word in _BOUNDS:
+                return _BOUNDS[word]
         return None
 
     def _phrase(self, at: int) -> _Match | None:
         for length in range(min(_LONGEST_PHRASE, len(self.folded) - at), 0, -1):
-            meaning = words.PHRASES.get(" ".join(self.folded[at : at + length]))
+            meaning = PHRASES.get(" ".join(self.folded[at : at + length]))
             # "The last week of May" is not last week.
             if meaning and not (meaning[0] != "day" and self.word(at + length) == "of"):
                 unit, count = meaning
@@ -178,14 +271,14 @@ class _Reader:
 
     def _counted(self, at: int) -> _Match | None:
         """As in "3 days ago", "há duas semanas" and "in a month"."""
-        direction = words.COUNT_OPENERS.get(self.word(at), 0)
+        direction = _COUNT_OPENERS.get(self.word(at), 0)
         end = at + bool(direction) + (self.word(at) == "daqui" and self.word(at + 1) == "a")
-        count_word, unit = self.word(end), words.UNITS.get(self.word(end + 1))
-        count = int(count_word) if count_word.isdecimal() else words.NUMBERS.get(count_word)
+        count_word, unit = self.word(end), UNITS.get(self.word(end + 1))
+        count = int(count_word) if count_word.isdecimal() else _NUMBERS.get(count_word)
         if unit is None or count is None:
             return None
         end += 2
-        if self.word(end) in words.AGO:
+        if self.word(end) in _AGO:
             direction, end = -1, end + 1
         if not direction:
             return None
@@ -193,35 +286,35 @@ class _Reader:
 
     def _day_first(self, at: int) -> _Match | None:
         day = _DAY_OF_MONTH.fullmatch(self.word(at))
-        month_at = at + 1 + (self.word(at + 1) in words.OF)
-        month = words.MONTHS.get(self.word(month_at))
+        month_at = at + 1 + (self.word(at + 1) in _OF)
+        month = MONTHS.get(self.word(month_at))
         if not (day and month):
             return None
-        if self.word(month_at) in words.ALSO_WORDS and month_at == at + 1 and self._year(at + 2) is None:
+        if self.word(month_at) in _ALSO_WORDS and month_at == at + 1 and self._year(at + 2) is None:
             # "on 3 May" is a date, but "option 3 may work" is not.
-            leads = words.DATE_LEADS | words.BOUNDS.keys() | {""}
+            leads = _DATE_LEADS | _BOUNDS.keys() | {""}
             if self.word(at - 1) not in leads:
                 return None
         return self._dated(at, month_at + 1, month, int(day[1]))
 
     def _month_first(self, at: int) -> _Match | None:
-        month = words.MONTHS.get(self.word(at))
+        month = MONTHS.get(self.word(at))
         if month is None:
             return None
-        is_led = self.word(at - 1) in words.DATE_LEADS or self.word(at - 1) in words.BOUNDS
+        is_led = self.word(at - 1) in _DATE_LEADS or self.word(at - 1) in _BOUNDS
         if day := _DAY_OF_MONTH.fullmatch(self.word(at + 1)):
-            is_sure = self.word(at) not in words.ALSO_WORDS or self.word(at) == "may" or self._year(at + 2)
+            is_sure = self.word(at) not in _ALSO_WORDS or self.word(at) == "may" or self._year(at + 2)
             return self._dated(at, at + 2, month, int(day[1])) if is_sure or is_led else None
         if year := self._year(at + 1):
             return _Match(year[1] - at, date(year[0], month, 1), "month")
-        if is_led and self.word(at) in words.MONTH_NAMES:
+        if is_led and self.word(at) in MONTH_NAMES:
             return _Match(1, self._likeliest(month, 1, self.word(at - 1)), "month")
         return None
 
     def _weekday(self, at: int) -> _Match | None:
-        direction = words.DIRECTIONS.get(self.word(at), 0)
+        direction = _DIRECTIONS.get(self.word(at), 0)
         name_at = at + bool(direction)
-        weekday = words.WEEKDAYS.get(self.word(name_at))
+        weekday = WEEKDAYS.get(self.word(name_at))
         if weekday is None:
             return None
         end = name_at + 1 + (self.word(name_at + 1) == "feira")
@@ -229,7 +322,7 @@ class _Reader:
             direction, end = 1, end + 2
         elif self.word(end) in ("passada", "passado"):
             direction, end = -1, end + 1
-        elif self.word(at - 1) in words.HABITUAL or self._is_ordinal(name_at, end):
+        elif self.word(at - 1) in _HABITUAL or self._is_ordinal(name_at, end):
             return None
         ahead = (weekday - self.today.weekday()) % 7
         if direction > 0:
@@ -240,14 +333,14 @@ class _Reader:
 
     def _is_ordinal(self, name_at: int, end: int) -> bool:
         """Whether "segunda" means "second" here, as in "a segunda opção"."""
-        if self.word(name_at) not in words.ALSO_ORDINALS or self.word(end - 1) == "feira":
+        if self.word(name_at) not in _ALSO_ORDINALS or self.word(end - 1) == "feira":
             return False
-        return not (self.word(end) in words.AFTER_A_WEEKDAY and self.word(name_at - 1) != "a")
+        return not (self.word(end) in _AFTER_A_WEEKDAY and self.word(name_at - 1) != "a")
 
     def _numeric(self, at: int) -> _Match | None:
         word, is_led = (
             self.word(at),
-            self.word(at - 1) in words.DATE_LEADS or self.word(at - 1) in words.BOUNDS,
+            self.word(at - 1) in _DATE_LEADS or self.word(at - 1) in _BOUNDS,
         )
         if iso := _ISO_DATE.fullmatch(word):
             return _Match(1, date(*map(int, iso.groups())), "day")
@@ -267,7 +360,7 @@ class _Reader:
 
     def _year(self, at: int) -> tuple[int, int] | None:
         """The year that stands here, and the position after it."""
-        at += self.word(at) in words.OF
+        at += self.word(at) in _OF
         return (int(self.word(at)), at + 1) if _YEAR.fullmatch(self.word(at)) else None
 
     def _dated(self, at: int, end: int, month: int, day: int) -> _Match:
@@ -276,7 +369,43 @@ class _Reader:
         return _Match(end - at, self._likeliest(month, day), "day")
 
     def _likeliest(self, month: int, day: int, lead: str = "") -> date:
-        direction = words.DIRECTIONS.get(lead, 0)
+        direction = _DIRECTIONS.get(lead, 0)
         reach = _HALF_A_YEAR * (2 if direction > 0 else 0 if direction < 0 or self.past else 1)
         latest = self.today + reach
         return date(latest.year - ((month, day) > (latest.month, latest.day)), month, day)
+
+
+When = str | date | datetime
+
+
+def period_of(
+    since: When | None, until: When | None, on: When | None
+) -> tuple[datetime | None, datetime | None]:
+    if on and (since or until):
+        raise BadInput(
+            cause=tr(
+                "`on` was given with `since` or `until`.", "`on` foi dado junto com `since` ou `until`."
+            ),
+            remedy=tr("Give either one day or a range.", "Informe ou um dia ou um intervalo."),
+        )
+    if on:
+        return _span(on.date() if isinstance(on, datetime) else on)
+    start, end = _span(since)[0] if since else None, _span(until)[1] if until else None
+    if start and end and start > end:
+        raise BadInput(
+            cause=tr("The period ends before it starts.", "O período termina antes de começar."),
+            remedy=tr("Swap `since` and `until`.", "Troque `since` e `until`."),
+        )
+    return start, end
+
+
+def _span(when: When) -> tuple[datetime, datetime]:
+    text = str(when).strip()
+    if ":" in text:
+        try:
+            moment = clock.aware(datetime.fromisoformat(text))
+            return moment, moment
+        except (ValueError, OverflowError):
+            pass  # The refusal below says how to write it.
+    day = parse_day(text, clock.now())
+    return day.since, day.until

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
 
-from soneca.language.date_words import MONTH_NAMES, WEEKDAYS
-from soneca.language.glossary import Entry, glossary
+from soneca.language.dates import MONTH_NAMES, WEEKDAYS
+from soneca.language.glossary import GlossaryEntry, glossary
 from soneca.language.terms import STOP_WORDS, fold, language_of
 
 _LONGEST_TEXT = 20_000  # The rest of a huge prompt is pasted matter, and would only cost time.
@@ -232,7 +232,7 @@ class _Reader:
     def _portuguese(self) -> bool:
         return language_of(self.text) == "pt"
 
-    def _from_entry(self, entry: Entry, at: int, stop: int) -> Entity:
+    def _from_entry(self, entry: GlossaryEntry, at: int, stop: int) -> Entity:
         return _entity(entry, self.tokens[at].start(), self.tokens[stop - 1].end())
 
     def _as_written(self, type_: EntityType, at: int, stop: int, aliases: tuple[str, ...] = ()) -> Entity:
@@ -240,6 +240,6 @@ class _Reader:
         return Entity(self.text[start:end], type_, start, end, aliases)
 
 
-def _entity(entry: Entry, start: int, end: int) -> Entity:
+def _entity(entry: GlossaryEntry, start: int, end: int) -> Entity:
     aliases = tuple(entry.spellings[1:])
     return Entity(entry.name, EntityType(entry.type), start, end, aliases, tuple(entry.categories))

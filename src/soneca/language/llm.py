@@ -1,19 +1,78 @@
-"""One request to a configured LLM: OpenAI-compatible (Ollama, llama.cpp, Gemini) or Anthropic."""
+"""Requests to a model behind an HTTP endpoint: OpenAI-compatible (Ollama, llama.cpp, Gemini) or Anthropic."""
 
 import json
-from collections.abc import Sequence
+import ssl
+import time
+from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, NamedTuple
 from urllib.parse import urlsplit
 
+import httpx
 import msgspec
 
 from soneca.host import environment
 from soneca.host.locale import tr
 from soneca.host.settings import Section, Settings
+from soneca.host.transport import is_loopback
 from soneca.model.errors import BadInput, Unavailable
 
+_LARGEST_ANSWER = 16 << 20
+
+
+class NoAnswer(Exception):
+    """`status` is None if the server did not refuse: it was out of reach, too slow or cut short."""
+
+    def __init__(self, detail: str, *, sent: bool, status: int | None = None, retry_after: float = 0) -> None:
+        super().__init__(detail)
+        self.sent, self.status, self.retry_after = sent, status, retry_after
+
+
+def post(url: str, body: object, headers: Mapping[str, str], seconds: float) -> Any:
+    """The answer's JSON. Raises ValueError if it is something else."""
+    until = time.monotonic() + seconds
+    try:
+        address = httpx.URL(url)
+        with httpx.stream(
+            "POST",
+            address,
+            content=json.dumps(body),
+            headers={"Content-Type": "application/json", "User-Agent": "soneca", **headers},
+            timeout=seconds,
+            trust_env=not is_loopback(address.host),  # A company's proxy cannot reach this machine.
+            verify=_certificates() if address.scheme == "https" else False,
+        ) as response:
+            said = _read(response, until)
+    except (httpx.HTTPError, httpx.InvalidURL, ImportError) as error:  # The last is for a SOCKS proxy.
+        was_cut = isinstance(error, httpx.ReadError | httpx.ReadTimeout | httpx.RemoteProtocolError)
+        raise NoAnswer(str(error).rstrip(".") or type(error).__name__, sent=was_cut) from error
+    if not response.is_success:
+        asked, status = response.headers.get("Retry-After", ""), response.status_code
+        detail = f"HTTP {status} {said[:800].decode(errors='replace')}"
+        raise NoAnswer(detail, sent=True, status=status, retry_after=float(asked) if asked.isdecimal() else 0)
+    return json.loads(said)
+
+
+def _read(response: httpx.Response, until: float) -> bytes:
+    """A socket's time-out starts again at each byte, so a server that trickles needs a deadline too."""
+    said = bytearray()
+    for chunk in response.iter_bytes():
+        said += chunk
+        if time.monotonic() > until:
+            raise httpx.ReadTimeout("timed out")
+        if len(said) > _LARGEST_ANSWER:
+            raise ValueError(tr("the answer is too long", "a resposta é longa demais"))
+    return bytes(said)
+
+
+@cache
+def _certificates() -> ssl.SSLContext:
+    """The system's, which hold a company's own authority. httpx would take only the public ones."""
+    return ssl.create_default_context()
+
+
 if TYPE_CHECKING:  # httpx waits until a request is made: `status` and every sleep read these settings.
-    from soneca.language.endpoint import NoAnswer
+    pass
 
 _VARIABLES = {name: f"SONECA_LLM_{name.upper()}" for name in ("provider", "model", "url", "key")}
 _ADDRESSES = {"openai": "https://api.openai.com/v1", "anthropic": "https://api.anthropic.com/v1"}
@@ -90,7 +149,6 @@ class Llm:
 
     def ask(self, system: str, turns: Sequence[str], schema: dict[str, Any]) -> Answer:
         """`turns` are the user's and the model's in turn. The answer should be JSON, but may be anything."""
-        from soneca.language.endpoint import NoAnswer
 
         messages = [{"role": ("user", "assistant")[n % 2], "content": text} for n, text in enumerate(turns)]
         speak = self._anthropic if self.settings.provider == "anthropic" else self._openai
@@ -130,7 +188,6 @@ class Llm:
         return Answer(text, _tokens(said, *counted))
 
     def _post(self, body: dict[str, Any], headers: dict[str, str]) -> Any:
-        from soneca.language.endpoint import post
 
         return post(self._url, {"model": self.settings.model, **body}, headers, self.settings.timeout)
 

@@ -6,7 +6,7 @@ from datetime import UTC, date, datetime, time, timedelta, timezone
 from typing import Any
 
 from soneca.host.clock import aware
-from soneca.language.date_words import MONTHS
+from soneca.language.dates import MONTHS
 from soneca.language.terms import fold
 
 _LONGEST = 100  # Characters.

@@ -5,26 +5,21 @@ from dataclasses import replace
 from typing import Self
 
 from soneca.host import project
-from soneca.host.caller import PERSON
+from soneca.host.environment import PERSON
 from soneca.memory import arguments
-from soneca.memory.agents import Agents
+from soneca.memory.agents import HookSupport
+from soneca.memory.base import require_no_coding_agent
 from soneca.memory.browsing import Browsing
-from soneca.memory.capture import Capture
-from soneca.memory.context import Context
+from soneca.memory.capture import Capture, Uploads
+from soneca.memory.context import Context, Recall
 from soneca.memory.knowledge import Knowledge
 from soneca.memory.privacy import Privacy, finish_erasures
-from soneca.memory.recall import Recall
-from soneca.memory.rights import require_no_coding_agent
-from soneca.memory.sleep import Sleep
-from soneca.memory.sync import Sync
-from soneca.memory.team import Team
+from soneca.memory.sleep import Sleep, Worksheets
+from soneca.memory.sync import Sync, TeamAccess
 from soneca.memory.upkeep import Upkeep
-from soneca.memory.uploads import Uploads
-from soneca.memory.worksheet import Worksheets
 from soneca.model.turn import key_of
-from soneca.store import administering, hosting
-from soneca.store.access import Access
-from soneca.store.database import Database
+from soneca.store import hosting
+from soneca.store.access import Access, open_database
 
 
 class Memory(
@@ -35,8 +30,8 @@ class Memory(
     Sleep,
     Worksheets,
     Privacy,
-    Agents,
-    Team,
+    HookSupport,
+    TeamAccess,
     Sync,
     Uploads,
     Upkeep,
@@ -71,7 +66,7 @@ class Memory(
         user = arguments.optional_name("user", user)
         if reflective:
             require_no_coding_agent(agent)
-        database = Database.open()
+        database = open_database()
         try:
             access = Access.to(database, project.set_up(arguments.path(project_dir)), agent, user)
             finish_erasures(access)
@@ -103,7 +98,7 @@ class Memory(
         transport = Transport(url, token, user=user, reflective=bool(reflective), patience=patience)
         if not fallback:
             return RemoteMemory(transport, bool(reflective))
-        from soneca.memory.deferring import DeferringMemory
+        from soneca.memory.remote import DeferringMemory
 
         hasty = Transport(url, token, user=user, patience=0)
         return DeferringMemory(transport, bool(reflective), hasty, key_of(transport.url, token, user or ""))
@@ -111,9 +106,9 @@ class Memory(
     @classmethod
     def hosted(cls, name: str, agent: str = PERSON, *, create: bool = False) -> Self:
         """For a server's operator: a project in this machine's store, by its name and without a folder."""
-        database = Database.open()
+        database = open_database()
         try:
-            access = hosting.for_operator(database, administering.label(name), arguments.agent(agent), create)
+            access = hosting.for_operator(database, hosting.valid_name(name), arguments.agent(agent), create)
             return cls(access)
         except BaseException:
             database.close()

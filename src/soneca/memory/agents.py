@@ -3,16 +3,15 @@
 from collections.abc import Iterable
 from datetime import datetime
 
-from soneca.knowledge import learning
+from soneca.knowledge import pipeline
 from soneca.memory import arguments
-from soneca.memory.base import Base
-from soneca.memory.rights import Right, right_of
+from soneca.memory.base import FacadeBase, Right, right_of
 from soneca.model.agents import Recent
 from soneca.model.pack import Pack
-from soneca.store.gate import storable
+from soneca.store.filters import storable
 
 
-class Agents(Base):
+class HookSupport(FacadeBase):
     def help(self, failure: str = "", files: Iterable[str] = (), *, known: Iterable[str] = ()) -> Pack:
         """The known fix for a command's `failure` (its output), and what was settled about some `files`.
 
@@ -21,26 +20,26 @@ class Agents(Base):
         from soneca.context.help import help_for
 
         paths, had = arguments.strings("files", files), frozenset(arguments.strings("known", known))
-        return help_for(self._may(Right.READ), storable(str(failure)), paths, had)
+        return help_for(self._authorize(Right.READ), storable(str(failure)), paths, had)
 
     def held(self, session: str | None, since: datetime | None = None, instructions: str = "") -> list[str]:
         """What to pass as `known`: all that a session said `since` a time, and the items in a text."""
-        from soneca.context.held import held
+        from soneca.context.served import already_known
 
-        return sorted(held(self._may(Right.READ), session, since, instructions))
+        return sorted(already_known(self._authorize(Right.READ), session, since, instructions))
 
     def catch_up(self, *, keep: bool = False) -> list[str]:
         """Store the turns that hooks left in the outbox, and return their sessions."""
         from soneca.capture import pending
 
         # The right that counts is that of the client that left each entry.
-        access = self._may(Right.READ, own=True)
+        access = self._authorize(Right.READ, own=True)
         return pending.catch_up(
-            access, learning.from_new_events, lambda client: right_of(client) >= Right.PROPOSE, keep
+            access, pipeline.learn_from_events, lambda client: right_of(client) >= Right.PROPOSE, keep
         )
 
     def last(self, days: int = 1) -> Recent:
         """What was served to agents and what was learned, today or over some days."""
-        from soneca.context.recent import recent
+        from soneca.context.served import recent
 
-        return recent(self._may(Right.READ), max(1, int(days)))
+        return recent(self._authorize(Right.READ), max(1, int(days)))

@@ -7,13 +7,13 @@ from enum import StrEnum
 from pathlib import Path
 from typing import SupportsIndex, TypeVar
 
-from soneca.capture.recording import name_of
+from soneca.capture.recording import checked_name
 from soneca.host.clock import aware
 from soneca.host.locale import tr
 from soneca.language.secrets import redact
 from soneca.model.errors import BadInput
 from soneca.model.turn import Turn
-from soneca.store.gate import storable
+from soneca.store.filters import storable
 
 _Choice = TypeVar("_Choice", bound=StrEnum)
 
@@ -66,12 +66,12 @@ def require_among(name: str, value: object, choices: Collection[str]) -> None:
 
 
 def agent(value: object) -> str:
-    return name_of(value, "agent").strip().lower()
+    return checked_name(value, "agent").strip().lower()
 
 
 def optional_name(name: str, value: object) -> str | None:
     """Of a session or an end user."""
-    return None if value is None else name_of(value, name)
+    return None if value is None else checked_name(value, name)
 
 
 def strings(name: str, value: object) -> list[str]:

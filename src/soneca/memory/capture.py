@@ -1,37 +1,41 @@
 """The facade: what goes in, and what comes out whole."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from soneca.capture import export, formats, importing, recording
-from soneca.host.caller import PERSON
-from soneca.knowledge import claims, learning
+from soneca.capture.export import Entry
+from soneca.capture.messages import Claim
+from soneca.host.environment import PERSON
+from soneca.host.locale import tr
+from soneca.knowledge import pipeline
 from soneca.memory import arguments
-from soneca.memory.base import Base
-from soneca.memory.rights import Right
+from soneca.memory.base import FacadeBase, Right
 from soneca.memory.sleep import after_retiring
+from soneca.model.errors import BadInput
+from soneca.model.event import PAYLOAD_VERSION
 from soneca.model.reports import ImportReport, Progress
-from soneca.model.turn import Message, Session, Turn
-from soneca.store import turns as stored
+from soneca.model.turn import Message, Session, ToolCall, ToolResult, Turn
+from soneca.store import turns
 from soneca.store.recovery import backups
 
 
-class Capture(Base):
+class Capture(FacadeBase):
     def record(self, session: str, turns: Iterable[Turn]) -> int:
         """Store a session's turns, all or none, and return how many were new.
 
         What a person states or corrects in so many words takes effect now; the rest waits for a sleep.
         """
-        access = self._may(Right.PROPOSE)
+        access = self._authorize(Right.PROPOSE)
         offered = arguments.turns(turns)
         if access.reflective:
-            from soneca.knowledge.reflective.replies import without_records
+            from soneca.knowledge.reflective.prompting import without_records
 
             offered = without_records(offered)
         with access.write():
             added = recording.record(access, session, offered)
-            learning.from_new_events(access, added)
-        if added and learning.has_retired(access, added[0].seq):
+            pipeline.learn_from_events(access, added)
+        if added and pipeline.has_retired(access, added[0].seq):
             after_retiring(access)
         return len(added)
 
@@ -40,11 +44,11 @@ class Capture(Base):
 
         What is already stored is not added again, and a file that has grown is read from where it ended.
         """
-        access = self._may(Right.PROPOSE)
+        access = self._authorize(Right.PROPOSE)
         chosen = arguments.paths(paths) or formats.history_of(access.project)
-        start = learning.position(access)
-        report = importing.ingest(access, chosen, learning.from_new_events, progress, claims.take)
-        if learning.has_retired(access, start):
+        start = pipeline.position(access)
+        report = importing.ingest(access, chosen, pipeline.learn_from_events, progress, pipeline.store_claims)
+        if pipeline.has_retired(access, start):
             after_retiring(access)
         backups.take_if_due(access.database)
         return report
@@ -54,16 +58,50 @@ class Capture(Base):
 
         Reflective records are in it for a reflective memory, and when a person exports one end user.
         """
-        access = self._may(Right.READ)
+        access = self._authorize(Right.READ)
         is_owner = access.agent == PERSON and not access.hosted
         return export.lines(access, access.reflective or (is_owner and access.user is not None))
 
     def sessions(self, limit: int = 50, offset: int = 0) -> list[Session]:
         """Newest first."""
-        with self._may(Right.READ).read() as tx:
-            return stored.latest_sessions(tx, limit, offset)
+        with self._authorize(Right.READ).read() as tx:
+            return turns.latest_sessions(tx, limit, offset)
 
     def turns(self, session: str) -> list[Message]:
         """A session's turns as they are stored, in order."""
-        with self._may(Right.READ).read() as tx:
-            return stored.of_session(tx, str(session))
+        with self._authorize(Right.READ).read() as tx:
+            return turns.of_session(tx, str(session))
+
+
+class Uploads(FacadeBase):
+    def store_captured(
+        self, captured: Sequence[Message | ToolCall | ToolResult], claims: Sequence[Claim] = ()
+    ) -> dict[str, int]:
+        """Store what a reader made of a transcript, all or none, and count the new events by type."""
+        access = self._authorize(Right.PROPOSE)
+        if not all(isinstance(each, ToolResult) or (each.at.tzinfo and each.session) for each in captured):
+            raise _unsound()
+        signed = [recording.signed(access, each) if isinstance(each, Message) else each for each in captured]
+        return dict(
+            importing.Store(access, pipeline.learn_from_events, pipeline.store_claims).append(
+                [*claims, *signed]
+            )
+        )
+
+    def replay(self, entries: Sequence[Entry]) -> dict[str, int]:
+        """Append lines of an export as they are, all or none, and count the new events by type."""
+        access = self._authorize(Right.ADMINISTER)
+        if not all(export.is_sound(each.event) and each.event.version <= PAYLOAD_VERSION for each in entries):
+            raise _unsound()
+        with access.write():
+            return dict(importing.counted(export.replay(access, entries)))
+
+
+def _unsound() -> BadInput:
+    return BadInput(
+        cause=tr(
+            "An event contradicts itself, lacks a session or a time zone, or is of a newer Soneca.",
+            "Um evento se contradiz, não tem sessão ou fuso horário, ou é de um Soneca mais novo.",
+        ),
+        remedy=tr("Send it with `Memory.connect(...).ingest`.", "Envie com `Memory.connect(...).ingest`."),
+    )

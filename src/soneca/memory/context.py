@@ -1,17 +1,23 @@
-"""The facade: what a model is handed for a prompt, at the start of a session, and in its window."""
+"""The facade: search, packs, the brief and the window."""
 
 from collections.abc import Iterable
+from typing import Literal
 
-from soneca.capture.recording import name_of
+from soneca.capture.recording import checked_name
+from soneca.knowledge import stale
+from soneca.language.dates import When, period_of
 from soneca.memory import arguments
-from soneca.memory.base import Base
-from soneca.memory.rights import Right
-from soneca.model.item import Item
+from soneca.memory.arguments import one_of
+from soneca.memory.base import FacadeBase, Right
+from soneca.memory.sync import with_graphiti
+from soneca.model.item import Item, Kind
 from soneca.model.layers import Focus, Handoff, Identity, Summary, WorkingMemory
 from soneca.model.pack import Pack, Served
+from soneca.model.reports import Progress
+from soneca.model.search import Download, Hit, IndexReport, Query
 
 
-class Context(Base):
+class Context(FacadeBase):
     # The modules are imported inside the methods: a hook that only records a turn cannot pay for them.
 
     def context(
@@ -28,9 +34,9 @@ class Context(Base):
         The always-on layers come from `brief` and the recent turns from `window`. `known` names the
         items and turns that the model already has, such as the `sources` of earlier packs.
         """
-        from soneca.context.packing import pack_for
+        from soneca.context.pack import pack_for
 
-        access, budget = self._may(Right.READ), arguments.count("budget", budget)
+        access, budget = self._authorize(Right.READ), arguments.count("budget", budget)
         had = frozenset(arguments.strings("known", known))
         return pack_for(
             access, arguments.text("prompt", prompt), _session(session), budget, had, keywords_only
@@ -44,20 +50,20 @@ class Context(Base):
         from soneca.context.brief import brief
 
         had = frozenset(arguments.strings("known", known))
-        return brief(self._may(Right.READ), _session(session), arguments.count("budget", budget), had)
+        return brief(self._authorize(Right.READ), _session(session), arguments.count("budget", budget), had)
 
     def served(self, limit: int = 10, session: str | None = None) -> list[Served]:
         """The latest packs and briefs, newest first."""
         from soneca.context import served
 
-        return served.latest(self._may(Right.READ), arguments.count("limit", limit), _session(session))
+        return served.latest(self._authorize(Right.READ), arguments.count("limit", limit), _session(session))
 
     def identity(self) -> Identity:
         """Who the user is, which every brief opens with."""
-        from soneca.context import identity
+        from soneca.context import focus
 
-        with self._may(Right.READ).read() as tx:
-            return identity.read(tx)
+        with self._authorize(Right.READ).read() as tx:
+            return focus.read_identity(tx)
 
     def set_identity(
         self,
@@ -69,20 +75,20 @@ class Context(Base):
         team: str | None = None,
     ) -> Identity:
         """Change the fields given; "" empties one. Over 200 tokens in all, it is refused with what to cut."""
-        from soneca.context import identity
+        from soneca.context import focus
 
         fields = arguments.fields(role=role, stack=stack, timezone=timezone, style=style, team=team)
         is_their_own = self._access.token is not None and not self._access.token.is_agent
-        with self._may(Right.WRITE if is_their_own else Right.ADMINISTER).write() as tx:
-            return identity.change(tx, fields)
+        with self._authorize(Right.WRITE if is_their_own else Right.ADMINISTER).write() as tx:
+            return focus.change_identity(tx, fields)
 
     def focus(self) -> Focus:
         """Where the work stands: as it was set by hand, or else as the last sessions show."""
         from soneca.context import focus
 
-        access = self._may(Right.READ)
+        access = self._authorize(Right.READ)
         with access.read() as tx:
-            return focus.read(access, tx)
+            return focus.read_focus(access, tx)
 
     def set_focus(
         self,
@@ -94,87 +100,160 @@ class Context(Base):
         next_step: str | None = None,
     ) -> Focus:
         """Change the fields given, within 400 tokens. A person's value wins until "" hands the field back."""
-        from soneca.context.focus import change
+        from soneca.context.focus import change_focus
 
-        access = self._may(Right.WRITE)
+        access = self._authorize(Right.WRITE)
         fields = arguments.fields(
             project=project, focus=focus, blockers=blockers, last_decision=last_decision, next_step=next_step
         )
         with access.write() as tx:
-            return change(access, tx, fields)
+            return change_focus(access, tx, fields)
 
     def accept_focus(self) -> Focus:
         """Approve what `Focus.suggested` holds."""
         from soneca.context import focus
 
-        access = self._may(Right.ADMINISTER)
+        access = self._authorize(Right.ADMINISTER)
         with access.write() as tx:
             return focus.accept(access, tx)
 
     def handoff(self, summary: str, *, to: str, reason: str = "", session: str | None = None) -> Item:
         """Pass the work to another agent, whose next brief opens with it."""
-        from soneca.context import handoffs
+        from soneca.context import summaries
 
         summary, to = arguments.said("summary", summary), arguments.agent(to)
-        with self._may(Right.PROPOSE).write() as tx:
-            return handoffs.hand_off(
+        with self._authorize(Right.PROPOSE).write() as tx:
+            return summaries.hand_off(
                 tx, summary, to, arguments.text("reason", reason).strip(), _session(session)
             )
 
     def milestone(self, text: str) -> Item:
         """Mark a release, a deploy or the like."""
-        from soneca.context import handoffs
+        from soneca.context import summaries
 
-        with self._may(Right.PROPOSE).write() as tx:
-            return handoffs.mark(tx, arguments.said("text", text))
+        with self._authorize(Right.PROPOSE).write() as tx:
+            return summaries.mark_milestone(tx, arguments.said("text", text))
 
     def routing(self, limit: int = 20) -> list[Handoff]:
         """Who passed work to whom, and why, newest first."""
-        from soneca.context import handoffs
+        from soneca.context import summaries
 
-        with self._may(Right.READ).read() as tx:
-            return handoffs.routing(tx, arguments.count("limit", limit))
+        with self._authorize(Right.READ).read() as tx:
+            return summaries.routing(tx, arguments.count("limit", limit))
 
     def working(self, session: str) -> WorkingMemory:
         """What a session is busy with, in at most 2,000 tokens."""
-        from soneca.context import working
+        from soneca.context import window
 
-        access = self._may(Right.READ)
+        access = self._authorize(Right.READ)
         with access.read() as tx:
-            return working.working_memory(access, tx, name_of(session, "session"))
+            return window.working_memory(access, tx, checked_name(session, "session"))
 
     def scratch(self, session: str, text: str) -> None:
         """Jot down a hypothesis or an attempt. It lasts as long as the session, unless it is a decision."""
-        from soneca.context.scratch import jot
+        from soneca.context.session import add_scratch
 
-        jot(self._may(Right.PROPOSE), name_of(session, "session"), arguments.said("text", text))
+        add_scratch(
+            self._authorize(Right.PROPOSE), checked_name(session, "session"), arguments.said("text", text)
+        )
 
     def window(self, session: str, budget: int = 8000) -> list[dict[str, str]]:
         """The session as `role` and `content` messages. Past 80% of the budget, a summary opens it."""
-        from soneca.context import sessions
+        from soneca.context import window
 
-        return sessions.window_of(
-            self._may(Right.READ), name_of(session, "session"), arguments.count("budget", budget)
+        return window.window_of(
+            self._authorize(Right.READ), checked_name(session, "session"), arguments.count("budget", budget)
         )
 
     def checkpoint(self, session: str) -> Item | None:
         """Sum up each chapter of a session, and return the newest checkpoint."""
-        from soneca.context import sessions
+        from soneca.context import window
 
-        return sessions.checkpoint(self._may(Right.PROPOSE), name_of(session, "session"))
+        return window.checkpoint(self._authorize(Right.PROPOSE), checked_name(session, "session"))
 
     def summary(self, session: str | None = None) -> Summary:
         """Facts, decisions, open tasks, corrections, preferences and glossary: a session's, or all."""
-        from soneca.context import sessions
+        from soneca.context import window
 
-        return sessions.summary(self._may(Right.READ), _session(session))
+        return window.summary(self._authorize(Right.READ), _session(session))
 
     def close_session(self, session: str) -> Item | None:
         """Keep what a session settled, and cut its working memory to three lines. Safe to call again."""
-        from soneca.context import sessions
+        from soneca.context import window
 
-        return sessions.close_session(self._may(Right.PROPOSE), name_of(session, "session"))
+        return window.close_session(self._authorize(Right.PROPOSE), checked_name(session, "session"))
 
 
 def _session(session: str | None) -> str | None:
     return arguments.optional_name("session", session)
+
+
+_MOST_HITS = 10_000
+
+
+class Recall(FacadeBase):
+    # numpy is imported inside the methods: a hook that only records a turn cannot pay for it.
+
+    def search(
+        self,
+        query: str,
+        limit: int = 10,
+        only: Literal["turns", "items"] | None = None,
+        deep: bool = False,
+        *,
+        since: When | None = None,
+        until: When | None = None,
+        on: When | None = None,
+        kind: str | None = None,
+        agent: str | None = None,
+        session: str | None = None,
+        history: bool = False,
+        keywords_only: bool = False,
+    ) -> list[Hit]:
+        """The turns and items that best match, best first. No query is read as search syntax.
+
+        A time is a moment, or a period such as "2026-03-01", "ontem" or "March", which is included whole.
+        An item that no longer holds gives way to its successor, unless `history`, `until` or `on` is set.
+        `deep` adds a cross-encoder, which is fetched on first use and takes some tenths of a second.
+        """
+        from soneca.search.engine import search
+        from soneca.search.indexing import snapshot
+
+        access = self._authorize(Right.READ)
+        query, limit = arguments.text("query", query), arguments.count("limit", limit, least=0)
+        if only is not None:
+            arguments.require_among("only", only, ("turns", "items"))
+        start, end = period_of(since, until, on)
+        asked = Query(
+            text=query,
+            limit=min(limit, _MOST_HITS),
+            only=only,
+            deep=deep,
+            since=start,
+            until=end,
+            kind=one_of(Kind, kind) if kind else None,
+            agent=str(agent).strip().lower() if agent else None,
+            session=str(session) if session else None,
+            history=history or end is not None,
+            keywords_only=keywords_only,
+        )
+        merged = with_graphiti(access, asked)
+        with snapshot(access, keywords_only=keywords_only or not query.strip()):  # One for both.
+            hits = stale.annotate(access, search(access, asked))
+        return merged(hits)
+
+    def index(self, most: int | None = None, progress: Progress | None = None) -> IndexReport:
+        """Embed what is pending, or only the newest `most` passages, fetching the model if need be.
+
+        If the model cannot be had, the report says why, and search goes on by keywords.
+        """
+        from soneca.search import indexing
+
+        most = None if most is None else arguments.count("most", most, least=0)
+        return indexing.index(self._authorize(Right.READ), most, progress)
+
+    def download_plan(self) -> Download:
+        """What `index` would download, and how much memory the embedder takes."""
+        from soneca.search import settings
+
+        return settings.download_plan(self._authorize(Right.READ).settings)

@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from datetime import date, timedelta
 from typing import Literal
 
-from soneca.knowledge import history, opening, review, sharing, statements, surroundings
+from soneca.knowledge import browsing, history, review, sharing, statements
 from soneca.memory import arguments
 from soneca.memory.arguments import one_of
-from soneca.memory.base import Base
-from soneca.memory.rights import Right
+from soneca.memory.base import FacadeBase, Right
 from soneca.memory.sleep import after_retiring, after_review
 from soneca.model.item import Item, Kind, Scope, Status
 from soneca.model.knowledge import Graph, Question, Why
@@ -19,7 +18,7 @@ from soneca.store import items
 _VERDICTS = {"accept": review.accept, "reject": review.reject, "both": review.keep_both}
 
 
-class Knowledge(Base):
+class Knowledge(FacadeBase):
     def remember(
         self,
         text: str,
@@ -35,14 +34,14 @@ class Knowledge(Base):
         A person's statement is validated and an agent's proposed. The result's `neighbours` are near
         items: if it replaces one of them, say it again with `supersedes`.
         """
-        if str(scope).strip().lower() in dict(self._may(Right.READ).circles):
-            with self._may(Right.WRITE).write():
+        if str(scope).strip().lower() in dict(self._authorize(Right.READ).circles):
+            with self._authorize(Right.WRITE).write():
                 item = self.remember(
                     text, kind, supersedes=supersedes, scope="project", pinned=pinned, ttl=ttl
                 )
                 return sharing.share(self._access, item.id, one_of(Scope, str(scope))).item
         item = statements.remember(
-            self._may(Right.WRITE if supersedes or pinned else Right.PROPOSE),
+            self._authorize(Right.WRITE if supersedes or pinned else Right.PROPOSE),
             text,
             None if kind is None else one_of(Kind, kind),
             scope=None if scope is None else one_of(Scope, scope),
@@ -56,12 +55,12 @@ class Knowledge(Base):
 
     def get(self, id: str) -> Item:
         """The item with this id, or the only one whose id starts so."""
-        with self._may(Right.READ).read() as tx:
+        with self._authorize(Right.READ).read() as tx:
             return items.get(tx, str(id))
 
     def show(self, id: str) -> Item | Message:
         """Open what a hit or a pack named: an item, which counts as a use, or a whole turn."""
-        return opening.whole(self._may(Right.READ), str(id))
+        return browsing.open_whole(self._authorize(Right.READ), str(id))
 
     def excerpt(self, id: str, start: int = 0, length: int = 8000) -> Hit:
         """As `show`, but with a note at the end if the text is stale, and nothing sensitive.
@@ -69,7 +68,7 @@ class Knowledge(Base):
         Of a turn, at most `length` characters from `start`.
         """
         start, length = arguments.count("start", start), arguments.count("length", length)
-        return opening.excerpt(self._may(Right.READ), str(id), start, length)
+        return browsing.excerpt(self._authorize(Right.READ), str(id), start, length)
 
     def items(
         self,
@@ -86,7 +85,7 @@ class Knowledge(Base):
         """
         statuses = [] if status is None else [one_of(Status, status)]
         kinds = [] if kind is None else [one_of(Kind, kind)]
-        with self._may(Right.READ).read() as tx:
+        with self._authorize(Right.READ).read() as tx:
             if as_of is None:
                 found = items.where(tx, statuses=statuses, kinds=kinds, limit=limit, offset=offset)
             else:
@@ -96,49 +95,49 @@ class Knowledge(Base):
 
     def why(self, id: str) -> Why:
         """An item's evidence, its versions, and who did what to it."""
-        with self._may(Right.READ).read() as tx:
+        with self._authorize(Right.READ).read() as tx:
             return history.why(tx, id)
 
     def graph(self, name: str, radius: int = 2) -> Graph:
         """The graph around an item's id or an entity's name, up to 300 links."""
-        with self._may(Right.READ).read() as tx:
-            return surroundings.within(tx, name, min(radius, 4))
+        with self._authorize(Right.READ).read() as tx:
+            return history.graph_within(tx, name, min(radius, 4))
 
     def correct(
         self, id: str, text: str, *, reason: str = "", severity: Literal["low", "medium", "high"] = "medium"
     ) -> Item:
         """Replace an item that was wrong, and keep the mistake as an item of the kind correction."""
         arguments.require_among("severity", severity, ("low", "medium", "high"))
-        item = statements.correct(self._may(Right.WRITE), id, text, reason, severity)
+        item = statements.correct(self._authorize(Right.WRITE), id, text, reason, severity)
         after_review(self._access)
         return item
 
     def feedback(self, id: str, good: bool, *, reason: str = "", check: str = "") -> Item:
         """Thumbs up or down. `check` names the test or command whose result this is."""
-        item = statements.feedback(self._may(Right.PROPOSE), id, bool(good), reason, check)
+        item = statements.feedback(self._authorize(Right.PROPOSE), id, bool(good), reason, check)
         if item.status is Status.DEPRECATED:
             after_retiring(self._access)
         return item
 
     def pin(self, id: str, pinned: bool = True) -> Item:
         """A pinned item stays in the brief and is never archived."""
-        return statements.pin(self._may(Right.WRITE), id, bool(pinned))
+        return statements.pin(self._authorize(Right.WRITE), id, bool(pinned))
 
     def archive(self, id: str, archived: bool = True) -> Item:
         """An archived item is out of the brief, but is still found."""
-        return statements.archive(self._may(Right.WRITE), id, bool(archived))
+        return statements.archive(self._authorize(Right.WRITE), id, bool(archived))
 
     def review(self, limit: int = 20) -> Sequence[Question]:
         """What waits for a person, most pressing first. A question lapses after 14 days."""
-        with self._may(Right.READ, own=True).read() as tx:
+        with self._authorize(Right.READ, own=True).read() as tx:
             return review.queue(tx, limit)
 
     def settle(self, id: str, verdict: Literal["accept", "reject", "both"]) -> Item:
         """Accept an item, which retires those that conflict with it; reject it; or keep both sides."""
-        from soneca.sleep import unsettling
+        from soneca.sleep import undo
 
         arguments.require_among("verdict", verdict, _VERDICTS)
-        access = unsettling.for_a_verdict(self._may(Right.ADMINISTER))
+        access = undo.for_a_verdict(self._authorize(Right.ADMINISTER))
         with access.write() as tx:
             item = items.get(tx, id)
             _VERDICTS[verdict](tx, item)
@@ -147,8 +146,8 @@ class Knowledge(Base):
 
     def unsettle(self, id: str) -> Item:
         """Take back the last verdict on an item, for all the items that it changed."""
-        from soneca.sleep import unsettling
+        from soneca.sleep import undo
 
-        unsettling.unsettle(self._may(Right.ADMINISTER), id)
+        undo.undo_review(self._authorize(Right.ADMINISTER), id)
         after_review(self._access)
         return self.get(id)

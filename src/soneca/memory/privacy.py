@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 from soneca import erasure
 from soneca.capture import exclusions
 from soneca.host.locale import tr
-from soneca.memory.agents import Agents
-from soneca.memory.rights import Right
+from soneca.memory.agents import HookSupport
+from soneca.memory.base import Right
 from soneca.memory.sleep import folder_of
 from soneca.memory.sync import passed_on
 from soneca.model.errors import NotAllowed
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from soneca.memory.reflections import Reflections
 
 
-class Privacy(Agents):
+class Privacy(HookSupport):
     def erase(
         self,
         topic: str | None = None,
@@ -37,10 +37,10 @@ class Privacy(Agents):
         topics or ids. A topic in over 100 turns and a fifth of the memory needs `force`.
         """
         from soneca.erasure.erasing import erase
-        from soneca.erasure.request import Wish
+        from soneca.erasure.request import ErasureArguments
 
-        access = self._may(Right.ADMINISTER)
-        wish = Wish(topic=topic, id=id, session=session, user=user, also=also)
+        access = self._authorize(Right.ADMINISTER)
+        wish = ErasureArguments(topic=topic, id=id, session=session, user=user, also=also)
         with lease.held(access, folder_of(access)):
             self.catch_up()
             receipt = erase(access, wish, folder_of, force=force)
@@ -57,35 +57,36 @@ class Privacy(Agents):
     ) -> Preview:
         """What `erase` would remove, and what is near it, in either language."""
         from soneca.erasure.deciding import preview
-        from soneca.erasure.request import Wish
+        from soneca.erasure.request import ErasureArguments
 
         return preview(
-            self._may(Right.ADMINISTER), Wish(topic=topic, id=id, session=session, user=user, also=also)
+            self._authorize(Right.ADMINISTER),
+            ErasureArguments(topic=topic, id=id, session=session, user=user, also=also),
         )
 
     def exclusions(self) -> Exclusions:
         """Whether capture is paused, and the paths and sessions that are kept out."""
-        return exclusions.current(self._may(Right.READ))
+        return exclusions.current(self._authorize(Right.READ))
 
     def pause(self, *, everywhere: bool = False) -> Exclusions:
         """Store no turn or tool call from now until `resume`, not even from a later import."""
-        exclusions.pause(self._may(Right.ADMINISTER if everywhere else Right.WRITE), everywhere)
+        exclusions.pause(self._authorize(Right.ADMINISTER if everywhere else Right.WRITE), everywhere)
         return self.exclusions()
 
     def resume(self) -> Exclusions:
         """Capture again. What was said during the pause stays out."""
-        exclusions.resume(self._may(Right.ADMINISTER))
+        exclusions.resume(self._authorize(Right.ADMINISTER))
         return self.exclusions()
 
     def exclude(self, *paths: str, sessions: Iterable[str] = (), everywhere: bool = False) -> Exclusions:
         """Store no more of these sessions, nor tool calls that touch these paths or patterns."""
-        access = self._may(Right.ADMINISTER if everywhere else Right.WRITE)
+        access = self._authorize(Right.ADMINISTER if everywhere else Right.WRITE)
         exclusions.exclude(access, paths, sessions, everywhere)
         return self.exclusions()
 
     def include(self, *paths: str, sessions: Iterable[str] = ()) -> Exclusions:
         """Take back an `exclude`."""
-        exclusions.include(self._may(Right.ADMINISTER), paths, sessions)
+        exclusions.include(self._authorize(Right.ADMINISTER), paths, sessions)
         return self.exclusions()
 
     @property
@@ -95,7 +96,7 @@ class Privacy(Agents):
             raise reflections_are_off()
         from soneca.memory.reflections import Reflections
 
-        return Reflections(self._may)
+        return Reflections(self._authorize)
 
 
 def reflections_are_off() -> NotAllowed:

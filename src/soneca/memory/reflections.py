@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, get_args
 
 from soneca.host.locale import tr
-from soneca.knowledge.reflective import form, keeping, modules, reading, recalling, validation
-from soneca.language.periods import When, period_of
+from soneca.knowledge.reflective import format, prompting, records
+from soneca.language.dates import When, period_of
 from soneca.language.terms import fold
 from soneca.memory import arguments
-from soneca.memory.rights import Right
+from soneca.memory.base import Right
 from soneca.model.errors import BadInput
 from soneca.model.reflection import Pattern, Reflection, Reply, Sections
 from soneca.model.reflection_record import Domain
@@ -20,11 +20,11 @@ class Reflections:
     """One person's reflective records. They are validated, stored and recalled; nothing here diagnoses."""
 
     def __init__(self, may: Callable[[Right], Access]) -> None:
-        self._may = may
+        self._authorize = may
 
     def schema(self, *, strict: bool = False) -> dict[str, Any]:
         """The record's JSON Schema. With `strict`, every field is required and may be null."""
-        return form.schema(strict=strict)
+        return format.schema(strict=strict)
 
     def prompt(
         self,
@@ -47,10 +47,10 @@ class Reflections:
                 ),
                 remedy=tr("Use 0 to 10, and 1 to 3.", "Use de 0 a 10, e de 1 a 3."),
             )
-        own = modules.load(arguments.path(modules_in)) if modules_in else []
+        own = prompting.load(arguments.path(modules_in)) if modules_in else []
         raised = {flags} if isinstance(flags, str) else set(flags)
-        validation.flags_of(raised.difference(*(module.flags_any for module in own)))
-        return modules.inject(arguments.text("system", system), own, intensity, openness, raised)
+        format.flags_of(raised.difference(*(module.flags_any for module in own)))
+        return prompting.inject(arguments.text("system", system), own, intensity, openness, raised)
 
     def add(
         self,
@@ -65,11 +65,11 @@ class Reflections:
         It is a dict, JSON text, or the bytes of a JSON file. An invalid one is refused with the path of
         each bad field. A `private` one is never quoted in a pack.
         """
-        access, valid = self._may(Right.PROPOSE), validation.checked(reading.saved(record))
-        return keeping.add(
+        access, valid = self._authorize(Right.PROPOSE), format.checked(prompting.saved(record))
+        return records.add(
             access,
             valid,
-            validation.flags_of(flags),
+            format.flags_of(flags),
             arguments.optional_name("session", session),
             bool(private),
         )
@@ -78,8 +78,8 @@ class Reflections:
         self, reply: str, flags: Iterable[str] = (), *, session: str | None = None, private: bool = False
     ) -> Reply:
         """Take the record out of a model's reply and `add` it. The text comes back even if it is invalid."""
-        access, raised = self._may(Right.PROPOSE), validation.flags_of(flags)
-        return keeping.take(
+        access, raised = self._authorize(Right.PROPOSE), format.flags_of(flags)
+        return records.take(
             access,
             arguments.text("reply", reply),
             raised,
@@ -103,21 +103,21 @@ class Reflections:
         if domain:
             arguments.require_among("domain", domain, get_args(Domain))
         start, end = period_of(since, until, None)
-        filters = recalling.Filters(theme=theme, emotion=emotion, domain=domain, since=start, until=end)
-        found = recalling.find(self._may(Right.READ), arguments.text("query", query), filters)
+        filters = records.Filters(theme=theme, emotion=emotion, domain=domain, since=start, until=end)
+        found = records.find(self._authorize(Right.READ), arguments.text("query", query), filters)
         return [reflection.record for reflection in found[: max(0, limit)]]
 
     def all(self) -> list[Reflection]:
         """Every record with its id and flags, and with facts apart from interpretations. Newest first."""
-        return recalling.everything(self._may(Right.READ))
+        return records.everything(self._authorize(Right.READ))
 
     def patterns(self, least_sessions: int = 2) -> list[Pattern]:
         """The patterns that came up in several sessions, each with its course."""
-        return recalling.patterns(self.all(), least_sessions)
+        return records.patterns(self.all(), least_sessions)
 
     def follow_ups(self) -> list[Reflection]:
         """The records that wait for a follow-up. They open every later session's packs until then."""
         return [reflection for reflection in self.all() if reflection.follow_up]
 
     def followed_up(self, id: str) -> None:
-        keeping.close_follow_up(self._may(Right.PROPOSE), arguments.text("id", id))
+        records.close_follow_up(self._authorize(Right.PROPOSE), arguments.text("id", id))

@@ -1,19 +1,23 @@
-"""The facade: sleep, and the `.memoria/` folder. Both load only when used, since every hook imports this."""
+"""The facade: sleep, worksheets and the `.memoria/` folder. They load only when used: hooks import this."""
 
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 from soneca.folder.layout import Folder
-from soneca.host.caller import PERSON
+from soneca.host.environment import PERSON
 from soneca.host.locale import tr
-from soneca.memory.agents import Agents
-from soneca.memory.rights import Right, right_of
+from soneca.memory import arguments
+from soneca.memory.agents import HookSupport
+from soneca.memory.base import FacadeBase, Right, right_of
 from soneca.model.errors import BadInput
 from soneca.model.reports import Check, Progress
 from soneca.model.sleep import Change, FolderReport, Restorable, SleepReport, Trigger
+from soneca.model.worksheet import Marked, Worksheet
 from soneca.store.access import Access
 
 
-class Sleep(Agents):
+class Sleep(HookSupport):
     def sleep(self, *, dry_run: bool = False, progress: Progress | None = None) -> SleepReport:
         """Consolidate, connect, promote, decay and back up. Raises `Locked` if another holds the lock.
 
@@ -22,60 +26,60 @@ class Sleep(Agents):
         """
         from soneca.sleep import cycle, triggers
 
-        access = self._may(Right.READ, own=True)
+        access = self._authorize(Right.READ, own=True)
         if not dry_run:
             self.catch_up()
         by_person = access.agent == PERSON or triggers.was_asked(access)
-        self._may(Right.PROPOSE if by_person else Right.CONSOLIDATE)
+        self._authorize(Right.PROPOSE if by_person else Right.CONSOLIDATE)
         if dry_run:
             return cycle.preview(access, folder_of(access), progress=progress)
         return cycle.sleep(access, folder_of(access), by_person=by_person, progress=progress)
 
     def undo_sleep(self) -> SleepReport:
         """Take back the last sleep that changed anything. What was recorded since stays."""
-        from soneca.sleep import redrawing, undo
+        from soneca.sleep import refresh, undo
 
-        access = self._may(Right.CONSOLIDATE)
-        with redrawing.around(access, folder_of(access)):
+        access = self._authorize(Right.CONSOLIDATE)
+        with refresh.locked_refresh(access, folder_of(access)):
             return undo.undo(access)
 
     def sleeps(self, limit: int = 10, offset: int = 0) -> list[SleepReport]:
         """The reports of past sleeps, newest first."""
         from soneca.sleep import records, reports
 
-        with self._may(Right.READ, own=True).read() as tx:
+        with self._authorize(Right.READ, own=True).read() as tx:
             return [reports.report(tx, record) for record in records.newest(tx, limit, offset)]
 
     def sleep_due(self, prompt: str = "") -> Trigger | None:
         """Why a sleep should start now, if it should."""
         from soneca.sleep import triggers
 
-        access = self._may(Right.READ, own=True)
+        access = self._authorize(Right.READ, own=True)
         return triggers.due(access, folder_of(access), str(prompt))
 
     def restorable(self) -> list[Restorable]:
         """The forgotten items and notes that can still be brought back, and the backups."""
-        from soneca.sleep import restoring
+        from soneca.sleep import undo
 
-        access = self._may(Right.READ, own=True)
-        return restoring.restorable(access, folder_of(access))
+        access = self._authorize(Right.READ, own=True)
+        return undo.restorable(access, folder_of(access))
 
     def restore(self, name: str) -> list[Change]:
         """Bring back an item that was forgotten, archived or undone, a session's note, or a backup."""
-        from soneca.sleep import redrawing, restoring
+        from soneca.sleep import refresh, undo
 
         name = str(name).strip()
-        access = self._may(Right.WRITE)
+        access = self._authorize(Right.WRITE)
         if not name.isalnum() and not name.endswith(".md"):  # A backup brings back what a person retired.
-            self._may(Right.CONSOLIDATE)
-        with redrawing.around(access, folder := folder_of(access)):
-            return restoring.restore(access, folder, name)
+            self._authorize(Right.CONSOLIDATE)
+        with refresh.locked_refresh(access, folder := folder_of(access)):
+            return undo.restore(access, folder, name)
 
     def set_up_folder(self, *, share: bool = False) -> FolderReport:
         """Lay out `.memoria/`, or adopt the one there. `share` opens the consolidated files to git."""
-        from soneca.sleep import waking
+        from soneca.sleep import refresh
 
-        access = self._may(Right.CONSOLIDATE if share else Right.PROPOSE)
+        access = self._authorize(Right.CONSOLIDATE if share else Right.PROPOSE)
         if (folder := folder_of(access)) is None:
             raise BadInput(
                 cause=tr("This memory has no folder.", "Esta memória não tem pasta."),
@@ -84,14 +88,14 @@ class Sleep(Agents):
                     "Abra o projeto nesta máquina, sem `user`.",
                 ),
             )
-        return waking.set_up(folder, share=share)
+        return refresh.set_up(folder, share=share)
 
     def write_note(self, session: str) -> str | None:
         """Bring a session's note up to date, as at a turn's end, and return its path if it has one."""
-        from soneca.sleep import waking
+        from soneca.sleep import refresh
 
-        folder = folder_of(self._may(Right.PROPOSE))
-        return waking.write_note(folder, str(session)) if folder else None
+        folder = folder_of(self._authorize(Right.PROPOSE))
+        return refresh.write_note(folder, str(session)) if folder else None
 
 
 def folder_of(access: Access) -> Folder | None:
@@ -102,19 +106,44 @@ def folder_of(access: Access) -> Folder | None:
 
 
 def checks_of_folder(access: Access) -> list[Check]:
-    from soneca.folder import health
+    from soneca.folder import state
 
-    return health.checks(folder) if (folder := folder_of(access)) else []
+    return state.checks(folder) if (folder := folder_of(access)) else []
 
 
 def after_review(access: Access) -> None:
-    from soneca.sleep import redrawing
+    from soneca.sleep import refresh
 
-    redrawing.after_review(access, folder_of(access))
+    refresh.after_review(access, folder_of(access))
 
 
 def after_retiring(access: Access) -> None:
-    from soneca.sleep import waking
+    from soneca.sleep import refresh
 
     if folder := folder_of(access):
-        waking.drop_retired(folder)
+        refresh.drop_retired(folder)
+
+
+class Worksheets(FacadeBase):
+    # The package is imported inside the methods: it brings in urllib, which a hook cannot pay for.
+
+    def worksheet(self, budget: int = 4000) -> Worksheet:
+        """About `budget` tokens of passages that no model has read, and the open conflicts.
+
+        The same one is handed out until it is handed in. An empty one means that all is done.
+        """
+        from soneca.knowledge.worksheet import sheets
+
+        budget = arguments.count("budget", budget, least=1)
+        access = self._authorize(Right.READ, own=True)
+        return sheets.hand_out(access, budget, conflicts=right_of(access) >= Right.WRITE)
+
+    def hand_in(self, sheet: str, answer: str | Mapping[str, Any]) -> Marked:
+        """Take the items and verdicts that answer a worksheet. If any fails a check, nothing changes.
+
+        An item is validated only if it restates what a person typed. The rest are proposed.
+        """
+        from soneca.knowledge.worksheet import answers
+
+        access = self._authorize(Right.PROPOSE)
+        return answers.hand_in(access, str(sheet), answer, may_retire=right_of(access) >= Right.WRITE)

@@ -1,25 +1,35 @@
-"""The facade: how a memory stands, and keeping it sound."""
+"""The facade: how a memory and its settings stand, and keeping them sound."""
 
 from pathlib import Path
 
-from soneca.capture import exclusions, linking
-from soneca.memory.base import Base
+from soneca.capture import exclusions, export
+from soneca.context.settings import ContextSettings
+from soneca.host.locale import tr
+from soneca.host.settings import Section, Settings
+from soneca.knowledge.pipeline import CaptureSettings
+from soneca.language.llm import LlmSettings
+from soneca.memory.base import AgentSettings, FacadeBase, Right
 from soneca.memory.privacy import checks_of_erasure
-from soneca.memory.rights import Right
 from soneca.memory.sleep import checks_of_folder
 from soneca.memory.sync import checks_of_remotes, remotes_in
+from soneca.model.errors import BadInput
 from soneca.model.item import Kind, Status
 from soneca.model.reports import Check, Overview
+from soneca.search.settings import SearchSettings
+from soneca.sleep.triggers import SleepSettings
 from soneca.store import health, items, log, turns
+from soneca.store.database import StoreSettings
+from soneca.store.postgres import PostgreSQLSettings
 from soneca.store.recovery import backups
+from soneca.sync.settings import SyncSettings
 
 
-class Upkeep(Base):
+class Upkeep(FacadeBase):
     def status(self) -> Overview:
         """Where the memory is, and how many sessions, turns and items it holds."""
-        from soneca.knowledge.worksheet import spending
+        from soneca.knowledge.worksheet import endpoint
 
-        access = self._may(Right.READ)
+        access = self._authorize(Right.READ)
         with access.read() as tx:
             sessions, said = turns.counts(tx)
             counts = items.counts(tx)
@@ -39,24 +49,23 @@ class Upkeep(Base):
                 if status is not Status.DEPRECATED and kind not in (Kind.SESSION, Kind.CHECKPOINT)
             ),
             paused=exclusions.current(access).paused,
-            llm=spending(access),
+            llm=endpoint.spending(access),
             remotes=remotes_in(access),
         )
 
     def doctor(self) -> list[Check]:
         """Check everything that can go wrong. Nothing is changed."""
-        from soneca.memory import settings
 
-        access = self._may(Right.READ)
+        access = self._authorize(Right.READ)
         of_the_store = health.checks(access)
         if not all(check.ok for check in of_the_store):  # The other checks read it.
             return of_the_store
         of_the_rest = checks_of_remotes(access) + checks_of_folder(access) + checks_of_erasure()
-        return of_the_store + settings.checks(access.settings) + of_the_rest
+        return of_the_store + _checks_of_settings(access.settings) + of_the_rest
 
     def rebuild(self) -> int:
         """Compile the state and the keyword index again from the log. Returns the number of events."""
-        access = self._may(Right.CONSOLIDATE)
+        access = self._authorize(Right.CONSOLIDATE)
         with access.write() as tx:
             replayed = sum(log.rebuild(tx, space.id) for space in access.reach(tx))
         backups.take_if_due(access.database)
@@ -67,5 +76,36 @@ class Upkeep(Base):
 
         `other` is a folder or a project's name. Without it, the one known checkout of this repository.
         """
-        self._access = linking.link(self._may(Right.ADMINISTER), other)
+        self._access = export.link(self._authorize(Right.ADMINISTER), other)
         return self.status()
+
+
+_SECTIONS: tuple[type[Section], ...] = (
+    *(AgentSettings, CaptureSettings, ContextSettings, LlmSettings, PostgreSQLSettings),
+    *(SearchSettings, SleepSettings, StoreSettings, SyncSettings),
+)
+#: The server's two tables are declared in a layer above this one, so only their names are checked.
+TABLES = {kind.table: kind for kind in _SECTIONS} | dict.fromkeys(("server", "resident"))
+
+
+def _checks_of_settings(settings: Settings) -> list[Check]:
+    """Nothing, for settings that are sound."""
+    try:
+        for kind in _SECTIONS:
+            settings.section(kind)
+        ignored = list(settings.ignored(TABLES))
+    except BadInput as error:
+        return [Check("settings", False, error.cause, error.remedy)]
+    remedy = tr(
+        f"Check its spelling and its [table]. Most keys count only in {settings.user_file}.",
+        f"Confira a grafia e a [tabela]. A maioria das chaves só vale em {settings.user_file}.",
+    )
+    return [
+        Check(
+            "settings",
+            False,
+            tr(f"{file}: {key!r} has no effect.", f"{file}: {key!r} não tem efeito."),
+            remedy,
+        )
+        for file, key in ignored
+    ]

@@ -10,12 +10,12 @@ import msgspec
 from fastapi import APIRouter, Request, Response
 
 from soneca.host.transport import REFLECTIVE_HEADER, USER_HEADER
-from soneca.memory import Memory, offers
-from soneca.memory.rights import Right
-from soneca.server import plain_routes as plain
-from soneca.server.facade_routes import JSON_LINES
+from soneca.memory import Memory, http_methods
+from soneca.memory.base import Right
+from soneca.server import routes
+from soneca.server.auth import authenticate_bearer
 from soneca.server.refusals import Refusal, as_json
-from soneca.server.visits import visit_of
+from soneca.server.routes import JSON_LINES
 from soneca.sync import wire as sync
 
 router = APIRouter(include_in_schema=False)
@@ -46,22 +46,22 @@ class _Route(NamedTuple):
 
 @router.get("/openapi.json")
 def openapi(request: Request) -> Response:
-    visit_of(request)
+    authenticate_bearer(request)
     return as_json(description())
 
 
 @cache
 def description() -> dict[str, Any]:
     described = _routes()
-    kinds = [Refusal, plain.Health, *(kind for route in described for kind in (route.body, *route.results))]
+    kinds = [Refusal, routes.Health, *(kind for route in described for kind in (route.body, *route.results))]
     made, components = msgspec.json.schema_components(kinds, ref_template="#/components/schemas/{name}")
     schemas = dict(zip(kinds, made, strict=True))
     refusals = {status: {"$ref": f"#/components/responses/{status}"} for status in _REFUSALS}
     paths: dict[str, Any] = {
         route.path: {"post": _operation(route, schemas, refusals)} for route in described
     }
-    paths[offers.PREFIX + "export"]["post"]["responses"]["200"]["content"] = {JSON_LINES: {}}
-    healthy = {"description": "The store answers.", **_content(schemas[plain.Health])}
+    paths[http_methods.PREFIX + "export"]["post"]["responses"]["200"]["content"] = {JSON_LINES: {}}
+    healthy = {"description": "The store answers.", **_content(schemas[routes.Health])}
     health = {"operationId": "health", "security": [], "responses": {"200": healthy, **refusals}}
     return {
         "openapi": "3.1.0",
@@ -85,18 +85,20 @@ def description() -> dict[str, Any]:
 
 def _routes() -> list[_Route]:
     described = [
-        _Route("/search", "The best matches for a query.", Right.READ, plain.Search, [plain.Results]),
-        _Route("/add-episode", "Keep an agent's claim.", Right.PROPOSE, plain.Episode, [plain.Kept]),
+        _Route("/search", "The best matches for a query.", Right.READ, routes.Search, [routes.Results]),
+        _Route("/add-episode", "Keep an agent's claim.", Right.PROPOSE, routes.Episode, [routes.Kept]),
         _Route(
             sync.PUSH, "Take a laptop's changes, each with a verdict.", Right.READ, sync.Push, [sync.Pushed]
         ),
         _Route(sync.PULL, "The items and erasures after a position.", Right.READ, sync.Pull, [sync.Page]),
-        _Route(offers.PREFIX + "export", inspect.getdoc(Memory.export) or "", Right.WRITE, NoneType, [str]),
+        _Route(
+            http_methods.PREFIX + "export", inspect.getdoc(Memory.export) or "", Right.WRITE, NoneType, [str]
+        ),
     ]
-    for name, offer in sorted(offers.OFFERED.items()):
-        text, signature = inspect.getdoc(offers.method_of(name)) or "", offers.signature_of(name)
+    for name, offer in sorted(http_methods.OFFERED.items()):
+        text, signature = inspect.getdoc(http_methods.method_of(name)) or "", http_methods.signature_of(name)
         described.append(
-            _Route(offers.PREFIX + name, text, offer.right, signature.arguments, signature.results)
+            _Route(http_methods.PREFIX + name, text, offer.right, signature.arguments, signature.results)
         )
     return described
 

@@ -1,19 +1,112 @@
-"""What every request passes first: Host and Origin, the size of its body, and its line in the log."""
+"""Checks every request against the `[server]` settings: Host and Origin, body size and shape, and rate."""
 
 import asyncio
 import ipaddress
+import math
+import re
+import threading
 import time
+from typing import Annotated, ClassVar
 from urllib.parse import urlsplit
 
+from msgspec import Meta
 from starlette.datastructures import Headers
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from soneca.host.locale import spoken, tr
-from soneca.model.errors import NotAllowed, SonecaError
-from soneca.server.bodies import too_large
-from soneca.server.refusals import fault, log, response_for
-from soneca.server.settings import ServerSettings
+from soneca.host.files import decode
+from soneca.host.locale import request_language, tr
+from soneca.host.parsing import brackets_of, depth_of
+from soneca.host.settings import Section
+from soneca.model.errors import BadInput, NotAllowed, SonecaError, Unavailable
+from soneca.server.refusals import Refused, log, log_fault, response_for
+
+_Positive = Annotated[int, Meta(gt=0)]
+
+
+class ServerSettings(Section, frozen=True):
+    table: ClassVar[str] = "server"
+
+    hosts: tuple[str, ...] = ()  # the names that it is reached by, besides loopback's
+    origins: tuple[str, ...] = ()  # the sites, besides its own, whose pages may send it requests
+    largest_body: _Positive = 8 << 20  # bytes
+    requests_per_minute: _Positive = 3000  # of one token, or of one address that has none, on each server
+    burst: _Positive = 500  # requests that a rested token may make at once
+    audit_days: Annotated[int, Meta(ge=0, le=36_500)] = 0  # older lines of the trail go; 0 keeps all
+
+
+MAX_BODY_DEPTH = 100
+#: An empty list is three bytes to send and sixty to hold, so the size alone does not bound the memory.
+BYTES_FOR_A_CONTAINER = 16
+
+# An escaped backslash or a whole pair, which are passed over, or else half a pair.
+_LONE_SURROGATE = re.compile(rb"\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w|(\\ud[89a-f]\w\w)", re.IGNORECASE)
+
+
+def json_body(body: bytes, largest: int) -> bytes:
+    """Check a body and return it in UTF-8, whatever its declared type: curl says form, PowerShell cp1252."""
+    clean = decode(body).encode()
+    if clean.count(b"[") + clean.count(b"{") > MAX_BODY_DEPTH:
+        _check_the_shape(clean, largest // BYTES_FOR_A_CONTAINER)
+    if b"\\ud" in clean or b"\\uD" in clean:  # JavaScript leaves half an emoji where it cuts a text.
+        clean = _LONE_SURROGATE.sub(lambda found: b"?" if found[1] else found[0], clean)
+    return clean
+
+
+def _too_large(limit: int, unit: str = "bytes") -> Refused:
+    error = BadInput(
+        cause=tr(f"The request is over {limit} {unit}.", f"O pedido passa de {limit} {unit}."),
+        remedy=tr("Send it in parts.", "Envie em partes."),
+    )
+    return Refused(413, error)
+
+
+def _check_the_shape(text: bytes, most_containers: int) -> None:
+    brackets = brackets_of(text)
+    if depth_of(brackets[: 2 * most_containers]) > MAX_BODY_DEPTH:
+        raise BadInput(
+            cause=tr(
+                f"The JSON is nested over {MAX_BODY_DEPTH} levels deep.",
+                f"O JSON tem mais de {MAX_BODY_DEPTH} níveis.",
+            ),
+            remedy=tr("Send it flatter.", "Envie-o com menos níveis."),
+        )
+    if len(brackets) > 2 * most_containers:
+        raise _too_large(most_containers, tr("lists and objects", "listas e objetos"))
+
+
+_MOST_CALLERS = 100_000
+
+
+class RateLimiter:
+    """A leaky bucket for each caller, kept as the moment at which it will be empty."""
+
+    def __init__(self, settings: ServerSettings) -> None:
+        self._per_minute = settings.requests_per_minute
+        self._step = 60 / settings.requests_per_minute
+        self._depth = settings.burst * self._step
+        self._empty_at: dict[object, float] = {}
+        self._lock = threading.Lock()
+
+    def spend(self, caller: object) -> None:
+        now = time.monotonic()
+        with self._lock:
+            if len(self._empty_at) > _MOST_CALLERS:
+                self._empty_at = {each: at for each, at in self._empty_at.items() if at > now}
+            level = max(self._empty_at.get(caller, now) - now, 0) + self._step
+            if level <= self._depth:
+                self._empty_at[caller] = now + level
+                return
+        wait, most = math.ceil(level - self._depth), self._per_minute
+        error = Unavailable(
+            cause=tr(
+                f"This caller is over {most} requests a minute.",
+                f"Este cliente passou de {most} pedidos por minuto.",
+            ),
+            remedy=tr(f"Try again in {wait} s.", f"Tente de novo em {wait} s."),
+        )
+        raise Refused(429, error, {"retry-after": str(wait)})
+
 
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _HOOK = "/resident/hook"  # Its payload is as large as a tool's output was, and only the owner's is read.
@@ -21,7 +114,7 @@ _HELD_BACK = 0.25  # Seconds before a 429, so that a client which ignores Retry-
 _NEVER_KEPT = [(b"cache-control", b"no-store"), (b"x-content-type-options", b"nosniff")]
 
 
-class Guards:
+class GuardMiddleware:
     def __init__(self, app: ASGIApp, settings: ServerSettings) -> None:
         self._app = app
         self._largest = settings.largest_body
@@ -33,7 +126,7 @@ class Guards:
             return await self._app(scope, receive, send)
         headers, started, status = Headers(scope=scope), time.monotonic(), 0
         if asked := headers.get("accept-language"):
-            spoken.set("pt" if asked.lower().startswith("pt") else "en")
+            request_language.set("pt" if asked.lower().startswith("pt") else "en")
 
         async def answer(message: Message) -> None:
             nonlocal status
@@ -51,7 +144,7 @@ class Guards:
         except ClientDisconnect:
             pass
         except Exception as error:
-            refusal = error if isinstance(error, SonecaError) else fault(error)
+            refusal = error if isinstance(error, SonecaError) else log_fault(error)
             if not status:  # Otherwise the stream ends unfinished, which its reader notices.
                 await response_for(refusal)(scope, receive, answer)
         # The route's pattern, since a path or a query may hold a secret or someone's words.
@@ -80,14 +173,14 @@ class Guards:
     def _limited(self, receive: Receive, headers: Headers) -> Receive:
         declared, received = headers.get("content-length", ""), 0
         if declared.isdecimal() and int(declared) > self._largest:
-            raise too_large(self._largest)
+            raise _too_large(self._largest)
 
         async def counted() -> Message:
             nonlocal received
             message = await receive()
             received += len(message.get("body", b""))
             if received > self._largest:
-                raise too_large(self._largest)
+                raise _too_large(self._largest)
             return message
 
         return counted

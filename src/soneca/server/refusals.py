@@ -11,7 +11,7 @@ from starlette.exceptions import HTTPException
 from soneca.host.locale import tr
 from soneca.model import errors
 from soneca.model.errors import BadInput, Locked, NotAllowed, NotFound, SonecaError, Unavailable
-from soneca.store.gate import storable
+from soneca.store.filters import storable
 
 log = logging.getLogger("soneca.server")
 
@@ -40,7 +40,7 @@ def as_json(value: object, status: int = 200, headers: Mapping[str, str] | None 
     return Response(msgspec.json.encode(value), status, headers, "application/json")
 
 
-def name_of(error: BaseException) -> str:
+def error_name(error: BaseException) -> str:
     """Return the name of the error's nearest class that a client knows."""
     error = error.error if isinstance(error, Refused) else error
     return next(
@@ -54,7 +54,7 @@ def response_for(error: SonecaError) -> Response:
     else:
         status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 400)
         headers = {"retry-after": "1"} if status == 503 else {}
-    return as_json(Refusal(name_of(error), storable(error.cause), storable(error.remedy)), status, headers)
+    return as_json(Refusal(error_name(error), storable(error.cause), storable(error.remedy)), status, headers)
 
 
 async def handle(request: Request, error: Exception) -> Response:
@@ -62,7 +62,7 @@ async def handle(request: Request, error: Exception) -> Response:
     return response_for(error)
 
 
-async def handle_stray(request: Request, error: Exception) -> Response:
+async def handle_unknown_route(request: Request, error: Exception) -> Response:
     """Answer a request that matched no route."""
     assert isinstance(error, HTTPException)
     if allowed := (error.headers or {}).get("Allow"):
@@ -78,7 +78,7 @@ async def handle_stray(request: Request, error: Exception) -> Response:
     return response_for(Refused(error.status_code, refusal, error.headers))
 
 
-def fault(error: BaseException) -> Refused:
+def log_fault(error: BaseException) -> Refused:
     """Log where it happened. Its message is left out, since it may quote a memory."""
     log.error("%s\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__)).rstrip())
     cause = tr("The server failed.", "O servidor falhou.")

@@ -1,34 +1,110 @@
-"""What the routes that take a token share. None of it is state: any server can answer any request."""
+"""Holds what the token routes share: fair scheduling, the database, the audit trail and background work.
 
+Threads share one interpreter, so running more requests at once only makes each slower. A few run, and the
+rest wait by tenant, who take turns. Writes join them one at a time, since a prompt waits for a read.
+"""
+
+import asyncio
 import threading
+import time
 from collections import deque
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager, nullcontext, suppress
+from dataclasses import replace
 from datetime import timedelta
 from functools import lru_cache
 
 from fastapi import Request
 
+from soneca.host import clock, environment, resident
 from soneca.host.locale import tr
-from soneca.model.errors import Unavailable
+from soneca.memory import Memory
+from soneca.memory.privacy import finish_erasures
+from soneca.model.errors import Locked, SonecaError, Unavailable
 from soneca.model.team import Audited, Deed, Tenant, Token
-from soneca.server.lanes import Lanes
-from soneca.server.rates import Rates
-from soneca.server.refusals import log
-from soneca.server.settings import ServerSettings
-from soneca.store import audit, chores, hosting
-from soneca.store.access import Access
+from soneca.server.guards import RateLimiter, ServerSettings
+from soneca.server.refusals import log, log_fault
+from soneca.sleep.triggers import SleepSettings
+from soneca.store import hosting, tenants
+from soneca.store.access import Access, open_database
 from soneca.store.database import Database
+from soneca.store.tenants import DueJob
 
-_QUIET = timedelta(seconds=2)  # Between a write and its background work, so that a burst is one chore.
+_CONCURRENT_REQUESTS = 4
+_SLICE_SECONDS = 0.2  # Seconds after which a request runs on without its place, so a sleep holds no one up.
+
+
+class Scheduler:
+    def __init__(self, slice_seconds: float = _SLICE_SECONDS) -> None:
+        self._all, self._writes = FairQueue(_CONCURRENT_REQUESTS, slice_seconds), FairQueue(1, slice_seconds)
+
+    @asynccontextmanager
+    async def slot_for(self, tenant: int, *, is_read: bool) -> AsyncIterator[None]:
+        async with nullcontext() if is_read else self._writes.slot_for(tenant), self._all.slot_for(tenant):
+            yield
+
+
+class FairQueue:
+    """Gives a few slots to waiting tenants in turn. Only for the event loop's thread."""
+
+    def __init__(self, places: int, slice_seconds: float) -> None:
+        self._free = places
+        self._slice = slice_seconds
+        self._waiting: dict[int, deque[asyncio.Future[None]]] = {}  # in the order of their turns
+
+    @asynccontextmanager
+    async def slot_for(self, tenant: int) -> AsyncIterator[None]:
+        await self._take(tenant)
+        is_held = True
+
+        def release_once() -> None:
+            nonlocal is_held
+            if is_held:
+                is_held = False
+                self._release()
+
+        timer = asyncio.get_running_loop().call_later(self._slice, release_once)
+        try:
+            yield
+        finally:
+            timer.cancel()
+            release_once()
+
+    async def _take(self, tenant: int) -> None:
+        if self._free:
+            self._free -= 1
+            return
+        called = asyncio.get_running_loop().create_future()
+        self._waiting.setdefault(tenant, deque()).append(called)
+        try:
+            await called
+        except asyncio.CancelledError:
+            if not called.cancelled():  # It had just been given the place.
+                self._release()
+            raise
+
+    def _release(self) -> None:
+        while self._waiting:
+            tenant = next(iter(self._waiting))
+            theirs = self._waiting.pop(tenant)
+            called = theirs.popleft()
+            if theirs:
+                self._waiting[tenant] = theirs
+            if not called.cancelled():
+                called.set_result(None)
+                return
+        self._free += 1
+
+
+_CHORE_DELAY = timedelta(seconds=2)  # Between a write and its background work, so that a burst is one chore.
 _MOST_UNWRITTEN = _MOST_REMEMBERED = 10_000
 
 
 class Service:
     def __init__(self, settings: ServerSettings) -> None:
         self.settings = settings
-        self.rates = Rates(settings)
-        self.scheduler = Lanes()
+        self.rates = RateLimiter(settings)
+        self.scheduler = Scheduler()
         self._database: Database | None = None
         self._opening = threading.Lock()
         self._remembered = lru_cache(_MOST_REMEMBERED)(hosting.for_token)
@@ -39,7 +115,7 @@ class Service:
         """Opened at the first need, so that a server may start before its database does."""
         if self._database is None:
             with self._opening:
-                self._database = self._database or Database.open()
+                self._database = self._database or open_database()
         return self._database
 
     def access_for(self, tenant: Tenant, token: Token, user: str | None) -> Access:
@@ -55,7 +131,7 @@ class Service:
     def close(self) -> None:
         if self._database:
             with suppress(Unavailable):
-                self.write_waiting()
+                self.flush_audit()
             self._database.close()
             self._database = None
 
@@ -85,19 +161,19 @@ class Service:
             with self.database.transaction(
                 write=True, durable=wrote, patient=wrote, space=None
             ) as connection:
-                audit.add(connection, tenant, entry)
+                tenants.add_audit(connection, tenant, entry)
                 if wrote:
-                    chores.ask(connection, access.space, access.personal, entry.at + _QUIET)
+                    tenants.request_job(connection, access.space, access.personal, entry.at + _CHORE_DELAY)
         except Unavailable:
             if len(self._unwritten) >= _MOST_UNWRITTEN:
                 raise
             self._unwritten.append((tenant, entry))
 
-    def write_waiting(self) -> None:
+    def flush_audit(self) -> None:
         if waiting := list(self._unwritten):
             with self.database.transaction(write=True, patient=False, space=None) as connection:
                 for tenant, entry in waiting:
-                    audit.add(connection, tenant, entry)
+                    tenants.add_audit(connection, tenant, entry)
             for _ in waiting:
                 self._unwritten.popleft()
 
@@ -105,3 +181,92 @@ class Service:
 def service_of(request: Request) -> Service:
     service: Service = request.app.state.service
     return service
+
+
+_PAUSE = 1.0  # Seconds between looks at an empty queue.
+_EMBED_BATCH = 64  # Passages embedded before the next tenant has its turn.
+_CLAIM = timedelta(minutes=5)  # After it, another server takes the work over.
+_RETRY_DELAY = timedelta(seconds=1)
+_NEXT_DOWNLOAD = 600.0  # Seconds before a model that could not be fetched is tried again.
+_NEXT_TIDYING = 600.0  # seconds
+
+
+class ChoreWorker:
+    def __init__(self, service: Service) -> None:
+        self._service = service
+        self._stopping = threading.Event()
+        self._thread = threading.Thread(target=self._run, name="soneca-chores", daemon=True)
+        self._fetch_from = self._tidy_from = 0.0
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def stop(self, seconds: float) -> bool:
+        """Stop the thread. Returns whether it ended in time."""
+        self._stopping.set()
+        self._thread.join(seconds)
+        return not self._thread.is_alive()
+
+    def do_one(self) -> bool:
+        """Do one chore. False if none was due."""
+        database = self._service.database
+        with database.transaction(write=False) as connection:
+            due = tenants.first_due_job(connection, clock.now())
+        if due is None:
+            return False
+        if claimed := self._postpone(due, _CLAIM):
+            access = hosting.for_system(database, claimed.space, claimed.personal)
+            is_done = access is None or self._tend(access)
+            with database.transaction(write=True, durable=False, space=None) as connection:
+                if not (is_done and tenants.finish_job(connection, claimed)):
+                    self._postpone(claimed, _RETRY_DELAY if is_done else timedelta(0))
+        return True
+
+    def tidy(self) -> None:
+        """Prune the audit trail if that is asked for, and finish an erasure that was cut short or put off."""
+        database, days = self._service.database, self._service.settings.audit_days
+        with database.transaction(write=False) as connection:
+            spaces = [tenant.space for tenant in tenants.list_all(connection)]
+        for space in spaces if days else ():
+            has_more = True
+            while has_more and not self._stopping.is_set():
+                with database.transaction(write=True, durable=False, space=None) as connection:
+                    has_more = tenants.prune_audit(connection, space, clock.now() - timedelta(days))
+        if spaces and (access := hosting.for_system(database, spaces[0], spaces[0])):
+            finish_erasures(access)
+
+    def _run(self) -> None:
+        while not self._stopping.wait(_PAUSE):
+            try:
+                while self._service.is_open and not self._stopping.is_set():
+                    self._service.flush_audit()
+                    if time.monotonic() >= self._tidy_from:
+                        self._tidy_from = time.monotonic() + _NEXT_TIDYING
+                        self.tidy()
+                    if not self.do_one():
+                        break
+            except Unavailable:  # Requests report it. What was claimed comes due again.
+                pass
+            except SonecaError as error:
+                log.warning("background work: %s", type(error).__name__)
+            except Exception as error:
+                log_fault(error)
+
+    def _postpone(self, chore: DueJob, by: timedelta) -> DueJob | None:
+        with self._service.database.transaction(write=True, durable=False, space=None) as connection:
+            return tenants.postpone_job(connection, chore, clock.now() + by)
+
+    def _tend(self, access: Access) -> bool:
+        """Sleep if that is due, and embed one batch. Returns whether all is done."""
+        from soneca.search import indexing
+
+        memory = Memory(access)
+        if environment.is_automatic() and access.settings.section(SleepSettings).auto:
+            with suppress(Locked):
+                if memory.sleep_due():
+                    memory.sleep()
+        fetch = resident.may_start() and time.monotonic() >= self._fetch_from
+        report = indexing.index(replace(access, wide=True), _EMBED_BATCH, fetch=fetch)
+        if report.notice and fetch:
+            self._fetch_from = time.monotonic() + _NEXT_DOWNLOAD
+        return not (report.embedded and report.pending)

@@ -3,73 +3,77 @@
 from dataclasses import dataclass
 from datetime import timedelta
 
-from soneca.context.desk import Desk
-from soneca.context.scratch import scratch_of
-from soneca.context.sessions import close_session
+from soneca.context.session import SessionView, scratch_of
+from soneca.context.window import close_session
 from soneca.folder import notes
 from soneca.folder.layout import Folder
-from soneca.folder.sessions import found_at
-from soneca.knowledge import learning
-from soneca.knowledge.findings import Draft, Finding
+from soneca.folder.notes import found_at
+from soneca.judges.findings import Draft, Finding
+from soneca.knowledge import pipeline
 from soneca.language.entities import entities_in
 from soneca.model.item import Authority, Kind
 from soneca.model.sleep import Scored, Stage
 from soneca.model.turn import Session
-from soneca.sleep import decay, scoring
+from soneca.sleep import forgetting, scoring
 from soneca.store import ledger, turns
 from soneca.store.access import Access
-from soneca.store.ledger import Note
+from soneca.store.ledger import SessionNote
 from soneca.store.transaction import Tx
 
 _STILL_OPEN = timedelta(minutes=30)
 
 
 @dataclass(frozen=True)
-class Reading:
+class ScoredSession:
     session: Session
     score: float
     findings: list[Finding]
     turns: int
 
 
-def read(access: Access, id: str, all_uses: int | None) -> Reading | None:
+def read(access: Access, id: str, all_uses: int | None) -> ScoredSession | None:
     """Nothing is written, so capture does not wait for it."""
     with access.read() as tx:
         session = turns.session(tx, id)
         if session is None:
             return None
-        findings, count = learning.read_session(access, id)
+        findings, count = pipeline.read_session(access, id)
         drafts = [finding for finding in findings if isinstance(finding, Draft)]
         # From when it was recorded, so that imported history is consolidated and not at once forgotten.
-        score = scoring.Scorer(tx, all_uses).session(Desk.of(tx, id), session.recorded_at, drafts)
-        return Reading(session, score, findings, count)
+        score = scoring.Scorer(tx, all_uses).session(SessionView.of(tx, id), session.recorded_at, drafts)
+        return ScoredSession(session, score, findings, count)
 
 
-def consolidate(access: Access, folder: Folder | None, reading: Reading) -> Scored:
+def consolidate(access: Access, folder: Folder | None, reading: ScoredSession) -> Scored:
     session = reading.session
     kept = [finding for finding in reading.findings if _is_kept(finding, reading.score)]
-    learning.keep(access, session.id, kept, reading.turns)
+    pipeline.store_session_findings(access, session.id, kept, reading.turns)
     with access.read() as tx:
         is_at_work = tx.now - session.ended < _STILL_OPEN and scratch_of(access, tx, session.id)
     if not is_at_work:  # Closing would clear its scratch.
         close_session(access, session.id)
     with access.read() as tx:
-        desk = Desk.of(tx, session.id)
+        desk = SessionView.of(tx, session.id)
     tags = scoring.tags_of(desk)
     with access.write(durable=False) as tx:
         since = session.recorded_at
-        slept = {"seq": session.last_seq, "slept": tx.now, "since": since, "due": since + decay.FIRST_STEP}
+        slept = {
+            "seq": session.last_seq,
+            "slept": tx.now,
+            "since": since,
+            "due": since + forgetting.FIRST_STEP,
+        }
         ledger.put(
             tx, note_of(tx, folder, session), stage=Stage.WHOLE, score=reading.score, tags=tags, **slept
         )
     return Scored(session.id, reading.score, len(desk.current()), len(reading.findings) - len(kept))
 
 
-def note_of(tx: Tx, folder: Folder | None, session: Session) -> Note:
+def note_of(tx: Tx, folder: Folder | None, session: Session) -> SessionNote:
     def is_taken(file: str) -> bool:
         return bool(folder and found_at(folder, file))
 
-    return ledger.of_session(tx, session.id) or Note(
+    return ledger.of_session(tx, session.id) or SessionNote(
         session.id, notes.free_name(tx, session.started, is_taken)
     )
 

@@ -7,19 +7,20 @@ from typing import Any, TypeVar
 
 from msgspec.structs import replace as amended
 
-from soneca.folder import backups, instructions, json_files, metrics, reading, rendering, sessions, state
+from soneca.folder import backups, reading, rendering, state
+from soneca.folder import notes as folder_notes
 from soneca.folder.layout import Folder
-from soneca.host.caller import SYSTEM
-from soneca.knowledge import upkeep
-from soneca.knowledge.findings import Draft
+from soneca.host.environment import SYSTEM
+from soneca.judges.findings import Draft
+from soneca.knowledge import review
 from soneca.model.item import Kind
 from soneca.model.reports import Progress
 from soneca.model.sleep import Effect, Scored, SleepReport
 from soneca.model.turn import Origin
-from soneca.sleep import consolidation, decay, forgetting, lease, promotion, records, rem, reports, waking
-from soneca.sleep.consolidation import Reading
-from soneca.sleep.settings import SleepSettings
-from soneca.store import cold, cursors, items, ledger, rehearsal, spaces, surveys
+from soneca.sleep import consolidation, forgetting, lease, records, refresh, rem, reports
+from soneca.sleep.consolidation import ScoredSession
+from soneca.sleep.triggers import SleepSettings
+from soneca.store import dry_run, events, items, ledger, queries, spaces
 from soneca.store.access import Access
 from soneca.store.recovery.backups import take_if_due
 
@@ -41,7 +42,7 @@ def sleep(
 
 def preview(access: Access, folder: Folder | None, *, progress: Progress | None) -> SleepReport:
     """The same work on a copy of the store, with a folder that is only read."""
-    with rehearsal.copy_of(access) as copy:
+    with dry_run.copy_of(access) as copy:
         unwritten = Folder(copy, folder.may_write, read_only=True) if folder else None
         report = _Sleep(copy, unwritten, progress, lambda: None, is_rehearsal=True).run()
     return replace(report, dry_run=True)
@@ -88,40 +89,40 @@ class _Sleep:
                 state.write_lock(self._written, None, awake | ending)
         return report
 
-    def _hypnagogia(self) -> list[Reading]:
+    def _hypnagogia(self) -> list[ScoredSession]:
         """Read the folder back, then list and score the sessions."""
         if self._folder:
             reading.recognise(self._folder)
             rendering.lay_out(self._folder)
-            json_files.check(self._folder)
+            state.check_json_files(self._folder)
         self._mirror("hipnagogia", 0)
         if self._folder:
             reading.read_back(self._folder)
         with self._access.read() as tx:
             pending = list(ledger.pending(tx))
-            uses = surveys.total_uses(tx) if len(pending) > 1 else None
+            uses = queries.total_uses(tx) if len(pending) > 1 else None
         found = (consolidation.read(self._access, id, uses) for id in self._through("hipnagogia", pending))
         return [each for each in found if each]
 
-    def _slow_waves(self, readings: list[Reading]) -> None:
+    def _slow_waves(self, readings: list[ScoredSession]) -> None:
         """In order of time, whatever the score, since a later session may answer an earlier one."""
         for each in self._through("ondas_lentas", readings):
             self._scored.append(consolidation.consolidate(self._access, self._folder, each))
-        upkeep.run(self._access)
+        review.check_expiry_and_git(self._access)
         if not self._is_rehearsal:  # A dry run spends nothing.
-            from soneca.knowledge.worksheet import consult
+            from soneca.knowledge.worksheet.endpoint import run_llm
 
-            self._record = amended(self._record, notice=consult(self._access).notice or "")
+            self._record = amended(self._record, notice=run_llm(self._access).notice or "")
 
-    def _rem(self, readings: list[Reading]) -> None:
+    def _rem(self, readings: list[ScoredSession]) -> None:
         with self._access.read() as tx:
             heads = {space: spaces.get(tx, space).head for space in tx.spaces}
-            seen = {space: cursors.get(tx, f"{_DREAMT}{space}").offset for space in tx.spaces}
+            seen = {space: events.get_cursor(tx, f"{_DREAMT}{space}").offset for space in tx.spaces}
             changed = [item for space in tx.spaces for item in items.changed_after(tx, space, seen[space])]
             new = {
                 id: batch
                 for space in tx.spaces
-                for id, batch in surveys.added_after(tx, space, seen[space]).items()
+                for id, batch in queries.added_after(tx, space, seen[space]).items()
             }
         for item in self._through("rem", changed[::-1]):
             if item.id in new:
@@ -129,25 +130,27 @@ class _Sleep:
                 if item.kind is Kind.TROUBLESHOOT and not item.spans:
                     rem.notice_recurrence(self._access, item)
             if not item.archived:
-                promotion.consider(self._access, item)
+                rem.consider_promotion(self._access, item)
         for finding in (finding for each in readings for finding in each.findings):
             if isinstance(finding, Draft) and finding.kind is Kind.TROUBLESHOOT:
                 rem.notice_recurrence(self._access, finding)
-        promotion.follow_reviews(self._access)
+        rem.follow_reviews(self._access)
         with self._access.write(durable=False) as tx:
             # A note shows which of its items no longer hold.
-            ended = (item for space in tx.spaces for item in items.ending(tx, space, seen[space]))
+            ended = (
+                item for space in tx.spaces for item in items.needing_excerpt_note(tx, space, seen[space])
+            )
             ledger.touch(tx, {item.session for item in ended if item.session})
             for space, head in heads.items():
-                cursors.put(tx, f"{_DREAMT}{space}", cursors.Cursor(offset=head))
+                events.put_cursor(tx, f"{_DREAMT}{space}", events.ReadPosition(offset=head))
 
     def _waking(self) -> SleepReport:
         """Decay, forget, draw the folder and back it up."""
         self._tick("despertar", 0, 2)
         access, folder = self._access, self._folder
-        steps = decay.age_notes(access)
+        steps = forgetting.age_notes(access)
         forgetting.forget_items(access, shared=bool(folder and folder.shared))
-        decay.archive_idle(access)
+        forgetting.archive_idle(access)
         deleted, expired = forgetting.delete_expired(self._plain, self._settings.retention_days)
         found = {
             "steps": tuple(steps),
@@ -158,12 +161,12 @@ class _Sleep:
         self._record = amended(self._record, sessions=tuple(self._scored), **found)
         self._tick("despertar", 1, 2)
         if self._written:
-            waking.tidy(self._written)
-            waking.draw(self._written)
+            refresh.remove_partial_files(self._written)
+            refresh.render_all(self._written)
             if self._by_person:
-                waking.write_rules(self._written)
+                refresh.write_rules(self._written)
             else:
-                instructions.drop_retired(self._written)
+                rendering.drop_retired_rules(self._written)
         with access.read() as tx:
             report = reports.report(tx, self._record)
         actions = [change.action for change in report.changes]
@@ -183,7 +186,7 @@ class _Sleep:
         total = 0
         while True:
             with self._plain.write(durable=False) as tx:
-                count = cold.compress(tx, tx.now - decay.COLD_AFTER)
+                count = events.compress_old(tx, tx.now - forgetting.COLD_AFTER)
             if count is None:
                 return total
             total += count
@@ -192,14 +195,14 @@ class _Sleep:
     def _back_up(self, folder: Folder) -> str | None:
         with self._access.read() as tx:
             notes = filter(None, (ledger.of_session(tx, scored.session) for scored in self._scored))
-            paths = [sessions.path_of(note) for note in notes]
+            paths = [folder_notes.path_of(note) for note in notes]
         return backups.take(folder, paths, self._settings.backups)
 
     def _close_the_books(self) -> dict[str, Any]:
         if (folder := self._written) is None:
             return {}
-        cycles = metrics.write_history(folder, lambda: waking.past(folder), [waking.in_history(self._record)])
-        waking.write_triggers(folder)
+        cycles = state.write_history(folder, lambda: refresh.past(folder), [refresh.in_history(self._record)])
+        refresh.write_triggers(folder)
         return {"ciclos_completos": cycles or self._record.number}
 
     def _through(self, phase: str, work: Sequence[_T]) -> Iterator[_T]:

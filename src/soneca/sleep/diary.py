@@ -7,19 +7,19 @@ from soneca.host.locale import tr
 from soneca.model.browsing import Night
 from soneca.model.errors import NotFound, SonecaError
 from soneca.sleep import records, reports, undo
-from soneca.sleep.records import Record
-from soneca.store import browsing
+from soneca.sleep.records import SleepRecord
+from soneca.store import queries
 from soneca.store.transaction import Tx
 
 _PAGE = 100  # events, which come to a third as many changes
 
 
-def nights(tx: Tx, limit: int, offset: int) -> list[Night]:
+def past_sleeps(tx: Tx, limit: int, offset: int) -> list[Night]:
     undoable = _next_to_undo(tx)
     return [_night(tx, record, undoable) for record in records.newest(tx, limit, offset)]
 
 
-def night(tx: Tx, number: int, page: int) -> Night:
+def past_sleep(tx: Tx, number: int, page: int) -> Night:
     """The pages run through what people wrote in the folder, then the sleep's own work, then the notes."""
     if (record := records.numbered(tx, number)) is None:
         raise NotFound(
@@ -29,15 +29,15 @@ def night(tx: Tx, number: int, page: int) -> Night:
     start, changes = page * _PAGE, []
     for batch in (record.reading, record.batch):
         if (end := start + _PAGE) > 0:
-            logged = browsing.batch_page(tx, batch, min(_PAGE, end), max(0, start))
+            logged = queries.batch_page(tx, batch, min(_PAGE, end), max(0, start))
             changes += reports.changes_among(tx, logged, typed=batch == record.reading)
-        start -= browsing.batch_size(tx, batch)
+        start -= queries.batch_size(tx, batch)
     changes += reports.unlogged(record)[max(0, start) : max(0, start + _PAGE)]
     return replace(_night(tx, record, _next_to_undo(tx)), changes=reports.in_order(changes))
 
 
-def _night(tx: Tx, record: Record, undoable: int | None) -> Night:
-    logged = sum(browsing.batch_size(tx, batch) for batch in (record.reading, record.batch))
+def _night(tx: Tx, record: SleepRecord, undoable: int | None) -> Night:
+    logged = sum(queries.batch_size(tx, batch) for batch in (record.reading, record.batch))
     return Night(
         number=record.number,
         at=record.at,

@@ -16,10 +16,10 @@ from soneca.host import clock, paths
 from soneca.host.files import private_folder
 from soneca.host.locale import tr
 from soneca.model.errors import Locked, Unavailable
-from soneca.store import leases
+from soneca.store import ledger
 from soneca.store.access import Access
-from soneca.store.leases import Lease
-from soneca.store.sqlite import check_the_disk
+from soneca.store.ledger import Lease
+from soneca.store.sqlite import disk_remedy
 
 _RENEWED_EVERY = LOCK_LASTS / 6
 
@@ -43,7 +43,7 @@ def held(access: Access, folder: Folder | None) -> Iterator[Callable[[], None]]:
             yield renew
         finally:
             with access.write(durable=False) as tx:
-                leases.release(tx, lease.token)
+                ledger.release_lease(tx, lease.token)
 
 
 @contextmanager
@@ -55,7 +55,7 @@ def _beating(lease: Lease) -> Iterator[None]:
     except OSError as error:
         where = f"{paths.data_dir()}: {error.strerror}"
         cause = tr(f"Cannot write in {where}.", f"Não é possível gravar em {where}.")
-        raise Unavailable(cause, check_the_disk()) from error
+        raise Unavailable(cause, disk_remedy()) from error
     try:
         with locked:
             yield
@@ -66,7 +66,7 @@ def _beating(lease: Lease) -> Iterator[None]:
 
 def _take(access: Access, lease: Lease) -> None:
     with access.write(durable=False) as tx:
-        other = leases.get(tx)
+        other = ledger.get_lease(tx)
         if (
             other
             and other.token != lease.token
@@ -74,7 +74,7 @@ def _take(access: Access, lease: Lease) -> None:
             and _is_alive(other)
         ):
             raise _refusal(other.agent, other.renewed)
-        leases.put(tx, lease)
+        ledger.put_lease(tx, lease)
 
 
 def _is_alive(lease: Lease) -> bool:

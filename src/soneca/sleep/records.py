@@ -9,7 +9,7 @@ import msgspec
 
 from soneca.model.event import Noted
 from soneca.model.sleep import Problem, Scored, Stage
-from soneca.store import cursors, log, notes
+from soneca.store import events, log
 from soneca.store.transaction import Tx
 
 SPARED_FOR = timedelta(days=30)
@@ -17,7 +17,7 @@ SPARED_FOR = timedelta(days=30)
 _RECORD, _SPARED, _OPEN = "sleep/record/", "sleep/spared", "sleep/open"
 
 
-class Step(msgspec.Struct, frozen=True):
+class NoteStep(msgspec.Struct, frozen=True):
     """A note's move from one stage to another."""
 
     file: str
@@ -26,14 +26,14 @@ class Step(msgspec.Struct, frozen=True):
     reason: str
 
 
-class Record(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+class SleepRecord(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     number: int
     name: str  # of its batches
     at: datetime
     agent: str
     seconds: float = 0.0
     sessions: tuple[Scored, ...] = ()
-    steps: tuple[Step, ...] = ()
+    steps: tuple[NoteStep, ...] = ()
     deleted: tuple[str, ...] = ()
     problems: tuple[Problem, ...] = ()
     forgotten: int = 0
@@ -53,27 +53,30 @@ class Record(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         return f"read-{self.name}"
 
 
-def begin(tx: Tx, agent: str) -> Record:
+def begin(tx: Tx, agent: str) -> SleepRecord:
     """A sleep that was killed goes on under the same name, so that its report and its undo are whole."""
     last, name = newest(tx, 1), unfinished(tx) or os.urandom(4).hex()
-    cursors.put(tx, _OPEN, cursors.Cursor(mark=name))
-    return Record(number=last[0].number + 1 if last else 1, name=name, at=tx.now, agent=agent)
+    events.put_cursor(tx, _OPEN, events.ReadPosition(mark=name))
+    return SleepRecord(number=last[0].number + 1 if last else 1, name=name, at=tx.now, agent=agent)
 
 
 def unfinished(tx: Tx) -> str:
-    return cursors.get(tx, _OPEN).mark
+    return events.get_cursor(tx, _OPEN).mark
 
 
-def save(tx: Tx, record: Record) -> None:
+def save(tx: Tx, record: SleepRecord) -> None:
     log.append(tx, Noted(f"{_RECORD}{record.number:08}", msgspec.to_builtins(record)))
-    cursors.put(tx, _OPEN, cursors.Cursor())
+    events.put_cursor(tx, _OPEN, events.ReadPosition())
 
 
-def newest(tx: Tx, limit: int | None, offset: int = 0) -> list[Record]:
-    return [msgspec.json.decode(body, type=Record) for body in notes.last_under(tx, _RECORD, limit, offset)]
+def newest(tx: Tx, limit: int | None, offset: int = 0) -> list[SleepRecord]:
+    return [
+        msgspec.json.decode(body, type=SleepRecord)
+        for body in events.last_notes_under(tx, _RECORD, limit, offset)
+    ]
 
 
-def backwards(tx: Tx) -> Iterator[Record]:
+def backwards(tx: Tx) -> Iterator[SleepRecord]:
     """Each is read only when it is reached."""
     for offset in count():
         if not (found := newest(tx, 1, offset)):
@@ -81,8 +84,8 @@ def backwards(tx: Tx) -> Iterator[Record]:
         yield found[0]
 
 
-def numbered(tx: Tx, number: int) -> Record | None:
-    return msgspec.convert(notes.get(tx, f"{_RECORD}{number:08}"), Record | None)
+def numbered(tx: Tx, number: int) -> SleepRecord | None:
+    return msgspec.convert(events.get_note(tx, f"{_RECORD}{number:08}"), SleepRecord | None)
 
 
 def spare(tx: Tx, ids: list[str]) -> None:
@@ -94,6 +97,6 @@ def spare(tx: Tx, ids: list[str]) -> None:
 def spared(tx: Tx) -> dict[str, str]:
     return {
         id: until
-        for id, until in (notes.get(tx, _SPARED) or {}).items()
+        for id, until in (events.get_note(tx, _SPARED) or {}).items()
         if datetime.fromisoformat(until) > tx.now
     }

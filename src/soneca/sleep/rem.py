@@ -1,18 +1,22 @@
-"""REM: what is new is set beside what was there, to merge, contradict, link and notice what recurs."""
+"""REM: merges, links and flags new items against old ones, and promotes what recurs to a rule."""
+
+from dataclasses import replace
 
 from soneca.host import clock
+from soneca.host.environment import SYSTEM
 from soneca.host.locale import tr
+from soneca.judges.findings import Draft
+from soneca.judges.relation import relate
+from soneca.judges.relation.verdict import Relation
 from soneca.knowledge import changes, reconciling
-from soneca.knowledge.findings import Draft
-from soneca.knowledge.reconciling import Match
-from soneca.knowledge.relation import Relation
+from soneca.knowledge.reconciling import ComparedItem
 from soneca.language.entities import entities_in
 from soneca.language.terms import terms
-from soneca.model.event import Cited, Linked
+from soneca.model.event import Cited, ItemAdded, ItemChanged, Linked, Noted
 from soneca.model.graph import Edge, Link
-from soneca.model.item import EPISODIC, Item, Kind, Scope, Status
-from soneca.model.turn import Origin
-from soneca.store import graph, items, log, turns
+from soneca.model.item import EPISODIC, Authority, Item, Kind, Scope, Status
+from soneca.model.turn import Origin, Role
+from soneca.store import events, graph, items, log, queries, turns
 from soneca.store.access import Access
 from soneca.store.transaction import Tx
 
@@ -24,7 +28,7 @@ _FEWEST_SHARED = 3
 _MOST_OCCASIONS = 10  # that are kept as evidence
 
 
-def is_statement(item: Item) -> bool:
+def _is_statement(item: Item) -> bool:
     return item.status is not Status.DEPRECATED and item.kind not in EPISODIC and not item.sensitive
 
 
@@ -32,13 +36,13 @@ def connect(access: Access, id: str, *, compare: bool) -> None:
     """`compare` is for an item that may have come in unreconciled, as by git or a link."""
     with access.read() as tx:
         item = items.by_ids(tx, [id]).get(id)
-        if item is None or not is_statement(item) or item.details.keys() & {"corrects", "observed"}:
+        if item is None or not _is_statement(item) or item.details.keys() & {"corrects", "observed"}:
             return
         matches = [m for m in reconciling.matches(tx, item) if _is_open(item, m.item)] if compare else []
         near = [
             n
             for n in items.sharing_terms(tx, terms(item.text), _CANDIDATES)
-            if n.id != id and is_statement(n)
+            if n.id != id and _is_statement(n)
         ]
         related = _related(tx, item, near)
     if not (matches or related):
@@ -62,7 +66,7 @@ def notice_recurrence(access: Access, fix: Item | Draft) -> None:
     """
     with access.read() as tx:
         near = items.sharing_terms(tx, terms(fix.text), _CANDIDATES)
-        fixes = (n for n in near if n.kind is Kind.TROUBLESHOOT and is_statement(n))
+        fixes = (n for n in near if n.kind is Kind.TROUBLESHOOT and _is_statement(n))
         # Fixes are all told in much the same words, so those in different files are different problems.
         fixes = (n for n in fixes if not (n.files and fix.files) or set(n.files) & set(fix.files))
         alike = sorted(
@@ -89,39 +93,39 @@ def _is_open(item: Item, other: Item) -> bool:
     if item.details.get("suggested") or other.details.get("suggested"):  # It waits for a person.
         return False
     judged = item.details.get("reviewed") or other.details.get("reviewed")
-    return is_statement(other) and not judged and not (item.origin is other.origin is Origin.GIT)
+    return _is_statement(other) and not judged and not (item.origin is other.origin is Origin.GIT)
 
 
 def _merge(tx: Tx, one: Item, other: Item) -> None:
     """The choice depends on nothing local, so that two teammates keep the same one."""
     pair = items.by_ids(tx, [one.id, other.id]).values()
-    if len(pair) < 2 or not all(map(is_statement, pair)):
+    if len(pair) < 2 or not all(map(_is_statement, pair)):
         return
     kept, repeat = sorted(
         pair, key=lambda i: (i.kind is not Kind.RULE, -i.authority.rank, clock.day(i.valid_from), i.id)
     )
-    merge_into(tx, repeat, kept, tr(f"it repeats {kept.id}", f"repete {kept.id}"))
+    _merge_into(tx, repeat, kept, tr(f"it repeats {kept.id}", f"repete {kept.id}"))
 
 
-def merge_into(tx: Tx, repeat: Item, kept: Item, reason: str) -> None:
+def _merge_into(tx: Tx, repeat: Item, kept: Item, reason: str) -> None:
     if spans := tuple(span for span in repeat.spans if span not in kept.spans):
         log.append(tx, Cited(spans), subject=kept.id)
     changes.change(tx, repeat.id, reason, details={"merged_into": kept.id})
     changes.supersede(tx, repeat, kept, reason)
 
 
-def _contradict(tx: Tx, item: Item, matches: list[Match]) -> None:
+def _contradict(tx: Tx, item: Item, matches: list[ComparedItem]) -> None:
     """Nobody said which of the two came in place of the other, so neither is retired."""
     doubts = [m for m in matches if m.verdict.relation in (Relation.REPLACES, Relation.CONFLICTS)]
     for match in sorted(doubts, key=lambda m: -m.verdict.confidence)[:_MOST_CONFLICTS]:
         now = items.get(tx, item.id)
-        if len(now.conflicts) < _MOST_CONFLICTS and is_statement(now):
-            changes.contradict(tx, now, match.item, match.verdict.reason)
+        if len(now.conflicts) < _MOST_CONFLICTS and _is_statement(now):
+            changes.link_conflict(tx, now, match.item, match.verdict.reason)
 
 
 def _related(tx: Tx, item: Item, near: list[Item]) -> list[tuple[Item, str]]:
     """Older items on the same subject, each with what the two have in common."""
-    linked = {link.target for link in graph.leaving(tx, [item.id], (Edge.MENTIONS, Edge.DERIVED_FROM))}
+    linked = {link.target for link in graph.outgoing(tx, [item.id], (Edge.MENTIONS, Edge.DERIVED_FROM))}
     found = []
     for other in near:
         is_older = (other.recorded_at, other.valid_from, other.id) < (
@@ -154,3 +158,114 @@ def _share(one: Item | Draft, other: Item, fewest: int = _FEWEST_SHARED) -> floa
 
 def _names(text: str) -> set[str]:
     return {entity.name for entity in entities_in(text)}
+
+
+_HABITS = (Kind.PATTERN, Kind.PREFERENCE, Kind.PROCEDURE, Kind.CORRECTION)
+_SIGHTINGS = 3
+_SAID_AGAIN = ("said again", "dito de novo")  # The reason of a repeat's event.
+#: An undo leaves this note, so a rule that was taken back or rejected is not made again.
+_DONE = "sleep/promoted/"
+
+
+def consider_promotion(access: Access, item: Item) -> None:
+    # A convention is often worded as a fact: "API routes use Zod". Where someone lives is no rule.
+    is_convention = item.kind is Kind.FACT and item.scope is not Scope.USER and not access.user
+    if not (item.kind in _HABITS or (is_convention and len(item.spans) >= _SIGHTINGS)):
+        return
+    with access.read() as tx:
+        now = items.by_ids(tx, [item.id]).get(item.id)
+        if now is None or not _is_statement(now) or now.status is Status.DISPUTED or now.unmerged:
+            return
+        rivals = items.by_ids(tx, now.conflicts).values()
+        wordings = [now, *(r for r in rivals if r.kind in _HABITS and relate(r.text, now.text).agrees)]
+        done = [events.get_note(tx, _DONE + each.id) for each in wordings]
+        typed, seen = _sessions_typed_in(tx, now), sum(_sightings(tx, each) for each in wordings)
+    if typed >= _SIGHTINGS and now.status is Status.VALIDATED and len(wordings) > len(rivals):
+        if done[0] != "rule":
+            with access.write() as tx:
+                reason = tr(
+                    f"a person said it in {typed} sessions", f"uma pessoa disse isso em {typed} sessões"
+                )
+                changes.change(tx, now.id, reason, kind=Kind.RULE, origin=Origin.TYPED, archived=False)
+                log.append(tx, Noted(_DONE + now.id, "rule"))
+    elif not any(done) and not is_convention and (seen >= _SIGHTINGS or _was_typed_as_a_rule(now)):
+        with access.write() as tx:
+            _suggest(tx, wordings, seen)
+
+
+def follow_reviews(access: Access) -> None:
+    """An accepted rule takes its observations' place, and a suggestion goes when the first of them does."""
+    with access.read() as tx:
+        rules = [
+            rule for rule in queries.current_items(tx, [Kind.RULE], tx.spaces) if "observed" in rule.details
+        ]
+        found = items.by_ids(tx, (id for rule in rules for id in rule.details["observed"]))
+    current = {id: item for id, item in found.items() if item.status is not Status.DEPRECATED}
+    for rule in rules:
+        observed = rule.details["observed"]
+        if rule.status is Status.VALIDATED:
+            for seen in (current[id] for id in observed if id in current):
+                with access.write() as tx:
+                    _merge_into(
+                        tx, seen, rule, tr(f"it became the rule {rule.id}", f"virou a regra {rule.id}")
+                    )
+        elif observed[0] not in current or current[observed[0]].kind is Kind.RULE:
+            with access.write() as tx:
+                changes.retire(
+                    tx, rule, tr("there is no more to review", "não há mais o que revisar"), undone=True
+                )
+
+
+def _was_typed_as_a_rule(item: Item) -> bool:
+    return item.origin is Origin.FILE and bool(item.details.get("offered_as_rule"))
+
+
+def _suggest(tx: Tx, wordings: list[Item], seen: int) -> None:
+    """An item apart, so that rejecting the rule does not retire what was observed."""
+    rule = replace(
+        items.as_stored(tx, wordings[0].id),
+        id=changes.new_id(),
+        kind=Kind.RULE,
+        status=Status.PROPOSED,
+        author=SYSTEM,
+        authority=Authority.AGENT,
+        recorded_at=tx.now,
+        last_used_at=None,
+        uses=0,
+        pinned=False,
+        archived=False,
+        details={"suggested": True, "observed": [item.id for item in wordings]},
+        spans=tuple(dict.fromkeys(span for item in wordings for span in item.spans)),
+    )
+    reason = tr(f"seen {seen} times", f"visto {seen} vezes")
+    reason = reason if seen >= _SIGHTINGS else tr("written under Regras", "escrito sob Regras")
+    reason += tr("; it waits for `soneca review`", "; espera por `soneca review`")
+    log.append(
+        tx, ItemAdded(rule, reason), Linked(tuple(Link(rule.id, Edge.DERIVED_FROM, i.id) for i in wordings))
+    )
+    log.append(tx, *(Noted(_DONE + item.id, "suggested") for item in wordings))
+
+
+def _sessions_typed_in(tx: Tx, item: Item) -> int:
+    """The first span of a claim is the statement itself; the others only frame it."""
+    claims = (
+        (entry.event.payload for entry in events.about(tx, item.id)) if len(item.spans) >= _SIGHTINGS else ()
+    )
+    vouched = (
+        next((link.source for link in claim.links if link.edge is Edge.ASSERTS), "")
+        for claim in claims
+        if isinstance(claim, Linked)
+        and any(n.details.get("authority") == Authority.PERSON for n in claim.nodes)
+    )
+    said = turns.by_keys(tx, set(vouched) & {span.turn for span in item.spans}).values()
+    return len({turn.session for turn in said if turn.role is Role.USER and turn.origin is Origin.TYPED})
+
+
+def _sightings(tx: Tx, item: Item) -> int:
+    """Each time that it was stated, in a turn, a file or a call. A repeat raises the salience."""
+    claims = sum(
+        link.target.startswith("claim:") for link in graph.outgoing(tx, [item.id], [Edge.DERIVED_FROM])
+    )
+    changed = (entry.event.payload for entry in events.about(tx, item.id))
+    repeats = sum(isinstance(change, ItemChanged) and change.reason in _SAID_AGAIN for change in changed)
+    return max(claims, 1 + repeats)

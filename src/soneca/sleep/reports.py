@@ -8,7 +8,7 @@ from soneca.model.graph import Edge
 from soneca.model.item import Item, Kind, Status
 from soneca.model.sleep import Change, Effect, SleepReport, Stage
 from soneca.sleep import forgetting
-from soneca.sleep.records import Record
+from soneca.sleep.records import SleepRecord
 from soneca.store import events, items, turns
 from soneca.store.transaction import Tx
 
@@ -24,7 +24,7 @@ _ORDER = {effect: position for position, effect in enumerate(Effect)}
 _Found = tuple[Effect, str, str, tuple[str, ...]]  # with the item, the reason, and the other items concerned
 
 
-def report(tx: Tx, record: Record) -> SleepReport:
+def report(tx: Tx, record: SleepRecord) -> SleepReport:
     changes = [*changes_in(tx, record.reading, typed=True), *changes_in(tx, record.batch), *unlogged(record)]
     return SleepReport(
         number=record.number,
@@ -42,7 +42,7 @@ def report(tx: Tx, record: Record) -> SleepReport:
     )
 
 
-def unlogged(record: Record) -> list[Change]:
+def unlogged(record: SleepRecord) -> list[Change]:
     """The changes that leave no event: to notes, and deletions."""
     return [
         *(

@@ -4,15 +4,15 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 
-from soneca.context.desk import Desk
-from soneca.folder import metadata
+from soneca.context.session import SessionView
+from soneca.folder import entries
 from soneca.folder.consolidated import may_be_written
-from soneca.knowledge.findings import Draft
+from soneca.judges.findings import Draft
 from soneca.language.entities import EntityType, entities_in
 from soneca.model.graph import Edge
 from soneca.model.item import Item, Kind, Status
 from soneca.model.turn import Role
-from soneca.store import graph, items, surveys
+from soneca.store import graph, items, queries
 from soneca.store.transaction import Tx
 
 CONSOLIDATE, REVIEW, FORGET = 0.6, 0.4, 0.3
@@ -31,10 +31,10 @@ class Scorer:
     def __init__(self, tx: Tx, all_uses: int | None = None) -> None:
         self._tx, self._all_uses = tx, all_uses
 
-    def session(self, desk: Desk, since: datetime, drafts: Sequence[Draft] = ()) -> float:
+    def session(self, desk: SessionView, since: datetime, drafts: Sequence[Draft] = ()) -> float:
         """`drafts` are what it teaches and is not yet stored."""
         kinds = {each.kind for each in desk.learned} | {draft.kind for draft in drafts}
-        kinds |= metadata.kinds_in(desk.turns)
+        kinds |= entries.kinds_in(desk.turns)
         names_files = bool(desk.files()) or any(_names_a_file(turn.text) for turn in desk.turns)
         later = [item for item in referrers(self._tx, desk.learned) if item.session != desk.session]
         return self._score(since, names_files, kinds, len(later), sum(item.uses for item in desk.learned))
@@ -60,20 +60,20 @@ class Scorer:
         if not uses:
             return 0
         if self._all_uses is None:
-            self._all_uses = surveys.total_uses(self._tx)
+            self._all_uses = queries.total_uses(self._tx)
         return uses / max(uses, self._all_uses)
 
 
 def referrers(tx: Tx, referred: Iterable[Item]) -> list[Item]:
     """The current items that mention any of these, or are derived from one."""
-    links = graph.arriving(tx, (item.id for item in referred), (Edge.MENTIONS, Edge.DERIVED_FROM))
+    links = graph.incoming(tx, (item.id for item in referred), (Edge.MENTIONS, Edge.DERIVED_FROM))
     found = items.by_ids(tx, (link.source for link in links)).values()
     return [item for item in found if item.status is not Status.DEPRECATED]
 
 
-def tags_of(desk: Desk) -> tuple[str, ...]:
+def tags_of(desk: SessionView) -> tuple[str, ...]:
     """Its note's own, or else what its items and its person named most. A capitalised word has to recur."""
-    if typed := metadata.tags_in(desk.turns):
+    if typed := entries.tags_in(desk.turns):
         return tuple(typed)
     asked = (s.text for turn in desk.turns if turn.role is Role.USER for s in desk.sentences(turn))
     named: dict[str, float] = defaultdict(float)

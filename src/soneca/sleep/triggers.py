@@ -1,17 +1,40 @@
-"""When a sleep is due."""
+"""The `[sleep]` table, and when a sleep is due."""
 
 from datetime import datetime, timedelta
+from typing import Annotated, ClassVar
+
+from msgspec import Meta
 
 from soneca.folder import state
 from soneca.folder.layout import SESSIONS, Folder
+from soneca.host.settings import Section
 from soneca.model.sleep import Trigger
 from soneca.model.turn import Origin, Role
 from soneca.sleep import records
 from soneca.sleep.asking import asks_for_sleep
-from soneca.sleep.settings import SleepSettings
 from soneca.store import ledger, renderings, turns
 from soneca.store.access import Access
 from soneca.store.transaction import Tx
+
+_Positive = Annotated[int, Meta(ge=1, le=100_000)]
+
+
+class SleepSettings(Section, frozen=True):
+    table: ClassVar[str] = "sleep"
+    # Not the retention, or a cloned repository could have turns deleted.
+    shared: ClassVar[tuple[str, ...]] = ("auto", "sessions", "hours", "rules_budget")
+
+    auto: bool = True  # or else a sleep that is due is only suggested
+    sessions: _Positive = 10
+    hours: _Positive = 24
+    backups: _Positive = 10
+    rules_budget: _Positive = 600  # tokens, in CLAUDE.md and in AGENTS.md
+    retention_days: _Positive | None = None  # of raw turns
+
+    @property
+    def thresholds(self) -> tuple[int, int]:
+        return self.sessions, self.hours
+
 
 _ORDER_STANDS = timedelta(hours=1)
 _RECENT_SESSIONS, _RECENT_TURNS = 3, 8

@@ -1,22 +1,27 @@
-"""Taking a sleep back, by compensating events. What was said or done since it stays."""
+"""Takes back a sleep or a review verdict by compensating events, and restores what was forgotten."""
 
+import os
 from dataclasses import replace
+from pathlib import PureWindowsPath
 from typing import Any
 
 import msgspec
 
+from soneca.folder import backups
+from soneca.folder.layout import Folder
 from soneca.host.locale import tr
 from soneca.knowledge import changes
-from soneca.model.errors import NotFound, Unavailable
+from soneca.model.errors import BadInput, NotFound, Unavailable
 from soneca.model.event import Cited, Event, ItemAdded, ItemChanged, Linked, Noted, Unlinked
 from soneca.model.graph import Edge
-from soneca.model.item import Status
-from soneca.model.sleep import Change, Effect, SleepReport, Stage
+from soneca.model.item import Item, Status
+from soneca.model.sleep import Change, Effect, Restorable, SleepReport, Stage
 from soneca.sleep import forgetting, records, reports
-from soneca.sleep.records import Record
-from soneca.store import events, items, ledger, log, notes
+from soneca.sleep.records import SleepRecord
+from soneca.store import events, items, ledger, log
 from soneca.store.access import Access
-from soneca.store.browsing import batch_size
+from soneca.store.ledger import SessionNote
+from soneca.store.queries import batch_size
 from soneca.store.transaction import Tx
 
 _OF_A_USE = frozenset({"uses", "last_used_at", "archived"})
@@ -47,7 +52,7 @@ def undo(access: Access) -> SleepReport:
     )
 
 
-def last(tx: Tx) -> Record:
+def last(tx: Tx) -> SleepRecord:
     if records.unfinished(tx):
         raise Unavailable(
             cause=tr("The last sleep was interrupted.", "O último sono foi interrompido."),
@@ -122,7 +127,7 @@ def compensate(tx: Tx, event: Event, reason: str) -> None:
             )
         case Linked(links=links, nodes=()):
             log.append(tx, Unlinked(links, reason), subject=id)
-        case Noted(name=name, value=value) if value and notes.get(tx, name) == value:
+        case Noted(name=name, value=value) if value and events.get_note(tx, name) == value:
             if name.startswith(forgetting.NOTED):
                 log.append(tx, Noted(name, None))
             elif name.startswith(reports.FLAGGED):  # The reason stays, so that it is not asked again.
@@ -141,7 +146,7 @@ def _revert(tx: Tx, id: str, change: ItemChanged, reason: str) -> None:
         log.append(tx, ItemChanged({name: now[name] for name in back}, back, reason), subject=id)
 
 
-def _move_notes_back(tx: Tx, record: Record, reason: str) -> list[Change]:
+def _move_notes_back(tx: Tx, record: SleepRecord, reason: str) -> list[Change]:
     moved = []
     for step in record.steps:
         note = ledger.of_file(tx, step.file)
@@ -155,3 +160,155 @@ def _taken_back(change: Change) -> Change:
     was_ended = change.action in (Effect.MERGED, Effect.RETIRED, Effect.ARCHIVED, Effect.FORGOTTEN)
     reason = tr(f"no longer {change.action}", f"desfeito: {change.action}")
     return replace(change, action=Effect.RESTORED if was_ended else Effect.WITHDRAWN, reason=reason)
+
+
+_VERDICT, _UNDO = "review-", "undo-"
+
+
+def for_a_verdict(access: Access) -> Access:
+    """What is done through the result is undone together."""
+    return replace(access, batch=_VERDICT + os.urandom(4).hex())
+
+
+def undo_review(access: Access, id: str) -> None:
+    with access.write() as reading:
+        id = items.get(reading, id).id
+        verdicts = [event.batch for event in _history_in_force(reading, id) if _is_verdict(event)]
+        if not verdicts or not (batch := verdicts[-1]):
+            raise NotFound(
+                cause=tr(f"{id} has no verdict to undo.", f"{id} não tem veredito a desfazer."),
+                remedy=tr(
+                    "It may be undone already; see its history.", "Veja no histórico se já foi desfeito."
+                ),
+            )
+        logged = [entry.event for entry in events.in_batch(reading, batch)]
+        for subject in {event.subject for event in logged if event.subject}:
+            _require_untouched(reading, subject, batch)
+        with replace(access, batch=_UNDO + batch).write() as tx:
+            for event in reversed(logged):
+                _compensate(tx, event, tr("the review was undone", "a revisão foi desfeita"))
+
+
+def _is_verdict(event: Event) -> bool:
+    return (event.batch or "").startswith(_VERDICT)
+
+
+def _history_in_force(tx: Tx, id: str) -> list[Event]:
+    """An item's history, less the verdicts that were undone and their undoing."""
+    history = [entry.event for entry in events.about(tx, id)]
+    undoings = {event.batch for event in history if event.batch and event.batch.startswith(_UNDO + _VERDICT)}
+    void = undoings | {batch.removeprefix(_UNDO) for batch in undoings}
+    return [event for event in history if event.batch not in void]
+
+
+def _require_untouched(tx: Tx, id: str, batch: str) -> None:
+    """Otherwise the loser could come back beside a later correction."""
+    for event in reversed(_history_in_force(tx, id)):
+        if event.batch == batch:
+            return
+        if "status" in getattr(event.payload, "after", ()):
+            raise BadInput(
+                cause=tr(f"{id} has changed since that verdict.", f"{id} mudou depois desse veredito."),
+                remedy=tr("Correct the current item instead.", "Corrija o item atual."),
+            )
+
+
+def _compensate(tx: Tx, event: Event, reason: str) -> None:
+    if event.subject and not items.by_ids(tx, [event.subject]):  # Erased since.
+        return
+    match event.payload:
+        case Linked(links=links):
+            log.append(tx, Unlinked(links, reason), subject=event.subject)
+        case Unlinked(links=links):
+            log.append(tx, Linked(links, reason=reason), subject=event.subject)
+        case Noted(name=name, value=dict(value)) if name.startswith(reports.FLAGGED):
+            log.append(tx, Noted(name, value | {"at": tx.now.isoformat()}))
+        case _:
+            compensate(tx, event, reason)
+
+
+def restorable(access: Access, folder: Folder | None) -> list[Restorable]:
+    with access.read() as tx:
+        until = forgetting.deadlines(tx)
+        lost = [
+            i
+            for i in items.by_ids(tx, until).values()
+            if i.kind not in forgetting.SUMMARIES and until[i.id] > tx.now
+        ]
+        notes = [note for note in ledger.in_stages(tx, [Stage.FORGOTTEN]) if note.due and note.due > tx.now]
+    return [
+        *(
+            Restorable(item.id, "item", item.text, until[item.id])
+            for item in lost
+            if item.details.get("forgotten")
+        ),
+        *(Restorable(note.file, "note", ", ".join(note.tags), note.due) for note in notes),
+        *(Restorable(file, "backup") for file in reversed(backups.listed(folder) if folder else [])),
+    ]
+
+
+def restore(access: Access, folder: Folder | None, name: str) -> list[Change]:
+    """The name is an item's id, a session's id, or the name or path of a note or a backup."""
+    file, reason = PureWindowsPath(name).name, tr("restored", "restaurado")
+    access = replace(access, batch=f"restore-{changes.new_id()}")
+    moved = []
+    if folder and (backup := file.removesuffix(".zip") + ".zip") in backups.listed(folder):
+        backups.restore(folder.under(access), backup)
+    else:
+        with access.write() as tx:
+            note = ledger.of_file(tx, file) or ledger.of_file(tx, f"{file}.md") or ledger.of_session(tx, name)
+            if note:
+                _restore_note(tx, note, reason)
+                moved.append(Change(Effect.RESTORED, note.file, "", reason))
+            else:
+                _restore_item(tx, _item_named(tx, file), reason)
+    with access.read() as tx:
+        return moved + reports.changes_in(tx, access.batch or "", typed=True)
+
+
+def _item_named(tx: Tx, name: str) -> Item:
+    try:
+        return items.get(tx, name.removeprefix("memoria_").removesuffix(".md"))
+    except NotFound as error:
+        raise NotFound(
+            cause=tr(
+                f"Nothing called {name[:60]!r} can be restored.", f"Não há {name[:60]!r} para restaurar."
+            ),
+            remedy=tr("Run `soneca restore` to see what can.", "Rode `soneca restore` para ver o que há."),
+        ) from error
+
+
+def _restore_note(tx: Tx, note: SessionNote, reason: str) -> None:
+    if note.stage is Stage.DELETED and note.typed:
+        raise NotFound(
+            cause=tr(
+                f"{note.file} was deleted: {forgetting.why_deleted()}.",
+                f"{note.file} foi apagada: {forgetting.why_deleted()}.",
+            ),
+            remedy=tr(
+                "`soneca search` still finds what it said.", "`soneca search` ainda acha o que ela dizia."
+            ),
+        )
+    ledger.put(tx, note, stage=Stage.WHOLE, since=tx.now, due=tx.now + forgetting.FIRST_STEP)
+    for summary in items.of_session(tx, note.session, forgetting.SUMMARIES):
+        if summary.details.get("forgotten"):
+            forgetting.remember_again(tx, summary, reason)
+
+
+def _restore_item(tx: Tx, item: Item, reason: str) -> None:
+    if item.details.get("forgotten") or item.details.get("undone"):
+        forgetting.remember_again(tx, item, reason)
+        records.spare(tx, [item.id])
+    elif item.archived and item.status is not Status.DEPRECATED:
+        changes.change(tx, item.id, reason, archived=False, last_used_at=tx.now)
+    else:
+        raise BadInput(
+            cause=tr(
+                f"{item.id} was not forgotten or archived; it is {item.status}.",
+                f"{item.id} não foi esquecido nem arquivado; está {item.status}.",
+            ),
+            remedy=tr(
+                "To bring back what was retired, remember it again.",
+                "Para trazer de volta o que foi retirado, registre-o de novo.",
+            ),
+        )

@@ -1,4 +1,4 @@
-"""One caller's way into one memory. Every operation above the store takes an `Access`."""
+"""Opens a database, and gives a caller the `Access` that every operation above the store takes."""
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from soneca.host import clock
-from soneca.host.caller import PERSON
+from soneca.host.environment import PERSON
 from soneca.host.project import Project
 from soneca.host.settings import Settings
 from soneca.language import terms
@@ -15,7 +15,7 @@ from soneca.model.item import Authority, Scope
 from soneca.model.team import Token
 from soneca.model.turn import Origin
 from soneca.store import log, spaces, tenants
-from soneca.store.database import Database, configured
+from soneca.store.database import Database, configured_location
 from soneca.store.postgres import PostgreSQL
 from soneca.store.sqlite import SQLite
 from soneca.store.transaction import Tx
@@ -46,7 +46,7 @@ class Access:
         own, personal = _spaces_of(database, project, user)
         with database.transaction(write=False) as connection:
             joined = not user and spaces.any_is_shared(connection)
-            circles = tenants.circles_of(connection, tenants.get(connection, own.id)) if joined else ()
+            circles = tenants.shared_spaces(connection, tenants.get(connection, own.id)) if joined else ()
         access = cls(
             database=database,
             project=project,
@@ -58,10 +58,10 @@ class Access:
             origin=Origin.TYPED if agent == PERSON else Origin.AGENT,
             circles=circles,
         )
-        access.bring_up_to_date(own, personal)
+        access.reindex_if_outdated(own, personal)
         return access
 
-    def bring_up_to_date(self, *own: spaces.Space) -> None:
+    def reindex_if_outdated(self, *own: spaces.Space) -> None:
         """Index again the spaces whose terms an older Soneca made."""
         every = set(own)
         if self.circles:
@@ -76,7 +76,7 @@ class Access:
         """Add the pulled team and org spaces. Call it each time: another process's sync may change them."""
         with self.read() as tx:
             found = spaces.pulled(tx, self.project.key)
-        self.bring_up_to_date(*found)
+        self.reindex_if_outdated(*found)
         return replace(self, pulled=tuple(space.id for space in found))
 
     def for_user(self, user: str | None) -> "Access":
@@ -137,7 +137,7 @@ class Access:
 
 def open_database(location: Path | str | None = None) -> Database:
     """Open a database, by default the configured one, and migrate it if need be. Close it after each open."""
-    where = location or configured()
+    where = location or configured_location()
     return Database.acquire(where, lambda: SQLite(where) if isinstance(where, Path) else PostgreSQL(where))
 
 

@@ -19,7 +19,7 @@ from soneca.host.settings import Section, Settings
 from soneca.model.errors import BadInput, SonecaError, Unavailable
 from soneca.store import migrations
 
-IMPATIENCE = 250  # Milliseconds that a write which is not `patient` waits for another.
+SHORT_WAIT_MS = 250  # Milliseconds that a write which is not `patient` waits for another.
 
 _open: dict[tuple[int, Path | str], "Database"] = {}
 _opening = threading.Lock()
@@ -39,7 +39,7 @@ class StoreSettings(Section, frozen=True):
     url: str = ""  # of a PostgreSQL database; `SONECA_DATABASE_URL` comes first
 
 
-def configured() -> Path | str:
+def configured_location() -> Path | str:
     """The URL that the user has set, or else the SQLite file."""
     url = environment.variable("SONECA_DATABASE_URL") or Settings().section(StoreSettings).url
     return url or paths.database_path()
@@ -57,12 +57,6 @@ class Database(ABC):
         self._engine = engine
         self._users = 0
         self._current = threading.local()
-
-    @staticmethod
-    def open(location: Path | str | None = None) -> "Database":
-        from soneca.store.access import open_database
-
-        return open_database(location)
 
     @staticmethod
     def acquire(location: Path | str, create: Callable[[], "Database"]) -> "Database":
@@ -137,7 +131,7 @@ class Database(ABC):
                     ),
                     remedy=tr("Give plain text and ordinary numbers.", "Use texto simples e números comuns."),
                 ) from error
-            if remedy := self._remedy_for(cause) or (isinstance(cause, PoolTimeout) and busy()):
+            if remedy := self._remedy_for(cause) or (isinstance(cause, PoolTimeout) and busy_remedy()):
                 raise self._failure(cause, remedy) from error
             raise
 
@@ -197,9 +191,9 @@ class Database(ABC):
 
     def _failure(self, error: BaseException | str, remedy: str) -> Unavailable:
         reason = str(error).partition("\n")[0]
-        if remedy == busy():
+        if remedy == busy_remedy():
             reason = tr("another writer is taking too long", "outro escritor está demorando demais")
-        kind = {busy(): Busy, rebuild_it(): Damaged}.get(remedy, Unavailable)
+        kind = {busy_remedy(): Busy, rebuild_remedy(): Damaged}.get(remedy, Unavailable)
         return kind(
             cause=tr(f"Cannot use {self.name}: {reason}.", f"Não é possível usar {self.name}: {reason}."),
             remedy=remedy,
@@ -224,19 +218,19 @@ def driver_of(connection: Connection) -> sqlite3.Connection:
     return driver
 
 
-def busy() -> str:
+def busy_remedy() -> str:
     return tr("Let the other work end, then try again.", "Espere o outro trabalho terminar e tente de novo.")
 
 
-def rebuild_it() -> str:
+def rebuild_remedy() -> str:
     return tr("Run `soneca doctor --rebuild`.", "Rode `soneca doctor --rebuild`.")
 
 
-def damaged(name: object, fault: str) -> Damaged:
-    return Damaged(tr(f"{name} is damaged: {fault}.", f"{name} está danificado: {fault}."), rebuild_it())
+def damaged_error(name: object, fault: str) -> Damaged:
+    return Damaged(tr(f"{name} is damaged: {fault}.", f"{name} está danificado: {fault}."), rebuild_remedy())
 
 
-def _before_a_fork() -> None:
+def _close_before_fork() -> None:
     """Close all connections: none may cross a fork, as when a web server preloads its application."""
     for database in list(_open.values()):
         database._engine.dispose()
@@ -247,4 +241,4 @@ def _cause_of(error: Exception) -> BaseException:
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(before=_before_a_fork)
+    os.register_at_fork(before=_close_before_fork)

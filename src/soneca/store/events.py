@@ -1,19 +1,53 @@
-"""Reading the log."""
+"""Reads the log, compresses its old payloads, and keeps named notes and read positions."""
 
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
 from typing import Any, NamedTuple
 
 import msgspec
-from sqlalchemy import select
+from sqlalchemy import bindparam, delete, select, update
 
 from soneca.host.locale import tr
 from soneca.model.event import Event, Payload
 from soneca.model.turn import Origin
-from soneca.store import frozen
-from soneca.store.database import damaged
-from soneca.store.schema import events, moment
+from soneca.store.database import damaged_error
+from soneca.store.schema import cursors, events, from_micros, micros, notes
 from soneca.store.transaction import Tx
+
+_COMPRESSED_MARK = b"\x01"
+_RAW_DEFLATE = -15
+# Most payloads are too short to compress alone. Stored ones need these very bytes: never change them.
+_DICTIONARY = (
+    b'{"type":"item_changed","before":{"uses":0,"last_used_at":null},"after":{"archived":true},"reason":"'
+    b'{"type":"item_added","item":{"id":"","kind":"decision","text":"","status":"validated","author":"user",'
+    b'"origin":"typed","authority":"person","recorded_at":"","valid_from":"","valid_until":null,'
+    b'"expires_at":null,"scope":"project","salience":0.7,"version":1,"pinned":false,"archived":false,'
+    b'"sensitive":false,"uses":0,"last_used_at":null,"session":null,"branch":null,"commit":null,'
+    b'"forked_at":null,"replaced_on_branch":[],"files":[],"keys":[],"details":{},"spans":[{"turn":"",'
+    b'"start":0,"end":1}],"sources":[],"conflicts":[],"superseded_by":null,"unmerged":false,"neighbours":[]}}'
+    b'{"type":"linked","links":[{"source":"","edge":"DERIVED_FROM","target":"claim:"},{"source":"",'
+    b'"edge":"APPLIES_TO","target":"scope:project"},"edge":"SUPPORTED_BY","target":"span:","edge":"ASSERTS",'
+    b'"edge":"MENTIONS","target":"entity:"}],"nodes":[{"id":"","type":"Entity","label":"","details":{"aliases":'
+    b" que n\xc3\xa3o para uma com the and that with this for you is to of in now should file test "
+    b'{"type":"tool_result","call":"","ok":true}{"type":"tool_call","key":"","tool":"Bash","command":"",'
+    b'"read":[""],"changed":[""],{"type":"message","key":"","id":"","session":"","role":"assistant","text":"'
+    b'","at":"2026-01-01T00:00:00Z","origin":"agent","agent":"claude-code","branch":"main"}'
+)
+
+
+def _compress_payload(payload: bytes) -> bytes:
+    if payload.startswith(_COMPRESSED_MARK):
+        return payload
+    compressor = zlib.compressobj(9, wbits=_RAW_DEFLATE, zdict=_DICTIONARY)
+    return _COMPRESSED_MARK + compressor.compress(payload) + compressor.flush()
+
+
+def _decompress_payload(payload: bytes) -> bytes:
+    if not payload.startswith(_COMPRESSED_MARK):
+        return payload
+    return zlib.decompressobj(_RAW_DEFLATE, zdict=_DICTIONARY).decompress(payload[1:])
+
 
 _PAGE = 1000
 _BY_SEQ = "SELECT seq, payload FROM events WHERE space = ? AND payload IS NOT NULL AND seq IN ({keys})"
@@ -25,9 +59,9 @@ _decode = msgspec.json.Decoder(Payload).decode
 
 def decode_payload(stored: bytes) -> Payload:
     try:
-        payload: Payload = _decode(frozen.unpack(stored))
+        payload: Payload = _decode(_decompress_payload(stored))
     except (msgspec.DecodeError, zlib.error, UnicodeDecodeError, TypeError) as error:
-        raise damaged(
+        raise damaged_error(
             tr("The log", "O log"), tr("an event cannot be read", "um evento é ilegível")
         ) from error
     return payload
@@ -61,7 +95,7 @@ def in_batch(tx: Tx, batch: str) -> list[Logged]:
     return _where(tx, events.c.batch == batch)
 
 
-def in_stretch(tx: Tx, batch: str, space: int, first: int, last: int) -> list[Logged]:
+def in_batch_range(tx: Tx, batch: str, space: int, first: int, last: int) -> list[Logged]:
     """The events of a batch between two positions of one space's log."""
     return _where(
         tx, (events.c.batch == batch) & (events.c.space == space) & events.c.seq.between(first, last)
@@ -78,7 +112,7 @@ def with_ids(tx: Tx, ids: Iterable[str]) -> dict[str, Payload]:
     return {id: decode_payload(payload) for id, payload in tx.among(_BY_ID, ids, tx.space)}
 
 
-def known(tx: Tx, space: int, ids: Iterable[str]) -> set[str]:
+def known_ids(tx: Tx, space: int, ids: Iterable[str]) -> set[str]:
     """Those of the ids that the log has, erased or not."""
     return {id for (id,) in tx.among(_KNOWN, ids, space)}
 
@@ -99,7 +133,7 @@ def _logged(row: Sequence[Any]) -> Logged:
         id=id,
         type=type,
         version=version,
-        at=moment(at),
+        at=from_micros(at),
         agent=agent,
         origin=Origin(origin),
         subject=subject,
@@ -107,3 +141,83 @@ def _logged(row: Sequence[Any]) -> Logged:
         payload=None if payload is None else decode_payload(payload),
     )
     return Logged(space, seq, event)
+
+
+_IN_SPACE = notes.c.space == bindparam("space")
+_NOTE_BY_NAME = "SELECT value FROM notes WHERE space = ? AND name = ?"
+
+
+def put_note(tx: Tx, space: int, name: str, value: Any) -> None:
+    if value is None:
+        tx.connection.execute(delete(notes).filter_by(space=space, name=name))
+    else:
+        tx.insert(notes, [(space, name, msgspec.json.encode(value))], replace=True)
+
+
+def get_note(tx: Tx, name: str, *, personal: bool = False) -> Any:
+    """The value, or None."""
+    row = tx.sql(_NOTE_BY_NAME, tx.personal if personal else tx.space, name).fetchone()
+    return msgspec.json.decode(row[0]) if row else None
+
+
+def notes_under(tx: Tx, prefix: str, *, personal: bool = False) -> dict[str, Any]:
+    """The values whose names start with the prefix, by the rest of the name and in its order."""
+    query = select(notes.c.name, notes.c.value).where(
+        _IN_SPACE, notes.c.name.between(prefix, prefix + "\U0010ffff")
+    )
+    rows = tx.connection.execute(
+        query.order_by(notes.c.name), {"space": tx.personal if personal else tx.space}
+    )
+    return {name.removeprefix(prefix): msgspec.json.decode(value) for name, value in rows}
+
+
+def last_notes_under(tx: Tx, prefix: str, limit: int | None, offset: int = 0) -> list[bytes]:
+    """The JSON of the notes under a prefix, last name first: the end of a long run, such as of packs."""
+    query = select(notes.c.value).where(notes.c.space == tx.space, notes.c.name.between(prefix, prefix + "~"))
+    return list(tx.connection.scalars(query.order_by(notes.c.name.desc()).limit(limit).offset(offset)))
+
+
+class ReadPosition(NamedTuple):
+    offset: int = 0
+    line: int = 0
+    mark: str = ""  # a hash of what was read, to notice a file that was rewritten
+
+
+def get_cursor(tx: Tx, source: str) -> ReadPosition:
+    query = select(cursors.c.offset, cursors.c.line, cursors.c.mark).filter_by(space=tx.space, source=source)
+    return ReadPosition(*tx.connection.execute(query).first() or ())
+
+
+def put_cursor(tx: Tx, source: str, cursor: ReadPosition) -> None:
+    tx.insert(cursors, [(tx.space, source, *cursor)], replace=True)
+
+
+_COMPRESS_CURSOR = "sleep/cold"
+_COMPRESS_PAGE = 1000
+_REWRITE = (
+    update(events)
+    .where(events.c.space == bindparam("in_space"), events.c.seq == bindparam("at_seq"))
+    .values(payload=bindparam("packed"))
+)
+
+
+def compress_old(tx: Tx, recorded_by: datetime) -> int | None:
+    """Compress a page of the events recorded by then, and return how many. None when there are no more."""
+    after = get_cursor(tx, _COMPRESS_CURSOR).offset
+    query = select(events.c.seq, events.c.at, events.c.payload).where(
+        events.c.space == tx.space, events.c.seq > after
+    )
+    reached, rows, limit = after, [], micros(recorded_by)
+    with tx.connection.execute(query.order_by(events.c.seq).limit(_COMPRESS_PAGE)) as page:
+        for seq, at, payload in page:
+            if limit < at <= micros(tx.now):  # One from the future would hold up all that follow.
+                break
+            reached = seq
+            if payload and len(packed := _compress_payload(payload)) < len(payload):
+                rows.append({"in_space": tx.space, "at_seq": seq, "packed": packed})
+    if reached == after:
+        return None
+    if rows:
+        tx.connection.execute(_REWRITE, rows)
+    put_cursor(tx, _COMPRESS_CURSOR, ReadPosition(offset=reached))
+    return len(rows)

@@ -11,8 +11,8 @@ from soneca.store.transaction import Tx
 
 _decode = msgspec.json.Decoder(Node).decode
 _NODES = "SELECT body FROM nodes WHERE space IN ({spaces}) AND id IN ({keys})"
-_LEAVING = "SELECT source, edge, target FROM links WHERE space IN ({spaces}) AND source IN ({keys})"
-_ARRIVING = "SELECT source, edge, target FROM links WHERE space IN ({spaces}) AND target IN ({keys})"
+_OUTGOING = "SELECT source, edge, target FROM links WHERE space IN ({spaces}) AND source IN ({keys})"
+_INCOMING = "SELECT source, edge, target FROM links WHERE space IN ({spaces}) AND target IN ({keys})"
 _SOURCES = "SELECT source FROM links WHERE space = ? AND target = ? AND edge = ? LIMIT ?"
 
 
@@ -34,12 +34,12 @@ def nodes_by_id(tx: Tx, ids: Iterable[str]) -> dict[str, Node]:
     return {node.id: node for node in found}
 
 
-def leaving(tx: Tx, ids: Iterable[str], edges: Collection[Edge] = tuple(Edge)) -> list[Link]:
-    return _links(tx, _LEAVING, ids, edges)
+def outgoing(tx: Tx, ids: Iterable[str], edges: Collection[Edge] = tuple(Edge)) -> list[Link]:
+    return _links(tx, _OUTGOING, ids, edges)
 
 
-def arriving(tx: Tx, ids: Iterable[str], edges: Collection[Edge] = tuple(Edge)) -> list[Link]:
-    return _links(tx, _ARRIVING, ids, edges)
+def incoming(tx: Tx, ids: Iterable[str], edges: Collection[Edge] = tuple(Edge)) -> list[Link]:
+    return _links(tx, _INCOMING, ids, edges)
 
 
 def sources(tx: Tx, target: str, edge: Edge, limit: int) -> list[str]:
@@ -50,7 +50,7 @@ def sources(tx: Tx, target: str, edge: Edge, limit: int) -> list[str]:
 def around(tx: Tx, ids: Iterable[str], edges: Collection[Edge] = tuple(Edge)) -> list[Link]:
     """The links that touch any of the ids, at either end."""
     ids = list(ids)
-    return list(dict.fromkeys(leaving(tx, ids, edges) + arriving(tx, ids, edges)))
+    return list(dict.fromkeys(outgoing(tx, ids, edges) + incoming(tx, ids, edges)))
 
 
 def _links(tx: Tx, query: str, ids: Iterable[str], edges: Collection[Edge]) -> list[Link]:

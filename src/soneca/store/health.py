@@ -10,12 +10,12 @@ from sqlalchemy import Column, Connection, Table, func, select
 from soneca.host.locale import tr
 from soneca.model.errors import Unavailable
 from soneca.model.reports import Check
-from soneca.store import events, schema, spaces, state
+from soneca.store import events, log, schema, spaces
 from soneca.store.access import Access
-from soneca.store.database import Busy, Database, damaged, driver_of, rebuild_it
+from soneca.store.database import Busy, Database, damaged_error, driver_of, rebuild_remedy
 from soneca.store.recovery import backups, damage
 from soneca.store.schema import COMPILED, items, notes, passages, sessions, turns
-from soneca.store.sqlite import Scratch
+from soneca.store.sqlite import ScratchDatabase
 from soneca.store.transaction import Tx
 
 #: Compared beside each table's key. A body is not: a later Soneca writes more fields in it.
@@ -31,14 +31,16 @@ def checks(access: Access) -> list[Check]:
         examine(access.database)
         with access.read() as tx:
             reach = access.reach(tx)
-            mismatched = sorted({name for space in reach for name in _tables_astray(tx, space)})
+            mismatched = sorted({name for space in reach for name in _mismatched_tables(tx, space)})
     except Unavailable as error:
         return [Check("database", False, error.cause, error.remedy)]
     total, names = sum(space.head for space in reach), ", ".join(mismatched)
     agrees = tr(f"agrees with the log's {total} events", f"confere com os {total} eventos do log")
     differs = tr(f"differs from the log in: {names}.", f"difere do log em: {names}.")
-    compiled = Check("state", False, differs, rebuild_it()) if mismatched else Check("state", True, agrees)
-    return [Check("database", True, access.database.name), compiled, *_of_backups(access.database)]
+    compiled = (
+        Check("state", False, differs, rebuild_remedy()) if mismatched else Check("state", True, agrees)
+    )
+    return [Check("database", True, access.database.name), compiled, *_backup_checks(access.database)]
 
 
 def examine(database: Database) -> None:
@@ -52,15 +54,15 @@ def examine(database: Database) -> None:
     with database.transaction(write=False) as connection:
         fault = damage.anywhere(driver_of(connection))
         if found and not fault:
-            fault = backups.behind(driver_of(connection), found[0])
+            fault = backups.lost_events_fault(driver_of(connection), found[0])
     if fault:
-        raise damaged(database.name, fault)
+        raise damaged_error(database.name, fault)
     # FTS5 compares its index with the terms only in a write, though it changes nothing.
     with suppress(Busy), database.transaction(write=True, durable=False, patient=False) as connection:
         driver_of(connection).execute("INSERT INTO postings (postings) VALUES ('integrity-check')")
 
 
-def _of_backups(database: Database) -> list[Check]:
+def _backup_checks(database: Database) -> list[Check]:
     if database.path is None:
         return []
     if not (found := backups.of(database.path)):
@@ -69,12 +71,15 @@ def _of_backups(database: Database) -> list[Check]:
     return [Check("backup", True, tr(f"{file}, of {count} events", f"{file}, de {count} eventos"))]
 
 
-def _tables_astray(tx: Tx, space: spaces.Space) -> list[str]:
+def _mismatched_tables(tx: Tx, space: spaces.Space) -> list[str]:
     """Name the tables that differ from a replay of the log. The costly keyword index is skipped."""
-    with closing(Scratch(tx.connection.engine.name)) as scratch, scratch.transaction(write=True) as replayed:
+    with (
+        closing(ScratchDatabase(tx.connection.engine.name)) as scratch,
+        scratch.transaction(write=True) as replayed,
+    ):
         schema.metadata.create_all(replayed, COMPILED, checkfirst=False)
         for page in events.pages(tx, space.id):
-            state.apply(replace(tx, connection=replayed), space.id, page, index_from=space.head + 1)
+            log.apply_events(replace(tx, connection=replayed), space.id, page, index_from=space.head + 1)
         mismatched = [
             t for t in COMPILED if _digest(replayed, t, space.id) != _digest(tx.connection, t, space.id)
         ]

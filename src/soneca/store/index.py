@@ -1,5 +1,6 @@
-"""The search index. Scores are worked out for each space apart."""
+"""The search index of each space: passages, vectors, and postings (FTS5 on SQLite, a table on PostgreSQL)."""
 
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from hashlib import blake2b
 from typing import Any
@@ -11,9 +12,82 @@ from soneca.language.passages import Trait, passages, traits_of
 from soneca.language.terms import terms
 from soneca.model.item import Item
 from soneca.model.turn import Form, Message, Role
-from soneca.store import postings, schema, spaces
+from soneca.store import schema, spaces
 from soneca.store.schema import events, items, micros
 from soneca.store.transaction import Tx, chunks
+
+_SPACE_SHIFT = 32
+_FROM_FTS = f"SELECT group_concat(doc & {(1 << _SPACE_SHIFT) - 1}) FROM occurrences WHERE term = ?"
+_FROM_TABLE = """SELECT rtrim(string_agg(repeat(n || ',', count), '' ORDER BY n), ',')
+    FROM postings WHERE space = ? AND term = ?"""
+_NEW_IN_TABLE = """SELECT term, n FROM postings, generate_series(1, count)
+    WHERE space = ? AND n >= ? AND term = ANY(?) ORDER BY n"""
+_OUT_OF_FTS = "DELETE FROM postings WHERE rowid BETWEEN ? AND ?"
+_INTO_TABLE = "INSERT INTO postings SELECT ?, * FROM unnest(?::text[], ?::int[], ?::int[])"
+
+
+def _add_postings(tx: Tx, space: int, passages: Sequence[tuple[int, list[str]]]) -> None:
+    """Index passages, each given as its number and its terms."""
+    if tx.is_sqlite:
+        rows = [(space << _SPACE_SHIFT | n, f" {space}:".join(["", *terms])) for n, terms in passages]
+        tx.driver.executemany("INSERT INTO postings (rowid, terms) VALUES (?, ?)", rows)
+    elif counted := [(term, n, count) for n, terms in passages for term, count in Counter(terms).items()]:
+        tx.sql(_INTO_TABLE, space, *map(list, zip(*counted, strict=True)))
+
+
+def _clear_postings(tx: Tx, space: int) -> None:
+    if tx.is_sqlite:
+        tx.sql(_OUT_OF_FTS, *_rowids(space, 0))
+    else:
+        tx.sql("DELETE FROM postings WHERE space = ?", space)
+
+
+def _renumber_postings(tx: Tx, space: int, first: int, numbers: Mapping[int, int]) -> None:
+    """From passage `first` on, keep only those in `numbers`, each under its new number."""
+    found: dict[int, list[str]] = {}
+    if tx.is_sqlite:
+        found = dict(_from_fts(tx, space, first))
+        tx.sql(_OUT_OF_FTS, *_rowids(space, first))
+    else:
+        for n, term, count in tx.sql(
+            "DELETE FROM postings WHERE space = ? AND n >= ? RETURNING n, term, count", space, first
+        ):
+            found.setdefault(n, []).extend([term] * count)
+    _add_postings(tx, space, [(new, found.get(old, [])) for old, new in numbers.items()])
+
+
+def postings_of(tx: Tx, space: int, term: str) -> str:
+    """The number of the passage of each occurrence, in order and with commas between.
+
+    One string is several times faster to pass to numpy than a row for each.
+    """
+    found = tx.sql(_FROM_FTS, f"{space}:{term}") if tx.is_sqlite else tx.sql(_FROM_TABLE, space, term)
+    return found.fetchone()[0] or ""
+
+
+def postings_since(tx: Tx, space: int, first: int, wanted: Collection[str]) -> dict[str, list[int]]:
+    """For those of the terms that occur from passage `first` on, the number of each occurrence, in order."""
+    if not wanted:
+        return {}
+    if tx.is_sqlite:
+        rows = [(term, n) for n, terms in _from_fts(tx, space, first) for term in terms if term in wanted]
+    else:
+        rows = tx.sql(_NEW_IN_TABLE, space, first, list(wanted)).fetchall()
+    found: dict[str, list[int]] = {}
+    for term, n in rows:
+        found.setdefault(term, []).append(n)
+    return found
+
+
+def _from_fts(tx: Tx, space: int, first: int) -> Iterator[tuple[int, list[str]]]:
+    query = "SELECT rowid, terms FROM postings WHERE rowid BETWEEN ? AND ? ORDER BY rowid"
+    for rowid, text in tx.sql(query, *_rowids(space, first)):
+        yield rowid - (space << _SPACE_SHIFT), text.split(f" {space}:")[1:]
+
+
+def _rowids(space: int, first: int) -> tuple[int, int]:
+    return (space << _SPACE_SHIFT) + first, (space + 1 << _SPACE_SHIFT) - 1
+
 
 _PAGE = 8192
 
@@ -52,13 +126,13 @@ def add(tx: Tx, space: int, entries: Sequence[tuple[int, Message | Item]]) -> No
             posted.append((n, found))
             n += 1
     tx.insert(schema.passages, rows)
-    postings.add(tx, space, posted)
+    _add_postings(tx, space, posted)
 
 
 def clear(tx: Tx, space: int) -> None:
     """Remove the passages. Once they are added again, `prune` removes the vectors that lost theirs."""
     tx.connection.execute(delete(schema.passages).filter_by(space=space))
-    postings.clear(tx, space)
+    _clear_postings(tx, space)
 
 
 def remove(tx: Tx, space: int, seqs: Collection[int]) -> None:
@@ -69,7 +143,7 @@ def remove(tx: Tx, space: int, seqs: Collection[int]) -> None:
         kept = list(enumerate((row for row in rows if row[2] not in gone), first))
         tx.sql(f"DELETE {later}", space, min(gone))
         tx.insert(schema.passages, [(space, n, *row[2:]) for n, row in kept])
-        postings.renumber(tx, space, first, {row[1]: n for n, row in kept})
+        _renumber_postings(tx, space, first, {row[1]: n for n, row in kept})
 
 
 def prune(tx: Tx, space: int) -> None:
@@ -131,7 +205,7 @@ def drop_vectors(tx: Tx, space: int, *, but: str) -> None:
     if sum(
         tx.connection.execute(delete(vectors).where(vectors.c.space == space, o)).rowcount for o in others
     ):
-        spaces.renew(tx, space)
+        spaces.invalidate_caches(tx, space)
 
 
 def _traits_of_turn(message: Message) -> int:

@@ -13,7 +13,7 @@ from typing import Any
 import msgspec
 from sqlalchemy import ColumnElement, func, or_, select
 
-from soneca.host import branches
+from soneca.host import git
 from soneca.host.locale import tr
 from soneca.language.terms import fold, terms
 from soneca.model.errors import NotFound
@@ -21,7 +21,7 @@ from soneca.model.event import Cited, ItemChanged
 from soneca.model.graph import Edge
 from soneca.model.item import EPISODIC, Item, Kind, Span, Status
 from soneca.model.turn import key_of
-from soneca.store import chronology, graph, turns
+from soneca.store import graph, transaction, turns
 from soneca.store.schema import citations, item_files, item_terms, items, micros
 from soneca.store.transaction import Tx
 
@@ -29,7 +29,7 @@ from soneca.store.transaction import Tx
 _PER_TERM = 60
 _MOST_TERMS = 60
 _LONGEST_CHAIN = 100
-_MOST_IN_DOUBT = 100
+_MOST_TO_REVIEW = 100
 
 _decode = msgspec.json.Decoder(Item).decode
 _BY_ID = "SELECT space, seq, body FROM items WHERE space IN ({spaces}) AND id IN ({keys})"
@@ -39,7 +39,7 @@ _CITING = "SELECT item FROM citations WHERE space IN ({spaces}) AND turn IN ({ke
 _NEWEST_FIRST = " ORDER BY valid_from DESC, seq DESC"
 _WORDED = "SELECT body FROM items WHERE space IN ({spaces}) AND fingerprint IN ({keys})" + _NEWEST_FIRST
 _OF_SESSION = "SELECT body FROM items WHERE space IN ({spaces}) AND session IN ({keys})" + _NEWEST_FIRST
-_ENDING = "SELECT body FROM items WHERE space = ? AND changed_seq > ? AND ending"
+_NEEDING_NOTE = "SELECT body FROM items WHERE space = ? AND changed_seq > ? AND ending"
 _UNDER_TERM = f"SELECT seq FROM item_terms WHERE space = ? AND term = ? ORDER BY seq DESC LIMIT {_PER_TERM}"
 
 
@@ -83,7 +83,7 @@ def get(tx: Tx, id: str) -> Item:
 
 
 def by_ids(tx: Tx, ids: Iterable[str]) -> dict[str, Item]:
-    return {item.id: item for item in with_sources(tx, _placed(tx, _bare(tx, ids)))}
+    return {item.id: item for item in with_sources(tx, _with_status_and_links(tx, _load(tx, ids)))}
 
 
 def with_sources(tx: Tx, found: Sequence[Item]) -> list[Item]:
@@ -110,7 +110,7 @@ def successor(tx: Tx, item: Item) -> Item | None:
 
 def as_stored(tx: Tx, id: str) -> Item:
     """Return an item as stored, ignoring the branch, the time and the graph. A change starts from it."""
-    found = _bare(tx, [id])
+    found = _load(tx, [id])
     if not found:
         raise _missing(id)
     return found[0]
@@ -149,16 +149,16 @@ def where(
     end = rows = None if limit is None else offset + limit
     while True:
         stored = _newest(tx, conditions, rows, 0)
-        fitting = [item for item in stored if _here_and_now(tx, item).status in statuses]
+        fitting = [item for item in stored if _with_effective_status(tx, item).status in statuses]
         if rows is None or len(stored) < rows or len(fitting) >= (end or 0):
-            return _placed(tx, fitting[offset:end])
+            return _with_status_and_links(tx, fitting[offset:end])
         rows *= 4
 
 
 def of_session(tx: Tx, session: str, kinds: Collection[Kind] = ()) -> list[Item]:
     """Return a session's items of any status, newest first."""
     stored = (_decode(body) for (body,) in tx.among(_OF_SESSION, [session]))
-    return _placed(tx, [item for item in stored if item.kind in kinds or not kinds])
+    return _with_status_and_links(tx, [item for item in stored if item.kind in kinds or not kinds])
 
 
 def learned_in(tx: Tx, session: str, since: datetime | None) -> list[str]:
@@ -173,12 +173,12 @@ def changed_after(tx: Tx, space: int, seq: int) -> list[Item]:
     return _select(tx, items.c.space == space, items.c.changed_seq > seq)
 
 
-def ending(tx: Tx, space: int, after: int) -> list[Item]:
+def needing_excerpt_note(tx: Tx, space: int, after: int) -> list[Item]:
     """Return, as stored, the items changed after a position whose excerpts may need a note."""
-    return [_decode(body) for (body,) in tx.sql(_ENDING, space, after).fetchall()]
+    return [_decode(body) for (body,) in tx.sql(_NEEDING_NOTE, space, after).fetchall()]
 
 
-def in_doubt(tx: Tx, since: datetime) -> list[Item]:
+def needing_review(tx: Tx, since: datetime) -> list[Item]:
     """The newest items touched since then that are unconfirmed, disputed or in a conflict. No episodes."""
     spaces, episodes = ",".join(map(str, tx.spaces)), ",".join(f"'{kind}'" for kind in sorted(EPISODIC))
     conflicts = f"SELECT source FROM links WHERE space IN ({spaces}) AND edge = '{Edge.CONTRADICTS}'"
@@ -188,7 +188,7 @@ def in_doubt(tx: Tx, since: datetime) -> list[Item]:
         f"status = '{Status.PROPOSED}'",
     )
     query = f"""SELECT id FROM items WHERE space IN ({spaces}) AND {{}} AND touched_at >= ?
-        AND kind NOT IN ({episodes}) ORDER BY valid_from DESC, seq DESC LIMIT {_MOST_IN_DOUBT}"""
+        AND kind NOT IN ({episodes}) ORDER BY valid_from DESC, seq DESC LIMIT {_MOST_TO_REVIEW}"""
     ids = [id for doubt in doubts for (id,) in tx.sql(query.format(doubt), micros(since)).fetchall()]
     found = by_ids(tx, ids)
     return [found[id] for id in dict.fromkeys(ids)]
@@ -210,11 +210,11 @@ def files_seen(tx: Tx) -> list[tuple[str, str]]:
 
 def worded_as(tx: Tx, text: str) -> list[Item]:
     """The items that differ from the text only in case, accents, spacing or the final stop."""
-    return _placed(tx, [_decode(body) for (body,) in tx.among(_WORDED, [fingerprint(text)])])
+    return _with_status_and_links(tx, [_decode(body) for (body,) in tx.among(_WORDED, [fingerprint(text)])])
 
 
 def citing(tx: Tx, turn_keys: Iterable[str]) -> list[Item]:
-    return _placed(tx, _bare(tx, (id for (id,) in tx.among(_CITING, turn_keys))))
+    return _with_status_and_links(tx, _load(tx, (id for (id,) in tx.among(_CITING, turn_keys))))
 
 
 def sharing_terms(tx: Tx, wanted: Iterable[str], limit: int) -> list[Item]:
@@ -232,7 +232,7 @@ def sharing_terms(tx: Tx, wanted: Iterable[str], limit: int) -> list[Item]:
         for space in tx.spaces
         for seq, body in tx.among(_BY_SEQ, (seq for s, seq in best if s == space), space)
     }
-    return _placed(tx, [_decode(bodies[place]) for place in best if place in bodies])
+    return _with_status_and_links(tx, [_decode(bodies[place]) for place in best if place in bodies])
 
 
 def counts(tx: Tx) -> Counter[tuple[Kind, Status]]:
@@ -275,20 +275,20 @@ def _save(tx: Tx, space: int, seq: int, changed_seq: int, item: Item, cited: Ite
 
 
 def _select(tx: Tx, *conditions: Any, limit: int | None = None, offset: int = 0) -> list[Item]:
-    return _placed(tx, _newest(tx, conditions, limit, offset))
+    return _with_status_and_links(tx, _newest(tx, conditions, limit, offset))
 
 
 def _newest(tx: Tx, conditions: Iterable[Any], limit: int | None, offset: int) -> list[Item]:
     chosen = select(items.c.body).where(items.c.space.in_(tx.spaces), *conditions)
-    query = chronology.stamped(tx, chosen, items.c.valid_from, items.c.seq, items.c.touched_at)
-    return [_decode(row.body) for row in chronology.newest_first(tx, query, limit, offset)]
+    query = transaction.with_time_order(tx, chosen, items.c.valid_from, items.c.seq, items.c.touched_at)
+    return [_decode(row.body) for row in transaction.newest_first(tx, query, limit, offset)]
 
 
-def _bare(tx: Tx, ids: Iterable[str]) -> list[Item]:
+def _load(tx: Tx, ids: Iterable[str]) -> list[Item]:
     return [_decode(body) for _, _, body in tx.among(_BY_ID, ids)]
 
 
-def _placed(tx: Tx, stored: Sequence[Item]) -> list[Item]:
+def _with_status_and_links(tx: Tx, stored: Sequence[Item]) -> list[Item]:
     """Fill in the status that holds here and now, and what the graph says of each item."""
     successors: dict[str, str] = {}
     conflicts: dict[str, list[str]] = {}
@@ -299,7 +299,9 @@ def _placed(tx: Tx, stored: Sequence[Item]) -> list[Item]:
             conflicts.setdefault(link.source, []).append(link.target)
             conflicts.setdefault(link.target, []).append(link.source)
     current = {
-        other.id for other in _bare(tx, conflicts) if _here_and_now(tx, other).status is not Status.DEPRECATED
+        other.id
+        for other in _load(tx, conflicts)
+        if _with_effective_status(tx, other).status is not Status.DEPRECATED
     }
     return [
         replace(
@@ -311,30 +313,30 @@ def _placed(tx: Tx, stored: Sequence[Item]) -> list[Item]:
         )
         if item.id in conflicts or item.id in successors
         else item
-        for item in (_here_and_now(tx, item) for item in stored)
+        for item in (_with_effective_status(tx, item) for item in stored)
     ]
 
 
-def _here_and_now(tx: Tx, item: Item) -> Item:
+def _with_effective_status(tx: Tx, item: Item) -> Item:
     """Apply expiry and the branch to an item's status. Done at each read: worktrees share one log."""
     if item.status is Status.DEPRECATED:
         return item
     if item.expires_at and item.expires_at <= tx.now:
         return replace(item, status=Status.DEPRECATED, valid_until=item.expires_at)
-    for successor in _bare(tx, item.replaced_on_branch) if item.replaced_on_branch else ():
-        if _holds_here(tx, successor) and (
+    for successor in _load(tx, item.replaced_on_branch) if item.replaced_on_branch else ():
+        if _is_on_this_branch(tx, successor) and (
             successor.status is not Status.DEPRECATED or successor.details.get("replaced")
         ):
             return replace(
                 item, status=Status.DEPRECATED, valid_until=successor.valid_from, superseded_by=successor.id
             )
-    return item if _holds_here(tx, item) else replace(item, status=Status.PROPOSED, unmerged=True)
+    return item if _is_on_this_branch(tx, item) else replace(item, status=Status.PROPOSED, unmerged=True)
 
 
-def _holds_here(tx: Tx, item: Item) -> bool:
+def _is_on_this_branch(tx: Tx, item: Item) -> bool:
     if not (tx.checkout and item.branch and item.forked_at):
         return tx.root is not None or not item.forked_at  # A server has no branch checked out.
-    return branches.is_checked_out(tx.checkout, branches.Work(item.branch, item.forked_at, item.commit))
+    return git.is_checked_out(tx.checkout, git.BranchWork(item.branch, item.forked_at, item.commit))
 
 
 def _missing(id: str) -> NotFound:

@@ -1,4 +1,4 @@
-"""Writing the log. An event and its effect on the state are committed together."""
+"""Appends events and applies them to the state in one transaction, or rebuilds the state from the log."""
 
 import os
 from collections.abc import Sequence
@@ -6,15 +6,52 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 from sqlalchemy import delete
 
-from soneca.model.event import PAYLOAD_VERSION, Event, ItemAdded, Payload, type_of
-from soneca.model.item import Scope
+from soneca.model.event import (
+    PAYLOAD_VERSION,
+    Cited,
+    Event,
+    ItemAdded,
+    ItemChanged,
+    Linked,
+    Noted,
+    Payload,
+    Unlinked,
+    type_of,
+)
+from soneca.model.item import Item, Scope
 from soneca.model.turn import Message, ToolCall, ToolResult, result_key
-from soneca.store import events, gate, index, items, schema, spaces, state
+from soneca.store import events, filters, graph, index, items, schema, spaces, turns
 from soneca.store.database import lock
 from soneca.store.events import Logged
+from soneca.store.filters import CaptureFilter
 from soneca.store.schema import COMPILED, micros
 from soneca.store.transaction import Tx
-from soneca.store.withholding import Screen
+
+
+def apply_events(tx: Tx, space: int, logged: Sequence[Logged], index_from: int = 0) -> None:
+    messages: list[tuple[Logged, Message]] = []
+    calls: list[tuple[int, ToolCall]] = []
+    searchable: list[tuple[int, Message | Item]] = []
+    for entry in logged:
+        match payload := entry.event.payload:
+            case Message():
+                messages.append((entry, payload))
+                searchable.append((entry.seq, payload))
+            case ToolCall():
+                calls.append((entry.seq, payload))
+            case ItemAdded():
+                items.add(tx, space, entry.seq, payload.item)
+                searchable.append((entry.seq, payload.item))
+            case ItemChanged() | Cited():
+                items.amend(tx, space, entry.seq, entry.event.subject or "", payload)
+            case Linked():
+                graph.add(tx, space, payload.nodes, payload.links)
+            case Unlinked():
+                graph.remove(tx, space, payload.links)
+            case Noted():
+                events.put_note(tx, space, payload.name, payload.value)
+    turns.add(tx, space, messages, calls)
+    index.add(tx, space, [entry for entry in searchable if entry[0] >= index_from])
 
 
 def append(
@@ -40,9 +77,9 @@ def append_events(tx: Tx, space: int, offered: Sequence[Event], *, live: bool = 
     Nor does one that was erased, or that a pause or an exclusion keeps out.
     """
     lock(tx.connection, space)
-    seen = events.known(tx, space, (event.id for event in offered))
+    seen = events.known_ids(tx, space, (event.id for event in offered))
     new: list[tuple[Event, bytes | None]] = []
-    capture_filter = Screen(tx, space, [event for event in offered if event.id not in seen], live=live)
+    capture_filter = CaptureFilter(tx, space, [event for event in offered if event.id not in seen], live=live)
     for event in offered:
         if event.id in seen:
             continue
@@ -50,9 +87,9 @@ def append_events(tx: Tx, space: int, offered: Sequence[Event], *, live: bool = 
         if event.payload is None:
             new.append((event, None))
             continue
-        admitted, encoded = gate.admit(event.payload)
+        admitted, encoded = filters.redact_and_encode(event.payload)
         if (payload := capture_filter.apply(event, admitted)) is not None:
-            encoded = encoded if payload is admitted else gate.admit(payload)[1]
+            encoded = encoded if payload is admitted else filters.redact_and_encode(payload)[1]
             new.append((event if payload is event.payload else replace(event, payload=payload), encoded))
     if not new:
         return []
@@ -75,7 +112,7 @@ def append_events(tx: Tx, space: int, offered: Sequence[Event], *, live: bool = 
     ]
     tx.insert(schema.events, rows)
     logged = [Logged(space, seq, event) for seq, (event, _) in enumerate(new, first)]
-    state.apply(tx, space, logged)
+    apply_events(tx, space, logged)
     return logged
 
 
@@ -89,10 +126,10 @@ def rebuild(tx: Tx, space: int, index_from: int = 0) -> int:
         tx.connection.execute(delete(table).where(table.c.space == space))
     if not index_from:
         index.clear(tx, space)
-    spaces.renew(tx, space)
+    spaces.invalidate_caches(tx, space)
     count = 0
     for page in events.pages(tx, space):
-        state.apply(tx, space, page, index_from)
+        apply_events(tx, space, page, index_from)
         count += len(page)
     index.prune(tx, space)
     return count

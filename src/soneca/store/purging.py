@@ -1,16 +1,19 @@
-"""Taking content out of the log, and then out of the database's files."""
+"""Deletes erased or expired content from the log and the state, and then from the database's files."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from datetime import datetime
 
 import msgspec
-from sqlalchemy import bindparam, delete, select, update
+from sqlalchemy import Table, bindparam, delete, select, update
 
-from soneca.model.event import ItemAdded, Payload
-from soneca.model.turn import Message
-from soneca.store import index, log, schema, spaces, vacuuming
+from soneca.model.event import ItemAdded, Linked, Payload
+from soneca.model.graph import Edge, NodeType
+from soneca.model.turn import Message, ToolCall, result_key
+from soneca.store import events, graph, index, ledger, log, postgres, schema, spaces
 from soneca.store.database import Database, driver_of, is_sqlite
 from soneca.store.events import decode_payload
 from soneca.store.recovery import backups, raw
+from soneca.store.schema import micros
 from soneca.store.transaction import Tx, chunks
 
 _PAYLOADS = "SELECT seq, subject, payload FROM events WHERE space = ? AND payload IS NOT NULL ORDER BY seq"
@@ -45,7 +48,7 @@ def rewrite(tx: Tx, space: int, left: Mapping[int, Payload | None]) -> None:
     log.rebuild(tx, space, first)
 
 
-def forget_notes(tx: Tx, space: int, sessions: Collection[str]) -> None:
+def delete_session_notes(tx: Tx, space: int, sessions: Collection[str]) -> None:
     """Drop sleep's bookkeeping of these sessions, which names them and their files."""
     for chunk in chunks(sessions):
         theirs = schema.ledger.c.space == space, schema.ledger.c.session.in_(chunk)
@@ -71,7 +74,7 @@ def compact(database: Database, patience: float) -> bool:
 def _vacuum(database: Database, patience: float) -> bool:
     with database.connection() as connection:
         if not is_sqlite(connection):
-            return vacuuming.rewrite_tables(connection, patience)
+            return postgres.rewrite_tables(connection, patience)
         driver = driver_of(connection)
         (usual,) = driver.execute("PRAGMA busy_timeout").fetchone()
 
@@ -101,3 +104,76 @@ def scan(database: Database, needles: Iterable[bytes]) -> tuple[int, int]:
             matches += sum(block.count(needle) - tail.count(needle) for needle in needles)
             tail = block[-_OVERLAP:]
     return size, matches
+
+
+#: Other items may stand on these too.
+_COMMON = (NodeType.ENTITY, NodeType.SCOPE, NodeType.SPAN, NodeType.EVIDENCE)
+
+
+def remove_expired(tx: Tx, item_ids: Collection[str], session_ids: Collection[str]) -> int:
+    """Remove items with their events, and sessions' turns and tool calls. Returns how many turns."""
+    said, others = _remove_sessions(tx, session_ids)
+    _clear_payloads(tx, [*said, *others, *_remove_items(tx, item_ids)])
+    return len(said)
+
+
+def _remove_items(tx: Tx, ids: Collection[str]) -> list[int]:
+    history = [entry for id in ids for entry in events.about(tx, id) if entry.space == tx.space]
+    pieces = [entry.event.payload for entry in history if isinstance(entry.event.payload, Linked)]
+    own = {*ids, *(node.id for piece in pieces for node in piece.nodes if node.type not in _COMMON)}
+    links = (
+        link
+        for piece in pieces
+        for link in piece.links
+        if link.edge is not Edge.MENTIONS or link.source in own
+    )
+    graph.remove(tx, tx.space, links)
+    seqs = [entry.seq for entry in history]
+    _delete(tx, schema.nodes, "id", own)
+    _delete(tx, schema.items, "id", ids)
+    _delete(tx, schema.citations, "item", ids)
+    _delete(tx, schema.item_files, "item", ids)
+    _delete(tx, schema.item_terms, "seq", seqs)
+    return seqs
+
+
+def sessions_recorded_by(tx: Tx, moment: datetime) -> list[str]:
+    old = schema.sessions.c.recorded_at <= micros(moment)
+    return list(tx.connection.scalars(select(schema.sessions.c.id).filter_by(space=tx.space).where(old)))
+
+
+def _remove_sessions(tx: Tx, ids: Collection[str]) -> tuple[list[int], list[int]]:
+    ledger.touch(tx, ids)
+    said, called = (_values(tx, table, "seq", "session", ids) for table in (schema.turns, schema.calls))
+    calls = events.at_positions(tx, tx.space, called).values()
+    keys = [result_key(call.key) for call in calls if isinstance(call, ToolCall)]
+    _delete(tx, schema.turns, "session", ids)
+    _delete(tx, schema.calls, "session", ids)
+    _delete(tx, schema.sessions, "id", ids)
+    return said, [*called, *_values(tx, schema.events, "seq", "id", keys)]
+
+
+def _clear_payloads(tx: Tx, seqs: Collection[int]) -> None:
+    """Delete payloads. The envelopes stay, so that importing the same turns again adds nothing."""
+    if seqs:
+        backups.discard(tx.connection)
+    for chunk in chunks(seqs):
+        chosen = update(schema.events).where(
+            schema.events.c.space == tx.space, schema.events.c.seq.in_(chunk)
+        )
+        tx.connection.execute(chosen.values(payload=None))
+    index.remove(tx, tx.space, seqs)
+    index.prune(tx, tx.space)
+    spaces.invalidate_caches(tx, tx.space)
+
+
+def _values(tx: Tx, table: Table, wanted: str, column: str, among: Iterable[object]) -> list[int]:
+    query = select(table.c[wanted]).where(table.c.space == tx.space)
+    return [
+        v for chunk in chunks(among) for v in tx.connection.scalars(query.where(table.c[column].in_(chunk)))
+    ]
+
+
+def _delete(tx: Tx, table: Table, column: str, among: Iterable[object]) -> None:
+    for chunk in chunks(among):
+        tx.connection.execute(delete(table).where(table.c.space == tx.space, table.c[column].in_(chunk)))

@@ -13,14 +13,14 @@ from soneca.store.transaction import Tx
 _PREFIX = "reflective:"
 
 
-def beside(tx: Tx, space: spaces.Space) -> spaces.Space | None:
+def space_of(tx: Tx, space: spaces.Space) -> spaces.Space | None:
     return spaces.named(tx.connection, _PREFIX + space.project, space.user)
 
 
-def existing(access: Access) -> Access | None:
+def find_access(access: Access) -> Access | None:
     """Return an `Access` to the caller's reflective records, or None if there never were any."""
     with access.read() as tx:
-        space = beside(tx, spaces.get(tx, tx.personal))
+        space = space_of(tx, spaces.get(tx, tx.personal))
     if space is None:
         return None
     inner = replace(access, space=space.id, personal=space.id)
@@ -30,8 +30,8 @@ def existing(access: Access) -> Access | None:
     return inner
 
 
-def entered(access: Access) -> Access:
-    if inner := existing(access):
+def ensure_access(access: Access) -> Access:
+    if inner := find_access(access):
         return inner
     with access.write() as tx:
         owner = spaces.get(tx, tx.personal)

@@ -16,7 +16,7 @@ _STAMPS = "SELECT name, stamp FROM renderings WHERE space = ? AND checkout = ?"
 _CHECKOUTS = "SELECT DISTINCT checkout FROM renderings WHERE space = ?"
 
 
-class Base(msgspec.Struct, frozen=True, omit_defaults=True):
+class RenderedFile(msgspec.Struct, frozen=True, omit_defaults=True):
     stamp: str = ""  # tells whether the file has changed since
     revision: int = 0  # of a session's note; for `consolidado`, how far in the log it was drawn
     parts: tuple[str, ...] = ()  # what it held: ids of items, or hashes of blocks
@@ -25,15 +25,15 @@ class Base(msgspec.Struct, frozen=True, omit_defaults=True):
     has_asides: bool = False  # text that is no memory, and is carried along
 
 
-_decode = msgspec.json.Decoder(Base).decode
+_decode = msgspec.json.Decoder(RenderedFile).decode
 
 
-def get(tx: Tx, name: str) -> Base | None:
+def get(tx: Tx, name: str) -> RenderedFile | None:
     row = tx.sql(_ONE, tx.space, checkout_of(tx), name).fetchone()
     return _decode(row[0]) if row else None
 
 
-def put(tx: Tx, name: str, base: Base) -> None:
+def put(tx: Tx, name: str, base: RenderedFile) -> None:
     row = tx.space, checkout_of(tx), name, base.stamp, base.revision, msgspec.json.encode(base)
     tx.insert(renderings, [row], replace=True)
 
@@ -53,7 +53,7 @@ def checkouts(tx: Tx) -> list[Path]:
     return [Path(checkout) for (checkout,) in tx.sql(_CHECKOUTS, tx.space)]
 
 
-def take_over(tx: Tx, old: Path) -> None:
+def move_checkout(tx: Tx, old: Path) -> None:
     """The checkout that was at `old` is this one, renamed."""
     moved = update(renderings).filter_by(space=tx.space, checkout=str(old))
     tx.connection.execute(moved.values(checkout=checkout_of(tx)))

@@ -10,16 +10,12 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 
 
-def complete() -> MetaData:
-    return metadata
-
-
 def micros(moment: datetime) -> int:
     """Return a time as the integer that columns hold, which sorts alike in every database."""
     return (moment - _EPOCH) // _MICROSECOND
 
 
-def moment(micros: int) -> datetime:
+def from_micros(micros: int) -> datetime:
     return _EPOCH + micros * _MICROSECOND
 
 

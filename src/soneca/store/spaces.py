@@ -75,7 +75,7 @@ def all_named(database: Database, names: list[tuple[str, str]]) -> list[Space]:
         return [ensure(connection, *name) for name in names]
 
 
-def numbered(connection: Connection, space: int) -> Space | None:
+def by_id(connection: Connection, space: int) -> Space | None:
     row = connection.execute(select(spaces).where(spaces.c.id == space)).first()
     return Space(*row) if row else None
 
@@ -105,7 +105,7 @@ def reserve(tx: Tx, space: int, count: int) -> int:
     return head - count + 1
 
 
-def renew(tx: Tx, space: int) -> None:
+def invalidate_caches(tx: Tx, space: int) -> None:
     """Tell every process that what it has cached of this space is void."""
     values = {"generation": spaces.c.generation + 1, "terms_version": terms.VERSION}
     tx.connection.execute(update(spaces).where(spaces.c.id == space).values(values))

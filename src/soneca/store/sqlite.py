@@ -13,7 +13,7 @@ from sqlalchemy import URL, Connection, StaticPool, create_engine, event
 
 from soneca.host.files import private_folder
 from soneca.host.locale import tr
-from soneca.store.database import IMPATIENCE, Damaged, Database, busy, driver_of, rebuild_it
+from soneca.store.database import SHORT_WAIT_MS, Damaged, Database, busy_remedy, driver_of, rebuild_remedy
 from soneca.store.recovery import backups, raw
 
 #: Seconds to wait for another writer. Rebuilding or erasing in a very large memory takes minutes.
@@ -24,18 +24,18 @@ class SQLite(Database):
     def __init__(self, path: Path) -> None:
         url = URL.create("sqlite", database=str(path))
         engine = create_engine(url, creator=lambda: _connect(path), max_overflow=-1, hide_parameters=True)
-        event.listen(engine, "checkin", _drop_if_frozen)
+        event.listen(engine, "checkin", _drop_if_immutable)
         super().__init__(path, str(path), engine)
         self.path = path
         self._writing = threading.Lock()
         try:
             private_folder(path.parent)
-            _refuse_a_fresh_start(path)
+            _raise_if_file_lost(path)
             if not path.exists():
                 path.touch(mode=0o600)
             self._identity = path.stat().st_ino
         except OSError as error:
-            raise self._failure(error, check_the_disk()) from error
+            raise self._failure(error, disk_remedy()) from error
 
     def is_gone(self) -> bool:
         try:
@@ -46,8 +46,8 @@ class SQLite(Database):
     @contextmanager
     def _write_lock(self, *, patient: bool) -> Iterator[None]:
         """Queue this process's writers. SQLite's own poll for the lock, so one thread could starve."""
-        if not self._writing.acquire(timeout=PATIENCE if patient else IMPATIENCE / 1000):
-            raise self._failure("", busy())
+        if not self._writing.acquire(timeout=PATIENCE if patient else SHORT_WAIT_MS / 1000):
+            raise self._failure("", busy_remedy())
         try:
             yield
         finally:
@@ -60,14 +60,14 @@ class SQLite(Database):
                 tr("Start this program again.", "Inicie este programa de novo."),
             )
         driver = driver_of(connection)
-        if write and isinstance(driver, _Frozen):
+        if write and isinstance(driver, _ImmutableConnection):
             raise self._failure(
-                tr("nothing can be written there", "nada pode ser gravado ali"), check_the_disk()
+                tr("nothing can be written there", "nada pode ser gravado ali"), disk_remedy()
             )
         if write:
             driver.execute(f"PRAGMA synchronous={'FULL' if durable else 'NORMAL'}")
         if not patient:
-            driver.execute(f"PRAGMA busy_timeout={IMPATIENCE}")
+            driver.execute(f"PRAGMA busy_timeout={SHORT_WAIT_MS}")
         try:
             # A writer takes the lock first. One that began as a reader could not wait for it later.
             driver.execute("BEGIN IMMEDIATE" if write else "BEGIN")
@@ -94,17 +94,19 @@ class SQLite(Database):
             reason = tr(
                 "no backup could be made before its upgrade: ", "falhou o backup antes de atualizá-lo: "
             )
-            raise self._failure(f"{reason}{error.strerror}", check_the_disk()) from error
+            raise self._failure(f"{reason}{error.strerror}", disk_remedy()) from error
 
     def _remedy_for(self, error: BaseException) -> str | None:
         if is_damage(error):
-            return rebuild_it()
+            return rebuild_remedy()
         if type(error) not in (sqlite3.DatabaseError, sqlite3.OperationalError):
             return None
-        return busy() if _name_of(error).startswith(("SQLITE_BUSY", "SQLITE_LOCKED")) else check_the_disk()
+        return (
+            busy_remedy() if _name_of(error).startswith(("SQLITE_BUSY", "SQLITE_LOCKED")) else disk_remedy()
+        )
 
 
-class Scratch(SQLite):
+class ScratchDatabase(SQLite):
     """A database with no name. SQLite spills it to a file that is already unlinked, so a kill leaves none."""
 
     def __init__(self, name: str) -> None:
@@ -124,14 +126,14 @@ def is_damage(error: BaseException) -> bool:
     return (_name_of(error) or "SQLITE_ERROR").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR"))
 
 
-def check_the_disk() -> str:
+def disk_remedy() -> str:
     return tr(
         "Check that the disk has room and the folder is writable, or set SONECA_HOME.",
         "Confira se o disco tem espaço e se a pasta é gravável, ou defina SONECA_HOME.",
     )
 
 
-def _refuse_a_fresh_start(path: Path) -> None:
+def _raise_if_file_lost(path: Path) -> None:
     """Raise if the file was lost. SQLite would start anew and delete its write-ahead log."""
     # The size comes last, or a database that another process is creating could pass for a lost one.
     had_content = backups.of(path) or (path.exists() and raw.size_of(raw.wal_of(path)))
@@ -139,12 +141,12 @@ def _refuse_a_fresh_start(path: Path) -> None:
         files = f"{path.name}*, {backups.folder_of(path)}"
         raise Damaged(
             cause=tr(f"{path} is missing or empty.", f"{path} sumiu ou está vazio."),
-            remedy=rebuild_it()
+            remedy=rebuild_remedy()
             + tr(f" To start afresh, delete: {files}.", f" Para recomeçar, apague: {files}."),
         )
 
 
-class _Frozen(sqlite3.Connection):
+class _ImmutableConnection(sqlite3.Connection):
     """A connection that treats the file as immutable, and so needs no room or right to write beside it."""
 
 
@@ -164,13 +166,15 @@ def _connect(path: Path) -> sqlite3.Connection:
         if not is_hindered or raw.size_of(raw.wal_of(path)):
             raise
         uri = f"{path.as_uri()}?immutable=1"
-        return sqlite3.connect(uri, uri=True, isolation_level=None, check_same_thread=False, factory=_Frozen)
+        return sqlite3.connect(
+            uri, uri=True, isolation_level=None, check_same_thread=False, factory=_ImmutableConnection
+        )
     return driver
 
 
-def _drop_if_frozen(driver: sqlite3.Connection | None, entry: Any) -> None:
+def _drop_if_immutable(driver: sqlite3.Connection | None, entry: Any) -> None:
     """Discard an immutable connection, so that the next transaction opens the file as usual."""
-    if isinstance(driver, _Frozen):
+    if isinstance(driver, _ImmutableConnection):
         entry.invalidate()
 
 

@@ -6,9 +6,9 @@ from typing import Any
 from sqlalchemy import Table, func, select
 
 from soneca.model.turn import Action, Message, Session, ToolCall, ToolResult, result_key
-from soneca.store import chronology, events
+from soneca.store import events, transaction
 from soneca.store.events import Logged
-from soneca.store.schema import calls, micros, moment, sessions, turns
+from soneca.store.schema import calls, from_micros, micros, sessions, turns
 from soneca.store.transaction import Tx
 
 _ALL = 1 << 62
@@ -70,8 +70,10 @@ def session(tx: Tx, id: str) -> Session | None:
 def latest_sessions(tx: Tx, limit: int | None = None, offset: int = 0) -> list[Session]:
     """By when they ended, newest first."""
     own = select(sessions).where(sessions.c.space == tx.space)
-    query = chronology.stamped(tx, own, sessions.c.ended, sessions.c.last_seq, sessions.c.recorded_at)
-    return [_session(row) for row in chronology.newest_first(tx, query, limit, offset)]
+    query = transaction.with_time_order(
+        tx, own, sessions.c.ended, sessions.c.last_seq, sessions.c.recorded_at
+    )
+    return [_session(row) for row in transaction.newest_first(tx, query, limit, offset)]
 
 
 def counts(tx: Tx) -> tuple[int, int]:
@@ -88,4 +90,6 @@ def _latest(tx: Tx, table: Table, session: str, last: int, before: int) -> list[
 
 def _session(row: Sequence[Any]) -> Session:
     _, id, agent, started, ended, count, last_seq, recorded_at, *_ = row
-    return Session(id, agent, moment(started), moment(ended), count, last_seq, moment(recorded_at))
+    return Session(
+        id, agent, from_micros(started), from_micros(ended), count, last_seq, from_micros(recorded_at)
+    )

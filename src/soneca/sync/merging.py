@@ -1,4 +1,4 @@
-"""The team server's judgement of one pushed change: what the token may do, and what happened meanwhile.
+"""Merges one pushed change on the team server, given the token's rights and what changed meanwhile.
 
 A change says what the laptop changed an item from, and how much of the server's log it had seen. Whatever
 it would undo unknowingly becomes a dispute.
@@ -10,16 +10,16 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from soneca.host.caller import PERSON, SYSTEM
+from soneca.host.environment import PERSON, SYSTEM
 from soneca.host.locale import tr
+from soneca.judges.relation.verdict import Relation
 from soneca.knowledge import changes, reconciling, review
-from soneca.knowledge.relation import Relation
 from soneca.model.event import Cited
 from soneca.model.item import Authority, Item, Kind, Scope, Span, Status
-from soneca.store import items, log, spaces, syncing, turns
-from soneca.store.tombstones import Tombstone
+from soneca.store import items, log, spaces, sync_state, turns
+from soneca.store.filters import Tombstone
 from soneca.store.transaction import Tx
-from soneca.sync import arriving, sharing
+from soneca.sync import sharing
 from soneca.sync.wire import Change, Standing, Verdict
 
 REPLICA = "replica"  # A detail of an item that a laptop pushed.
@@ -27,18 +27,18 @@ _DISPUTED_AT = "disputed_at"
 _MOST_CONFLICTS = 3
 
 
-class Powers(NamedTuple):
+class TokenRights(NamedTuple):
     """What the pushing token may do."""
 
     authority: Authority
     propose: bool
     write: bool
     erase: bool
-    has_a_namesake: bool  # its name is also one that the server's own machine writes under
+    shares_a_local_name: bool  # its name is also one that the server's own machine writes under
 
 
-class Merge:
-    def __init__(self, tx: Tx, change: Change, powers: Powers, erasures: Sequence[Tombstone]) -> None:
+class ChangeMerger:
+    def __init__(self, tx: Tx, change: Change, powers: TokenRights, erasures: Sequence[Tombstone]) -> None:
         self._tx, self._change, self._powers, self._erasures = tx, change, powers, erasures
         self._is_limited = self._is_disputed = False
         self._reason = tr(f"pushed by {tx.agent}", f"enviado por {tx.agent}")
@@ -48,11 +48,13 @@ class Merge:
         held = sharing.stored(tx, [item.id]).get(item.id)
         if not self._powers.propose or item.standing.kind in sharing.LOCAL_KINDS:
             return Verdict.REFUSED
-        if held is None and (syncing.added_by(tx, item.id) or arriving.buried_by(item, self._erasures)):
+        if held is None and (
+            sync_state.added_by(tx, item.id) or sharing.erasures_covering(item, self._erasures)
+        ):
             return Verdict.ERASED
         if held is None:
             self._add(replica)
-        elif sharing.may_leave(held):
+        elif sharing.is_shareable(held):
             self._amend(held)
         else:
             return Verdict.REFUSED
@@ -64,7 +66,7 @@ class Merge:
     def _add(self, replica: str) -> None:
         tx, item, evidence = self._tx, self._change.item, self._change.evidence
         is_a_persons = self._powers.authority is Authority.PERSON
-        standing = item.standing if is_a_persons else sharing.as_an_agents(item.standing)
+        standing = item.standing if is_a_persons else sharing.with_agent_authority(item.standing)
         standing = replace(standing, pinned=standing.pinned and self._powers.write)
         self._is_limited = standing != item.standing
         is_named = is_a_persons and item.author not in (PERSON, SYSTEM)
@@ -78,11 +80,13 @@ class Merge:
         )
         quoted = {"wrong": evidence.wrong, "reason": evidence.reason} if evidence else {}
         quoted = {
-            name: text for name, text in quoted.items() if not arriving.is_erased(text, item, self._erasures)
+            name: text for name, text in quoted.items() if not sharing.is_erased(text, item, self._erasures)
         }
-        arriving.add(tx, item, self._reason, self._erasures, Scope.PROJECT, **quoted, **{REPLICA: replica})
-        arriving.link_conflicts(tx, item.id, standing.conflicts, (), self._reason)
-        if not (standing.has_ended or item.corrects):  # A lesson only quotes the item that is compared.
+        sharing.add_received(
+            tx, item, self._reason, self._erasures, Scope.PROJECT, **quoted, **{REPLICA: replica}
+        )
+        sharing.link_conflicts(tx, item.id, standing.conflicts, (), self._reason)
+        if not (standing.is_retired or item.corrects):  # A lesson only quotes the item that is compared.
             self._compare_with_unseen(items.get(tx, item.id), replica)
 
     def _compare_with_unseen(self, new: Item, replica: str) -> None:
@@ -92,9 +96,9 @@ class Merge:
             for match in reconciling.matches(self._tx, new)
             if match.item.status is not Status.DEPRECATED
             and match.item.details.get(REPLICA) != replica
-            and sharing.may_leave(match.item)
+            and sharing.is_shareable(match.item)
         ]
-        unseen = syncing.added_after(self._tx, (match.item.id for match in near), self._change.seen)
+        unseen = sync_state.added_after(self._tx, (match.item.id for match in near), self._change.seen)
         near = sorted((m for m in near if m.item.id in unseen), key=lambda m: -m.verdict.confidence)
         if (
             (duplicate := reconciling.repeated(new, near))
@@ -123,37 +127,37 @@ class Merge:
     def _amend(self, held: Item) -> None:
         after = self._change.item.standing
         duplicate = sharing.stored(self._tx, filter(None, [held.details.get("merged_into")]))
-        if duplicate and not (after.ending == "merged_into" or (self._change.before or after).has_ended):
+        if duplicate and not (after.ending == "merged_into" or (self._change.before or after).is_retired):
             (held,) = duplicate.values()
         id, now = held.id, self._standing(held.id)
         before = self._change.before or self._presumed_before(now)
-        if after.has_ended and not before.has_ended:
+        if after.is_retired and not before.is_retired:
             self._retire(id, now, before, after)
-        elif before.has_ended and not after.has_ended and now.has_ended:
+        elif before.is_retired and not after.is_retired and now.is_retired:
             self._restore(id, now, before, after)
-        elif not after.has_ended:
+        elif not after.is_retired:
             self._update_status(id, now, before, after)
         self._set_flags(id, before, after)
         settled = set(before.conflicts) - set(after.conflicts)
         if settled and self._powers.authority is not Authority.PERSON:
             self._is_limited, settled = True, set()
         settled = set() if self._was_disputed_meanwhile(id) else settled
-        arriving.link_conflicts(
+        sharing.link_conflicts(
             self._tx, id, set(after.conflicts) - set(before.conflicts), settled, self._reason
         )
 
     def _presumed_before(self, now: Standing) -> Standing:
         """Guess the earlier state of an item that both have but never exchanged, as through git."""
         after = self._change.item.standing
-        if not after.has_ended:
-            return replace(after if now.has_ended else now, conflicts=(), pinned=False, kind=after.kind)
-        unconfirmed = replace(sharing.as_an_agents(after), status=Status.PROPOSED, conflicts=())
-        return replace(now, conflicts=()) if after.superseded_by and not now.has_ended else unconfirmed
+        if not after.is_retired:
+            return replace(after if now.is_retired else now, conflicts=(), pinned=False, kind=after.kind)
+        unconfirmed = replace(sharing.with_agent_authority(after), status=Status.PROPOSED, conflicts=())
+        return replace(now, conflicts=()) if after.superseded_by and not now.is_retired else unconfirmed
 
     def _retire(self, id: str, now: Standing, before: Standing, after: Standing) -> None:
-        successor = sharing.heir(self._tx, after.superseded_by)
-        if now.has_ended:
-            other = sharing.heir(self._tx, now.superseded_by)
+        successor = sharing.current_version(self._tx, after.superseded_by)
+        if now.is_retired:
+            other = sharing.current_version(self._tx, now.superseded_by)
             if successor and other and successor.id != other.id:
                 self._dispute(successor.id, other.id)
             return
@@ -191,16 +195,16 @@ class Merge:
         if not self._may_change(now):
             self._is_limited = True
         elif now.superseded_by not in (None, before.superseded_by):
-            successor = sharing.heir(self._tx, now.superseded_by)
+            successor = sharing.current_version(self._tx, now.superseded_by)
             self._reopen(id, opposing=successor.id if successor else None)
         else:
-            self._set(id, _alive(now))
-            self._update_status(id, _alive(now), _alive(now), after)
+            self._set(id, _unretired(now))
+            self._update_status(id, _unretired(now), _unretired(now), after)
 
     def _update_status(self, id: str, now: Standing, before: Standing, after: Standing) -> None:
         if after.is_surer_than(before):
             self._confirm(id, now, before, after)
-        elif after.status is not before.status and not now.has_ended and after.status is not now.status:
+        elif after.status is not before.status and not now.is_retired and after.status is not now.status:
             if not self._may_change(now):
                 self._is_limited = True
             elif after.status is Status.DISPUTED:
@@ -218,13 +222,13 @@ class Merge:
         now = replace(now, reviewed=now.reviewed or after.reviewed)
         was_doubted = now.status is Status.DISPUTED and before.status is not Status.DISPUTED
         if now.ending == "forgotten":  # For lack of use there, which says nothing against it.
-            self._set(id, _alive(now))
-        elif now.has_ended and now.ending != "done":
+            self._set(id, _unretired(now))
+        elif now.is_retired and now.ending != "done":
             self._set(id, now)
-            successor = sharing.heir(self._tx, now.superseded_by)
+            successor = sharing.current_version(self._tx, now.superseded_by)
             self._reopen(id, opposing=successor.id if successor else None)
-        elif now.has_ended or was_doubted or self._was_disputed_meanwhile(id):
-            self._is_disputed = not now.has_ended
+        elif now.is_retired or was_doubted or self._was_disputed_meanwhile(id):
+            self._is_disputed = not now.is_retired
             self._set(id, now)
         else:
             self._set(id, replace(now, status=after.status))
@@ -241,13 +245,13 @@ class Merge:
             elif held == old:
                 now = replace(now, **{name: new})
                 self._set(id, now)
-            elif not now.has_ended:
+            elif not now.is_retired:
                 self._dispute(id, None)
 
     def _reopen(self, id: str, opposing: str | None) -> None:
         now = self._standing(id)
         if self._may_change(now):
-            self._set(id, _alive(now))
+            self._set(id, _unretired(now))
             self._dispute(id, opposing)
         else:
             self._is_limited = True
@@ -257,7 +261,7 @@ class Merge:
         tx, self._is_disputed = self._tx, True
         reason = tr(f"{tx.agent} changed it concurrently", f"{tx.agent} o alterou ao mesmo tempo")
         sides = list(sharing.stored(tx, filter(None, (id, opposing))).values())
-        arriving.link_conflicts(tx, id, filter(None, [opposing]), (), reason)
+        sharing.link_conflicts(tx, id, filter(None, [opposing]), (), reason)
         weakest = min(self._powers.authority.rank, *(side.authority.rank for side in sides))
         for side in sides:
             doubt = {"status": Status.DISPUTED} if is_sure and side.authority.rank <= weakest else {}
@@ -283,9 +287,9 @@ class Merge:
         return sharing.standing_by_id(self._tx, id)
 
     def _set(self, id: str, standing: Standing) -> None:
-        arriving.set_standing(self._tx, id, standing, self._reason)
+        sharing.set_standing(self._tx, id, standing, self._reason)
 
 
-def _alive(standing: Standing) -> Standing:
+def _unretired(standing: Standing) -> Standing:
     status = Status.PROPOSED if standing.authority is Authority.AGENT else Status.VALIDATED
     return replace(standing, status=status, valid_until=None, ending=None, superseded_by=None)

@@ -16,13 +16,12 @@ from soneca.model.reports import Check
 from soneca.model.sync import Remote, RemoteName, SyncReport
 from soneca.store.access import Access
 from soneca.sync import settings
-from soneca.sync.graphiti.client import Stalled
-from soneca.sync.graphiti.mirror import Mirror
-from soneca.sync.serving import Eraser
+from soneca.sync.graphiti import GraphitiMirror, Stalled
 from soneca.sync.settings import Remotes, SyncSettings, remotes_of
-from soneca.sync.team import Team
+from soneca.sync.team_client import TeamClient
+from soneca.sync.team_server import Eraser
 
-_PATIENCE = 30.0  # Seconds to wait for another sync.
+_LOCK_WAIT = 30.0  # Seconds to wait for another sync.
 _BETWEEN_SYNCS = timedelta(minutes=1)
 
 
@@ -41,7 +40,7 @@ def use_server(access: Access, url: str | None, token: str | None, turns: bool |
     is_new = url != before.server
     turns = bool(url) and (before.turns and not is_new if turns is None else bool(turns))
     after = msgspec.structs.replace(before, server=url, turns=turns)
-    team = Team(access, after)
+    team = TeamClient(access, after)
     token = team.contact.token() if token is None else str(token).strip()
     if url and not (token and token.isascii() and token.isprintable()):
         raise BadInput(
@@ -51,9 +50,9 @@ def use_server(access: Access, url: str | None, token: str | None, turns: bool |
                 "Rode `soneca token create NOME` lá, e informe-o aqui em SONECA_TOKEN.",
             ),
         )
-    with team.fallback.locked(_PATIENCE):
+    with team.fallback.locked(_LOCK_WAIT):
         if is_new:
-            Team(access, before).contact.forget()
+            TeamClient(access, before).contact.forget()
         if is_new or token != team.contact.token() or turns != before.turns:
             team.start(is_new=is_new)
         if url:
@@ -73,8 +72,8 @@ def use_graphiti(access: Access, url: str | None, groups: Iterable[str] | None) 
             cause=tr("That is not a Graphiti group.", "Isso não é um grupo do Graphiti."),
             remedy=tr("Use ASCII letters, digits, - and _.", "Use letras ASCII, dígitos, - e _."),
         ) from error
-    mirror = Mirror(access, before)
-    with mirror.fallback.locked(_PATIENCE):
+    mirror = GraphitiMirror(access, before)
+    with mirror.fallback.locked(_LOCK_WAIT):
         if url != before.graphiti:
             mirror.contact.forget()
             mirror.start()
@@ -83,7 +82,7 @@ def use_graphiti(access: Access, url: str | None, groups: Iterable[str] | None) 
 
 def sync(access: Access, erase: Eraser, wait: float) -> SyncReport:
     """Sync the server, then Graphiti, which so mirrors what was pulled. A remote that is down is reported."""
-    links = dict(_links(access))
+    links = dict(_clients(access))
     if not links:
         raise NotFound(
             cause=tr("This project has no remote.", "Este projeto não tem servidor."),
@@ -93,13 +92,13 @@ def sync(access: Access, erase: Eraser, wait: float) -> SyncReport:
             ),
         )
     for link in links.values():
-        _run(link, erase, wait, _PATIENCE)
+        _run(link, erase, wait, _LOCK_WAIT)
     reports = [link.report for link in links.values()]
     report = replace(
         reports[0],
         erased=sum(each.erased for each in reports),
         mirrored=reports[-1].mirrored,
-        remotes=standing(access),
+        remotes=statuses(access),
     )
     for link in links.values():
         link.contact.noticed()
@@ -110,32 +109,32 @@ def sync_if_due(access: Access, erase: Eraser) -> bool:
     """Sync each remote not tried lately. Return whether something is still waiting to be sent."""
     if not access.settings.section(SyncSettings).auto:
         return False
-    for _, link in _links(access):
+    for _, link in _clients(access):
         tried_at = link.contact.health().tried_at
         if tried_at is None or abs(clock.now() - tried_at) >= _BETWEEN_SYNCS:
             with suppress(Unavailable):  # Another process is at it.
                 _run(link, erase, 0, 0)
     spool(access)
-    return any(remote.waiting and not remote.down_since for remote in standing(access))
+    return any(remote.waiting and not remote.down_since for remote in statuses(access))
 
 
 def spool(access: Access) -> None:
     """Write to the fallback of each remote that is down what it is owed. Nothing is sent."""
-    for _, link in _links(access):
+    for _, link in _clients(access):
         health = link.contact.health()
         if health.down_since or health.search_failed_at:
             with suppress(Unavailable), link.fallback.locked(0):
                 link.spool()
 
 
-def pass_on(access: Access, receipt: Receipt, erase: Eraser) -> Receipt:
+def send_erasure(access: Access, receipt: Receipt, erase: Eraser) -> Receipt:
     """Send an erasure to the remotes now. The receipt names each one that still holds it."""
     remaining = list(receipt.remaining)
-    for name, link in _links(access):
+    for name, link in _clients(access):
         told = link.contact.health().notices
         try:
             if link.owed()[1]:
-                _run(link, erase, 0, _PATIENCE)
+                _run(link, erase, 0, _LOCK_WAIT)
         except SonecaError:  # It is owed, and the lines below say so.
             pass
         if link.owed()[1]:
@@ -148,9 +147,9 @@ def pass_on(access: Access, receipt: Receipt, erase: Eraser) -> Receipt:
     return replace(receipt, remaining=tuple(remaining), complete=not remaining)
 
 
-def standing(access: Access) -> tuple[Remote, ...]:
+def statuses(access: Access) -> tuple[Remote, ...]:
     found = []
-    for name, link in _links(access):
+    for name, link in _clients(access):
         health, (waiting, erasures) = link.contact.health(), link.owed()
         found.append(
             Remote(
@@ -169,7 +168,7 @@ def standing(access: Access) -> tuple[Remote, ...]:
 
 
 def checks(access: Access) -> Iterator[Check]:
-    for name, link in _links(access):
+    for name, link in _clients(access):
         try:
             link.probe()
         except SonecaError as error:
@@ -184,10 +183,10 @@ def checks(access: Access) -> Iterator[Check]:
             )
 
 
-def _run(link: Team | Mirror, erase: Eraser, wait: float, patience: float) -> None:
+def _run(link: TeamClient | GraphitiMirror, erase: Eraser, wait: float, patience: float) -> None:
     with link.fallback.locked(patience):
         try:
-            if isinstance(link, Team):
+            if isinstance(link, TeamClient):
                 link.run(erase)
             else:
                 link.run(wait)
@@ -197,12 +196,12 @@ def _run(link: Team | Mirror, erase: Eraser, wait: float, patience: float) -> No
             link.contact.reached()
 
 
-def _links(access: Access) -> Iterator[tuple[RemoteName, Team | Mirror]]:
+def _clients(access: Access) -> Iterator[tuple[RemoteName, TeamClient | GraphitiMirror]]:
     remotes = remotes_of(access)
     if remotes.server:
-        yield "server", Team(access, remotes)
+        yield "server", TeamClient(access, remotes)
     if remotes.graphiti:
-        yield "graphiti", Mirror(access, remotes)
+        yield "graphiti", GraphitiMirror(access, remotes)
 
 
 def _checked(url: str | None) -> str:
@@ -219,4 +218,4 @@ def _changeable(access: Access) -> Remotes:
             cause=tr("An end user's memory never leaves.", "A memória de um usuário final nunca sai."),
             remedy=tr("Open the memory with no `user`.", "Abra a memória sem `user`."),
         )
-    return settings.chosen(access)
+    return settings.configured_remotes(access)

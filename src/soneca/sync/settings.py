@@ -26,7 +26,7 @@ class SyncSettings(Section, frozen=True):
     projects: dict[str, Remotes] = msgspec.field(default_factory=dict)  # by the project's key
 
 
-def chosen(access: Access) -> Remotes:
+def configured_remotes(access: Access) -> Remotes:
     return access.settings.section(SyncSettings).projects.get(access.project.key, Remotes())
 
 
@@ -34,7 +34,11 @@ def remotes_of(access: Access) -> Remotes:
     """Return the remotes in use. An end user's memory has none, and a server syncs with no server."""
     if access.user:
         return Remotes()
-    return msgspec.structs.replace(chosen(access), server="") if access.hosted else chosen(access)
+    return (
+        msgspec.structs.replace(configured_remotes(access), server="")
+        if access.hosted
+        else configured_remotes(access)
+    )
 
 
 def has_remotes(access: Access) -> bool:

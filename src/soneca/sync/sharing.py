@@ -1,19 +1,21 @@
-"""What may leave a memory, and in which form. A laptop, the team server and the bridge all ask here."""
+"""Decides what may be shared, converts it for sending, and stores what another memory sent."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import PureWindowsPath
-from typing import get_args
+from typing import Any, get_args
 
 import msgspec
 
-from soneca.model.event import Linked, Noted, Unlinked
-from soneca.model.graph import Edge
+from soneca.judges.findings import Draft
+from soneca.knowledge import admission, changes
+from soneca.model.event import Cited, Linked, Noted, Unlinked
+from soneca.model.graph import Edge, Link
 from soneca.model.item import EPISODIC, Authority, Item, Kind, Scope, Status
 from soneca.model.turn import Origin
-from soneca.store import graph, items, notes, tombstones
-from soneca.store.syncing import Happening
-from soneca.store.tombstones import Tombstone
+from soneca.store import events, filters, graph, items, log
+from soneca.store.filters import Tombstone
+from soneca.store.sync_state import LogChange
 from soneca.store.transaction import Tx
 from soneca.sync.wire import ID, LONGEST_NAME, MOST_LINKS, Ending, Erasure, Shared, Standing
 
@@ -21,7 +23,7 @@ from soneca.sync.wire import ID, LONGEST_NAME, MOST_LINKS, Ending, Erasure, Shar
 LOCAL_KINDS = EPISODIC - {Kind.MILESTONE}
 
 
-def confined(tx: Tx) -> Tx:
+def project_only(tx: Tx) -> Tx:
     """Restrict a transaction to the project's own space, with no branch checked out."""
     return replace(tx, personal=tx.space, shared=(), checkout=None)
 
@@ -30,16 +32,16 @@ def is_private(item: Item) -> bool:
     return item.scope is Scope.USER or item.sensitive or item.kind is Kind.REFLECTION
 
 
-def may_leave(item: Item) -> bool:
+def is_shareable(item: Item) -> bool:
     """Whether an item may be shared. One that waits for an approval or a merge may not yet."""
     waits = item.forked_at is not None or bool(item.details.get("suggested"))
     return not (is_private(item) or item.kind in LOCAL_KINDS or waits)
 
 
-def current(tx: Tx) -> list[Item]:
+def shareable_items(tx: Tx) -> list[Item]:
     """Return the current items that may be shared, oldest first."""
     held = items.where(tx, statuses=set(Status) - {Status.DEPRECATED})
-    return items.with_sources(tx, [item for item in reversed(held) if may_leave(item)])
+    return items.with_sources(tx, [item for item in reversed(held) if is_shareable(item)])
 
 
 def stored(tx: Tx, ids: Iterable[str]) -> dict[str, Item]:
@@ -49,7 +51,7 @@ def stored(tx: Tx, ids: Iterable[str]) -> dict[str, Item]:
     }
 
 
-def touched(happenings: Iterable[Happening]) -> list[str]:
+def touched_items(happenings: Iterable[LogChange]) -> list[str]:
     """The items that these events are about. A conflict is about both of its sides."""
     ids: list[str] = []
     for _, subject, payload in happenings:
@@ -61,9 +63,9 @@ def touched(happenings: Iterable[Happening]) -> list[str]:
 
 
 def standing_of(tx: Tx, item: Item) -> Standing:
-    has_ended = item.status is Status.DEPRECATED
+    is_retired = item.status is Status.DEPRECATED
     links = graph.around(tx, [item.id], [Edge.CONTRADICTS])
-    conflicts = _leaving(tx, {id for link in links for id in (link.source, link.target)} - {item.id})
+    conflicts = _shareable_ids(tx, {id for link in links for id in (link.source, link.target)} - {item.id})
     return Standing(
         status=item.status,
         authority=item.authority,
@@ -72,9 +74,9 @@ def standing_of(tx: Tx, item: Item) -> Standing:
         pinned=item.pinned,
         reviewed=bool(item.details.get("reviewed")),
         expires_at=item.expires_at,
-        valid_until=item.valid_until if has_ended else None,
-        ending=next((name for name in get_args(Ending) if has_ended and item.details.get(name)), None),
-        superseded_by=item.superseded_by if _leaving(tx, filter(None, [item.superseded_by])) else None,
+        valid_until=item.valid_until if is_retired else None,
+        ending=next((name for name in get_args(Ending) if is_retired and item.details.get(name)), None),
+        superseded_by=item.superseded_by if _shareable_ids(tx, filter(None, [item.superseded_by])) else None,
         conflicts=conflicts,
     )
 
@@ -83,9 +85,9 @@ def standing_by_id(tx: Tx, id: str) -> Standing:
     return standing_of(tx, stored(tx, [id])[id])
 
 
-def shared(tx: Tx, item: Item) -> Shared | None:
+def to_shared(tx: Tx, item: Item) -> Shared | None:
     """Convert an item for sending. None if the other side would refuse it, as from a hand-made export."""
-    sources = (link.target for link in graph.leaving(tx, [item.id], [Edge.DERIVED_FROM]))
+    sources = (link.target for link in graph.outgoing(tx, [item.id], [Edge.DERIVED_FROM]))
     inside = (
         file for file in item.files if not PureWindowsPath(file).anchor and not file.startswith(("..", "~"))
     )
@@ -99,7 +101,7 @@ def shared(tx: Tx, item: Item) -> Shared | None:
         version=item.version,
         salience=item.salience,
         files=tuple(file for file in inside if 0 < len(file) <= LONGEST_NAME)[:MOST_LINKS],
-        derived_from=_leaving(tx, (id for id in sources if ":" not in id)),
+        derived_from=_shareable_ids(tx, (id for id in sources if ":" not in id)),
         corrects=item.details.get("corrects"),
         severity=item.details.get("severity"),
     )
@@ -109,7 +111,7 @@ def shared(tx: Tx, item: Item) -> Shared | None:
         return None
 
 
-def as_an_agents(standing: Standing) -> Standing:
+def with_agent_authority(standing: Standing) -> Standing:
     """Lower a new item's state to what an agent's authority allows."""
     return msgspec.structs.replace(
         standing,
@@ -120,21 +122,21 @@ def as_an_agents(standing: Standing) -> Standing:
     )
 
 
-def heir(tx: Tx, id: str | None) -> Item | None:
+def current_version(tx: Tx, id: str | None) -> Item | None:
     """Return the item if it is current, or else its current successor."""
     item = stored(tx, filter(None, [id])).get(id or "")
     return items.successor(tx, item) if item and item.status is Status.DEPRECATED else item
 
 
 def erasures(tx: Tx) -> list[Tombstone]:
-    return [msgspec.convert(value, Tombstone) for value in notes.under(tx, tombstones.ERASED).values()]
+    return [msgspec.convert(value, Tombstone) for value in events.notes_under(tx, filters.ERASED).values()]
 
 
-def erasures_in(happenings: Iterable[Happening]) -> list[Tombstone]:
+def erasures_in(happenings: Iterable[LogChange]) -> list[Tombstone]:
     return [
         msgspec.convert(note.value, Tombstone)
         for _, _, note in happenings
-        if isinstance(note, Noted) and note.name.startswith(tombstones.ERASED) and note.value
+        if isinstance(note, Noted) and note.name.startswith(filters.ERASED) and note.value
     ]
 
 
@@ -163,6 +165,90 @@ def tombstone_of(erasure: Erasure) -> Tombstone:
     )
 
 
-def _leaving(tx: Tx, ids: Iterable[str]) -> tuple[str, ...]:
+def _shareable_ids(tx: Tx, ids: Iterable[str]) -> tuple[str, ...]:
     held = items.by_ids(tx, filter(ID.match, ids))
-    return tuple(sorted(id for id, item in held.items() if may_leave(item)))[:MOST_LINKS]
+    return tuple(sorted(id for id, item in held.items() if is_shareable(item)))[:MOST_LINKS]
+
+
+def erasures_covering(item: Shared, erasures: Sequence[Tombstone]) -> list[Tombstone]:
+    """Return the erasures that cover an item: those made after it was recorded, however late it comes."""
+    return [
+        erasure
+        for erasure in erasures
+        if item.id in erasure.items
+        or (item.recorded_at <= erasure.at and erasure.covers(item.text, by_topic=True))
+    ]
+
+
+def is_erased(words: str, item: Shared, erasures: Sequence[Tombstone]) -> bool:
+    return any(item.recorded_at <= each.at and each.covers(words, by_topic=True) for each in erasures)
+
+
+def add_received(
+    tx: Tx, item: Shared, reason: str, erasures: Sequence[Tombstone], scope: Scope, /, **details: Any
+) -> None:
+    """Store a received item. Its links may name items that are still to come."""
+    standing = item.standing
+    details |= {"corrects": item.corrects, "severity": item.severity, **_details_of(standing)}
+    draft = Draft(
+        kind=standing.kind,
+        text=item.text,
+        authority=standing.authority,
+        origin=standing.origin,
+        at=item.valid_from,
+        salience=item.salience,
+        files=tuple(file for file in item.files if not is_erased(file, item, erasures)),
+        details={name: value for name, value in details.items() if value},
+    )
+    fields = {"id": item.id, "author": item.author, "version": item.version, "recorded_at": item.recorded_at}
+    admission.insert(tx, draft, reason, scope=scope, **fields, **_fields(standing))
+    links = [Link(item.id, Edge.DERIVED_FROM, id) for id in item.derived_from if id != item.id]
+    if links:
+        log.append(tx, Linked(tuple(links), reason=reason), subject=item.id)
+    _link_successor(tx, item.id, standing.superseded_by, reason)
+
+
+def set_standing(tx: Tx, id: str, standing: Standing, reason: str) -> None:
+    """Write a received state to an item, except for its conflicts."""
+    _link_successor(tx, id, standing.superseded_by if standing.is_retired else None, reason)
+    attribution = {"kind": standing.kind, "authority": standing.authority, "origin": standing.origin}
+    changes.change(tx, id, reason, details=_details_of(standing), **attribution, **_fields(standing))
+    if standing.ending == "merged_into" and standing.superseded_by:
+        _copy_spans(tx, items.as_stored(tx, id), standing.superseded_by)
+
+
+def link_conflicts(tx: Tx, id: str, added: Iterable[str], removed: Iterable[str], reason: str) -> None:
+    present = graph.around(tx, [id], [Edge.CONTRADICTS])
+    linked, removed = {end for link in present for end in (link.source, link.target)}, set(removed)
+    if new := tuple(Link(id, Edge.CONTRADICTS, other) for other in sorted(set(added) - linked - {id})):
+        log.append(tx, Linked(new, reason=reason), subject=id)
+    if old := tuple(link for link in present if not removed.isdisjoint((link.source, link.target))):
+        log.append(tx, Unlinked(old, reason), subject=id)
+
+
+def _link_successor(tx: Tx, id: str, successor: str | None, reason: str) -> None:
+    wanted = [Link(successor, Edge.SUPERSEDES, id)] if successor and successor != id else []
+    present = graph.incoming(tx, [id], [Edge.SUPERSEDES])
+    if old := tuple(link for link in present if link not in wanted):
+        log.append(tx, Unlinked(old, reason), subject=id)
+    if new := tuple(link for link in wanted if link not in present):
+        log.append(tx, Linked(new, reason=reason), subject=id)
+
+
+def _copy_spans(tx: Tx, repeat: Item, id: str) -> None:
+    kept = items.by_ids(tx, [id]).get(id)
+    if kept and (spans := tuple(span for span in repeat.spans if span not in kept.spans)):
+        log.append(tx, Cited(spans), subject=id)
+
+
+def _fields(standing: Standing) -> dict[str, Any]:
+    return {name: getattr(standing, name) for name in ("status", "pinned", "expires_at", "valid_until")}
+
+
+def _details_of(standing: Standing) -> dict[str, Any]:
+    marks: dict[str, Any] = dict.fromkeys(get_args(Ending)) | {"reviewed": standing.reviewed or None}
+    if standing.is_retired and standing.ending:
+        marks[standing.ending] = standing.superseded_by if standing.ending == "merged_into" else True
+    if standing.is_retired and standing.superseded_by:
+        marks["replaced"] = True
+    return marks

@@ -42,7 +42,7 @@ class Standing(Struct, frozen=True, kw_only=True, omit_defaults=True):
     conflicts: Ids = ()
 
     @property
-    def has_ended(self) -> bool:
+    def is_retired(self) -> bool:
         return self.status is Status.DEPRECATED
 
     def is_surer_than(self, other: "Standing") -> bool:

@@ -19,7 +19,7 @@ CLIENTS: dict[str, Client] = {
 }
 
 
-def named(name: str) -> Client:
+def client_named(name: str) -> Client:
     if client := CLIENTS.get(name.strip().lower()):
         return client
     raise BadInput(
@@ -28,9 +28,9 @@ def named(name: str) -> Client:
     )
 
 
-def caller(name: str, raw: Mapping[str, Any]) -> Client | None:
+def calling_client(name: str, raw: Mapping[str, Any]) -> Client | None:
     """Identify the client, as Cursor and Copilot also run Claude Code's hooks. None if their own run."""
-    client = named(name)
+    client = client_named(name)
     if client.name != ClaudeCode.name:
         return client
     if "cursor_version" in raw:

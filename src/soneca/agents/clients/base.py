@@ -1,4 +1,4 @@
-"""What clients have in common. Most copied Claude Code's hooks, so its dialect is the default."""
+"""The base class of clients, and the normalised hook payload. Claude Code's dialect is the default."""
 
 import json
 import os
@@ -6,27 +6,53 @@ import re
 import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
 from pathlib import Path
 from typing import Any, ClassVar
 
 from soneca.agents import instructions
-from soneca.agents.moment import Event, Moment
-from soneca.agents.setup.edits import Edit
-from soneca.agents.setup.program import Program
-from soneca.capture.calls import call_of
-from soneca.capture.fields import table_of, text_of
+from soneca.agents.edits import Edit, Program
+from soneca.capture.fields import call_of, table_of, text_of
 from soneca.host import clock, jsonc
 from soneca.host.files import read_text
 from soneca.host.locale import tr
 from soneca.model.errors import BadInput
 
-Payload = Mapping[str, Any]
+
+class HookEvent(StrEnum):
+    START = "start"
+    PROMPT = "prompt"
+    TOOL = "tool"
+    STOP = "stop"  # of a turn
+    END = "end"  # of a session
+
+
+@dataclass(frozen=True, kw_only=True)
+class HookPayload:
+    agent: str
+    event: HookEvent
+    name: str  # the client's own word for the event
+    session: str
+    cwd: str
+    started_in: str = ""  # the session's own folder, if the agent can wander from it
+    source: str = ""  # of a start: startup, resume, fork, clear or compact
+    subagent: str = ""  # which has a context of its own
+    prompt: str = ""  # empty unless someone is asking something
+    headless: bool = False
+    command: str = ""
+    failure: str = ""  # the output of a command that failed
+    files: tuple[str, ...] = ()  # as the tool named them
+    transcript: str = ""
+    handed_over: Mapping[str, Any] = field(default_factory=dict)  # what was said, with no transcript
+
+
+RawPayload = Mapping[str, Any]
 
 TIMEOUT = 5  # Seconds. The hook keeps a deadline of its own; this is for a machine that cannot start it.
 
 #: An editor starts a user's MCP server outside the project.
-IN_THE_WORKSPACE = ("--project", "${workspaceFolder}")
+WORKSPACE_OPTIONS = ("--project", "${workspaceFolder}")
 
 _LONGEST_PROMPT = 20_000
 _LONGEST_SESSION = 200
@@ -36,7 +62,7 @@ class Client(ABC):
     name: ClassVar[str]
     title: ClassVar[str]
     programs: ClassVar[tuple[str, ...]]
-    events: ClassVar[Mapping[str, Event]]
+    events: ClassVar[Mapping[str, HookEvent]]
     #: Whether an injected brief stays in the history, so that a resumed session still has it.
     keeps_the_brief: ClassVar[bool] = True
     #: What a compaction leaves in the transcript, for a client that has no event for it.
@@ -68,13 +94,13 @@ class Client(ABC):
         """Return the instruction files that the client gives its model."""
         return [root / "AGENTS.md"]
 
-    def block(self, root: Path) -> instructions.Block:
+    def block(self, root: Path) -> instructions.InstructionBlock:
         # OpenCode reads CLAUDE.md only while there is no AGENTS.md, which is about to appear.
         hides = instructions.has_own_text(root / "CLAUDE.md") and not instructions.has_own_text(
             root / "AGENTS.md"
         )
         pointer = "Read `CLAUDE.md` for this project's instructions.\n\n" if hides else ""
-        return instructions.Block(root / "AGENTS.md", pointer + instructions.GUARDIAN)
+        return instructions.InstructionBlock(root / "AGENTS.md", pointer + instructions.DEFAULT_INSTRUCTIONS)
 
     def left_to_do(self) -> str:
         """Return the setup step that only the person can take, if any."""
@@ -84,43 +110,43 @@ class Client(ABC):
         """Why its hooks cannot run although they are set up, and the remedy."""
         return None
 
-    def read(self, request: Payload) -> Moment | None:
+    def read(self, request: RawPayload) -> HookPayload | None:
         """Parse a request's payload. None for an event that Soneca has no use for."""
         raw = request["payload"]
-        name = first(raw, "hook_event_name", "hookEventName") or request["event"]
+        name = first_text(raw, "hook_event_name", "hookEventName") or request["event"]
         if not name:
-            raise _lacks("hook_event_name")
+            raise _missing_field("hook_event_name")
         if name not in self.events:
             return None
-        session = first(raw, "session_id", "sessionId", "conversation_id").strip()[:_LONGEST_SESSION]
+        session = first_text(raw, "session_id", "sessionId", "conversation_id").strip()[:_LONGEST_SESSION]
         if not session:
-            raise _lacks("session_id")
-        payload = Moment(
+            raise _missing_field("session_id")
+        payload = HookPayload(
             agent=self.name,
             event=self.events[name],
             name=name,
             session=session,
-            cwd=str(Path(request["cwd"], first(raw, "cwd"))),
-            source=first(raw, "source") if self.events[name] is Event.START else "",
-            subagent=first(raw, "agent_id"),
-            prompt=first(raw, "prompt") if self.events[name] is Event.PROMPT else "",
-            transcript=first(raw, "transcript_path"),
+            cwd=str(Path(request["cwd"], first_text(raw, "cwd"))),
+            source=first_text(raw, "source") if self.events[name] is HookEvent.START else "",
+            subagent=first_text(raw, "agent_id"),
+            prompt=first_text(raw, "prompt") if self.events[name] is HookEvent.PROMPT else "",
+            transcript=first_text(raw, "transcript_path"),
         )
         if payload.transcript:
             payload = replace(payload, transcript=str(Path(payload.cwd, payload.transcript)))
-        if payload.event is Event.TOOL:
+        if payload.event is HookEvent.TOOL:
             given = table_of(raw.get("tool_input"))
-            tool = call_of("", session, clock.now(), first(raw, "tool_name").lower(), given, "")
+            tool = call_of("", session, clock.now(), first_text(raw, "tool_name").lower(), given, "")
             command = tool.command if "command" in given else ""
             payload = replace(payload, command=command, files=tool.changed + tool.read)
         payload = self.refine(payload, request)
-        return replace(payload, prompt=_ends_of(payload.prompt.strip()))
+        return replace(payload, prompt=_truncate_prompt(payload.prompt.strip()))
 
-    def refine(self, payload: Moment, request: Payload) -> Moment:
+    def refine(self, payload: HookPayload, request: RawPayload) -> HookPayload:
         """Add what is particular to the client."""
         return payload
 
-    def write(self, payload: Moment, context: str, notice: str) -> str:
+    def write(self, payload: HookPayload, context: str, notice: str) -> str:
         """Format the hook's output, in ASCII so that it reads the same in any code page."""
         answer: dict[str, object] = {"systemMessage": notice} if notice else {}
         if context:
@@ -128,7 +154,7 @@ class Client(ABC):
         return json.dumps(answer) if answer else ""
 
 
-def first(raw: Payload, *names: str) -> str:
+def first_text(raw: RawPayload, *names: str) -> str:
     """Return the first non-empty field, without NULs or lone surrogates, which no path or store can hold."""
     found = next((text for name in names if (text := text_of(raw.get(name)))), "")
     return found.encode(errors="replace").decode().replace("\0", " ")
@@ -138,7 +164,7 @@ def folder_from(variable: str, default: str) -> Path:
     return Path(os.environ.get(variable) or Path.home() / default).expanduser().absolute()
 
 
-def setting(file: Path, *names: str) -> object:
+def read_setting(file: Path, *names: str) -> object:
     """A value of a client's JSON settings, or None."""
     try:
         value = jsonc.loads(read_text(file))
@@ -149,7 +175,7 @@ def setting(file: Path, *names: str) -> object:
     return value
 
 
-def said(*turns: tuple[str, str]) -> dict[str, Any]:
+def handed_over_turns(*turns: tuple[str, str]) -> dict[str, Any]:
     """Roles and texts, to hand over when there is no transcript to point at."""
     at = clock.now().isoformat()
     kept = [{"role": role, "text": text, "at": at} for role, text in turns if text.strip()]
@@ -161,12 +187,12 @@ def server_entry(program: Program, *options: str, **more: object) -> dict[str, A
     return {"command": command, "args": arguments, **more}
 
 
-def _ends_of(prompt: str) -> str:
+def _truncate_prompt(prompt: str) -> str:
     half = _LONGEST_PROMPT // 2
     return prompt if len(prompt) <= _LONGEST_PROMPT else f"{prompt[:half]}\n{prompt[-half:]}"
 
 
-def _lacks(field: str) -> BadInput:
+def _missing_field(field: str) -> BadInput:
     return BadInput(
         cause=tr(f"The hook's payload has no {field}.", f"O payload do hook não tem {field}."),
         remedy=tr("If it goes on, upgrade Soneca.", "Se continuar, atualize o Soneca."),

@@ -6,10 +6,18 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from soneca.agents import instructions
-from soneca.agents.clients.base import TIMEOUT, Client, Payload, first, folder_from, server_entry, setting
-from soneca.agents.moment import Event, Moment
-from soneca.agents.setup.edits import Edit, Hooks, JsonServer
-from soneca.agents.setup.program import Program
+from soneca.agents.clients.base import (
+    TIMEOUT,
+    Client,
+    HookEvent,
+    HookPayload,
+    RawPayload,
+    first_text,
+    folder_from,
+    read_setting,
+    server_entry,
+)
+from soneca.agents.edits import Edit, HooksEdit, JsonServerEdit, Program
 from soneca.host.locale import tr
 
 _MATCHERS = {"PostToolUse": "Read|Edit|MultiEdit|Write", "PostToolUseFailure": "Bash|PowerShell"}
@@ -20,12 +28,12 @@ class ClaudeCode(Client):
     title = "Claude Code"
     programs = ("claude",)
     events: ClassVar = {
-        "SessionStart": Event.START,
-        "UserPromptSubmit": Event.PROMPT,
-        "PostToolUse": Event.TOOL,
-        "PostToolUseFailure": Event.TOOL,
-        "Stop": Event.STOP,
-        "SessionEnd": Event.END,
+        "SessionStart": HookEvent.START,
+        "UserPromptSubmit": HookEvent.PROMPT,
+        "PostToolUse": HookEvent.TOOL,
+        "PostToolUseFailure": HookEvent.TOOL,
+        "Stop": HookEvent.STOP,
+        "SessionEnd": HookEvent.END,
     }
 
     @property
@@ -47,22 +55,25 @@ class ClaudeCode(Client):
             for event in self.events
         }
         state = (self.home if os.environ.get("CLAUDE_CONFIG_DIR") else Path.home()) / ".claude.json"
-        return [Hooks(self.hooks_file, entries), JsonServer(state, "mcpServers", server_entry(program))]
+        return [
+            HooksEdit(self.hooks_file, entries),
+            JsonServerEdit(state, "mcpServers", server_entry(program)),
+        ]
 
     def instruction_files(self, root: Path) -> list[Path]:
         own = [file for file in (root / "CLAUDE.md", root / ".claude/CLAUDE.md") if file.is_file()]
         return [*(own or [root / "AGENTS.md"]), root / "CLAUDE.local.md", self.home / "CLAUDE.md"]
 
-    def block(self, root: Path) -> instructions.Block:
+    def block(self, root: Path) -> instructions.InstructionBlock:
         for file in (root / "CLAUDE.md", root / ".claude/CLAUDE.md"):
             if instructions.has_own_text(file):
-                return instructions.Block(file)
+                return instructions.InstructionBlock(file)
         # It reads AGENTS.md only while there is no CLAUDE.md, so a new one must not hide that.
         if instructions.has_own_text(root / "AGENTS.md") and not (root / "CLAUDE.md").exists():
             return super().block(root)
         includes = instructions.has_own_text(root / "AGENTS.md")
-        return instructions.Block(
-            root / "CLAUDE.md", f"{'@AGENTS.md' * includes}\n\n{instructions.GUARDIAN}".strip()
+        return instructions.InstructionBlock(
+            root / "CLAUDE.md", f"{'@AGENTS.md' * includes}\n\n{instructions.DEFAULT_INSTRUCTIONS}".strip()
         )
 
     def left_to_do(self) -> str:
@@ -72,13 +83,13 @@ class ClaudeCode(Client):
         )
 
     def obstacle(self) -> tuple[str, str] | None:
-        if setting(self.hooks_file, "disableAllHooks") is True:
+        if read_setting(self.hooks_file, "disableAllHooks") is True:
             return tr("disableAllHooks is set", "disableAllHooks está ligado"), tr(
                 f"Remove it from {self.hooks_file}.", f"Remova-o de {self.hooks_file}."
             )
         return None
 
-    def refine(self, payload: Moment, request: Payload) -> Moment:
+    def refine(self, payload: HookPayload, request: RawPayload) -> HookPayload:
         raw = request["payload"]
         # The prompt hook also fires for a subagent's report.
         is_report = payload.prompt.lstrip().startswith("<task-notification>")
@@ -87,5 +98,5 @@ class ClaudeCode(Client):
             prompt="" if is_report else payload.prompt,
             started_in=request["variables"].get("CLAUDE_PROJECT_DIR", ""),
             headless=request["variables"].get("CLAUDE_CODE_ENTRYPOINT", "").startswith("sdk"),
-            failure="" if raw.get("is_interrupt") else first(raw, "error"),
+            failure="" if raw.get("is_interrupt") else first_text(raw, "error"),
         )

@@ -7,17 +7,25 @@ from pathlib import Path
 from typing import ClassVar
 
 from soneca.agents import instructions
-from soneca.agents.clients.base import TIMEOUT, Client, Payload, first, folder_from, server_entry, setting
-from soneca.agents.moment import Event, Moment
-from soneca.agents.setup.edits import Edit, Hooks, TomlServer
-from soneca.agents.setup.program import Program
+from soneca.agents.clients.base import (
+    TIMEOUT,
+    Client,
+    HookEvent,
+    HookPayload,
+    RawPayload,
+    first_text,
+    folder_from,
+    read_setting,
+    server_entry,
+)
+from soneca.agents.edits import Edit, HooksEdit, Program, TomlServerEdit
 from soneca.capture.fields import table_of
 from soneca.host.files import read_text
 from soneca.host.locale import tr
 
 # An MCP server gets little more than HOME, PATH and LANG unless they are named.
-_PASSED_ON = ["SONECA_HOME", "SONECA_CACHE", "SONECA_DATABASE_URL", "SONECA_LANG", "SONECA_AUTO"]
-_PASSED_ON += ["XDG_DATA_HOME", "XDG_CACHE_HOME"]
+_FORWARDED_VARIABLES = ["SONECA_HOME", "SONECA_CACHE", "SONECA_DATABASE_URL", "SONECA_LANG", "SONECA_AUTO"]
+_FORWARDED_VARIABLES += ["XDG_DATA_HOME", "XDG_CACHE_HOME"]
 #: Its hook is not told the exit code, and an error in what these print is only text in a file.
 _SHOWS_FILES = re.compile(
     r"\s*(?:cat|sed|nl|head|tail|rg|grep|type|Get-Content|git (?:log|diff|show|grep))\b"
@@ -29,11 +37,11 @@ class Codex(Client):
     title = "Codex"
     programs = ("codex",)
     events: ClassVar = {
-        "SessionStart": Event.START,
-        "UserPromptSubmit": Event.PROMPT,
-        "PostToolUse": Event.TOOL,
-        "Stop": Event.STOP,
-        "SessionEnd": Event.END,
+        "SessionStart": HookEvent.START,
+        "UserPromptSubmit": HookEvent.PROMPT,
+        "PostToolUse": HookEvent.TOOL,
+        "Stop": HookEvent.STOP,
+        "SessionEnd": HookEvent.END,
     }
 
     @property
@@ -49,16 +57,18 @@ class Codex(Client):
         entries = {event: {"hooks": [hook | {"timeout": TIMEOUT}]} for event in self.events}
         tools = {"matcher": "Bash|apply_patch", **entries["PostToolUse"]}
         return [
-            Hooks(self.hooks_file, {**entries, "PostToolUse": tools, "SessionEnd": {"hooks": [hook]}}),
-            TomlServer(self.home / "config.toml", "mcp_servers", server_entry(program, env_vars=_PASSED_ON)),
+            HooksEdit(self.hooks_file, {**entries, "PostToolUse": tools, "SessionEnd": {"hooks": [hook]}}),
+            TomlServerEdit(
+                self.home / "config.toml", "mcp_servers", server_entry(program, env_vars=_FORWARDED_VARIABLES)
+            ),
         ]
 
     def instruction_files(self, root: Path) -> list[Path]:
         return [self._effective_file(root), self._effective_file(self.home)]
 
-    def block(self, root: Path) -> instructions.Block:
+    def block(self, root: Path) -> instructions.InstructionBlock:
         file = self._effective_file(root)
-        return super().block(root) if file.name == "AGENTS.md" else instructions.Block(file)
+        return super().block(root) if file.name == "AGENTS.md" else instructions.InstructionBlock(file)
 
     @staticmethod
     def _effective_file(folder: Path) -> Path:
@@ -82,7 +92,7 @@ class Codex(Client):
         except (OSError, ValueError):
             return True
         states = table_of(table_of(settings.get("hooks")).get("state"))
-        groups = setting(self.hooks_file, "hooks", "UserPromptSubmit")
+        groups = read_setting(self.hooks_file, "hooks", "UserPromptSubmit")
         ours = [
             n
             for n, group in enumerate(groups if isinstance(groups, list) else ())
@@ -94,11 +104,11 @@ class Codex(Client):
             key.endswith(endings) and table_of(state).get("trusted_hash") for key, state in states.items()
         )
 
-    def refine(self, payload: Moment, request: Payload) -> Moment:
-        is_command = first(request["payload"], "tool_name") == "Bash"
+    def refine(self, payload: HookPayload, request: RawPayload) -> HookPayload:
+        is_command = first_text(request["payload"], "tool_name") == "Bash"
         may_fail = is_command and not _SHOWS_FILES.match(payload.command)
         return replace(
             payload,
             command=payload.command if is_command else "",
-            failure=first(request["payload"], "tool_response") if may_fail else "",
+            failure=first_text(request["payload"], "tool_response") if may_fail else "",
         )

@@ -7,19 +7,30 @@ from dataclasses import replace
 from pathlib import Path
 from typing import ClassVar
 
-from soneca.agents.clients.base import IN_THE_WORKSPACE, TIMEOUT, Client, Payload, folder_from, server_entry
-from soneca.agents.moment import Event, Moment
-from soneca.agents.setup.edits import Edit, Hooks, JsonServer
-from soneca.agents.setup.program import Program
+from soneca.agents.clients.base import (
+    TIMEOUT,
+    WORKSPACE_OPTIONS,
+    Client,
+    HookEvent,
+    HookPayload,
+    RawPayload,
+    folder_from,
+    server_entry,
+)
+from soneca.agents.edits import Edit, HooksEdit, JsonServerEdit, Program
 
-_IN_THE_TERMINAL = {"sessionStart": Event.START, "userPromptSubmitted": Event.PROMPT}
+_IN_THE_TERMINAL = {"sessionStart": HookEvent.START, "userPromptSubmitted": HookEvent.PROMPT}
 
 
 class Copilot(Client):
     name = "copilot"
     title = "GitHub Copilot"
     programs = ("copilot",)
-    events: ClassVar = {**_IN_THE_TERMINAL, "SessionStart": Event.START, "UserPromptSubmit": Event.PROMPT}
+    events: ClassVar = {
+        **_IN_THE_TERMINAL,
+        "SessionStart": HookEvent.START,
+        "UserPromptSubmit": HookEvent.PROMPT,
+    }
 
     @property
     def home(self) -> Path:
@@ -40,15 +51,15 @@ class Copilot(Client):
             for event in _IN_THE_TERMINAL
         }
         edits: list[Edit] = [
-            Hooks(self.hooks_file, entries, version=1),
-            JsonServer(
+            HooksEdit(self.hooks_file, entries, version=1),
+            JsonServerEdit(
                 self.home / "mcp-config.json", "mcpServers", server_entry(program, type="local", tools=["*"])
             ),
         ]
         if (editor := _editor_settings()).is_dir():
             edits.append(
-                JsonServer(
-                    editor / "mcp.json", "servers", server_entry(program, *IN_THE_WORKSPACE, type="stdio")
+                JsonServerEdit(
+                    editor / "mcp.json", "servers", server_entry(program, *WORKSPACE_OPTIONS, type="stdio")
                 )
             )
         return edits
@@ -56,10 +67,10 @@ class Copilot(Client):
     def instruction_files(self, root: Path) -> list[Path]:
         return [root / "AGENTS.md", root / ".github/copilot-instructions.md"]
 
-    def refine(self, payload: Moment, request: Payload) -> Moment:
+    def refine(self, payload: HookPayload, request: RawPayload) -> HookPayload:
         return replace(payload, transcript="")
 
-    def write(self, payload: Moment, context: str, notice: str) -> str:
+    def write(self, payload: HookPayload, context: str, notice: str) -> str:
         """Format the output with two keys: the terminal reads the first and the editor the second."""
         specific = {"hookEventName": payload.name, "additionalContext": context}
         more = {} if payload.name in _IN_THE_TERMINAL else {"hookSpecificOutput": specific}

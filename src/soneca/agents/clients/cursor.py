@@ -6,10 +6,17 @@ from dataclasses import replace
 from pathlib import Path
 from typing import ClassVar
 
-from soneca.agents.clients.base import IN_THE_WORKSPACE, Client, Payload, first, said, server_entry
-from soneca.agents.moment import Event, Moment
-from soneca.agents.setup.edits import Edit, Hooks, JsonServer
-from soneca.agents.setup.program import Program
+from soneca.agents.clients.base import (
+    WORKSPACE_OPTIONS,
+    Client,
+    HookEvent,
+    HookPayload,
+    RawPayload,
+    first_text,
+    handed_over_turns,
+    server_entry,
+)
+from soneca.agents.edits import Edit, HooksEdit, JsonServerEdit, Program
 
 
 class CursorClient(Client):
@@ -17,10 +24,10 @@ class CursorClient(Client):
     title = "Cursor"
     programs = ("cursor", "cursor-agent")
     events: ClassVar = {
-        "sessionStart": Event.START,
-        "beforeSubmitPrompt": Event.PROMPT,
-        "afterAgentResponse": Event.STOP,
-        "sessionEnd": Event.END,
+        "sessionStart": HookEvent.START,
+        "beforeSubmitPrompt": HookEvent.PROMPT,
+        "afterAgentResponse": HookEvent.STOP,
+        "sessionEnd": HookEvent.END,
     }
 
     @property
@@ -34,21 +41,24 @@ class CursorClient(Client):
     def edits(self, program: Program) -> list[Edit]:
         entries = {event: {"command": program.line("hook", self.name)} for event in self.events}
         return [
-            Hooks(self.hooks_file, entries, version=1),
-            JsonServer(self.home / "mcp.json", "mcpServers", server_entry(program, *IN_THE_WORKSPACE)),
+            HooksEdit(self.hooks_file, entries, version=1),
+            JsonServerEdit(self.home / "mcp.json", "mcpServers", server_entry(program, *WORKSPACE_OPTIONS)),
         ]
 
-    def refine(self, payload: Moment, request: Payload) -> Moment:
+    def refine(self, payload: HookPayload, request: RawPayload) -> HookPayload:
         raw = request["payload"]
         roots = raw.get("workspace_roots")
         # A user's hook runs in ~/.cursor, and on Windows a root reads /c:/Users/...
-        named = first({"root": roots[0]}, "root") if isinstance(roots, list) and roots else ""
+        named = first_text({"root": roots[0]}, "root") if isinstance(roots, list) and roots else ""
         root = re.sub("^/(?=[A-Za-z]:)", "", named) or payload.cwd
-        reply = first(raw, "text") if payload.event is Event.STOP else ""
+        reply = first_text(raw, "text") if payload.event is HookEvent.STOP else ""
         return replace(
-            payload, cwd=root, transcript="", handed_over=said(("user", payload.prompt), ("assistant", reply))
+            payload,
+            cwd=root,
+            transcript="",
+            handed_over=handed_over_turns(("user", payload.prompt), ("assistant", reply)),
         )
 
-    def write(self, payload: Moment, context: str, notice: str) -> str:
-        goes_on = {"continue": True} if payload.event is Event.PROMPT else {}
+    def write(self, payload: HookPayload, context: str, notice: str) -> str:
+        goes_on = {"continue": True} if payload.event is HookEvent.PROMPT else {}
         return json.dumps({**goes_on, "additional_context": context}) if context else ""

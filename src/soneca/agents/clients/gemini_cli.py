@@ -9,16 +9,16 @@ from soneca.agents import instructions
 from soneca.agents.clients.base import (
     TIMEOUT,
     Client,
-    Payload,
-    first,
+    HookEvent,
+    HookPayload,
+    RawPayload,
+    first_text,
     folder_from,
-    said,
+    handed_over_turns,
+    read_setting,
     server_entry,
-    setting,
 )
-from soneca.agents.moment import Event, Moment
-from soneca.agents.setup.edits import NAME, Edit, Hooks, JsonServer
-from soneca.agents.setup.program import Program
+from soneca.agents.edits import SERVER_NAME, Edit, HooksEdit, JsonServerEdit, Program
 from soneca.capture.fields import table_of
 from soneca.host.locale import tr
 
@@ -33,11 +33,11 @@ class GeminiCli(Client):
     programs = ("gemini",)
     # Not PreCompress, which fires before every request whether it compresses or not.
     events: ClassVar = {
-        "SessionStart": Event.START,
-        "BeforeAgent": Event.PROMPT,
-        "AfterTool": Event.TOOL,
-        "AfterAgent": Event.STOP,
-        "SessionEnd": Event.END,
+        "SessionStart": HookEvent.START,
+        "BeforeAgent": HookEvent.PROMPT,
+        "AfterTool": HookEvent.TOOL,
+        "AfterAgent": HookEvent.STOP,
+        "SessionEnd": HookEvent.END,
     }
     keeps_the_brief = False  # On resuming, it drops the message that held it.
     compaction_mark = re.compile(
@@ -55,42 +55,45 @@ class GeminiCli(Client):
     def edits(self, program: Program) -> list[Edit]:
         command = program.line("hook", self.name)
         group: dict[str, Any] = {
-            "hooks": [{"name": NAME, "type": "command", "command": command, "timeout": 1000 * TIMEOUT}]
+            "hooks": [{"name": SERVER_NAME, "type": "command", "command": command, "timeout": 1000 * TIMEOUT}]
         }
         entries = {**dict.fromkeys(self.events, group), "AfterTool": {"matcher": _TOOLS, **group}}
         return [
-            Hooks(self.hooks_file, entries),
-            JsonServer(self.hooks_file, "mcpServers", server_entry(program)),
+            HooksEdit(self.hooks_file, entries),
+            JsonServerEdit(self.hooks_file, "mcpServers", server_entry(program)),
         ]
 
     def instruction_files(self, root: Path) -> list[Path]:
         return [folder / name for folder in (root, self.home) for name in self._file_names(root)]
 
-    def block(self, root: Path) -> instructions.Block:
+    def block(self, root: Path) -> instructions.InstructionBlock:
         names = self._file_names(root)
-        return super().block(root) if "AGENTS.md" in names else instructions.Block(root / names[0])
+        return super().block(root) if "AGENTS.md" in names else instructions.InstructionBlock(root / names[0])
 
     def left_to_do(self) -> str:
         return tr("Trust this folder when it asks.", "Confie nesta pasta quando ele perguntar.")
 
     def obstacle(self) -> tuple[str, str] | None:
-        disabled = setting(self.hooks_file, "hooksConfig", "disabled")
-        if setting(self.hooks_file, "hooksConfig", "enabled") is False or NAME in str(disabled):
+        disabled = read_setting(self.hooks_file, "hooksConfig", "disabled")
+        if read_setting(self.hooks_file, "hooksConfig", "enabled") is False or SERVER_NAME in str(disabled):
             return tr("hooksConfig turns them off", "hooksConfig os desliga"), tr(
                 f"Change it in {self.hooks_file}.", f"Altere-o em {self.hooks_file}."
             )
         return None
 
-    def refine(self, payload: Moment, request: Payload) -> Moment:
+    def refine(self, payload: HookPayload, request: RawPayload) -> HookPayload:
         raw = request["payload"]
         # With -p, and only then, the session's start is put in front of the prompt.
-        asked = first(raw, "prompt")
+        asked = first_text(raw, "prompt")
         prompt = _INJECTED.sub("", asked).strip()
-        if payload.event is Event.STOP and not payload.transcript:
+        if payload.event is HookEvent.STOP and not payload.transcript:
             return replace(
-                payload, handed_over=said(("user", prompt), ("assistant", first(raw, "prompt_response")))
+                payload,
+                handed_over=handed_over_turns(
+                    ("user", prompt), ("assistant", first_text(raw, "prompt_response"))
+                ),
             )
-        output = first(table_of(raw.get("tool_response")), "llmContent")
+        output = first_text(table_of(raw.get("tool_response")), "llmContent")
         return replace(
             payload,
             prompt=payload.prompt and prompt,
@@ -98,13 +101,13 @@ class GeminiCli(Client):
             failure=output if payload.command and _FAILED.search(output) else "",
         )
 
-    def write(self, payload: Moment, context: str, notice: str) -> str:
+    def write(self, payload: HookPayload, context: str, notice: str) -> str:
         # `gemini -p` is told from a person by where the start's context lands, so an empty one is a space.
-        blank = " " if payload.event is Event.START else ""
+        blank = " " if payload.event is HookEvent.START else ""
         return super().write(payload, context or blank, notice)
 
     def _file_names(self, root: Path) -> list[str]:
-        chosen = setting(root / ".gemini/settings.json", "context", "fileName") or setting(
+        chosen = read_setting(root / ".gemini/settings.json", "context", "fileName") or read_setting(
             self.hooks_file, "context", "fileName"
         )
         names = chosen if isinstance(chosen, list) else [chosen]

@@ -5,10 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import ClassVar
 
-from soneca.agents.clients.base import Client, Payload, first, folder_from
-from soneca.agents.moment import Event, Moment
-from soneca.agents.setup.edits import Edit, JsonServer, OwnFile
-from soneca.agents.setup.program import Program
+from soneca.agents.clients.base import Client, HookEvent, HookPayload, RawPayload, first_text, folder_from
+from soneca.agents.edits import Edit, JsonServerEdit, OwnFileEdit, Program
 from soneca.capture.fields import table_of, tables_of
 
 
@@ -16,7 +14,7 @@ class OpenCode(Client):
     name = "opencode"
     title = "OpenCode"
     programs = ("opencode",)
-    events: ClassVar = {event.value: event for event in Event}
+    events: ClassVar = {event.value: event for event in HookEvent}
     keeps_the_brief = False  # It is part of the system prompt, which is not stored.
 
     @property
@@ -34,21 +32,21 @@ class OpenCode(Client):
         plain, commented = self.home / "opencode.json", self.home / "opencode.jsonc"
         settings = commented if commented.is_file() and not plain.is_file() else plain
         server = {"type": "local", "command": program.argv("mcp")}
-        return [OwnFile(self.hooks_file, plugin), JsonServer(settings, "mcp", server)]
+        return [OwnFileEdit(self.hooks_file, plugin), JsonServerEdit(settings, "mcp", server)]
 
     def instruction_files(self, root: Path) -> list[Path]:
         own = root / "AGENTS.md"
         return [own if own.is_file() else root / "CLAUDE.md", self.home / "AGENTS.md"]
 
-    def refine(self, payload: Moment, request: Payload) -> Moment:
+    def refine(self, payload: HookPayload, request: RawPayload) -> HookPayload:
         raw = request["payload"]
         messages = tables_of(raw.get("messages"))
         return replace(
             payload,
             headless=raw.get("headless") is True,
-            failure=first(raw, "error"),
+            failure=first_text(raw, "error"),
             handed_over={"info": table_of(raw.get("info")), "messages": messages} if messages else {},
         )
 
-    def write(self, payload: Moment, context: str, notice: str) -> str:
+    def write(self, payload: HookPayload, context: str, notice: str) -> str:
         return json.dumps({"context": context, "notice": notice}) if context or notice else ""

@@ -11,19 +11,19 @@ from soneca.host.clock import day
 from soneca.host.locale import tr
 from soneca.knowledge import review
 from soneca.language.terms import terms
-from soneca.language.tokens import count_tokens
+from soneca.language.text import count_tokens
 from soneca.model.errors import NotFound
 from soneca.model.event import Noted
 from soneca.model.graph import Edge
 from soneca.model.item import EPISODIC, Item, Status
 from soneca.model.turn import Form, Message, Role
 from soneca.model.worksheet import Worksheet
-from soneca.store import graph, items, log, notes, turns
+from soneca.store import events, graph, items, log, turns
 from soneca.store.access import Access
 from soneca.store.transaction import Tx
 
 
-class Shelf(StrEnum):
+class ReadMarks(StrEnum):
     """Where turns and conflicts go so that they are not handed out again. The value names their notes."""
 
     READ = "read/"  # a model has dealt with them
@@ -42,12 +42,12 @@ _TOPIC_TERMS = 40
 
 
 def hand_out(
-    access: Access, budget: int, shelves: Sequence[Shelf] = (Shelf.READ,), *, conflicts: bool = True
+    access: Access, budget: int, shelves: Sequence[ReadMarks] = (ReadMarks.READ,), *, conflicts: bool = True
 ) -> Worksheet:
     """The newest session first, since a cap or a person's patience may not reach the oldest."""
     with access.read() as tx:
         pairs = open_conflicts(tx, shelves) if conflicts else []
-        marks = [notes.under(tx, _NOTES + shelf) for shelf in shelves]  # how far each session is done
+        marks = [events.notes_under(tx, _NOTES + shelf) for shelf in shelves]  # how far each session is done
         waiting = [
             session.id
             for session in turns.latest_sessions(tx)
@@ -101,18 +101,18 @@ def readable(tx: Tx, messages: Sequence[Message]) -> dict[int, Message]:
     }
 
 
-def shelve(tx: Tx, messages: Sequence[Message], shelf: Shelf) -> None:
+def shelve(tx: Tx, messages: Sequence[Message], shelf: ReadMarks) -> None:
     """Note how far a session is done. An old sheet that is handed in again does not turn that back."""
     if messages:
         name = _NOTES + shelf + messages[-1].session
-        last = (notes.get(tx, name) or {}).get("last")
+        last = (events.get_note(tx, name) or {}).get("last")
         if last in {message.key for message in messages} or not turns.by_keys(tx, [last or ""]):
             log.append(tx, Noted(name, {"last": messages[-1].key, "turns": len(messages)}))
 
 
-def open_conflicts(tx: Tx, shelves: Sequence[Shelf]) -> list[tuple[Item, Item]]:
+def open_conflicts(tx: Tx, shelves: Sequence[ReadMarks]) -> list[tuple[Item, Item]]:
     """The most pressing pairs that are on none of the shelves, the older item first."""
-    judged = {pair for shelf in shelves for pair in notes.under(tx, _JUDGED + shelf)}
+    judged = {pair for shelf in shelves for pair in events.notes_under(tx, _JUDGED + shelf)}
     pairs = (_in_order(tx, asked.item, rival) for asked in review.queue(tx, _QUEUE) for rival in asked.rivals)
     return [
         (older, newer)
@@ -121,7 +121,7 @@ def open_conflicts(tx: Tx, shelves: Sequence[Shelf]) -> list[tuple[Item, Item]]:
     ][:_MOST_CONFLICTS]
 
 
-def shelve_conflict(tx: Tx, one: Item, other: Item, shelf: Shelf) -> None:
+def shelve_conflict(tx: Tx, one: Item, other: Item, shelf: ReadMarks) -> None:
     log.append(tx, Noted(_JUDGED + shelf + _pair(one, other), True))
 
 
@@ -133,7 +133,7 @@ def _in_order(tx: Tx, one: Item, other: Item) -> tuple[Item, Item]:
     """Of two that were said at one moment, the newer is the one that was found to contradict the other."""
     if one.valid_from != other.valid_from:
         return (one, other) if one.valid_from < other.valid_from else (other, one)
-    contradicting = {link.source for link in graph.arriving(tx, [one.id], [Edge.CONTRADICTS])}
+    contradicting = {link.source for link in graph.incoming(tx, [one.id], [Edge.CONTRADICTS])}
     return (one, other) if other.id in contradicting else (other, one)
 
 

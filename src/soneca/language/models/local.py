@@ -11,7 +11,47 @@ from numpy.typing import NDArray
 from soneca.host.locale import tr
 from soneca.language.models import files
 from soneca.language.models.protocols import MOST_TOKENS, ModelUnavailable
-from soneca.language.models.tokenizing import load_tokenizer
+
+#: Takes one text or a pair, and gives the token ids and the segment that each belongs to.
+Tokenize = Callable[[Sequence[str]], tuple[list[int], list[int]]]
+
+# XLM-RoBERTa's special tokens, which push every other piece one place up.
+_START, _END, _UNKNOWN = 0, 2, 3
+
+
+def _load_tokenizer(folder: Path) -> Tokenize:
+    # For XLM-RoBERTa both give the same ids, but SentencePiece takes 50 MB where `tokenizers` takes 330.
+    if (folder / files.PIECES).is_file():
+        return _sentence_piece(folder / files.PIECES)
+    return _general(folder / files.TOKENIZER)
+
+
+def _sentence_piece(file: Path) -> Tokenize:
+    from sentencepiece import SentencePieceProcessor
+
+    pieces = SentencePieceProcessor(model_proto=file.read_bytes())
+
+    def tokenize(texts: Sequence[str]) -> tuple[list[int], list[int]]:
+        ids: list[int] = []
+        for text in texts:
+            ids += [_END if ids else _START, *(n + 1 if n else _UNKNOWN for n in pieces.encode(text)), _END]
+        ids = [*ids[:-1][: MOST_TOKENS - 1], _END]
+        return ids, [0] * len(ids)
+
+    return tokenize
+
+
+def _general(file: Path) -> Tokenize:
+    from tokenizers import Tokenizer, Truncation
+
+    tokenizer, truncation = Tokenizer.from_file(file).compile(), Truncation(MOST_TOKENS)
+
+    def tokenize(texts: Sequence[str]) -> tuple[list[int], list[int]]:
+        encoded = tokenizer.encode(texts if len(texts) > 1 else texts[0], padding=None, truncation=truncation)
+        return encoded.ids, encoded.type_ids
+
+    return tokenize
+
 
 _MOST_CHARACTERS = MOST_TOKENS * 8  # More would be cut by the tokenizer anyway, after it had read it all.
 _MOST_QUERY_CHARACTERS = 400  # Leaves the reranker room for the passage.
@@ -61,7 +101,7 @@ class _Network:
         has_vnni = any(simsimd.get_capabilities().get(family) for family in ("ice", "sierra"))
         options.add_session_config_entry("session.x64quantprecision", "0" if has_vnni else "1")
         try:
-            self._tokenize = load_tokenizer(folder)
+            self._tokenize = _load_tokenizer(folder)
             self._session = onnxruntime.InferenceSession(
                 folder / files.GRAPH, options, providers=["CPUExecutionProvider"]
             )

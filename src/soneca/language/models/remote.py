@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from soneca.host import environment
 from soneca.host.locale import tr
-from soneca.language import endpoint
+from soneca.language import llm
 from soneca.language.models.protocols import ModelUnavailable
 from soneca.language.secrets import redact
 
@@ -34,8 +34,8 @@ class RemoteEmbedder:
             lengths = np.linalg.norm(rows, axis=1, keepdims=True)
             if len(rows) != len(texts) or not (np.isfinite(lengths).all() and lengths.all()):
                 raise ValueError(tr("not one vector for each text", "não veio um vetor para cada texto"))
-        except (endpoint.NoAnswer, ValueError, KeyError, TypeError) as error:
-            status = error.status if isinstance(error, endpoint.NoAnswer) else None
+        except (llm.NoAnswer, ValueError, KeyError, TypeError) as error:
+            status = error.status if isinstance(error, llm.NoAnswer) else None
             # A refusal's own words may repeat the key.
             self._failure = f"HTTP {status}" if status else str(error)
             self._resting_until = time.monotonic() + _REST_SECONDS
@@ -59,6 +59,6 @@ class RemoteEmbedder:
     def _post(self, texts: Sequence[str], seconds: float) -> NDArray[np.float32]:
         body = {"model": self._name, "input": [redact(text)[:_MOST_CHARACTERS] for text in texts]}
         key = environment.variable(KEY_VARIABLE)
-        said = endpoint.post(self._url, body, {"Authorization": f"Bearer {key}"} if key else {}, seconds)
+        said = llm.post(self._url, body, {"Authorization": f"Bearer {key}"} if key else {}, seconds)
         entries = sorted(said["data"], key=lambda entry: entry["index"])
         return np.array([entry["embedding"] for entry in entries], np.float32)

@@ -6,13 +6,13 @@ Every rule hangs on a keyword, and runs only where that keyword stands, over a b
 import re
 from collections.abc import Iterable
 
-from soneca.language.secrets import blocks, named, numbers, prose, tokens
+from soneca.language.secrets import named, prose, shapes
 from soneca.language.secrets.scanning import MARK, Scan, Stretch
 
 __all__ = ["MARK", "is_redaction_of", "moved", "redact", "secrets_in", "without"]
 
 _SHORTEST = len("pwd=abc")
-_FINDERS = (blocks.find, tokens.find, named.find, prose.find, numbers.find)
+_FINDERS = (shapes.find_blocks, shapes.find_tokens, named.find, prose.find, shapes.find_numbers)
 
 
 def redact(text: str) -> str:
@@ -37,7 +37,7 @@ def secrets_in(text: str) -> list[Stretch]:
         return []
     scan = Scan(text)
     found = [stretch for find in _FINDERS for stretch in find(scan)]
-    found += blocks.env_values(scan, found)
+    found += shapes.env_values(scan, found)
     merged: list[Stretch] = []
     for start, end in sorted(found):
         if merged and start <= merged[-1][1]:

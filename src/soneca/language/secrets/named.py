@@ -3,8 +3,15 @@
 from collections.abc import Iterator
 from re import Match
 
-from soneca.language.secrets.plain_words import end_of_several
-from soneca.language.secrets.scanning import HASH_OR_UUID, Scan, Stretch, is_opaque, is_stand_in, pattern
+from soneca.language.secrets.scanning import (
+    HASH_OR_UUID,
+    Scan,
+    Stretch,
+    end_of_several,
+    is_opaque,
+    is_stand_in,
+    pattern,
+)
 
 _KEYWORDS = (
     "pass",

@@ -3,8 +3,17 @@
 from collections.abc import Iterator
 from re import Match
 
-from soneca.language.secrets.plain_words import CLAUSE_END, TECHNICAL, end_of_several, is_predicate
-from soneca.language.secrets.scanning import Scan, Stretch, is_opaque, is_stand_in, pattern
+from soneca.language.secrets.scanning import (
+    CLAUSE_END,
+    TECHNICAL,
+    Scan,
+    Stretch,
+    end_of_several,
+    is_opaque,
+    is_predicate,
+    is_stand_in,
+    pattern,
+)
 
 _PASSWORDS = ("password", "passphrase", "passcode", "passwd", "pwd", "senha", "palavra-passe", "pin ", "pin:")
 #: These also mean other things, so what follows them has to look like nothing but a password.

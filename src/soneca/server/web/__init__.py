@@ -2,13 +2,19 @@
 
 from fastapi import FastAPI
 
-from soneca.server.web import doors, history, items, knowledge
-from soneca.server.web.seats import Seats
+from soneca.server.web import auth_routes, views
+from soneca.server.web.pages import BrowserSessions
 
 
 def add_to(app: FastAPI) -> None:
-    app.state.seats = Seats()
+    app.state.seats = BrowserSessions()
     if app.state.residence:
-        app.include_router(doors.owners)
-    for router in (doors.router, knowledge.router, items.router, history.router, doors.strays):
+        app.include_router(auth_routes.owner_router)
+    for router in (
+        auth_routes.router,
+        views.knowledge_router,
+        views.items_router,
+        views.history_router,
+        auth_routes.not_found_router,
+    ):
         app.include_router(router)

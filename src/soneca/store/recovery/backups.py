@@ -22,7 +22,7 @@ from sqlalchemy import Connection
 from soneca.host.files import private_folder
 from soneca.host.locale import tr
 from soneca.model.errors import Unavailable
-from soneca.store.database import Database, damaged, driver_of, is_sqlite
+from soneca.store.database import Database, damaged_error, driver_of, is_sqlite
 from soneca.store.recovery import damage, raw
 
 _KEPT = 2
@@ -59,9 +59,9 @@ def take_if_due(database: Database, *, anyway: bool = False) -> None:
     try:
         with ExitStack() as copying:
             with database.transaction(write=True, durable=False) as connection:
-                if not (anyway or _is_due(path, logged(driver_of(connection)))):
+                if not (anyway or _is_due(path, event_count(driver_of(connection)))):
                     return
-                copying.enter_context(_alone(path, wait=False))
+                copying.enter_context(_backup_lock(path, wait=False))
             _take(path)
     except Timeout:  # Another process is at it.
         pass
@@ -71,8 +71,8 @@ def take_if_due(database: Database, *, anyway: bool = False) -> None:
 
 def take_before_upgrade(path: Path, driver: sqlite3.Connection, revision: str) -> None:
     """Back up unless an equal copy exists, as it does when an upgrade keeps failing."""
-    with _alone(path, wait=True):
-        if [(backup.revision, backup.events) for backup in of(path)[:1]] != [(revision, logged(driver))]:
+    with _backup_lock(path, wait=True):
+        if [(backup.revision, backup.events) for backup in of(path)[:1]] != [(revision, event_count(driver))]:
             _take(path)
 
 
@@ -85,9 +85,11 @@ def discard(connection: Connection) -> None:
         return
     path, driver = Path(name), driver_of(connection)
     try:
-        with _alone(path, wait=True):
-            if (found := of(path)) and (fault := damage.in_the_events(driver) or behind(driver, found[0])):
-                raise damaged(path, fault)
+        with _backup_lock(path, wait=True):
+            if (found := of(path)) and (
+                fault := damage.in_the_events(driver) or lost_events_fault(driver, found[0])
+            ):
+                raise damaged_error(path, fault)
             for file in list(folder_of(path).glob("*")):
                 if _OURS.fullmatch(file.name):
                     file.unlink()
@@ -102,10 +104,10 @@ def discard(connection: Connection) -> None:
         ) from error
 
 
-def behind(driver: sqlite3.Connection, backup: Backup) -> str | None:
+def lost_events_fault(driver: sqlite3.Connection, backup: Backup) -> str | None:
     """The fault of a file that has lost its newest events, or was replaced by an older one."""
     fault = tr("it has fewer events than its backup", "tem menos eventos que o seu backup")
-    return fault if backup.events > logged(driver) else None
+    return fault if backup.events > event_count(driver) else None
 
 
 def set_aside(path: Path, header: bytes) -> Path:
@@ -129,7 +131,7 @@ def set_aside(path: Path, header: bytes) -> Path:
     return copy
 
 
-def logged(driver: sqlite3.Connection) -> int:
+def event_count(driver: sqlite3.Connection) -> int:
     """How many events were ever written."""
     return int(driver.execute("SELECT total(head) FROM spaces").fetchall()[0][0])
 
@@ -145,7 +147,7 @@ def _is_due(path: Path, events: int) -> bool:
 
 
 @contextmanager
-def _alone(path: Path, *, wait: bool) -> Iterator[None]:
+def _backup_lock(path: Path, *, wait: bool) -> Iterator[None]:
     with FileLock(path.with_name("backups.lock"), timeout=-1 if wait else 0, mode=0o600):
         yield
 
@@ -164,9 +166,9 @@ def _take(path: Path) -> None:
             source.backup(copy)
             copy.execute("PRAGMA journal_mode=DELETE").fetchall()
             if fault := damage.in_the_log(copy):
-                raise damaged(path, fault)
+                raise damaged_error(path, fault)
             ((revision,),) = copy.execute("SELECT version_num FROM alembic_version").fetchall()
-            events = logged(copy)
+            events = event_count(copy)
         with draft.open("r+b") as whole:
             os.fsync(whole.fileno())
         older = of(path)

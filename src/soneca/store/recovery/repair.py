@@ -14,31 +14,31 @@ from io import FileIO
 from pathlib import Path
 
 from soneca.host import clock
-from soneca.host.caller import SYSTEM
+from soneca.host.environment import SYSTEM
 from soneca.host.locale import tr
 from soneca.model.errors import Unavailable
 from soneca.model.reports import Repair
 from soneca.model.turn import Origin
 from soneca.store import health, log, migrations
 from soneca.store.access import open_database
-from soneca.store.database import Damaged, Database, busy, configured, driver_of
-from soneca.store.recovery import backups, merging, raw
-from soneca.store.recovery.pages import HEADER, MAGIC, PAGE, Pages
+from soneca.store.database import Damaged, Database, busy_remedy, configured_location, driver_of
+from soneca.store.recovery import backups, raw, salvage
+from soneca.store.recovery.raw import HEADER, MAGIC, PAGE, PageReader
 from soneca.store.recovery.salvage import Salvage
-from soneca.store.sqlite import PATIENCE, Scratch, check_the_disk, is_damage
+from soneca.store.sqlite import PATIENCE, ScratchDatabase, disk_remedy, is_damage
 from soneca.store.transaction import Tx
 
 _TRIES = 3
 _FREE_LIST = slice(32, 40)
 
 
-class _Overtaken(Exception):
+class _ConcurrentWrite(Exception):
     """Someone wrote between the salvage and the copy."""
 
 
 def if_damaged() -> Repair | None:
     """Repair the user's SQLite file, unless it is sound."""
-    if not isinstance(path := configured(), Path):
+    if not isinstance(path := configured_location(), Path):
         return None
     try:
         with closing(open_database(path)) as database:
@@ -57,16 +57,16 @@ def _repair(path: Path) -> Repair:
         for _ in range(_TRIES):
             try:
                 return _attempt(path)
-            except _Overtaken:
+            except _ConcurrentWrite:
                 continue
     except (OSError, sqlite3.Error) as error:
         cause = tr(f"Cannot repair {path}: {error}.", f"Não é possível consertar {path}: {error}.")
-        raise Unavailable(cause, check_the_disk()) from error
-    raise Unavailable(tr(f"{path} keeps changing.", f"{path} não para de mudar."), busy())
+        raise Unavailable(cause, disk_remedy()) from error
+    raise Unavailable(tr(f"{path} keeps changing.", f"{path} não para de mudar."), busy_remedy())
 
 
 def _attempt(path: Path) -> Repair:
-    with _held(path) as (old, header), closing(Scratch(str(path))) as new:
+    with _lock_file(path) as (old, header), closing(ScratchDatabase(str(path))) as new:
         stamp = _stamp(path)
         with ExitStack() as files:
             damaged = Salvage(_pages_of(files, path, live=True))
@@ -83,7 +83,7 @@ def _attempt(path: Path) -> Repair:
             if not is_checked and status == sqlite3.SQLITE_OK:  # The first step has the lock again.
                 is_checked = True
                 if _stamp(path) != stamp:
-                    raise _Overtaken
+                    raise _ConcurrentWrite
 
         old.rollback()  # SQLite copies into no connection that is in a transaction.
         new.driver.backup(old, pages=1, progress=unless_overtaken)
@@ -97,13 +97,13 @@ def _build(database: Database, damaged: Salvage, copies: list[Salvage], aside: P
     with database.transaction(write=True) as connection:
         migrations.upgrade(connection)
         new = driver_of(connection)
-        salvaged, restored = merging.merge_logs(new, damaged, copies)
-        tables = merging.merge_the_rest(new, damaged, copies)
-        unnamed = merging.name_the_unnamed(new)
-        gaps = merging.close_gaps(new, now)
+        salvaged, restored = salvage.merge_logs(new, damaged, copies)
+        tables = salvage.merge_other_tables(new, damaged, copies)
+        unnamed = salvage.adopt_orphan_events(new)
+        gaps = salvage.close_gaps(new, now)
         is_complete = "spaces" in damaged.whole
         if not is_complete:
-            merging.retire_lost_ids(new)
+            salvage.reserve_lost_ids(new)
         # A backup's generation may be one under which a running process has cached other rows.
         new.execute("UPDATE spaces SET generation = abs(random() % 1000000000)")
         for (space,) in new.execute("SELECT id FROM spaces").fetchall():
@@ -120,7 +120,7 @@ def _build(database: Database, damaged: Salvage, copies: list[Salvage], aside: P
 
 
 @contextmanager
-def _held(path: Path) -> Iterator[tuple[sqlite3.Connection, bytes]]:
+def _lock_file(path: Path) -> Iterator[tuple[sqlite3.Connection, bytes]]:
     """The sole right to write to the file, and its header as it was found."""
     if not path.exists():
         path.touch(mode=0o600)
@@ -159,10 +159,10 @@ def _header_in_place_of(old: bytes) -> bytes:
     return struct.pack(">16sH6B8x8sx3sI8xI40x", *fields)
 
 
-def _pages_of(files: ExitStack, path: Path, *, live: bool) -> Pages:
+def _pages_of(files: ExitStack, path: Path, *, live: bool) -> PageReader:
     stream, wal = files.enter_context(raw.opened(path) if live else FileIO(path)), raw.wal_of(path)
     read_wal = partial(raw.read, files.enter_context(FileIO(wal))) if raw.size_of(wal) else None
-    return Pages(partial(raw.read, stream), raw.size_of(path), read_wal)
+    return PageReader(partial(raw.read, stream), raw.size_of(path), read_wal)
 
 
 def _stamp(path: Path) -> tuple[int, int] | None:

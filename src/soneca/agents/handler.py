@@ -1,0 +1,186 @@
+"""Handles a hook, in the resident process and in the fallback: saves it to disk, then builds the reply."""
+
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol
+
+from soneca.agents import instructions
+from soneca.agents.clients.base import HookEvent
+from soneca.agents.hook_call import HookCall, InjectedIds, parse_hook_call, receipt_line
+from soneca.host import hooklog, outbox
+from soneca.host.environment import PERSON
+from soneca.host.locale import tr
+from soneca.language.text import fault_lines
+
+
+def _save_to_disk(call: HookCall) -> bool:
+    """Put on disk all that must not be lost if the time runs out. Returns whether the memory is needed."""
+    payload = call.payload
+    hooklog.ran(call.project.key, payload.agent, payload.name)
+    if payload.event is HookEvent.TOOL:
+        return bool(_detect_compaction(call) or fault_lines(payload.failure) or call.files())
+    if payload.event is HookEvent.START:
+        if payload.source == "compact":
+            call.receipts.note_compaction()
+        elif payload.source != "fork":  # A fork's history holds its parent's brief.
+            call.receipts.note(owed=True, started=time.time())
+    elif payload.event is HookEvent.PROMPT:
+        _detect_compaction(call)
+    if payload.event is not HookEvent.START or payload.source == "compact":
+        _queue_in_outbox(call)
+    return payload.event is not HookEvent.PROMPT or bool(payload.prompt)
+
+
+def _detect_compaction(call: HookCall) -> bool:
+    """Look for a new compaction in the transcript, for a client with no event for it. It may be mid-turn."""
+    if not (mark := call.client.compaction_mark):
+        return False
+    receipts = call.receipts
+    offset = receipts.read().offset
+    try:
+        with Path(call.payload.transcript).open("rb") as stream:
+            stream.seek(offset)
+            whole_lines = stream.read().rpartition(b"\n")[0]
+    except (OSError, ValueError):
+        return False
+    if found := mark.search(whole_lines):
+        receipts.note_compaction()
+    receipts.note(offset=offset + len(whole_lines))
+    return bool(found)
+
+
+def _queue_in_outbox(call: HookCall) -> None:
+    payload, key, root = call.payload, call.project.key, str(call.project.root)
+    entry = outbox.OutboxEntry("capture", root, payload.agent, payload.session)
+    if call.asks_for_sleep():
+        outbox.put(key, entry._replace(task="sleep", agent=payload.agent if payload.headless else PERSON))
+    # A session in which nothing was said has no transcript.
+    points = payload.event is HookEvent.STOP or (
+        payload.event is not HookEvent.PROMPT and Path(payload.transcript).is_file()
+    )
+    if payload.handed_over:
+        outbox.put(key, entry, _redacted(payload.handed_over))
+    elif points and payload.transcript:
+        outbox.put(key, entry._replace(transcript=payload.transcript))
+    if payload.event is HookEvent.END:
+        outbox.put(key, entry._replace(task="close"))
+
+
+def _redacted(value: Any) -> Any:
+    from soneca.language.secrets import redact
+
+    if isinstance(value, dict):
+        return {name: _redacted(inner) for name, inner in value.items()}
+    if isinstance(value, list):
+        return [_redacted(inner) for inner in value]
+    return redact(value) if isinstance(value, str) else value
+
+
+if TYPE_CHECKING:
+    from soneca.memory import Memory
+    from soneca.model.pack import Pack
+
+EMPTY_REPLY = {"output": "", "receipt": ""}
+
+_LARGEST_INJECTION = 8900  # Bytes of one injection. Claude Code and Codex cut at about 10,000.
+_START_HOOK_SECONDS = (
+    1.0  # Seconds. Copilot runs the hooks of the start and of the first prompt side by side.
+)
+
+
+class HookProcess(Protocol):
+    """The process that handles a hook: the resident one, or the hook's own when there is none."""
+
+    @property
+    def keywords_only(self) -> bool:
+        """Whether to search without the embedder."""
+
+    def begin(self, call: HookCall) -> None:
+        """Called once the project is known, before anything is written."""
+
+    def memory_for(self, call: HookCall) -> "Memory | None":
+        """Schedule the work that follows the hook, and return the memory to answer from, if any."""
+
+
+def handle(request: dict[str, Any], process: HookProcess) -> dict[str, Any] | None:
+    """Handle a hook's request. Returns the reply, or None if the memory was not needed."""
+    call = parse_hook_call(request)
+    if call is None:
+        return None
+    process.begin(call)
+    if not _save_to_disk(call) or (memory := process.memory_for(call)) is None:
+        return None
+    return _reply(call, memory, process.keywords_only)
+
+
+def _reply(call: HookCall, memory: "Memory", keywords_only: bool) -> dict[str, Any]:
+    """Return what the hook prints, and the receipt that it then appends to a file."""
+    payload = call.payload
+    if payload.event in (HookEvent.STOP, HookEvent.END) or payload.source == "compact":
+        memory.catch_up(keep=True)
+    if payload.event in (HookEvent.STOP, HookEvent.END):
+        return EMPTY_REPLY
+    receipts = call.receipts
+    given = receipts.read()
+    packs, briefed = _packs(call, memory, given, keywords_only)
+    sources = [source for pack in packs for source in pack.sources]
+    text = "\n".join(pack.text for pack in packs if pack.text)
+    facts = {"ids": sources, "owed": False} if briefed else {"ids": sources}
+    return {
+        "output": call.client.write(payload, text, _notice(call, memory, len(sources))),
+        "receipts": str(receipts.ready()),
+        "receipt": receipt_line(**facts) if sources or briefed else "",
+    }
+
+
+def _packs(
+    call: HookCall, memory: "Memory", given: InjectedIds, keywords_only: bool
+) -> tuple[list["Pack"], bool]:
+    payload, client = call.payload, call.client
+    session = None if payload.subagent else payload.session
+    written = instructions.read(client.instruction_files(call.project.root))
+    known = given.ids.union(memory.held(session, given.compacted, written))
+    packs = []
+    # A start hook that ran out of time leaves the brief to the next one.
+    briefs = given.owed and (
+        payload.event is HookEvent.START or time.time() - given.started > _START_HOOK_SECONDS
+    )
+    if briefs:
+        had = known if client.keeps_the_brief else memory.held(None, None, written)
+        packs.append(memory.brief(session if given.compacted else None, known=had))
+        known.update(packs[0].sources)
+    if payload.event is HookEvent.TOOL:
+        packs.append(memory.help(payload.failure, call.files(), known=known))
+    # A token is at most about five bytes.
+    room = min(1000, (_LARGEST_INJECTION - sum(len(pack.text.encode()) for pack in packs)) // 6)
+    if payload.prompt and room > 100:
+        packs.append(memory.context(payload.prompt, session, room, known=known, keywords_only=keywords_only))
+    fits = sum(len(pack.text.encode()) for pack in packs) < _LARGEST_INJECTION
+    return packs if fits else packs[:1], briefs
+
+
+def _notice(call: HookCall, memory: "Memory", recalled: int) -> str:
+    """Return the one line that the person sees."""
+    payload = call.payload
+    if payload.event is HookEvent.START and payload.source != "compact":
+        from soneca.agents.post_turn import sleeps_automatically
+
+        count = memory.status().available
+        line = tr(
+            f"Session started. {count} {'memory' if count == 1 else 'memories'} available.",
+            f"Sessão iniciada. {count} {'memória disponível' if count == 1 else 'memórias disponíveis'}.",
+        )
+        if not sleeps_automatically(call.project) and memory.sleep_due():
+            line += tr(
+                ' Consolidate now? Say "consolidate memories".',
+                ' Consolidar agora? Diga "consolidar memórias".',
+            )
+        return line
+    if call.asks_for_sleep():
+        return tr("Soneca: consolidating memories.", "Soneca: consolidando as memórias.")
+    if not recalled:
+        return ""
+    return tr(
+        f"Soneca: {recalled} {'memory' if recalled == 1 else 'memories'} recalled (soneca last).",
+        f"Soneca: {recalled} {'memória lembrada' if recalled == 1 else 'memórias lembradas'} (soneca last).",
+    )

@@ -1,0 +1,51 @@
+"""Runs what follows a turn: storing the outbox, writing the session's note, closing it, and sleep."""
+
+from collections.abc import Callable
+from contextlib import suppress
+
+from soneca.agents import hook_call
+from soneca.host import environment, outbox
+from soneca.host.environment import SYSTEM
+from soneca.host.project import Project
+from soneca.host.settings import Settings
+from soneca.memory import Memory
+from soneca.model.errors import Locked, NotAllowed
+from soneca.sleep.triggers import SleepSettings
+
+MemoryOpener = Callable[[Project, str], Memory]
+
+
+def process_outbox(project: Project, memory_of: MemoryOpener) -> None:
+    memory = memory_of(project, SYSTEM)
+    # Listed first, so that a session is never closed ahead of its last turns.
+    orders = [
+        (file, entry) for file, entry, _ in outbox.waiting(project.key) if entry.task in ("close", "tend")
+    ]
+    sessions = memory.catch_up()
+    for file, entry in orders:
+        if entry.task == "close":
+            memory.close_session(entry.session)
+            hook_call.prune_receipts(project.key)
+            sessions.append(entry.session)
+        file.unlink(missing_ok=True)
+    for session in dict.fromkeys(sessions):
+        memory.write_note(session)
+
+
+def agent_for_due_sleep(project: Project, memory_of: MemoryOpener) -> str | None:
+    """Return the agent to run a sleep as: whoever asked for one, the system when one is due, or None."""
+    asked = [(file, entry) for file, entry, _ in outbox.waiting(project.key) if entry.task == "sleep"]
+    for file, _ in asked:
+        file.unlink(missing_ok=True)
+    if asked:
+        return asked[-1][1].agent
+    return SYSTEM if sleeps_automatically(project) and memory_of(project, SYSTEM).sleep_due() else None
+
+
+def sleeps_automatically(project: Project) -> bool:
+    return environment.is_automatic() and Settings(project.folder).section(SleepSettings).auto
+
+
+def run_sleep(project: Project, memory_of: MemoryOpener, agent: str) -> None:
+    with suppress(Locked, NotAllowed):  # Another sleep is at it, or a script asked through a lesser client.
+        memory_of(project, agent).sleep()

@@ -1,1 +1,0 @@
-"""Connecting clients to Soneca, checking that they are, and undoing it."""

@@ -1,0 +1,227 @@
+"""Finds what must be served with a statement: what conflicts with it, and newer statements near it.
+
+Nearness is in standard deviations of the cosine, plus the share of the statement's words that recur.
+
+The compiler misses some changes. Served together, dated and newest first, the model can see them itself.
+A change need not share a word with the prompt, so it is looked for near the statement.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property, lru_cache
+from math import log
+from typing import NamedTuple
+
+import numpy as np
+
+from soneca.context.render import conflicts_of
+from soneca.context.retrieve import Retrieved, resolve
+from soneca.judges.relation.wording import CHANGES, CUES, Cue
+from soneca.judges.signals import PromptEmbedding, named_in
+from soneca.language.cues import Words
+from soneca.language.glossary import with_stand_ins
+from soneca.language.passages import Trait
+from soneca.language.terms import terms
+from soneca.model.item import EPISODIC, Status
+from soneca.model.search import Hit, Signals
+from soneca.model.turn import Role
+from soneca.search import embedding
+from soneca.search.candidates import postings_of
+from soneca.search.catalog import KINDS, MISSING, NOBODY, Catalog, Floats, Ints, best, opened, unit
+from soneca.search.hits import Passage, hit_of, passages_at
+from soneca.store import index
+from soneca.store.access import Access
+from soneca.store.transaction import Tx
+
+_LONGEST_STATEMENT = 240  # characters
+
+_TERMS, _READ, _TRIED = 12, 12, 6
+# So that the cost does not grow with the memory, only these are compared, and a sample sets the scale.
+_NEWEST, _MOST_ALIKE, _SAMPLE = 2000, 200, 1000
+_WORDS_WITH_VECTORS, _WORDS_ALONE = 2.0, 11.0
+_TELLS_OF_CHANGE = 1.2  # added to the nearness of what shares a word and says "now", "moved" or the like
+_SAME_SORT = 0.15  # what naming a rival tool adds to the words
+_RARE, _RARE_NAME = 10, 1.0  # turns and items that hold a name, and what sharing it adds to the words
+_PRIOR_ENTRIES = 20  # Among three notes, a word that is in all of them is not yet a common word.
+_LIGHT = frozenset(terms("use make get always never sempre nunca fazer"))  # They tell of no subject.
+
+
+class NewerStatementSearch:
+    """Serves one prompt, while its catalog is open."""
+
+    def __init__(self, access: Access, tx: Tx, catalog: Catalog, meaning: PromptEmbedding | None) -> None:
+        self._tx, self._catalog, self._meaning = tx, catalog, meaning
+        self._embedder = embedding.embedder_of(access) if meaning else None
+        self._holders: dict[str, Ints] = {}
+        self._passages: dict[int, Passage] = {}
+
+    def later_than(self, statement: Retrieved, bar: float) -> list[Hit]:
+        """Those that reach the bar, the nearest first."""
+        catalog = self._catalog
+        seqs = index.positions(self._tx, list(statement.turn_keys))
+        said_in = {key: catalog.entry_at(self._tx.space, seq) for key, seq in seqs.items()}
+        own = said_in.get(statement.id, catalog.item_entries.get(statement.id, NOBODY))
+        later = self._statements[self._times >= int(statement.time)]
+        later = later[~np.isin(later, [own, *said_in.values()])]
+        if not len(later):
+            return []
+        words = self._shared_words(statement.text)
+        if len(later) > _NEWEST:
+            alike = later[words[later] > 0]
+            later = np.union1d(later[-_NEWEST:], alike[best(words[alike], _MOST_ALIKE)])
+        margins = self._nearness(later, words[later], own) - bar
+        leeway = np.float32(_TELLS_OF_CHANGE) * (words[later] > 0)
+        return self._reaching(later, margins, leeway, statement.hit.score)
+
+    @cached_property
+    def _statements(self) -> Ints:
+        """The items that claim something, and a person's turns that are as short as one."""
+        entries = self._catalog.entries
+        stated = entries.traits & (Trait.BY_USER | Trait.ASKS | Trait.SECOND_HAND) == Trait.BY_USER
+        short = entries.size <= np.log1p(_LONGEST_STATEMENT)
+        found = np.flatnonzero(entries.is_item | (stated & short))
+        return found[~np.isin(entries.kind[found], [KINDS[kind] for kind in EPISODIC])]
+
+    @cached_property
+    def _times(self) -> Ints:
+        return self._catalog.entries.at[self._statements]
+
+    def _shared_words(self, text: str) -> Floats:
+        """How much of a statement recurs in each entry, rare words counting for more."""
+        size = len(self._catalog)
+        wanted = [term for term in dict.fromkeys(terms(text)) if term not in _LIGHT][:_TERMS]
+        holders = {term: self._holding(term, {term: 1.0}) for term in wanted}
+        rarity = {t: max(0.0, log((size + _PRIOR_ENTRIES) / (len(h) + 1))) for t, h in holders.items()}
+        words, whole = np.zeros(size, np.float32), max(sum(rarity.values()), 1.0)
+        for term in wanted:
+            words[holders[term]] += rarity[term] / whole
+        # "From Vim to Zed" has one word of "I program in Vim", perhaps in another language: the name.
+        names = {term for entity in named_in(text) for term in terms(text[entity.start : entity.end])}
+        if rare := [holders[term] for term in names.intersection(wanted) if len(holders[term]) <= _RARE]:
+            words[np.unique(np.concatenate(rare))] += _RARE_NAME
+        # "We moved to Vitest" has no word of "the tests use Jest", but names another tool of that sort.
+        for sort in {labels[0] for entity in named_in(text) for labels in entity.categories}:
+            tools = {tool: 1.0 for counted in with_stand_ins(terms(sort)).values() for tool in counted}
+            words[self._holding(f"any {sort}", tools)] += _SAME_SORT
+        return words
+
+    def _holding(self, name: str, counted: dict[str, float]) -> Ints:
+        if name not in self._holders:
+            places = postings_of(self._tx, self._catalog, counted).places
+            self._holders[name] = self._catalog.passages.entry[places]
+        return self._holders[name]
+
+    def _nearness(self, entries: Ints, words: Floats, own: int) -> Floats:
+        nearness = np.float32(_WORDS_ALONE) * words
+        if self._meaning is None or self._embedder is None or own == NOBODY:
+            return nearness
+        vectors, first = self._catalog.vectors(self._tx, self._meaning.model), self._catalog.entries.first
+        own_row, rows = vectors.rows[first[[own]]], vectors.rows[first[entries]]
+        if own_row[0] == MISSING or vectors.at(own_row).shape[1] != len(self._meaning.vector):
+            return nearness
+        # Between the statement and the prompt, which often names the subject that both leave unsaid.
+        between = unit(2 * vectors.at(own_row)[0] + np.array(self._meaning.vector, np.float32))
+        sample = vectors.rows[first[:: 1 + len(first) // _SAMPLE]]
+        usual = np.concatenate(
+            (vectors.at(sample[sample != MISSING]) @ between, embedding.background(self._embedder) @ between)
+        )
+        deviations = (vectors.at(rows) @ between - usual.mean()) / max(usual.std(), np.float32(1e-3))
+        return np.where(rows == MISSING, nearness, deviations + _WORDS_WITH_VECTORS * words)
+
+    def _reaching(self, entries: Ints, margins: Floats, leeway: Floats, score: float) -> list[Hit]:
+        """One that tells of a change gets its `leeway`."""
+        chosen = best(np.where(margins + leeway >= 0, margins, np.float32(-np.inf)), _READ)
+        numbers = self._catalog.entries.first[entries[chosen]]
+        if unread := [number for number in numbers.tolist() if number not in self._passages]:
+            self._passages |= passages_at(self._tx, self._catalog, np.array(unread))
+        reaching = []
+        for place, number in zip(chosen.tolist(), numbers.tolist(), strict=True):
+            if number in self._passages:
+                hit = hit_of(self._passages[number], score, Signals())
+                margin = margins[place] + leeway[place] * _tells_of_change(hit.text)
+                reaching += [(margin, hit)] if margin >= 0 else []
+        return [hit for _, hit in sorted(reaching, key=lambda pair: -pair[0])[:_TRIED]]
+
+
+@lru_cache(256)
+def _tells_of_change(text: str) -> bool:
+    words = Words(text)
+    return any(CUES[cue].find(words) for cue in CHANGES - {Cue.NEW})
+
+
+class _Reach(NamedTuple):
+    most: int  # newer statements
+    bar: float  # of nearness
+
+
+_LONGEST_CLAIM = 180  # characters
+_STATEMENTS, _FOLLOWED = 8, 3
+# The prompt's best match may bring three that are fairly near; the others, two that are very near.
+_FOR_THE_BEST, _FOR_THE_REST = _Reach(3, 2.0), _Reach(2, 3.2)
+_FOR_THE_BROUGHT = _Reach(1, 4.0)  # One of those may bring one more, if it can hardly be about anything else.
+_AS_GOOD, _WORTH_IT = 0.8, 0.2  # of the best score
+
+
+def required_companions(
+    access: Access, tx: Tx, ranked: Sequence[Retrieved], meaning: PromptEmbedding | None
+) -> dict[str, list[Retrieved]]:
+    """For each of the best statements, by its id, those that it must not be served without."""
+    together = _conflicting(tx, ranked)
+    top = max((entry.hit.score for entry in ranked), default=0.0)
+    statements = [e for e in ranked if _is_one_claim(e) and e.hit.score >= _WORTH_IT * top][:_STATEMENTS]
+    if not statements:
+        return together
+    with opened(access) as (reading, catalog):
+        nearness = NewerStatementSearch(access, reading, catalog, meaning)
+        reaches = [(e, _FOR_THE_BEST if e.hit.score >= _AS_GOOD * top else _FOR_THE_REST) for e in statements]
+        newer = _newer(tx, nearness, ranked, reaches)
+        # What is brought along may itself have changed since, in words still further from the prompt's.
+        brought = {other.id: other for others in newer.values() for other in others if other.id not in newer}
+        further = [entry for entry in brought.values() if _is_one_claim(entry)][:_FOLLOWED]
+        newer |= _newer(tx, nearness, ranked, [(entry, _FOR_THE_BROUGHT) for entry in further])
+    for entry in statements:
+        next_ones = (later for other in newer[entry.id] for later in newer.get(other.id, ())[:1])
+        together[entry.id] += {e.id: e for e in (*newer[entry.id], *next_ones) if e.id != entry.id}.values()
+    return together
+
+
+def _newer(
+    tx: Tx,
+    nearness: NewerStatementSearch,
+    ranked: Sequence[Retrieved],
+    reaches: Sequence[tuple[Retrieved, _Reach]],
+) -> dict[str, list[Retrieved]]:
+    near = [nearness.later_than(entry, reach.bar) for entry, reach in reaches]
+    by_hit = {id: entry for entry in ranked for id in entry.matched}
+    new = {id: hit for hits in near for hit in hits if (id := hit.key or hit.id) not in by_hit}
+    by_hit |= {id: entry for entry in resolve(tx, list(new.values())) for id in entry.matched}
+    newer = {}
+    for (entry, reach), hits in zip(reaches, near, strict=True):
+        others = {other.id: other for hit in hits if (other := by_hit.get(hit.key or hit.id))}
+        news = [other for other in others.values() if _is_statement(other) and _is_news(other, entry)]
+        newer[entry.id] = news[: reach.most]
+    return newer
+
+
+def _is_one_claim(entry: Retrieved) -> bool:
+    """A longer item makes several claims, and is near to everything."""
+    return _is_statement(entry) and len(entry.text) <= _LONGEST_CLAIM
+
+
+def _is_statement(entry: Retrieved) -> bool:
+    """An item, or a person's turn that is as short as one and that the compiler may have missed."""
+    if entry.item:
+        return entry.item.kind not in EPISODIC and entry.item.status is not Status.DEPRECATED
+    turn = entry.turn
+    return bool(
+        turn and turn.role is Role.USER and len(turn.text) <= _LONGEST_STATEMENT and "?" not in turn.text
+    )
+
+
+def _is_news(other: Retrieved, entry: Retrieved) -> bool:
+    return other.id != entry.id and other.time >= entry.time and other.turn_keys.isdisjoint(entry.turn_keys)
+
+
+def _conflicting(tx: Tx, ranked: Sequence[Retrieved]) -> dict[str, list[Retrieved]]:
+    rivals = conflicts_of(tx, [entry.item for entry in ranked if entry.item])
+    return {e.id: [replace(e, item=item, retired=[]) for item in rivals.get(e.id, ())] for e in ranked}

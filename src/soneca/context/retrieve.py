@@ -1,0 +1,366 @@
+"""Retrieves what bears on a prompt: the searches, their sifting, and the signals that the memory gives."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import timedelta
+from itertools import chain, combinations, islice
+
+from soneca.context.render import may_be_served
+from soneca.host.locale import tr
+from soneca.judges import prompts
+from soneca.judges.signals import PromptEmbedding, Signals, affirmed, named_in, says, truncate_prompt
+from soneca.knowledge.provenance import entity_id
+from soneca.language.dates import MONTH_NAMES, WEEKDAYS, find_dates
+from soneca.language.terms import terms
+from soneca.model.graph import Edge
+from soneca.model.item import EPISODIC, Item, Kind, Span, Status
+from soneca.model.pack import LeftOut
+from soneca.model.search import Hit, Query
+from soneca.model.search import Signals as Measures
+from soneca.model.turn import Message, Role
+from soneca.search.engine import search
+from soneca.search.hits import hit_of_item
+from soneca.store import graph, items, turns
+from soneca.store.access import Access
+from soneca.store.items import successor
+from soneca.store.transaction import Tx
+
+#: An item says all that a passage does when it rests on this much of it.
+_COVERS = 0.6
+
+
+@dataclass
+class Retrieved:
+    """A current item, a retired one that nothing replaced, or a passage of a turn."""
+
+    hit: Hit
+    item: Item | None = None
+    turn: Message | None = None
+    matched: list[str] = field(default_factory=list)  # the ids or keys of the hits that led to it
+    retired: list[Item] = field(default_factory=list)  # those that matched, and that `item` replaced
+
+    @property
+    def id(self) -> str:
+        return self.item.id if self.item else self.hit.key
+
+    @property
+    def text(self) -> str:
+        return self.item.text if self.item else self.hit.text
+
+    @property
+    def turn_keys(self) -> set[str]:
+        return {span.turn for span in self.item.spans} if self.item else {self.id}
+
+    @property
+    def time(self) -> float:
+        return (self.item.valid_from if self.item else self.hit.at).timestamp()
+
+
+def resolve(tx: Tx, hits: Sequence[Hit]) -> list[Retrieved]:
+    """Best first. What is retired gives way to its successor, and a passage to the item that says it all."""
+    keys, ids = [hit.key for hit in hits if hit.key], [hit.id for hit in hits if hit.kind]
+    stored, said = items.by_ids(tx, ids) if ids else {}, turns.by_keys(tx, keys) if keys else {}
+    citing: dict[str, list[Item]] = {}
+    for item in items.citing(tx, keys) if keys else ():
+        for key in {span.turn for span in item.spans}:
+            citing.setdefault(key, []).append(item)
+    found: dict[str, Retrieved] = {}
+    for hit in hits:
+        about = citing.get(hit.key, [])
+        if any(item.sensitive for item in about):
+            continue
+        if standing_for := _covering(hit, about) if hit.key else [stored[hit.id]] if hit.id in stored else []:
+            for item in standing_for:
+                _add(tx, found, hit, item)
+        elif hit.key in said and said[hit.key].role is not Role.SYSTEM:
+            found[hit.key] = Retrieved(hit, turn=said[hit.key], matched=[hit.key])
+    return list(found.values())
+
+
+def _covering(hit: Hit, citing: list[Item]) -> list[Item]:
+    here = Span(hit.key, hit.start, hit.end)
+    resting = [item for item in citing if any(span.overlaps(here) for span in item.spans)]
+    spans = {span for item in resting for span in item.spans if span.overlaps(here)}
+    cited = sum(min(span.end, hit.end) - max(span.start, hit.start) for span in spans)
+    length = hit.end - hit.start
+    return resting if min(cited, sum(len(item.text) for item in resting)) >= _COVERS * length else []
+
+
+def _add(tx: Tx, found: dict[str, Retrieved], hit: Hit, item: Item) -> None:
+    # The lesson of a correction only repeats what the corrected item says of itself.
+    if corrected := item.details.get("corrects"):
+        item = items.by_ids(tx, [corrected]).get(corrected, item)
+    current = (successor(tx, item) if item.status is Status.DEPRECATED else None) or item
+    if may_be_served(current):
+        entry = found.setdefault(current.id, Retrieved(hit, item=current))
+        entry.matched.append(hit.key or hit.id)
+        # What was undone or forgotten was taken out, not found wrong.
+        was_held = not (item.details.get("undone") or item.details.get("forgotten"))
+        if (
+            item.status is Status.DEPRECATED
+            and was_held
+            and may_be_served(item)
+            and item not in entry.retired
+        ):
+            entry.retired.append(item)
+
+
+_HITS = 12
+_SHARE_OF_BEST = 0.2
+_FAINT = 0.05  # Below it, a fifth of the best would let in anything.
+# A long reply matches by chance as often as not, so the ranker is less sure of the order among them.
+_SHARE_AMONG_PASSAGES = 0.05
+_CLOSE_BEHIND = 4
+_ELLIPTICAL = 3  # terms
+_CLEARLY_HELPS, _OF_THAT_TIME = 0.3, 0.15
+_CORRECTIONS_TRIED = 10
+_RIVALS_TRIED, _MOST_RIVALS = 8, 2
+_NAMED_IN_SILENCE = 3
+_DECISIONS_TRIED, _DEBATED = 3, 2
+_A_DEBATE = timedelta(hours=2)
+
+
+@dataclass(frozen=True)
+class Retrieval:
+    chance: float = 0.0  # that anything stored helps
+    relevant: Sequence[Retrieved] = ()
+    left_out: Sequence[LeftOut] = ()
+
+
+@dataclass(frozen=True)
+class Retriever:
+    access: Access
+    tx: Tx
+    in_sight: Collection[str]  # keys of the turns that the model has
+    keywords_only: bool
+
+    def for_prompt(self, prompt: str, signals: Signals, meaning: PromptEmbedding | None) -> Retrieval:
+        if signals["routine"]:
+            return Retrieval()
+        revisits = says("revisits", prompt)
+        if (signals["recalls"] or revisits) and (then := self._at_the_time(prompt, revisits)):
+            return then
+        if says("asks_where_we_stand", prompt) and len(set(terms(prompt))) <= _ELLIPTICAL:
+            return Retrieval()
+        hits = search(self.access, query_for(prompt, keywords_only=self.keywords_only))
+        unseen = [hit for hit in hits if hit.key not in self.in_sight]
+        chance = prompts.chance_of_helping(prompt, signals, unseen, meaning)
+        plain = {hit.key or hit.id for hit in unseen if prompts.is_plainly_about(prompt, signals, hit)}
+        chosen = self._chosen_instead(prompt, signals)
+        if chance >= prompts.threshold_to_speak(unseen):
+            floor = _floor(unseen)
+        elif plain or chosen:
+            floor = 1.0
+        else:
+            reason = tr(f"unlikely to help ({chance:.0%})", f"dificilmente ajuda ({chance:.0%})")
+            return Retrieval(chance, left_out=[LeftOut(hit.id, reason) for hit in unseen[:_NAMED_IN_SILENCE]])
+        if len(hits) == _HITS and unseen and prompts.share_of_passages(unseen) < 0.5:
+            if hits[-1].score >= floor or (hits[-1].key or hits[-1].id) in plain:
+                chosen += self._corrections(prompt, hits)
+            if floor < 1:
+                # In other words than the prompt's, a change ranks just behind the old claim but scores low.
+                chosen += (hit for hit in unseen[1:_CLOSE_BEHIND] if hit.at > unseen[0].at)
+        plain |= {hit.key or hit.id for hit in chosen}
+        return self._sift(chance, hits + chosen, floor, plain)
+
+    def for_last_exchange(self, prompt: str, before: Sequence[Message]) -> Retrieval | None:
+        """A bare "why?" or "that is wrong" names no subject: it is in the turns before."""
+        if len(set(terms(prompt))) > _ELLIPTICAL:
+            return None
+        text = "\n".join([*(truncate_prompt(turn.text)[:300] for turn in before[-2:]), prompt])
+        hits = search(self.access, Query(text=text, only="items", history=True, keywords_only=True))
+        return self._sift(hits[0].score, hits, _CLEARLY_HELPS) if hits else None
+
+    def add_rationale_turns(self, finds: Retrieval) -> Retrieval:
+        """An item says what was chosen. Why is in the turns before it, in words other than the prompt's."""
+        best = next((e for e in finds.relevant[:_DECISIONS_TRIED] if _was_argued(e.item)), None)
+        if best is None or best.item is None:
+            return finds
+        until = best.item.valid_from + timedelta(seconds=1)
+        query = Query(
+            text=best.item.text,
+            limit=_DEBATED,
+            only="turns",
+            session=best.item.session,
+            since=until - _A_DEBATE,
+            until=until,
+            skip=(*self.in_sight, *(id for entry in finds.relevant for id in entry.matched)),
+            keywords_only=True,
+        )
+        hits = [hit for hit in search(self.access, query) if hit.signals.coverage]
+        # Behind all that the prompt itself found, so that they take only the room that is left.
+        weakest = min(entry.hit.score for entry in finds.relevant)
+        said = resolve(self.tx, [replace(hit, score=weakest * hit.score) for hit in hits])
+        return replace(finds, relevant=[*finds.relevant, *(entry for entry in said if entry.turn)])
+
+    def _at_the_time(self, prompt: str, whatever_was_said: bool) -> Retrieval | None:
+        """Whoever asks about a day wants what was said on it, however few words that shares with them."""
+        periods = [date for date in find_dates(prompt, self.tx.now, past=True) if date.bound is None]
+        if not periods:
+            return None
+        since, until = periods[0].since, periods[0].until
+        query = Query(
+            text=prompt, limit=_HITS, since=since, until=until, history=True, keywords_only=self.keywords_only
+        )
+        found = search(self.access, query)
+        if whatever_was_said and not any(hit.score >= _OF_THAT_TIME for hit in found):
+            found = search(self.access, replace(query, text=""))
+        hits = [hit for hit in found if hit.key not in self.in_sight and hit.kind is not Kind.CHECKPOINT]
+        return self._sift(hits[0].score, hits, 0.0) if hits and hits[0].score >= _OF_THAT_TIME else None
+
+    def _chosen_instead(self, prompt: str, signals: Signals) -> list[Hit]:
+        """A move to MongoDB shares no word with "we chose Postgres", yet would reopen that decision."""
+        if signals["general"] or not (signals["ours"] or signals["decides"] or signals["orders"]):
+            return []
+        wanted = _sorts_of_tool(prompt)
+        if not wanted:
+            return []
+        settled = (
+            item
+            for item in items.sharing_terms(self.tx, terms(" ".join(wanted)), _RIVALS_TRIED)
+            if item.status is Status.VALIDATED and item.kind in (Kind.DECISION, Kind.RULE, Kind.PREFERENCE)
+        )
+        rivals = [
+            item
+            for item in settled
+            if any(
+                sort in wanted and names != wanted[sort] for sort, names in _sorts_of_tool(item.text).items()
+            )
+        ]
+        return [hit_of_item(item, _CLEARLY_HELPS, Measures()) for item in rivals[:_MOST_RIVALS]]
+
+    def _corrections(self, prompt: str, hits: Sequence[Hit]) -> list[Hit]:
+        """More is relevant than one search returns, and the newest corrections must not be among the rest."""
+        said = set(terms(prompt))
+        enough = max(1, min(len(said.intersection(terms(hit.text))) for hit in hits) - 1)
+        newest = items.where(self.tx, kinds=[Kind.CORRECTION], limit=_CORRECTIONS_TRIED)
+        fitting = (
+            item for item in newest if len(said.intersection(terms(item.text))) >= max(enough, len(said) / 3)
+        )
+        return [hit_of_item(item, hits[-1].score, hits[-1].signals) for item in fitting]
+
+    def _sift(
+        self, chance: float, hits: Sequence[Hit], floor: float, exempt: Collection[str] = ()
+    ) -> Retrieval:
+        relevant, left_out = [], []
+        for hit in hits:
+            if hit.key in self.in_sight:
+                left_out.append(
+                    LeftOut(hit.id, tr("among the recent turns", "está entre os turnos recentes"))
+                )
+            elif hit.score < floor and (hit.key or hit.id) not in exempt:
+                left_out.append(LeftOut(hit.id, tr("too weak a match", "tem pouco a ver")))
+            else:
+                relevant.append(hit)
+        return Retrieval(chance, resolve(self.tx, relevant), left_out)
+
+
+def query_for(prompt: str, *, keywords_only: bool) -> Query:
+    """A summary matches a little of everything, and repeats statements without what came after them."""
+    without = (Kind.SESSION, Kind.CHECKPOINT)
+    return Query(text=prompt, limit=_HITS, without=without, history=True, keywords_only=keywords_only)
+
+
+def _was_argued(item: Item | None) -> bool:
+    return bool(item and item.kind is Kind.DECISION and item.session and item.status is not Status.DEPRECATED)
+
+
+def _floor(hits: Sequence[Hit]) -> float:
+    best = hits[0].score
+    if prompts.share_of_passages(hits) > 0.5:
+        return _SHARE_AMONG_PASSAGES * best
+    return max(_SHARE_OF_BEST * best, min(_FAINT, best / 2))
+
+
+def _sorts_of_tool(text: str) -> dict[str, set[str]]:
+    """The tools that a text names, by their sort: {"database": {"MongoDB"}}."""
+    sorts: dict[str, set[str]] = {}
+    for entity in named_in(text):
+        for labels in entity.categories:
+            sorts.setdefault(labels[0], set()).add(entity.name)
+    return sorts
+
+
+_MOST_ENTITIES = 6
+_CENTRAL = 10  # An entity that so many items are about is as central as any.
+_NEARBY = 12
+_READ = 500  # of the items about one entity. With more, it is far from nothing.
+_SHARE_OF_CLAIM = 0.5
+_CALENDAR = frozenset(terms(" ".join((*WEEKDAYS, *MONTH_NAMES))))
+
+
+def items_by_entity(tx: Tx, prompt: str) -> dict[str, list[str]]:
+    """For each entity that the prompt names and the graph knows, the ids of the items about it."""
+    named = list(dict.fromkeys(entity_id(entity.name) for entity in named_in(prompt)))[:_MOST_ENTITIES]
+    return {entity: ids for entity in named if (ids := graph.sources(tx, entity, Edge.APPLIES_TO, _READ))}
+
+
+def graph_signals(about: dict[str, list[str]]) -> Signals:
+    """Two known entities that no item joins are a relation that the prompt asks the model to work out."""
+    pairs = combinations(about.values(), 2)
+    apart = [max(len(one), len(other)) < _READ and set(one).isdisjoint(other) for one, other in pairs]
+    return {
+        "entities": min(1.0, sum(map(len, about.values())) / _CENTRAL),
+        "entity_distance": sum(apart) / len(apart) if apart else 0.0,
+    }
+
+
+def nearby(tx: Tx, about: dict[str, list[str]], hops: int) -> list[Item]:
+    """The current items within some steps of the prompt's entities: the nearest, then the most salient."""
+    reached: dict[str, Item] = {}
+    seen, ids = set(about), [id for listed in about.values() for id in listed[-_NEARBY:]]
+    for hop in range(1, hops + 1):
+        held = (item for item in items.by_ids(tx, ids).values() if item.status is Status.VALIDATED)
+        step = sorted((item for item in held if not item.archived), key=lambda item: -item.salience)
+        reached |= {item.id: item for item in step[: _NEARBY // hop**2]}
+        if hop < hops:
+            links = graph.outgoing(tx, reached, [Edge.APPLIES_TO])
+            further = {link.target for link in links if link.target.startswith("entity:")} - seen
+            seen |= further
+            beyond = (graph.sources(tx, entity, Edge.APPLIES_TO, _NEARBY) for entity in sorted(further))
+            ids = list(islice((id for id in chain.from_iterable(beyond) if id not in reached), _NEARBY))
+    return list(reached.values())
+
+
+def history_signals(prompt: str, relevant: Sequence[Retrieved]) -> Signals:
+    said = set(terms(prompt))
+    claims = [entry for entry in relevant if entry.item and entry.item.kind not in EPISODIC]
+    disputed = [entry.text for entry in claims if entry.item and entry.item.status is Status.DISPUTED]
+    return {
+        "touches_retired": float(any(touched(said, e) or _repeats_its_mistake(said, e) for e in claims)),
+        "touches_disputed": float(any(_is_about(said, set(terms(text))) for text in disputed)),
+        "contradicted_before": float(any(e.retired or (e.item and e.item.conflicts) for e in claims[:3])),
+    }
+
+
+def touched(said: set[str], entry: Retrieved) -> Item | None:
+    """The retired claim that the prompt takes up. Asking about its subject is not taking it up."""
+    claims = (old for old in entry.retired if old.kind not in EPISODIC and not old.details.get("done"))
+    return next((old for old in claims if _takes_up(said, old.text, entry.text)), None)
+
+
+def _repeats_its_mistake(said: set[str], entry: Retrieved) -> bool:
+    """What an assistant got wrong in a chat never was an item, and is kept only in its correction."""
+    wrong = entry.item.details.get("wrong") if entry.item else None
+    return bool(wrong and _takes_up(said, wrong, entry.text))
+
+
+def _takes_up(said: set[str], old: str, new: str) -> bool:
+    was = set(terms(old))
+    if old == new:  # Nothing replaced it.
+        return _is_about(said, was)
+    # "Postgres, no longer MySQL" names the old value only to rule it out.
+    now = set(terms(affirmed(new)))
+    if gone := _values(old) - now:
+        return bool(said & gone)
+    return bool(said & (was - now)) and _is_about(said, was)
+
+
+def _is_about(said: set[str], claim: set[str]) -> bool:
+    return len(said & claim) >= max(min(2, len(claim)), _SHARE_OF_CLAIM * min(len(claim), len(said)), 1)
+
+
+def _values(text: str) -> set[str]:
+    """The terms of a claim that another version of it would change: names, numbers and days."""
+    named = {term for entity in named_in(text) for term in terms(text[entity.start : entity.end])}
+    return named | {term for term in terms(text) if term in _CALENDAR or any(map(str.isdigit, term))}

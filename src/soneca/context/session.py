@@ -1,0 +1,323 @@
+"""One session's turns, tool calls, items and scratch notes, and what they say of the work."""
+
+import re
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from soneca.context.settings import WORKING, require_within_budget
+from soneca.host.files import read_text
+from soneca.host.locale import tr
+from soneca.judges import compiler
+from soneca.judges.findings import Draft
+from soneca.judges.signals import says, truncate_prompt
+from soneca.knowledge import pipeline
+from soneca.language.entities import EntityType, entities_in
+from soneca.language.terms import terms
+from soneca.language.text import clip, count_tokens
+from soneca.model.event import Noted
+from soneca.model.item import EPISODIC, Authority, Item, Kind, Span, Status
+from soneca.model.search import Hit
+from soneca.model.turn import Action, Form, Message, Origin, Role, key_of
+from soneca.store import events, items, log, turns
+from soneca.store.access import Access
+from soneca.store.transaction import Tx
+
+LAST_CALLS = 5
+
+_SENTENCE = re.compile(r"\S.*?(?:[.!?]+(?=\s|$)|$)", re.MULTILINE)
+_TITLE = re.compile(r"^#+ +(?:Plan[o]?: *)?(\S.{8,})", re.MULTILINE)
+_SENTENCE_TOKENS = 60
+_TURNS_TRIED, _LATER, _PLAN_TITLE = 3, 5, 16.0
+_READ_OF_A_TURN = 3000  # characters
+_FEWEST_TERMS, _ENOUGH_TERMS = 3, 8
+_TOPICS = 5
+_PAUSE = timedelta(minutes=45)
+_SHORTEST_CHAPTER = 4  # turns
+_LONGEST_CHAPTER = 3200  # tokens
+
+
+@dataclass(frozen=True)
+class TurnSentence:
+    """One sentence of a turn."""
+
+    text: str
+    turn: Message
+    span: Span
+
+
+@dataclass(frozen=True)
+class SessionView:
+    """A whole session, or one stretch of it."""
+
+    session: str
+    turns: Sequence[Message]
+    actions: Sequence[Action]
+    learned: Sequence[Item]  # newest first, whatever became of them
+
+    @classmethod
+    def of(cls, tx: Tx, session: str, last: int | None = None) -> "SessionView":
+        limit = {"last": last} if last else {}
+        said = [turn for turn in turns.of_session(tx, session, **limit) if turn.form is not Form.SUBAGENT]
+        # A statement that repeats an older item adds evidence to it, and is this session's too.
+        found = {item.id: item for item in items.of_session(tx, session)}
+        found |= {item.id: item for item in items.citing(tx, (turn.key for turn in said))}
+        learned = [item for item in found.values() if item.sensitive or item.kind not in EPISODIC]
+        learned.sort(key=lambda item: item.valid_from, reverse=True)
+        return cls(session, said, turns.actions(tx, session, **limit), learned)
+
+    def part(self, start: int, stop: int) -> "SessionView":
+        """The turns from `start` up to `stop`, with the calls made and the items learned among them."""
+        kept = self.turns[start:stop]
+        keys = {turn.key for turn in kept}
+
+        def within(at: datetime) -> bool:
+            return (start == 0 or at >= kept[0].at) and (stop >= len(self.turns) or at < self.turns[stop].at)
+
+        learned = [
+            item
+            for item in self.learned
+            if (
+                keys.intersection(span.turn for span in item.spans) if item.spans else within(item.valid_from)
+            )
+        ]
+        return replace(
+            self, turns=kept, actions=[a for a in self.actions if within(a.call.at)], learned=learned
+        )
+
+    def chapters(self) -> list["SessionView"]:
+        """Stretches on one subject. More turns never move a break that is already there."""
+        starts, size = [0], 0
+        for position, turn in enumerate(self.turns):
+            if position - starts[-1] >= _SHORTEST_CHAPTER and _opens_chapter(
+                turn, self.turns[position - 1], size
+            ):
+                starts.append(position)
+                size = 0
+            size += count_tokens(turn.text[: _LONGEST_CHAPTER * 5])
+        return [
+            self.part(start, stop) for start, stop in zip(starts, [*starts[1:], len(self.turns)], strict=True)
+        ]
+
+    def current(self) -> list[Item]:
+        held = (item for item in self.learned if item.status is not Status.DEPRECATED)
+        return [item for item in held if not (item.sensitive or item.details.get("suggested"))]
+
+    def intent(self) -> TurnSentence | None:
+        """The request that set the work going: the most telling sentence of the first turns that have one."""
+        best: list[tuple[float, TurnSentence]] = []
+        for turn in self.turns:
+            if turn.form is Form.PLAN and (title := _TITLE.search(turn.text, 0, _READ_OF_A_TURN)):
+                rated = [
+                    (
+                        _PLAN_TITLE,
+                        TurnSentence(clip(title[1], _SENTENCE_TOKENS), turn, Span(turn.key, *title.span(1))),
+                    )
+                ]
+            elif turn.role is Role.USER and turn.form is Form.SPEECH:
+                rated = [
+                    (rating, said) for said in self.sentences(turn) if (rating := _rate_as_intent(said.text))
+                ]
+            else:
+                continue
+            if rated:
+                rating, said = max(rated, key=lambda pair: pair[0])
+                best.append((rating - _LATER * len(best), said))
+            if len(best) == _TURNS_TRIED:
+                break
+        return max(best, key=lambda pair: pair[0])[1] if best else None
+
+    def sentences(self, turn: Message) -> Iterator[TurnSentence]:
+        """Those that may be repeated elsewhere: not pasted, private, retired, or a standing preference."""
+        barred = list(turn.pasted)
+        for item in self.learned:
+            spans = [(span.start, span.end) for span in item.spans if span.turn == turn.key]
+            if spans and item.sensitive:
+                return
+            is_retired = item.status is Status.DEPRECATED and not item.details.get("done")
+            if is_retired or item.unmerged or item.archived or item.kind in (Kind.PREFERENCE, Kind.RULE):
+                barred += spans
+        for found in _SENTENCE.finditer(turn.text, 0, _READ_OF_A_TURN):
+            if not any(start < found.end() and found.start() < end for start, end in barred):
+                text = clip(" ".join(found[0].lstrip("#*->• ").split()), _SENTENCE_TOKENS)
+                yield TurnSentence(text, turn, Span(turn.key, *found.span()))
+
+    def files(self) -> list[str]:
+        """Those changed, then those only read, each with the most recent first."""
+        calls = [action.call for action in reversed(self.actions) if not action.result or action.result.ok]
+        changed = [file for call in calls for file in call.changed]
+        return list(dict.fromkeys(changed + [file for call in calls for file in call.read]))
+
+    def last_calls(self) -> list[str]:
+        return [describe_action(action) for action in self.actions[-LAST_CALLS:]]
+
+    def todos(self) -> tuple[tuple[str, bool], ...]:
+        return next((action.call.todos for action in reversed(self.actions) if action.call.todos), ())
+
+    def plan(self) -> Message | None:
+        return next((turn for turn in reversed(self.turns) if turn.form is Form.PLAN), None)
+
+    def topics(self) -> list[str]:
+        """The things that the person named most often."""
+        entities = [
+            entity
+            for turn in self.turns
+            if turn.role is Role.USER and turn.form is Form.SPEECH
+            for said in self.sentences(turn)
+            for entity in entities_in(said.text)
+            if entity.type not in (EntityType.FILE, EntityType.NAME) and "://" not in entity.name
+        ]
+        return [name for name, _ in Counter(entity.name for entity in entities).most_common(_TOPICS)]
+
+
+def describe_action(action: Action) -> str:
+    call = action.call
+    what = call.command or ", ".join(call.changed or call.read)
+    failed = " → ✗" if action.result and not action.result.ok else ""
+    return clip(" ".join(f"{call.tool} {what}".split()), _SENTENCE_TOKENS) + failed
+
+
+def _rate_as_intent(sentence: str) -> float:
+    count = len(set(terms(sentence)))
+    wants = says("orders", sentence) or says("wants", sentence)
+    if (
+        count < _FEWEST_TERMS
+        or sentence.endswith(":")
+        or (says("social", sentence) and count < 5 and not wants)
+    ):
+        return 0
+    return min(count, _ENOUGH_TERMS) + 5 * wants + 2 * sentence.endswith("?")
+
+
+def _opens_chapter(turn: Message, before: Message, size: int) -> bool:
+    if turn.form is Form.SUMMARY:
+        return True
+    return turn.role is Role.USER and (
+        size >= _LONGEST_CHAPTER
+        or turn.at - before.at >= _PAUSE
+        or says("changes_subject", truncate_prompt(turn.text))
+    )
+
+
+_NARROW = 240  # characters
+
+
+def narrowed_to(said: set[str], hit: Hit) -> Hit:
+    """The sentences of a passage that hold most of the prompt's terms. A runner-up only has to be a lead."""
+    spans = [sentence.span() for sentence in _SENTENCE.finditer(hit.text)]
+    if len(hit.text) <= _NARROW * 1.2 or not spans:
+        return hit
+    held = [said.intersection(terms(hit.text[start:end])) for start, end in spans]
+    ends = [end for _, end in spans]
+    runs = []
+    for first, (start, _) in enumerate(spans):
+        stop = bisect_right(ends, start + _NARROW, lo=first + 1)
+        end = ends[stop - 1]
+        runs.append((len(set().union(*held[first:stop])), end - start > _NARROW / 2, -start, end))
+    *_, start, end = max(runs)
+    return replace(hit, text=hit.text[-start:end], start=hit.start - start, end=hit.start + end)
+
+
+SCRATCH_FILE = "session-scratch.md"
+SCRATCH_TOKENS = int(WORKING * 0.35)
+LONGEST_LINE = 100  # tokens
+
+_SCRATCH, _CLEARED = "scratch/", "scratch-file-cleared"
+_MOST_CLEARED = 2000  # lines of the file
+_CONTROLS = re.compile(r"\x1b\[[\d;]*m|[\x00-\x1f]")
+_LARGEST_FILE = 1 << 20
+_SIGNALS = (Kind.DECISION, Kind.TROUBLESHOOT, Kind.PATTERN)
+
+
+class ScratchNote(NamedTuple):
+    text: str
+    in_file: bool
+
+
+def add_scratch(access: Access, session: str, text: str) -> None:
+    """The newest notes push out the oldest, which stay in the log."""
+    require_within_budget(
+        {tr("note", "nota"): text}, SCRATCH_TOKENS, tr("A scratch note", "Uma nota de rascunho")
+    )
+    with access.write() as tx:
+        kept = [note for note in events.get_note(tx, _SCRATCH + session) or () if note != text]
+        log.append(tx, Noted(_SCRATCH + session, newest_scratch([*kept, text], SCRATCH_TOKENS)))
+
+
+def scratch_of(access: Access, tx: Tx, session: str) -> list[ScratchNote]:
+    """Oldest first. The file names no session, so it belongs to the latest."""
+    jotted = [ScratchNote(text, False) for text in events.get_note(tx, _SCRATCH + session) or ()]
+    written = [] if access.user else list(_file_lines(access))
+    if not written or (turns.session(tx, session) and turns.latest_sessions(tx, 1)[0].id != session):
+        return jotted
+    cleared = set(events.get_note(tx, _CLEARED) or ())
+    return [ScratchNote(text, True) for text in written if key_of(text) not in cleared] + jotted
+
+
+def clear_scratch(tx: Tx, session: str, scratch: Sequence[ScratchNote]) -> None:
+    """The file is its writer's, and is left as it is: its lines are only marked as read."""
+    if any(not note.in_file for note in scratch):
+        log.append(tx, Noted(_SCRATCH + session, None))
+    if read := [key_of(note.text) for note in scratch if note.in_file]:
+        log.append(tx, Noted(_CLEARED, [*(events.get_note(tx, _CLEARED) or ()), *read][-_MOST_CLEARED:]))
+
+
+def keep_decisions(access: Access, session: str, scratch: Sequence[ScratchNote]) -> None:
+    """An attempt that became a decision outlives the scratch, as a proposal. The rest is noise."""
+    if not scratch or access.settings.section(pipeline.CaptureSettings).mode == "manual":
+        return
+    with access.write() as tx:
+        for note in scratch:
+            key, origin = key_of(note.text), Origin.FILE if note.in_file else Origin.AGENT
+            # The compiler reads statements only in a person's turn, so the note is put to it as one.
+            said = Message(
+                key=key,
+                id=key,
+                session=session,
+                role=Role.USER,
+                text=note.text,
+                at=tx.now,
+                origin=Origin.TYPED,
+                agent=tx.agent,
+            )
+            drafts = [
+                replace(found, spans=(), authority=Authority.AGENT, origin=origin)
+                for found in compiler.explicit([said], 0)
+                if isinstance(found, Draft) and found.kind in _SIGNALS
+            ]
+            pipeline.store_findings(access, drafts, tx.agent)
+
+
+def newest_scratch(texts: list[str], tokens: int) -> list[str]:
+    """As many whole texts from the end as fit."""
+    for position in range(len(texts) - 1, -1, -1):
+        tokens -= count_tokens(texts[position])
+        if tokens < 0:
+            return texts[position + 1 :]
+    return texts
+
+
+def _file_lines(access: Access) -> Iterator[str]:
+    for folder in (access.project.root, access.project.folder):
+        file = folder / SCRATCH_FILE
+        try:
+            # A link in a cloned repository could point at any file of the user's.
+            if (
+                file.is_symlink()
+                or folder.is_symlink()
+                or not file.is_file()
+                or file.stat().st_size > _LARGEST_FILE
+            ):
+                continue
+            rows = read_text(file).splitlines()
+        except OSError:
+            continue
+        bare = (
+            " ".join(_CONTROLS.sub(" ", row).split()).lstrip("-*+ ")
+            for row in rows
+            if not row.startswith("#")
+        )
+        yield from dict.fromkeys(clip(row, LONGEST_LINE) for row in bare if row)

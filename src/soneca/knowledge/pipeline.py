@@ -1,0 +1,209 @@
+"""The pipeline from stored turns to items: outright statements at once, and the rest in sleep."""
+
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import ClassVar, Literal
+
+from soneca.capture.messages import Claim
+from soneca.host.environment import PERSON
+from soneca.host.locale import tr
+from soneca.host.settings import Section
+from soneca.judges import compiler
+from soneca.judges.compiler.drafting import files_in, shorten
+from soneca.judges.findings import Completion, Draft, Finding, Retraction
+from soneca.knowledge import admission, closing, reconciling
+from soneca.model.errors import Unavailable
+from soneca.model.event import Noted
+from soneca.model.item import Authority, Item, Scope, Span, Status
+from soneca.model.turn import Message, Role
+from soneca.store import events, items, log, turns
+from soneca.store.access import Access
+from soneca.store.events import Logged
+from soneca.store.transaction import Tx
+
+_EXPECTED = "expected/"
+
+
+def expect_kinds(access: Access, session: str, kinds: Collection[str]) -> None:
+    """The newest prompt's request replaces any earlier one."""
+    wanted = sorted(kinds) or None
+    with access.read() as tx:
+        if events.get_note(tx, _EXPECTED + session) == wanted:
+            return
+    with suppress(Unavailable), access.write(durable=False, patient=False) as tx:
+        log.append(tx, Noted(_EXPECTED + session, wanted))
+
+
+def _take_expected_kinds(tx: Tx, session: str) -> list[str]:
+    """What was expected, which is then no longer."""
+    kinds: list[str] = events.get_note(tx, _EXPECTED + session) or []
+    if kinds:
+        log.append(tx, Noted(_EXPECTED + session, None))
+    return kinds
+
+
+_CONTEXT_TURNS = 4
+_COMPILED = "compiled/"
+
+
+class CaptureSettings(Section, frozen=True):
+    table: ClassVar[str] = "capture"
+    shared: ClassVar[tuple[str, ...]] = ("mode",)
+
+    #: Turns are stored in every mode. "manual" makes no item of them; "suggest" has each one approved.
+    mode: Literal["automatic", "manual", "suggest"] = "automatic"
+
+
+def learn_from_events(access: Access, added: Sequence[Logged]) -> int:
+    """Act on what a person has just stated, corrected or taken back. Returns the number of new items."""
+    sessions: dict[str, list[tuple[int, Message]]] = {}
+    for entry in added:
+        if isinstance(message := entry.event.payload, Message):
+            sessions.setdefault(message.session, []).append((entry.seq, message))
+    if not sessions or access.settings.section(CaptureSettings).mode == "manual":
+        return 0
+    created = 0
+    with access.write() as tx:
+        for session, entries in sessions.items():
+            new = [message for _, message in entries]
+            if any(message.role is Role.USER for message in new):
+                earlier = turns.of_session(tx, session, last=_CONTEXT_TURNS, before=entries[0][0])
+                findings = compiler.explicit(earlier + new, len(earlier), _take_expected_kinds(tx, session))
+                created += len(store_findings(access, findings, new[0].agent))
+                created += len(_store_implied_updates(access, tx, new, findings))
+    return created
+
+
+def position(access: Access) -> int:
+    """Where the project's log ends now."""
+    with access.read() as tx:
+        return max((space.head for space in access.reach(tx) if space.id == tx.space), default=0)
+
+
+def has_retired(access: Access, after: int) -> bool:
+    """Whether one of the project's items has ended after this position in the log."""
+    with access.read() as tx:
+        ending = items.needing_excerpt_note(tx, tx.space, after=after)
+    return any(item.status is Status.DEPRECATED or item.replaced_on_branch for item in ending)
+
+
+def _store_implied_updates(
+    access: Access, tx: Tx, messages: Sequence[Message], found: Sequence[Finding]
+) -> list[Item]:
+    """A change that is only mentioned in passing must still end what it makes untrue."""
+    spent = {span for each in found for span in (each.spans if isinstance(each, Draft) else ())}
+    spent.update(each.said for each in found if isinstance(each, Retraction))
+    created = []
+    for message in messages:
+        for news in compiler.changes_in(message) if message.role is Role.USER else ():
+            theirs, _ = _scope_to_speaker(tx, news)
+            if spent.isdisjoint(news.spans) and (successor := admission.draft_as_replacement(theirs, news)):
+                created += store_findings(access, [successor], message.agent)
+    return created
+
+
+def read_session(access: Access, session: str) -> tuple[list[Finding], int]:
+    """What the turns that were not yet compiled teach, and how many turns there are. Nothing is written."""
+    with access.read() as tx:
+        done = events.get_note(tx, _COMPILED + session) or 0
+        messages = turns.of_session(tx, session)
+        if done == len(messages) or access.settings.section(CaptureSettings).mode == "manual":
+            return [], len(messages)
+        actions = turns.actions(tx, session)
+    return compiler.compile_session(messages, actions, min(done, len(messages))), len(messages)
+
+
+def compile_session(access: Access, session: str) -> list[Item]:
+    """Compile what is new in a session, and return the new items. Doing it twice adds nothing."""
+    return store_session_findings(access, session, *read_session(access, session))
+
+
+def store_session_findings(
+    access: Access, session: str, findings: Iterable[Finding], read: int
+) -> list[Item]:
+    """Admit what was chosen of a session's findings, and mark so many of its turns as compiled."""
+    with access.write(durable=False) as tx:  # After a power cut the same turns are compiled again.
+        found = turns.session(tx, session)
+        created = store_findings(access, findings, found.agent if found else access.agent)
+        if (events.get_note(tx, _COMPILED + session) or 0) != read:
+            log.append(tx, Noted(_COMPILED + session, read))
+    return created
+
+
+def store_findings(access: Access, findings: Iterable[Finding], speaker: str) -> list[Item]:
+    """Admit findings in order, and return the new items. `speaker` is the agent of their session."""
+    suggest = access.settings.section(CaptureSettings).mode == "suggest"
+    created = []
+    with access.write() as own:
+        for found in findings:
+            tx, finding = _scope_to_speaker(own, found)
+            match finding:
+                case Draft():
+                    created += _admit(tx, finding, speaker, suggest)
+                case Retraction():
+                    closing.retract(tx, finding)
+                case Completion():
+                    closing.complete(tx, finding)
+    return created
+
+
+def _scope_to_speaker(tx: Tx, finding: Finding) -> tuple[Tx, Finding]:
+    """On a server one person's sleep reads everyone's turns, which must not reach that person's own items."""
+    spans = finding.spans if isinstance(finding, Draft) else (finding.said,)
+    said = turns.by_keys(tx, (span.turn for span in spans[-1:])) if tx.space != tx.personal else {}
+    member = next((message.member for message in said.values()), tx.member)
+    if not said or (member == tx.member and (member or tx.root)):
+        return tx, finding
+    if isinstance(finding, Draft):
+        finding = replace(finding, scope=Scope.PROJECT)
+    return replace(tx, personal=tx.space, member=member), finding
+
+
+def _admit(tx: Tx, draft: Draft, speaker: str, suggest: bool) -> list[Item]:
+    if suggest:
+        draft = replace(draft, details={**draft.details, "suggested": True})
+    agent = "assistant" if speaker == PERSON else speaker
+    admitted = admission.admit(
+        tx, draft, author=(tx.member or PERSON) if draft.authority is Authority.PERSON else agent
+    )
+    return [admitted.item] if admitted and admitted.created else []
+
+
+def store_claims(access: Access, claims: Sequence[Claim]) -> int:
+    """Returns the number of new items."""
+    if access.settings.section(CaptureSettings).mode == "manual":
+        return 0
+    created = 0
+    with access.write() as tx:
+        stored = turns.by_keys(tx, (claim.turn for claim in claims))
+        for claim in claims:
+            turn = stored[claim.turn]
+            for item in store_findings(access, [_draft_of_claim(claim, turn)], turn.agent):
+                created += 1
+                if claim.sole:
+                    _replace_earlier(tx, turn, item)
+    return created
+
+
+def _draft_of_claim(claim: Claim, turn: Message) -> Draft:
+    text = shorten(" ".join(claim.text.split()))
+    return Draft(
+        kind=claim.kind,
+        text=text,
+        authority=Authority.AGENT,
+        origin=turn.origin,
+        at=turn.at,
+        spans=(Span(turn.key, 0, len(turn.text)),),
+        session=turn.session,
+        files=files_in(text),
+    )
+
+
+def _replace_earlier(tx: Tx, turn: Message, new: Item) -> None:
+    earlier = (other.key for other in turns.of_session(tx, turn.session) if other.key != turn.key)
+    for old in items.citing(tx, earlier):
+        if old.id != new.id and old.status is not Status.DEPRECATED:
+            reconciling.retire_or_dispute(
+                tx, old, items.get(tx, new.id), tr("its file was edited", "o arquivo foi editado")
+            )

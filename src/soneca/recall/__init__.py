@@ -1,1 +1,0 @@
-"""Finding the turns and items that a query needs."""

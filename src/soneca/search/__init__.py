@@ -1,0 +1,1 @@
+"""Finds the turns and items that a query needs."""

@@ -1,0 +1,188 @@
+"""Embeds what was written: on request, a little before a search, and on a thread."""
+
+import logging
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from itertools import groupby
+from typing import NamedTuple
+
+import numpy as np
+
+from soneca.host import environment
+from soneca.language.models import Embedder, ModelUnavailable, load_embedder
+from soneca.model.errors import SonecaError, Unavailable
+from soneca.model.search import IndexReport
+from soneca.search import embedding
+from soneca.search.catalog import MISSING, Ints, opened, quantise
+from soneca.search.hits import passages_at
+from soneca.search.settings import SearchSettings
+from soneca.store import index as stored
+from soneca.store import spaces
+from soneca.store.access import Access, open_database
+from soneca.store.transaction import Tx
+
+_BATCH = 64  # About half a second of work, which is all that an interruption loses.
+
+
+class _Text(NamedTuple):
+    space: int
+    generation: int
+    digest: int
+    text: str
+
+
+def index(
+    access: Access,
+    most: int | None = None,
+    progress: Callable[[int, int], None] | None = None,
+    *,
+    fetch: bool = True,
+    patient: bool = True,
+) -> IndexReport:
+    """Embed the passages that have no vector, or the newest `most` of them, and count what is left.
+
+    No lock is held while the model runs. `progress` is told how many are done, and of how many.
+    """
+    model = embedding.model_name(access)
+    if not model:
+        return IndexReport(0, 0)
+    settings = access.settings.section(SearchSettings)
+    numbering, queue = _queue(access, model)
+    queue, done, notice = queue[:most], 0, ""
+    try:
+        while len(queue):
+            embedder = load_embedder(settings.embedder, settings.embedder_url, fetch=fetch)
+            texts = _texts(access, model, numbering, queue[:_BATCH])
+            if texts is None:  # The index was rebuilt meanwhile, and the numbers mean other passages now.
+                numbering, queue = _queue(access, model)
+                queue = queue[: None if most is None else most - done]
+                continue
+            _embed(access, embedder, model, texts, patient)
+            done, queue = done + len(queue[:_BATCH]), queue[_BATCH:]
+            if progress:
+                progress(done, done + len(queue))
+    except ModelUnavailable as error:
+        notice = str(error)
+    left = pending(access)
+    if done and not left:
+        with access.write(durable=False, patient=patient) as tx:
+            for space in tx.spaces:
+                stored.drop_vectors(tx, space, but=model)
+    return IndexReport(done, left, notice)
+
+
+def pending(access: Access) -> int:
+    """How many passages wait for a vector."""
+    model = embedding.model_name(access)
+    if not model:
+        return 0
+    with opened(access) as (tx, catalog):
+        return len(catalog.vectors(tx, model).pending)
+
+
+def _queue(access: Access, model: str) -> tuple[object, Ints]:
+    """The passages with no vector, items first and then by time, and the numbering that they belong to."""
+    with opened(access) as (tx, catalog):
+        waiting = catalog.vectors(tx, model).pending
+        owners = catalog.passages.entry[waiting]
+        order = np.lexsort((catalog.entries.at[owners], catalog.entries.is_item[owners]))
+        return catalog.passages, waiting[order[::-1]]
+
+
+def _texts(access: Access, model: str, numbering: object, passages: Ints) -> list[_Text] | None:
+    with opened(access) as (tx, catalog):
+        if catalog.passages is not numbering:
+            return None
+        # Another process may have done some, and a repeated text is done with its first.
+        passages = passages[catalog.vectors(tx, model).rows[passages] == MISSING]
+        texts = {
+            _Text(
+                space,
+                catalog.spaces[space].generation,
+                int(catalog.passages.digest[number]),
+                stored.text_to_embed(*passage),
+            )
+            for number, passage in passages_at(tx, catalog, passages).items()
+            for space in [int(catalog.entries.space[catalog.passages.entry[number]])]
+        }
+    return sorted(texts)
+
+
+def _embed(access: Access, embedder: Embedder, model: str, texts: list[_Text], patient: bool) -> None:
+    if not texts:
+        return
+    vectors = embedder.embed([text.text for text in texts])
+    with opened(access) as (tx, catalog):
+        catalog.vectors(tx, model).check(vectors[0])
+    rows = quantise(vectors)
+    with access.write(durable=False, patient=patient) as tx:
+        for (space, generation), group in groupby(zip(texts, rows, strict=True), lambda pair: pair[0][:2]):
+            # What was erased while the model ran must not come back as a vector.
+            if spaces.get(tx, space).generation == generation:
+                stored.add_vectors(tx, space, model, {text.digest: row.tobytes() for text, row in group})
+
+
+_STEP = 8  # Passages. A process that is ending waits for one step.
+_MOST = 512  # At one go. A large import is for `index`, and not for the processor of whoever searched.
+# In index terms, of which the default model embeds some 3,000 a second. A small memory is embedded whole,
+# which takes three seconds at most, once; a larger one only keeps up with its last few lines.
+_SMALL_MEMORY, _LAST_LINES = 10_000, 300
+
+_log = logging.getLogger("soneca.search")
+_working = threading.Lock()
+
+
+@contextmanager
+def snapshot(access: Access, *, keywords_only: bool) -> Iterator[Tx]:
+    """A snapshot to search, with vectors for what was just written if that takes only a moment."""
+    with access.read() as tx:
+        if keywords_only or not _is_nearly_done(access):
+            yield tx
+            return
+    with suppress(Unavailable):  # A busy or full store can still be searched.
+        index(access, fetch=False, patient=False)
+    with access.read() as tx:
+        yield tx
+
+
+def _is_nearly_done(access: Access) -> bool:
+    """An endpoint is left to the thread, since nothing bounds its time."""
+    if access.settings.section(SearchSettings).embedder_url or not embedding.embedder_of(access):
+        return False
+    with opened(access) as (tx, catalog):
+        vectors, sizes = catalog.vectors(tx, embedding.model_name(access)), catalog.passages.terms
+        # A passage of only stop words costs something too.
+        return bool(vectors.waiting) and bool(
+            (sizes[vectors.pending] + 1).sum() <= _LAST_LINES or (sizes + 1).sum() <= _SMALL_MEMORY
+        )
+
+
+def catch_up(access: Access) -> None:
+    """Start on the newest of what is pending, unless a thread is at it already. Nothing is downloaded."""
+    if not environment.is_automatic() or environment.variable("SONECA_NOW"):
+        return
+    if _working.acquire(blocking=False):
+        try:
+            own = replace(
+                access, database=open_database(access.database.location)
+            )  # The caller may close its own.
+            # Not a daemon: one that is cut off inside the model's runtime aborts the process.
+            threading.Thread(target=_work, args=(own,), name="soneca-index", daemon=False).start()
+        except BaseException:
+            _working.release()
+            raise
+
+
+def _work(access: Access) -> None:
+    try:
+        for _ in range(_MOST // _STEP):
+            report = index(access, _STEP, fetch=False)
+            if not (report.embedded and report.pending and threading.main_thread().is_alive()):
+                break
+    except SonecaError as error:
+        _log.warning("%s", error)
+    finally:
+        access.database.close()
+        _working.release()

@@ -1,0 +1,63 @@
+"""The `[search]` table, and what it will download. Only the user's own settings count."""
+
+from typing import ClassVar
+
+from soneca.host.locale import tr
+from soneca.host.settings import Section, Settings
+from soneca.language.models import DEFAULT_EMBEDDER, MULTILINGUAL_RERANKER, files
+from soneca.model.search import Download
+
+NO_MODEL = "none"
+
+
+class SearchSettings(Section, frozen=True, kw_only=True):
+    table: ClassVar[str] = "search"
+
+    embedder: str = DEFAULT_EMBEDDER  # a name on the hub, an absolute path to a folder, or "none"
+    embedder_url: str = ""  # an OpenAI-compatible endpoint that serves `embedder`
+    reranker: str = MULTILINGUAL_RERANKER
+
+    @property
+    def uses_vectors(self) -> bool:
+        return self.embedder.strip().lower() not in (NO_MODEL, "")
+
+
+_DEFAULT_SIZES = 220, 115, 150  # In MB: to download, on disk, in memory.
+
+
+def download_plan(settings: Settings) -> Download:
+    """What indexing will fetch and how much memory it will take, found without the network."""
+    chosen = settings.section(SearchSettings)
+    name = chosen.embedder
+    if not chosen.uses_vectors:
+        said = tr(
+            "Search uses keywords only; nothing is downloaded.",
+            "A busca usa só palavras-chave; nada é baixado.",
+        )
+        return Download("", False, 0, 0, 0, said)
+    if url := chosen.embedder_url:
+        said = tr(
+            f"Texts are sent to {url}, to be embedded by {name}.",
+            f"Os textos são enviados a {url}, para {name} gerar os vetores.",
+        )
+        return Download(name, False, 0, 0, 0, said)
+    needed = files.needs_download(name)
+    if name != DEFAULT_EMBEDDER:
+        said = tr(f"The embedder {name} is on this machine.", f"O modelo {name} está nesta máquina.")
+        if needed:
+            said = tr(
+                f"The embedder {name} will be downloaded from huggingface.co.",
+                f"O modelo {name} será baixado de huggingface.co.",
+            )
+        return Download(name, needed, None, None, None, said)
+    download, disk, memory = _DEFAULT_SIZES
+    said = tr(
+        f"Search by meaning uses {name}, which takes about {memory} MB of memory while it is loaded.",
+        f"A busca por significado usa {name}, que, carregado, ocupa cerca de {memory} MB de memória.",
+    )
+    if needed:
+        said += tr(
+            f" It is downloaded once from huggingface.co: {download} MB, kept as {disk} MB.",
+            f" Ele é baixado uma vez de huggingface.co: {download} MB, guardados como {disk} MB.",
+        )
+    return Download(name, needed, download if needed else 0, disk, memory, said)

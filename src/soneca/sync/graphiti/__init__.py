@@ -1,1 +1,0 @@
-"""The bridge to Graphiti's REST server."""
