@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
@@ -18,15 +18,8 @@ from soneca.host import project
 from soneca.host.locale import tr
 from soneca.model.errors import BadInput
 from soneca.model.reports import ImportReport, Progress, Skipped
-from soneca.model.turn import Message, key_of
-from soneca.store import events, log
-from soneca.store.access import Access
-from soneca.store.events import Logged, ReadPosition
-
-#: Called inside the transaction that stored these new events. It returns how many items it added.
-Listener = Callable[[Access, Sequence[Logged]], int]
-#: The same for the claims that new turns make.
-Claimant = Callable[[Access, Sequence[Claim]], int]
+from soneca.model.turn import Message
+from soneca.store.events import ReadPosition
 
 _T = TypeVar("_T")
 _BATCH_EVENTS = 2000
@@ -35,61 +28,12 @@ _PART = re.compile(r"(?:^|/)conversations(?:-\d+)?\.json$")
 
 
 class Destination(Protocol):
-    def cursor(self, file: Path) -> events.ReadPosition: ...
+    def cursor(self, file: Path) -> ReadPosition: ...
 
     def roots(self) -> list[Path]: ...
 
     def keep(self, source: SourceFile, batch: Sequence[Any], is_export: bool) -> Counter[str]:
         """All or nothing. It counts the new events by type."""
-
-
-@dataclass(frozen=True)
-class Store:
-    """The destination that is on this machine."""
-
-    access: Access
-    listener: Listener
-    claimant: Claimant | None
-
-    def cursor(self, file: Path) -> events.ReadPosition:
-        with self.access.read() as tx:
-            return events.get_cursor(tx, _cursor_name(file))
-
-    def roots(self) -> list[Path]:
-        return roots_of(self.access.project)
-
-    def keep(self, source: SourceFile, batch: Sequence[Any], is_export: bool) -> Counter[str]:
-        with self.access.write() as tx:
-            if former := source.take_former_keys():
-                known = events.known_ids(tx, tx.space, former.values())
-                batch = [each for each in batch if former.get(getattr(each, "key", "")) not in known]
-            added = counted(export.replay(self.access, batch)) if is_export else self.append(batch)
-            events.put_cursor(tx, _cursor_name(source.path), source.cursor())
-        return added
-
-    def append(self, batch: Sequence[Any]) -> Counter[str]:
-        with self.access.write() as tx:
-            added = log.append(tx, *(payload for payload in batch if not isinstance(payload, Claim)))
-            learned = self.listener(self.access, added)
-            new = {logged.event.id for logged in added}
-            claims = [claim for claim in batch if isinstance(claim, Claim) and claim.turn in new]
-            if claims and self.claimant:
-                learned += self.claimant(self.access, claims)
-        return counted(added) + Counter(item_added=learned)
-
-
-def counted(added: Iterable[Logged]) -> Counter[str]:
-    return Counter(logged.event.type for logged in added if logged.event.payload)
-
-
-def ingest(
-    access: Access,
-    paths: Sequence[Path],
-    listener: Listener,
-    progress: Progress | None,
-    claimant: Claimant | None = None,
-) -> ImportReport:
-    return read_into(Store(access, listener, claimant), paths, progress)
 
 
 def read_into(destination: Destination, paths: Sequence[Path], progress: Progress | None) -> ImportReport:
@@ -140,7 +84,7 @@ class _ImportRun:
 
     def _take_packed(self, file: Path, member: ArchiveMember) -> bool:
         with self._reporting(f"{file}:{member.name}"):
-            self._store(SourceFile(file, packed=member), events.ReadPosition())
+            self._store(SourceFile(file, packed=member), ReadPosition())
             return True
         return False
 
@@ -154,7 +98,7 @@ class _ImportRun:
             remedy = tr("Check that it can be read.", "Confira se ele pode ser lido.")
             self.failed.append(Skipped(file, None, f"{error.strerror or error}. {remedy}"))
 
-    def _store(self, source: SourceFile, start: events.ReadPosition) -> None:
+    def _store(self, source: SourceFile, start: ReadPosition) -> None:
         reader = formats.reader_for(source)
         if reader is None:
             raise formats.unknown_format_error(source)
@@ -177,10 +121,6 @@ def _within_limits(captured: Iterable[Any], source: SourceFile) -> Iterator[Any]
             source.skip(limits.turn_too_long())
         else:
             yield each
-
-
-def _cursor_name(file: Path) -> str:
-    return key_of(str(file.resolve()))
 
 
 def _worth_reading(file: Path, members: list[ArchiveMember]) -> list[ArchiveMember]:

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from datetime import datetime
 
-from soneca.knowledge import pipeline
 from soneca.memory import arguments
 from soneca.memory.base import FacadeBase, Right, right_of
 from soneca.model.agents import Recent
@@ -30,13 +29,11 @@ class HookSupport(FacadeBase):
 
     def catch_up(self, *, keep: bool = False) -> list[str]:
         """Store the turns that hooks left in the outbox, and return their sessions."""
-        from soneca.capture import pending
+        from soneca.knowledge import ingesting
 
         # The right that counts is that of the client that left each entry.
         access = self._authorize(Right.READ, own=True)
-        return pending.catch_up(
-            access, pipeline.learn_from_events, lambda client: right_of(client) >= Right.PROPOSE, keep
-        )
+        return ingesting.catch_up(access, lambda client: right_of(client) >= Right.PROPOSE, keep)
 
     def last(self, days: int = 1) -> Recent:
         """What was served to agents and what was learned, today or over some days."""

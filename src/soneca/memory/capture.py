@@ -8,7 +8,7 @@ from soneca.capture.export import Entry
 from soneca.capture.messages import Claim
 from soneca.host.environment import PERSON
 from soneca.host.locale import tr
-from soneca.knowledge import pipeline
+from soneca.knowledge import ingesting, pipeline
 from soneca.memory import arguments
 from soneca.memory.base import FacadeBase, Right
 from soneca.memory.sleep import after_retiring
@@ -47,7 +47,7 @@ class Capture(FacadeBase):
         access = self._authorize(Right.PROPOSE)
         chosen = arguments.paths(paths) or formats.history_of(access.project)
         start = pipeline.position(access)
-        report = importing.ingest(access, chosen, pipeline.learn_from_events, progress, pipeline.store_claims)
+        report = importing.read_into(ingesting.LocalStore(access), chosen, progress)
         if pipeline.has_retired(access, start):
             after_retiring(access)
         backups.take_if_due(access.database)
@@ -82,11 +82,7 @@ class Uploads(FacadeBase):
         if not all(isinstance(each, ToolResult) or (each.at.tzinfo and each.session) for each in captured):
             raise _unsound()
         signed = [recording.signed(access, each) if isinstance(each, Message) else each for each in captured]
-        return dict(
-            importing.Store(access, pipeline.learn_from_events, pipeline.store_claims).append(
-                [*claims, *signed]
-            )
-        )
+        return dict(ingesting.LocalStore(access).append([*claims, *signed]))
 
     def replay(self, entries: Sequence[Entry]) -> dict[str, int]:
         """Append lines of an export as they are, all or none, and count the new events by type."""
@@ -94,7 +90,7 @@ class Uploads(FacadeBase):
         if not all(export.is_sound(each.event) and each.event.version <= PAYLOAD_VERSION for each in entries):
             raise _unsound()
         with access.write():
-            return dict(importing.counted(export.replay(access, entries)))
+            return dict(ingesting.counted(export.replay(access, entries)))
 
 
 def _unsound() -> BadInput:

@@ -1,0 +1,99 @@
+"""Stores captured turns on this machine, from files or the hooks' outbox, and learns from them."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from soneca.capture import export, importing, recording
+from soneca.capture.fields import tables_of, text_of
+from soneca.capture.messages import Claim
+from soneca.capture.source import SourceFile, roots_of
+from soneca.host import hooklog, outbox
+from soneca.knowledge import pipeline
+from soneca.language.times import time_of
+from soneca.model.errors import BadInput, NotFound
+from soneca.model.turn import Origin, Turn, key_of
+from soneca.store import events, log
+from soneca.store.access import Access
+from soneca.store.events import Logged
+
+
+@dataclass(frozen=True)
+class LocalStore:
+    """The destination of an import on this machine. It learns from turns as it stores them."""
+
+    access: Access
+    takes_claims: bool = True
+
+    def cursor(self, file: Path) -> events.ReadPosition:
+        with self.access.read() as tx:
+            return events.get_cursor(tx, _cursor_name(file))
+
+    def roots(self) -> list[Path]:
+        return roots_of(self.access.project)
+
+    def keep(self, source: SourceFile, batch: Sequence[Any], is_export: bool) -> Counter[str]:
+        with self.access.write() as tx:
+            if former := source.take_former_keys():
+                known = events.known_ids(tx, tx.space, former.values())
+                batch = [each for each in batch if former.get(getattr(each, "key", "")) not in known]
+            added = counted(export.replay(self.access, batch)) if is_export else self.append(batch)
+            events.put_cursor(tx, _cursor_name(source.path), source.cursor())
+        return added
+
+    def append(self, batch: Sequence[Any]) -> Counter[str]:
+        with self.access.write() as tx:
+            added = log.append(tx, *(payload for payload in batch if not isinstance(payload, Claim)))
+            learned = pipeline.learn_from_events(self.access, added)
+            new = {logged.event.id for logged in added}
+            claims = [claim for claim in batch if isinstance(claim, Claim) and claim.turn in new]
+            if claims and self.takes_claims:
+                learned += pipeline.store_claims(self.access, claims)
+        return counted(added) + Counter(item_added=learned)
+
+
+def counted(added: Iterable[Logged]) -> Counter[str]:
+    return Counter(logged.event.type for logged in added if logged.event.payload)
+
+
+def _cursor_name(file: Path) -> str:
+    return key_of(str(file.resolve()))
+
+
+def catch_up(access: Access, may_record: Callable[[Access], bool], keep: bool) -> list[str]:
+    """Store what the hooks left in the outbox, and return its sessions. On a failure the entries stay.
+
+    With `keep` they stay in any case, since a client may write a turn's last lines after its hook has run.
+    """
+    sessions: dict[str, None] = {}
+    # Coding sessions are the owner's, and never an end user's.
+    for file, entry, handed_over in (
+        () if access.user or access.hosted else outbox.waiting(access.project.key)
+    ):
+        if entry.task != "capture":
+            continue
+        try:
+            if may_record(client := replace(access, agent=entry.agent, origin=Origin.AGENT)):
+                _take(client, file, entry, handed_over)
+                sessions[entry.session] = None
+        except (BadInput, NotFound) as error:
+            if not keep and file.exists():
+                hooklog.failed(access.project.key, entry.agent, str(error))
+        if not keep:
+            file.unlink(missing_ok=True)
+    return list(sessions)
+
+
+def _take(access: Access, file: Path, entry: outbox.OutboxEntry, handed_over: dict[str, Any]) -> None:
+    if "turns" not in handed_over:
+        transcript = Path(entry.transcript) if entry.transcript else file
+        importing.read_into(LocalStore(access, takes_claims=False), [transcript], None)
+        return
+    turns = [
+        Turn(role=text_of(turn.get("role")), text=text_of(turn.get("text")), at=time_of(turn.get("at")))
+        for turn in tables_of(handed_over["turns"])
+    ]
+    with access.write():
+        pipeline.learn_from_events(access, recording.record(access, entry.session, turns))
