@@ -11,6 +11,7 @@ from soneca.cli.app import Invocation, command
 from soneca.cli.output import SHORT_TEXT, item_as_json, print_items
 from soneca.host.locale import tr
 from soneca.language.text import on_one_line
+from soneca.model.item import details_of
 
 if TYPE_CHECKING:
     from soneca.model.pack import Pack
@@ -150,7 +151,7 @@ def handoff(call: Invocation, summary: str | None, to: str | None, reason: str, 
     with call.memory() as memory:
         if summary is not None and to is not None:
             item = memory.handoff(summary, to=to, reason=reason, session=session)
-            to = item.details["to"]
+            to = details_of(item).to
             call.show(
                 item,
                 tr(

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from soneca.host.clock import day
 from soneca.host.locale import tr
 from soneca.language.text import on_one_line
+from soneca.model.item import details_of
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
@@ -153,7 +154,7 @@ def print_item(item: "Item") -> None:
         (tr("Expires", "Expira"), item.expires_at and day(item.expires_at)),
         (tr("Author", "Autor"), f"{item.author} ({item.origin})"),
         (tr("Salience", "Saliência"), f"{item.salience:.2f}"),
-        (tr("Mistake", "Erro"), item.details.get("wrong")),
+        (tr("Mistake", "Erro"), details_of(item).wrong),
         ("Branch", item.branch),
         (tr("Files", "Arquivos"), ", ".join(item.files)),
         (tr("Sources", "Fontes"), ", ".join(item.sources)),

@@ -11,7 +11,7 @@ from soneca.context.render import Limits, Line, conflicts_of, fit
 from soneca.judges.compiler.outcomes import recoveries_in
 from soneca.language.terms import terms
 from soneca.language.text import count_tokens, fault_lines
-from soneca.model.item import CURRENT, Item, Kind, Status
+from soneca.model.item import CURRENT, Item, Kind, Status, details_of
 from soneca.model.pack import Intent, Pack
 from soneca.model.turn import Role
 from soneca.store import items, spaces, turns
@@ -80,11 +80,11 @@ def _settled_about(tx: Tx, files: Sequence[str]) -> list[Item]:
         item
         for item in (items.about_files(tx, names) if names else ())
         if item.status in CURRENT
-        and (item.kind in _BINDING or "wrong" in item.details)
-        and "corrects" not in item.details  # It repeats what the corrected item says of itself.
+        and (item.kind in _BINDING or details_of(item).wrong is not None)
+        and not details_of(item).corrects  # It repeats what the corrected item says of itself.
     ]
     return sorted(
-        settled, key=lambda item: (item.status is not Status.VALIDATED, "wrong" not in item.details)
+        settled, key=lambda item: (item.status is not Status.VALIDATED, details_of(item).wrong is None)
     )
 
 

@@ -18,7 +18,7 @@ from soneca.knowledge import stale
 from soneca.language.cues import Words
 from soneca.language.terms import fold, terms
 from soneca.language.text import clip, count_tokens
-from soneca.model.item import CURRENT, EPISODIC, Item, Kind, Span, Status
+from soneca.model.item import CURRENT, EPISODIC, Item, Kind, Span, Status, details_of
 from soneca.model.pack import Block, Pack, Plan
 from soneca.model.turn import Form, Message
 from soneca.search import embedding, indexing
@@ -111,7 +111,7 @@ class LineChooser:
         if self.plan.evidence:
             yield from self._evidence([entry.item for entry in ranked if entry.item][: self.plan.evidence])
         for item in retrieve.nearby(self.tx, about, self.plan.hops) if about else ():
-            is_plain = not (item.conflicts or item.id in everything or "corrects" in item.details)
+            is_plain = not (item.conflicts or item.id in everything or details_of(item).corrects)
             if is_plain and render.may_be_served(item):
                 yield render.item_line(item)
 
@@ -123,7 +123,7 @@ class LineChooser:
 
     def _item(self, entry: Retrieved, item: Item) -> Line | None:
         if item.status is Status.DEPRECATED:
-            is_news = entry.retired and (self.plan.retired or item.details.get("done"))
+            is_news = entry.retired and (self.plan.retired or details_of(item).done)
             return render.ended_line(item) if is_news and item.kind not in EPISODIC else None
         if item.status is Status.PROPOSED and not self.plan.unconfirmed:
             return None

@@ -14,7 +14,7 @@ from soneca.judges.relation import relate
 from soneca.judges.relation.verdict import Relation
 from soneca.knowledge import reconciling
 from soneca.language.text import clip, count_tokens
-from soneca.model.item import EPISODIC, Item, Kind, Scope, Span, Status
+from soneca.model.item import EPISODIC, Item, Kind, Scope, Span, Status, details_of
 from soneca.model.pack import Block, LeftOut
 from soneca.model.turn import Message, Origin
 from soneca.store import items
@@ -185,13 +185,13 @@ def block_headings() -> dict[str, str]:
 
 def may_be_served(item: Item) -> bool:
     """Not what is private, nor what still waits for a person's approval."""
-    return not (item.sensitive or item.kind is Kind.REFLECTION or item.details.get("suggested"))
+    return not (item.sensitive or item.kind is Kind.REFLECTION or details_of(item).suggested)
 
 
 def block_of(item: Item) -> Block:
     if item.status is Status.DISPUTED:
         return Block.OPEN_LOOPS
-    return Block.CORRECTIONS if "wrong" in item.details else _BLOCKS.get(item.kind, Block.STATE)
+    return Block.CORRECTIONS if details_of(item).wrong is not None else _BLOCKS.get(item.kind, Block.STATE)
 
 
 def stamp(id: str, at: datetime) -> str:
@@ -207,7 +207,7 @@ def safe_name(given: str) -> str:
 
 def claim(item: Item, replaced: Item | None = None) -> str:
     """The item as one line. With `replaced`, in contrast to what was held before."""
-    wrong = item.details.get("wrong")
+    wrong = details_of(item).wrong
     said = f"{_standing(item, contrast=bool(wrong or replaced))}: {quoted(item.text)}"
     if before := wrong or (replaced and replaced.text):
         verdict = _ending(replaced) if replaced and not wrong else tr("wrong", "errado")
@@ -221,7 +221,7 @@ def claim(item: Item, replaced: Item | None = None) -> str:
 
 def item_line(item: Item, block: str | None = None, replaced: Item | None = None) -> Line:
     block = block or (Block.CORRECTIONS if replaced else block_of(item))
-    is_quoted = replaced is not None and item.details.get("wrong", replaced.text) == replaced.text
+    is_quoted = replaced is not None and details_of(item).wrong in (None, replaced.text)
     return Line(
         id=item.id,
         block=block,
@@ -274,9 +274,9 @@ def _standing(item: Item, *, contrast: bool = False) -> str:
         marks = [tr("validated", "validado") if contrast else _settled(item)]
     if item.kind is Kind.TASK and item.status is not Status.VALIDATED:
         marks.append(tr("task", "tarefa"))
-    if item.details.get("reported_done"):
+    if details_of(item).reported_done:
         marks.append(tr("reported done", "dada como feita"))
-    if file := item.details.get("file_gone"):
+    if file := details_of(item).file_gone:
         marks.append(tr("but {} is gone", "mas {} não existe mais").format(safe_name(file)))
     if item.origin is not Origin.TYPED:
         source = (
@@ -304,7 +304,7 @@ def _settled(item: Item) -> str:
 
 
 def _ending(item: Item) -> str:
-    return tr("done", "feito") if item.details.get("done") else tr("no longer true", "não vale mais")
+    return tr("done", "feito") if details_of(item).done else tr("no longer true", "não vale mais")
 
 
 def conflicts_of(tx: Tx, chosen: Sequence[Item]) -> dict[str, list[Item]]:

@@ -13,7 +13,7 @@ from soneca.knowledge.provenance import entity_id
 from soneca.language.dates import MONTH_NAMES, WEEKDAYS, find_dates
 from soneca.language.terms import terms
 from soneca.model.graph import Edge
-from soneca.model.item import EPISODIC, Item, Kind, Span, Status
+from soneca.model.item import EPISODIC, Item, Kind, Span, Status, details_of
 from soneca.model.pack import LeftOut
 from soneca.model.search import Hit, Query
 from soneca.model.search import Signals as Measures
@@ -88,14 +88,14 @@ def _covering(hit: Hit, citing: list[Item]) -> list[Item]:
 
 def _add(tx: Tx, found: dict[str, Retrieved], hit: Hit, item: Item) -> None:
     # The lesson of a correction only repeats what the corrected item says of itself.
-    if corrected := item.details.get("corrects"):
+    if corrected := details_of(item).corrects:
         item = items.by_ids(tx, [corrected]).get(corrected, item)
     current = (successor(tx, item) if item.status is Status.DEPRECATED else None) or item
     if may_be_served(current):
         entry = found.setdefault(current.id, Retrieved(hit, item=current))
         entry.matched.append(hit.key or hit.id)
         # What was undone or forgotten was taken out, not found wrong.
-        was_held = not (item.details.get("undone") or item.details.get("forgotten"))
+        was_held = not (details_of(item).undone or details_of(item).forgotten)
         if (
             item.status is Status.DEPRECATED
             and was_held
@@ -335,13 +335,13 @@ def history_signals(prompt: str, relevant: Sequence[Retrieved]) -> Signals:
 
 def touched(said: set[str], entry: Retrieved) -> Item | None:
     """The retired claim that the prompt takes up. Asking about its subject is not taking it up."""
-    claims = (old for old in entry.retired if old.kind not in EPISODIC and not old.details.get("done"))
+    claims = (old for old in entry.retired if old.kind not in EPISODIC and not details_of(old).done)
     return next((old for old in claims if _takes_up(said, old.text, entry.text)), None)
 
 
 def _repeats_its_mistake(said: set[str], entry: Retrieved) -> bool:
     """What an assistant got wrong in a chat never was an item, and is kept only in its correction."""
-    wrong = entry.item.details.get("wrong") if entry.item else None
+    wrong = details_of(entry.item).wrong if entry.item else None
     return bool(wrong and _takes_up(said, wrong, entry.text))
 
 

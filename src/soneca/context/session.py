@@ -19,7 +19,7 @@ from soneca.language.entities import EntityType, entities_in
 from soneca.language.terms import terms
 from soneca.language.text import clip, count_tokens
 from soneca.model.event import Noted
-from soneca.model.item import EPISODIC, Authority, Item, Kind, Span, Status
+from soneca.model.item import EPISODIC, Authority, Item, Kind, Span, Status, details_of
 from soneca.model.search import Hit
 from soneca.model.turn import Action, Form, Message, Origin, Role, key_of
 from soneca.store import events, items, log, turns
@@ -104,7 +104,7 @@ class SessionView:
 
     def current(self) -> list[Item]:
         held = (item for item in self.learned if item.status is not Status.DEPRECATED)
-        return [item for item in held if not (item.sensitive or item.details.get("suggested"))]
+        return [item for item in held if not (item.sensitive or details_of(item).suggested)]
 
     def intent(self) -> TurnSentence | None:
         """The request that set the work going: the most telling sentence of the first turns that have one."""
@@ -137,7 +137,7 @@ class SessionView:
             spans = [(span.start, span.end) for span in item.spans if span.turn == turn.key]
             if spans and item.sensitive:
                 return
-            is_retired = item.status is Status.DEPRECATED and not item.details.get("done")
+            is_retired = item.status is Status.DEPRECATED and not details_of(item).done
             if is_retired or item.unmerged or item.archived or item.kind in (Kind.PREFERENCE, Kind.RULE):
                 barred += spans
         for found in _SENTENCE.finditer(turn.text, 0, _READ_OF_A_TURN):

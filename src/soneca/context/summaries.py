@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import astuple, replace
 from datetime import datetime, timedelta
-from typing import Any
+from typing import Any, cast
 
 from soneca.context import settings
 from soneca.context.render import Line, claim, item_line, plain, quoted, safe_name, stamp
@@ -13,7 +13,7 @@ from soneca.host.locale import tr
 from soneca.knowledge import changes
 from soneca.language.text import clip
 from soneca.model.event import ItemAdded
-from soneca.model.item import Authority, Item, Kind, Span, Status
+from soneca.model.item import Authority, DetailChanges, Item, Kind, Span, Status, details_of
 from soneca.model.layers import Handoff, Summary
 from soneca.model.pack import Block
 from soneca.model.turn import Origin, Session
@@ -137,10 +137,14 @@ def summarise(tx: Tx, kind: Kind, desk: SessionView, left: Sequence[str], **deta
     named = _named_in_digest(desk.current())
     if not (intent or files or named or left):
         return None
-    parts = {"intent": intent.text if intent else "", "topics": desk.topics(), "left": list(left)}
+    parts: dict[str, Any] = {
+        "intent": intent.text if intent else "",
+        "topics": desk.topics(),
+        "left": list(left),
+    }
     details |= {"intent_at": list(astuple(intent.span))} if intent else {}
     details |= parts | {"items": [item.id for item in named]}
-    item = _new_episode(tx, kind, _text(details, named, files), desk.session, details)
+    item = _new_episode(tx, kind, _digest(**parts, named=named, files=files), desk.session, details)
     ended: datetime = desk.turns[-1].at if desk.turns else tx.now
     return replace(
         item,
@@ -157,7 +161,7 @@ def summarise(tx: Tx, kind: Kind, desk: SessionView, left: Sequence[str], **deta
 def store_summary(tx: Tx, new: Item, old: Item | None) -> Item:
     """Store a summary in the place of the last one of the same turns, unless it says nothing new."""
     if old and old.text == new.text:
-        changes.change(tx, old.id, tr("more turns", "mais turnos"), details=new.details)
+        changes.change(tx, old.id, tr("more turns", "mais turnos"), details=cast(DetailChanges, new.details))
         return items.get(tx, old.id)
     new = _add_episode(tx, new)
     if old:
@@ -172,17 +176,18 @@ def episodes_of(tx: Tx, kind: Kind, session: str) -> list[Item]:
 
 def as_of_now(tx: Tx, item: Item, *, settled_only: bool = False) -> str:
     """A summary written again from those of its items that still hold, since its own text cannot change."""
-    if "items" not in item.details:
+    details = details_of(item)
+    if details.items is None:
         return item.text
-    details, found = dict(item.details), items.by_ids(tx, item.details["items"])
-    if "intent_at" in details:
-        said = Span(*details["intent_at"])
+    intent, topics, found = details.intent, details.topics, items.by_ids(tx, details.items)
+    if details.intent_at:
+        said = Span(*details.intent_at)
         resting = (each for each in items.citing(tx, [said.turn]) if any(map(said.overlaps, each.spans)))
-        if not all(_holds(each) or each.details.get("done") for each in resting):
-            details |= {"intent": "", "topics": []}
-    named = [found[id] for id in details["items"] if id in found and _holds(found[id])]
+        if not all(_holds(each) or details_of(each).done for each in resting):
+            intent, topics = "", ()
+    named = [found[id] for id in details.items if id in found and _holds(found[id])]
     named = [each for each in named if each.status is Status.VALIDATED or not settled_only]
-    return _text(details, named, item.files)
+    return _digest(intent=intent, topics=topics, named=named, files=item.files, left=details.left)
 
 
 def _holds(item: Item) -> bool:
@@ -190,21 +195,16 @@ def _holds(item: Item) -> bool:
 
 
 def episode_line(tx: Tx, item: Item, block: str = Block.EPISODES) -> Line:
-    if item.kind is Kind.HANDOFF and "to" in item.details:
-        label = f"{safe_name(item.author)} → {safe_name(item.details['to'])}"
-        label += f" ({quoted(item.details['reason'])})" if item.details["reason"] else ""
+    details = details_of(item)
+    if item.kind is Kind.HANDOFF and details.to is not None:
+        label = f"{safe_name(item.author)} → {safe_name(details.to)}"
+        label += f" ({quoted(details.reason)})" if details.reason else ""
     elif item.kind in (Kind.SESSION, Kind.CHECKPOINT):
         label = tr("summary", "resumo")
     else:
         return item_line(item, block)
     said = quoted(as_of_now(tx, item, settled_only=True).replace("\n", " | "))
     return replace(item_line(item, block), text=f"{stamp(item.id, item.valid_from)} {label}: {said}")
-
-
-def _text(details: Mapping[str, Any], named: Sequence[Item], files: Sequence[str]) -> str:
-    return _digest(
-        intent=details["intent"], topics=details["topics"], named=named, files=files, left=details["left"]
-    )
 
 
 _BUDGET = 400  # It opens a brief, where it must fit whole.
@@ -246,7 +246,7 @@ def waiting_handoffs(tx: Tx, session: str | None) -> list[Item]:
     """Those addressed to the caller, until it passes the work on or closes a session begun after them."""
     found: list[Item] = []
     for item in items.where(tx, kinds=[Kind.HANDOFF], limit=_RECENT):
-        if item.details.get("to") in (tx.agent, tx.signer):
+        if details_of(item).to in (tx.agent, tx.signer):
             if item.status is not Status.DEPRECATED and not (item.archived or item.sensitive):
                 found.append(item)
         elif item.author == tx.signer:
@@ -273,8 +273,8 @@ def _handoff_of(item: Item) -> Handoff:
     return Handoff(
         id=item.id,
         sender=item.author,
-        to=item.details.get("to", ""),
-        reason=item.details.get("reason", ""),
+        to=details_of(item).to or "",
+        reason=details_of(item).reason,
         summary=item.text,
         at=item.valid_from,
     )

@@ -21,7 +21,7 @@ from soneca.host.locale import tr
 from soneca.knowledge import pipeline
 from soneca.language.text import clip, count_tokens
 from soneca.model.event import Noted
-from soneca.model.item import Item, Kind, Status
+from soneca.model.item import Item, Kind, Status, details_of
 from soneca.model.layers import Summary, WorkingMemory
 from soneca.model.turn import Message, Role
 from soneca.store import events, items, log, turns
@@ -160,7 +160,7 @@ def close_session(access: Access, session: str) -> Item | None:
     with access.write() as tx:
         desk = SessionView.of(tx, session)
         old = next(iter(summaries.episodes_of(tx, Kind.SESSION, session)), None)
-        jotted = [*(old.details.get("scratch", ()) if old else ()), *(note.text for note in scratch)]
+        jotted = [*(details_of(old).scratch if old else ()), *(note.text for note in scratch)]
         jotted = jotted[-_SCRATCH_NAMED:]
         found = turns.session(tx, session)
         facts = {
@@ -208,13 +208,11 @@ def summary(access: Access, session: str | None) -> Summary:
 
 
 def _checkpoints(tx: Tx, session: str, chapters: list[SessionView]) -> Item | None:
-    known = {
-        item.details.get("chapter"): item for item in summaries.episodes_of(tx, Kind.CHECKPOINT, session)
-    }
+    known = {details_of(item).chapter: item for item in summaries.episodes_of(tx, Kind.CHECKPOINT, session)}
     newest = None
     for number, chapter in enumerate(chapters, 1):
         old = known.get(number)
-        if old and number < len(chapters) and old.details["turns"] == len(chapter.turns):
+        if old and number < len(chapters) and details_of(old).turns == len(chapter.turns):
             newest = old
         elif new := summaries.summarise(
             tx, Kind.CHECKPOINT, chapter, _undone(chapter), chapter=number, turns=len(chapter.turns)
@@ -266,7 +264,7 @@ def working_lines(access: Access, tx: Tx, session: str, block: str) -> Iterator[
 def _read(access: Access, tx: Tx, desk: SessionView) -> WorkingMemory:
     scratch, found = scratch_of(access, tx, desk.session), turns.session(tx, desk.session)
     closed = next(iter(summaries.episodes_of(tx, Kind.SESSION, desk.session)), None)
-    if closed and not scratch and closed.details.get("turns") == (found.turns if found else 0):
+    if closed and not scratch and details_of(closed).turns == (found.turns if found else 0):
         return WorkingMemory(session=desk.session, summary=summaries.as_of_now(tx, closed))
     intent, plan = desk.intent(), desk.plan()
     todos = {clip(text, LONGEST_LINE): done for text, done in desk.todos()}

@@ -19,7 +19,7 @@ from soneca.knowledge.reflective.anonymity import People
 from soneca.language.terms import STOP_WORDS
 from soneca.language.topics import Phrase, Topic, compounds, phrases_for, revealed, sentences_of, words_of
 from soneca.model.event import Cited, ItemAdded, Linked, Noted, Payload
-from soneca.model.item import Item, Kind, Span
+from soneca.model.item import Item, Kind, Span, details_of
 from soneca.model.turn import Message, Origin, ToolCall, ToolResult
 from soneca.store import filters, purging
 from soneca.store.filters import PRIVACY_NOTES, RULES, SUMMARY_KINDS, CaptureRules, Scrubber
@@ -211,7 +211,7 @@ class ErasurePlan:
             if link.target in self.items
         }
         for id, item in self._stored_items.items():
-            corrected = item.details.get("corrects")
+            corrected = details_of(item).corrects
             if item.kind is Kind.CORRECTION and corrected and (corrected in self.items or id in sources):
                 self.items[id] = item
 

@@ -17,7 +17,7 @@ from soneca.host.locale import tr
 from soneca.knowledge import changes
 from soneca.language.secrets import redact
 from soneca.model.errors import BadInput
-from soneca.model.item import Status
+from soneca.model.item import Status, details_of
 from soneca.model.turn import Origin
 from soneca.store import items, ledger
 from soneca.store.transaction import Tx
@@ -81,7 +81,7 @@ def _bring_back(tx: Tx, entry: Entry, name: str) -> None:
     if item is None and not intake.is_known(tx, entry):
         if not intake.recover(tx, entry, name) and not entry.id:
             intake.add(tx, entry, name)
-    elif item and item.status is Status.DEPRECATED and not (item.superseded_by or item.details.get("done")):
+    elif item and item.status is Status.DEPRECATED and not (item.superseded_by or details_of(item).done):
         changes.revive(tx, item, tr(f"restored from {name}", f"restaurado de {name}"))
 
 

@@ -12,7 +12,7 @@ from soneca.host import clock
 from soneca.host.files import text_of
 from soneca.language.text import clip
 from soneca.model.graph import Edge
-from soneca.model.item import Authority, Item, Kind, Scope, Status
+from soneca.model.item import Authority, Item, Kind, Scope, Status, details_of
 from soneca.model.sleep import Stage
 from soneca.model.turn import Origin
 from soneca.store import ledger, queries, renderings
@@ -52,8 +52,8 @@ class ConsolidatedFile:
         """Section, day and id, in that order."""
         found = defaultdict(list)
         for item in self.items.values():
-            kind = Kind.RULE if item.details.get("offered_as_rule") else item.kind
-            found[kind].append((item.details.get("section", ""), clock.day(item.valid_from), item.id))
+            kind = Kind.RULE if details_of(item).offered_as_rule else item.kind
+            found[kind].append((details_of(item).section, clock.day(item.valid_from), item.id))
         return defaultdict(list, {kind: sorted(entries) for kind, entries in found.items()})
 
     def ids(self, name: str) -> tuple[str, ...]:
@@ -79,7 +79,7 @@ class ConsolidatedFile:
         found = [item.id]
         for id in found:
             found += [old for old in sorted(self._replaced.get(id, ())) if old not in found]
-        return sorted({*found[1 : _MOST_REPLACED + 1], *item.details.get("replaces", ())})
+        return sorted({*found[1 : _MOST_REPLACED + 1], *details_of(item).replaces})
 
     def _lines(self, name: str) -> Iterator[str]:
         sections = FILES[name][1]
@@ -99,9 +99,9 @@ class ConsolidatedFile:
             remarks.append(f"por {item.author}")
         if item.id in self._rivals:
             remarks.append(f"{CONFLICT} {', '.join(sorted(self._rivals[item.id]))}")
-        if item.details.get("recurs"):
+        if details_of(item).recurs:
             remarks.append(RECURRING)
-        has_past = item.id in self._replaced or "replaces" in item.details
+        has_past = item.id in self._replaced or details_of(item).replaces
         return line_of(item.text, day, item.id, remarks, self.replaced_by(item) if has_past else ())
 
 
@@ -119,9 +119,9 @@ def may_be_written(item: Item) -> bool:
 
 def is_shown(item: Item, *, shared: bool) -> bool:
     from_file = item.origin in (Origin.FILE, Origin.GIT)
-    if not may_be_written(item) or item.kind not in KINDS or item.details.get("suggested"):
+    if not may_be_written(item) or item.kind not in KINDS or details_of(item).suggested:
         return False
-    if item.details.get("removed_in_git") and not item.details.get("reviewed"):
+    if details_of(item).removed_in_git and not details_of(item).reviewed:
         return False
     # What an agent merely said in a chat is not for the whole team.
     return not shared or from_file or item.authority is not Authority.AGENT or not item.spans

@@ -11,7 +11,7 @@ from soneca.folder.markdown import FILES
 from soneca.host.files import text_of
 from soneca.host.locale import tr
 from soneca.knowledge import changes, reconciling, review
-from soneca.model.item import Authority, Item, Kind, Status
+from soneca.model.item import Authority, Item, Kind, Status, details_of
 from soneca.model.turn import Origin
 from soneca.store import filters, items, renderings
 from soneca.store.renderings import RenderedFile
@@ -53,7 +53,7 @@ def read_back(folder: Folder) -> None:
     whole = [file for file in edited if not _drop_torn_end(folder, file, before)]
     present = {entry.id for file in edited for entry in file.entries if entry.id}
     present.update(found[1] for found in markdown.ID.finditer(elsewhere))
-    past = {id for item in before.items.values() for id in item.details.get("replaces", ())}
+    past = {id for item in before.items.values() for id in details_of(item).replaces}
     for file in edited:
         _take(folder, file, past)
     for file in whole:
@@ -134,7 +134,7 @@ def _has_news(entry: Entry, item: Item, by_git: bool) -> bool:
     if entry.checked and item.kind is Kind.TASK:
         return True
     is_confirmed = entry.status is Status.VALIDATED and item.status is Status.PROPOSED
-    return bool(item.details.get("removed_in_git")) or (by_git and (is_confirmed or bool(entry.replaces)))
+    return details_of(item).removed_in_git or (by_git and (is_confirmed or bool(entry.replaces)))
 
 
 def _take_news(tx: Tx, entry: Entry, item: Item, name: str) -> None:
@@ -142,7 +142,7 @@ def _take_news(tx: Tx, entry: Entry, item: Item, name: str) -> None:
     reason = tr(f"as {name} has it", f"como está em {name}")
     if entry.checked and item.kind is Kind.TASK:
         intake.tick(tx, item, name)
-    elif item.details.get("removed_in_git"):
+    elif details_of(item).removed_in_git:
         changes.change(tx, item.id, reason, details={"removed_in_git": None})
     elif item.unmerged:
         changes.change(tx, item.id, reason, forked_at=None)

@@ -17,7 +17,7 @@ from soneca.host import clock
 from soneca.host.files import encode_like, text_of
 from soneca.language.terms import terms
 from soneca.language.text import clip
-from soneca.model.item import Item, Kind, Status
+from soneca.model.item import Item, Kind, Status, details_of
 from soneca.model.sleep import Stage
 from soneca.model.turn import Form, Message, Role, Session
 from soneca.store import ledger, renderings, turns
@@ -69,7 +69,7 @@ def render_note(tx: Tx, note: SessionNote) -> str | None:
         return None
     whole = SessionView.of(tx, note.session)
     learned = [
-        item for item in reversed(whole.learned) if may_be_written(item) and not item.details.get("undone")
+        item for item in reversed(whole.learned) if may_be_written(item) and not details_of(item).undone
     ]
     parts = [f"# Sessão {clock.local(session.started):%Y-%m-%d %H:%M}", _metadata(note, session), "---"]
     summary = _summary(tx, whole)
@@ -164,7 +164,7 @@ def _checklists(learned: Sequence[Item], note: SessionNote) -> Iterator[str]:
 def _checked(item: Item, note: SessionNote) -> str:
     text = one_line(item.text)
     if item.status is Status.DEPRECATED:
-        fate = "feita" if item.details.get("done") else "não vale mais"
+        fate = "feita" if details_of(item).done else "não vale mais"
         text = f"~~{text}~~ *({f'substituída por {item.superseded_by}' if item.superseded_by else fate})*"
     elif item.status in STATUSES:
         text += f" *({STATUSES[item.status]})*"

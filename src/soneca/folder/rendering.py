@@ -23,7 +23,7 @@ from soneca.folder.markdown import FILES, ID, escaped, one_line, plain, unwrappe
 from soneca.host.files import encoding_of, newline_of, read_bounded, text_of, wide_encoding, write_atomic
 from soneca.host.locale import tr
 from soneca.language.text import count_tokens
-from soneca.model.item import Item, Kind, Status
+from soneca.model.item import Item, Kind, Status, details_of
 from soneca.model.turn import Origin
 from soneca.store import filters, items, ledger, queries, renderings, spaces
 from soneca.store.renderings import RenderedFile
@@ -208,7 +208,7 @@ def _rewrite(folder: Folder, change: _Change, *, create: bool) -> None:
 
 
 def _is_vouched_for(rule: Item) -> bool:
-    by_person = rule.origin is Origin.TYPED or bool(rule.details.get("reviewed"))
+    by_person = rule.origin is Origin.TYPED or details_of(rule).reviewed
     return may_be_written(rule) and rule.status is Status.VALIDATED and by_person and not rule.archived
 
 
@@ -255,9 +255,7 @@ def _lines(tx: Tx, old: list[str], rules: list[Item], budget: int) -> list[str]:
             return True
         if item := known.get(ids[line]):
             return (
-                item.status is Status.VALIDATED
-                and item.id not in wanted
-                and bool(item.details.get("offered_as_rule"))
+                item.status is Status.VALIDATED and item.id not in wanted and details_of(item).offered_as_rule
             )
         return not filters.is_erased(tx, ID.sub("", line).strip("- "), ids[line])
 

@@ -17,7 +17,7 @@ from soneca.language.entities import EntityType, entities_in, keys_for
 from soneca.language.secrets import redact
 from soneca.model.errors import BadInput
 from soneca.model.event import Cited, ItemAdded
-from soneca.model.item import Authority, Item, Kind, Scope, Status
+from soneca.model.item import Authority, Item, Kind, Scope, Status, details_of
 from soneca.store import graph, items, log
 from soneca.store.transaction import Tx
 
@@ -110,7 +110,7 @@ def _item_of(tx: Tx, draft: Draft) -> Item:
     )
     is_checked_out = checkout is not None and draft.branch is not None and draft.branch == checkout.branch()
     seen = _files_seen(tx, draft)
-    confirmed = draft.authority is not Authority.AGENT and not draft.details.get("suggested")
+    confirmed = draft.authority is not Authority.AGENT and not details_of(draft).suggested
     return Item(
         id=changes.new_id(),
         kind=draft.kind,
@@ -129,7 +129,7 @@ def _item_of(tx: Tx, draft: Draft) -> Item:
         forked_at=work.forked_at if work else None,
         files=tuple(dict.fromkeys((*draft.files, *seen))),
         keys=keys_for(draft.text),
-        details={**_details_of(draft), **({"files_seen": seen} if seen else {})},
+        details={**_new_details(draft), **({"files_seen": seen} if seen else {})},
         spans=draft.spans,
     )
 
@@ -145,7 +145,7 @@ def _files_seen(tx: Tx, draft: Draft) -> list[str]:
     return [file for file in inside if os.path.exists(tx.root / file)]  # noqa: PTH110 - pathlib's raises on a long name.
 
 
-def _details_of(draft: Draft) -> Mapping[str, Any]:
+def _new_details(draft: Draft) -> Mapping[str, Any]:
     details = dict(draft.details)
     if draft.kind in _MAY_ANNOUNCE and (left := given_up(draft.text)):
         details["gave_up"] = left
@@ -194,11 +194,7 @@ def _without(old: Item, new: Item, near: list[ComparedItem]) -> list[ComparedIte
 def _add_evidence(tx: Tx, known: Item, draft: Draft, near: list[ComparedItem]) -> None:
     if spans := tuple(span for span in draft.spans if span not in known.spans):
         log.append(tx, Cited(spans), subject=known.id)
-    if (
-        known.status is Status.DEPRECATED
-        or draft.authority is Authority.AGENT
-        or draft.details.get("suggested")
-    ):
+    if known.status is Status.DEPRECATED or draft.authority is Authority.AGENT or details_of(draft).suggested:
         return
     authority = max(known.authority, draft.authority, key=lambda each: each.rank)
     fields: dict[str, Any] = {"authority": authority, "archived": False, "details": {"suggested": None}}
@@ -214,7 +210,7 @@ def _add_evidence(tx: Tx, known: Item, draft: Draft, near: list[ComparedItem]) -
 
 def _retire_the_mistake(tx: Tx, new: Item, draft: Draft) -> None:
     """The agent's wrong claim may have become an item of its own, or have repeated one."""
-    if draft.mistake is None or draft.details.get("suggested"):
+    if draft.mistake is None or details_of(draft).suggested:
         return
     spans = draft.mistake.spans
     citing = items.citing(tx, (span.turn for span in spans))

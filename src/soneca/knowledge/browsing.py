@@ -12,7 +12,7 @@ from soneca.host.locale import tr
 from soneca.knowledge import changes, history, stale
 from soneca.model.browsing import Conversation, Sitting, Spoken, Timeline
 from soneca.model.errors import NotAllowed, NotFound, Unavailable
-from soneca.model.item import EPISODIC, Item, Kind, Span, Status
+from soneca.model.item import EPISODIC, Item, Kind, Span, Status, details_of
 from soneca.model.search import Hit, Signals
 from soneca.model.turn import Message, Role
 from soneca.search.hits import hit_of_item
@@ -108,11 +108,9 @@ def timeline(tx: Tx, agent: str | None, limit: int, offset: int) -> Timeline:
     own = queries.items_of_sessions(tx, (session.id for session in page))
     learned = Counter(session for session, _, kind in own if kind not in EPISODIC)
     summaries = [items.as_stored(tx, id) for _, id, kind in own if kind is Kind.SESSION]
-    titles = {s.session: s.details.get("intent") for s in summaries if s.status is not Status.DEPRECATED}
+    titles = {s.session: details_of(s).intent for s in summaries if s.status is not Status.DEPRECATED}
     shown = (
-        mark
-        for mark in items.by_ids(tx, marks).values()
-        if agent in (None, mark.author, mark.details.get("to"))
+        mark for mark in items.by_ids(tx, marks).values() if agent in (None, mark.author, details_of(mark).to)
     )
     return Timeline(
         tuple(Sitting(s, titles.get(s.id) or _opening(tx, s.id), learned[s.id]) for s in page),

@@ -4,14 +4,14 @@ import os
 from base64 import b32encode
 from dataclasses import replace
 from datetime import datetime
-from typing import Any
+from typing import Any, Unpack
 
 import msgspec
 
 from soneca.host.locale import tr
 from soneca.model.event import ItemChanged, Linked, Unlinked
 from soneca.model.graph import Edge, Link
-from soneca.model.item import Authority, Item, Kind, Scope, Status
+from soneca.model.item import Authority, DetailChanges, Item, Kind, Scope, Status
 from soneca.store import graph, items, log
 from soneca.store.transaction import Tx
 
@@ -25,11 +25,11 @@ def status_by(authority: Authority) -> Status:
     return Status.PROPOSED if authority is Authority.AGENT else Status.VALIDATED
 
 
-def change(tx: Tx, id: str, reason: str, **fields: Any) -> None:
+def change(tx: Tx, id: str, reason: str, *, details: DetailChanges | None = None, **fields: Any) -> None:
     """Set fields of an item. `details` is merged, and a detail set to None goes. No difference, no event."""
     stored = items.as_stored(tx, id)
-    if "details" in fields:
-        merged = {**stored.details, **fields["details"]}
+    if details:
+        merged = {**stored.details, **details}
         fields["details"] = {name: value for name, value in merged.items() if value is not None}
     if different := {name: value for name, value in fields.items() if getattr(stored, name) != value}:
         before = {name: getattr(stored, name) for name in different}
@@ -40,7 +40,9 @@ def nudge(tx: Tx, item: Item, step: float, reason: str, **fields: Any) -> None:
     change(tx, item.id, reason, salience=round(min(1.0, max(0.0, item.salience + step)), 3), **fields)
 
 
-def retire(tx: Tx, old: Item, reason: str, *, at: datetime | None = None, **details: Any) -> None:
+def retire(
+    tx: Tx, old: Item, reason: str, *, at: datetime | None = None, **details: Unpack[DetailChanges]
+) -> None:
     """End an item, and with it the anti-pattern that vouches for it."""
     until = max(at or tx.now, old.valid_from)
     change(tx, old.id, reason, status=Status.DEPRECATED, valid_until=until, details=details)
@@ -60,7 +62,7 @@ def retire(tx: Tx, old: Item, reason: str, *, at: datetime | None = None, **deta
 
 def revive(tx: Tx, item: Item, reason: str) -> None:
     """Bring back an item that ended with no successor."""
-    details = dict.fromkeys(("retracted", "forgotten", "undone"))
+    details = DetailChanges(retracted=None, forgotten=None, undone=None)
     fields = {"valid_until": None, "expires_at": None, "archived": False, "last_used_at": tx.now}
     change(tx, item.id, reason, status=status_by(item.authority), details=details, **fields)
 

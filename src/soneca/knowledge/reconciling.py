@@ -8,7 +8,7 @@ from soneca.host.locale import tr
 from soneca.judges.relation import lookup_terms, relate
 from soneca.judges.relation.verdict import Relation, Verdict
 from soneca.knowledge import changes
-from soneca.model.item import EPISODIC, Item, Kind, Scope, Status
+from soneca.model.item import EPISODIC, Item, Kind, Scope, Status, details_of
 from soneca.store import events, index, items
 from soneca.store.transaction import Tx
 
@@ -94,7 +94,7 @@ def said_since(known: Item, near: list[ComparedItem]) -> list[ComparedItem]:
         for match in near
         if match.verdict.relation is Relation.REPLACES
         and match.item.valid_from >= known.valid_from
-        and not match.item.details.get("reviewed")
+        and not details_of(match.item).reviewed
     ]
 
 
@@ -120,7 +120,7 @@ def _is_late(new: Item, stored: Item) -> bool:
 
 
 def _comparable(stored: Item, new: Item) -> bool:
-    if stored.kind in EPISODIC or "corrects" in stored.details or len(stored.text) > _LONGEST_COMPARED:
+    if stored.kind in EPISODIC or details_of(stored).corrects or len(stored.text) > _LONGEST_COMPARED:
         return False
     return stored.kind is new.kind or not _ONLY_REPEATED.intersection((stored.kind, new.kind))
 
@@ -143,7 +143,7 @@ def _may_retire(tx: Tx, later: Item, earlier: Item) -> bool:
         and earlier.scope is not Scope.USER
         and tx.space != tx.personal
     )
-    return not (everywhere or for_others) and not later.details.get("suggested")
+    return not (everywhere or for_others) and not details_of(later).suggested
 
 
 _JUST_SAID = timedelta(days=2)  # It may have waited for a sleep. Anything older is imported history.

@@ -9,7 +9,7 @@ from soneca.host.locale import tr
 from soneca.knowledge import changes, provenance, reconciling
 from soneca.model.errors import BadInput
 from soneca.model.event import Noted
-from soneca.model.item import CURRENT, EPISODIC, Authority, Item, Kind, Status
+from soneca.model.item import CURRENT, EPISODIC, Authority, DetailChanges, Item, Kind, Status, details_of
 from soneca.model.knowledge import Question
 from soneca.store import events, items, log, queries
 from soneca.store.access import Access
@@ -58,7 +58,7 @@ def accept(tx: Tx, item: Item) -> None:
     _confirm(tx, item, reason)
     for rival in items.by_ids(tx, item.conflicts).values():
         changes.supersede(tx, rival, items.get(tx, item.id), reason)
-    if item.details.get("suggested"):
+    if details_of(item).suggested:
         accepted = items.get(tx, item.id)
         reconciling.apply_verdicts(tx, accepted, reconciling.matches(tx, accepted))
 
@@ -90,7 +90,7 @@ def reject(tx: Tx, item: Item) -> None:
 def _confirm(tx: Tx, item: Item, reason: str) -> None:
     _require_current(item)
     provenance.evaluate(tx, item, "correct", reason)
-    details = {"suggested": None, "reported_done": None, "file_gone": None, "reviewed": True}
+    details = DetailChanges(suggested=None, reported_done=None, file_gone=None, reviewed=True)
     fields = {"authority": Authority.PERSON, "last_used_at": tx.now, "archived": False}
     changes.change(tx, item.id, reason, status=Status.VALIDATED, details=details, **fields)
     if flagged := events.get_note(tx, _FLAGGED + item.id):
@@ -122,7 +122,7 @@ def _questions(tx: Tx) -> Iterator[Question]:
             yield Question("dispute", tr("disputed", "contestado"), item)
         elif item.conflicts and item.recorded_at >= oldest:
             yield Question("conflict", tr("may contradict", "pode contradizer"), item)
-        elif item.details.get("suggested") and item.recorded_at >= oldest:
+        elif details_of(item).suggested and item.recorded_at >= oldest:
             yield Question("suggestion", tr("suggested", "sugerido"), item)
         elif (
             item.status is Status.PROPOSED and item.kind is not Kind.CODEINDEX and item.recorded_at >= oldest
@@ -169,7 +169,7 @@ def _mark_missing_files(tx: Tx, orphans: dict[str, str]) -> None:
     for item in items.by_ids(tx, _unanswered(tx)).values():
         if item.id in orphans:
             changes.change(tx, item.id, reasons[item.id], details={"file_gone": orphans[item.id]})
-        elif "file_gone" in item.details and item.status is not Status.DEPRECATED:
+        elif details_of(item).file_gone and item.status is not Status.DEPRECATED:
             reason = tr("its file is back", "o arquivo voltou")
             changes.change(tx, item.id, reason, details={"file_gone": None})
             _unflag(tx, item.id)

@@ -13,7 +13,6 @@ from soneca.store import events, items, log, tenants
 from soneca.store.access import Access
 from soneca.store.transaction import Tx
 
-_SOURCE = "shared_from"
 #: A note in the wider space that holds only ids, so nothing is served, or left to erase, before the review.
 _WAITING = "share/"
 COPY = "shared/"
@@ -103,7 +102,7 @@ def _requests(access: Access) -> list[tuple[Share, int]]:
 
 def _publish(tx: Tx, wider: Tx, item: Item, scope: Scope, by: str) -> Share:
     copy = replace(
-        _bare(item), id=changes.new_id(), scope=scope, recorded_at=wider.now, details={_SOURCE: item.id}
+        _bare(item), id=changes.new_id(), scope=scope, recorded_at=wider.now, details={"shared_from": item.id}
     )
     reason = tr(f"shared by {by}", f"compartilhado por {by}")
     near = reconciling.matches(wider, copy)

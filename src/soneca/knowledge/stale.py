@@ -9,7 +9,7 @@ from soneca.host.clock import day
 from soneca.judges.relation import relate
 from soneca.judges.relation.verdict import Relation
 from soneca.language.terms import language_of, terms
-from soneca.model.item import EPISODIC, Item, Span, Status
+from soneca.model.item import EPISODIC, Item, Span, Status, details_of
 from soneca.model.search import Hit
 from soneca.store import items, spaces
 from soneca.store.access import Access
@@ -62,11 +62,11 @@ class _Ended:
 
     def add(self, item: Item) -> None:
         if item.kind in EPISODIC:
-            self.quoted[item.id] = list(item.details.get("items", ()))
+            self.quoted[item.id] = list(details_of(item).items or ())
             return
         for span in (*item.spans, *_mistaken_spans(item)):
             self.by_turn.setdefault(span.turn, set()).add(item.id)
-        for term in terms(" ".join(item.details.get("gave_up", ()))):
+        for term in terms(" ".join(details_of(item).gave_up)):
             self.by_given_up.setdefault(term, set()).add(item.id)
         self.claims[item.id] = frozenset(terms(item.text))
         for term in self.claims[item.id]:
@@ -127,7 +127,8 @@ def _annotated(tx: Tx, hit: Hit, suspects: list[Item], named: list[str]) -> Hit:
 
 
 def _note(tx: Tx, hit: Hit, item: Item, *, is_named: bool) -> tuple[str, Item | None, str] | None:
-    if item.details.keys() & {"undone", "forgotten", "merged_into"}:  # Taken out, but not found wrong.
+    details = details_of(item)
+    if details.undone or details.forgotten or details.merged_into:  # Taken out, but not found wrong.
         return None
     here = Span(hit.key, hit.start, hit.end)
     if any(span.overlaps(here) for span in _mistaken_spans(item)):
@@ -137,7 +138,7 @@ def _note(tx: Tx, hit: Hit, item: Item, *, is_named: bool) -> tuple[str, Item | 
     if item.status is not Status.DEPRECATED:
         if not cited and _overtakes(item, hit):
             return "later", item, item.text
-        if cited and (file := item.details.get("file_gone")):
+        if cited and (file := details.file_gone):
             return "file_gone", None, file
         return ("unmerged", None, item.branch or "") if item.unmerged and cited else None
     current = items.successor(tx, item)
@@ -145,14 +146,14 @@ def _note(tx: Tx, hit: Hit, item: Item, *, is_named: bool) -> tuple[str, Item | 
         return None
     if current:
         return "replaced", current, current.text
-    return "done" if item.details.get("done") else "retired", None, item.text
+    return "done" if details.done else "retired", None, item.text
 
 
 def _overtakes(change: Item, hit: Hit) -> bool:
     """Whether a confirmed change gives up what an earlier excerpt says, though that never became an item."""
     if change.status is not Status.VALIDATED or hit.at >= change.valid_from:
         return False
-    left = [set(terms(value)) for value in change.details.get("gave_up", ())]
+    left = [set(terms(value)) for value in details_of(change).gave_up]
     for sentence in _SENTENCE_END.split(hit.text):
         if any(value and value.issubset(terms(sentence)) for value in left) and "?" not in sentence:
             verdict = relate(sentence, change.text)
@@ -180,4 +181,4 @@ def _repeats(hit: Hit, old: Item, current: Item | None) -> bool:
 
 
 def _mistaken_spans(item: Item) -> list[Span]:
-    return [Span(*span) for span in item.details.get("wrong_at", ())]
+    return [Span(*span) for span in details_of(item).wrong_at or ()]

@@ -1,10 +1,10 @@
 """Items: the short statements that a memory holds to be true, or once did."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
-from typing import Any
+from typing import Any, Literal, Protocol, TypedDict
 
 from soneca.model.turn import Origin
 
@@ -119,3 +119,85 @@ class Item:
         if self.kind in EPISODIC:
             return "episodic"
         return "procedural" if self.kind in PROCEDURAL else "semantic"
+
+
+@dataclass(frozen=True, init=False, repr=False, eq=False)
+class Details:
+    """A typed, read-only view of `Item.details`. The names are stored keys; an absent one has its default.
+
+    A reflective record keeps its own fields there instead, which `Reflection` declares.
+    """
+
+    # Review
+    suggested: bool = False  # it waits for a person's approval, and is not served
+    reviewed: bool = False  # a person accepted it in review
+    reported_done: bool = False  # an agent says that this task of a person's is done
+    files_seen: Sequence[str] = ()  # those of its files that existed when it was learned
+    file_gone: str | None = None  # one of those that no longer does
+    # How it was retired
+    done: bool = False  # a task that was finished or decided
+    retracted: bool = False  # taken back or rejected
+    replaced: bool = False  # it had a successor, even if that has been erased
+    forgotten: bool = False  # for lack of use
+    undone: bool = False  # what added it was taken back
+    merged_into: str | None = None  # the item that it repeated
+    # Changes and corrections
+    gave_up: Sequence[str] = ()  # what its text says is no longer used
+    wrong: str | None = None  # the mistaken claim that it corrects
+    wrong_at: Sequence[tuple[str, int, int]] | None = None  # the spans of that claim
+    corrects: str | None = None  # the id of the item whose mistake it records
+    severity: Literal["low", "medium", "high"] | None = None  # of the mistake
+    reason: str = ""  # for a correction or a handoff
+    # Found in sleep
+    recurs: Mapping[str, list[str]] | None = None  # the "turns" and "items" of a problem that came up again
+    observed: Sequence[str] = ()  # the items that a suggested rule was drawn from
+    # From `.memoria/`
+    section: str = ""  # the heading that it was typed under
+    offered_as_rule: bool = False  # it was typed among the rules
+    replaces: Sequence[str] = ()  # the ids that its line says it replaces
+    removed_in_git: bool = False  # a commit took its line out
+    # Sharing
+    shared_from: str | None = None  # the project's item of which this is the team's or the org's copy
+    replica: str | None = None  # the laptop that pushed it
+    disputed_at: int = 0  # where in the server's log concurrent changes last disputed it
+    # Summaries and handoffs
+    items: Sequence[str] | None = None  # the ids that a summary names
+    intent: str = ""  # what the session set out to do
+    intent_at: tuple[str, int, int] | None = None  # the span that says so
+    topics: Sequence[str] = ()
+    left: Sequence[str] = ()  # what was still to do
+    scratch: Sequence[str] = ()  # the session's last scratch notes
+    turns: int | None = None  # how many it covers
+    chapter: int | None = None  # a checkpoint's number in its session
+    to: str | None = None  # the agent that a handoff is for
+
+
+class DetailChanges(TypedDict, total=False):
+    """The `Details` that change after an item is added. None removes one."""
+
+    suggested: bool | None
+    reviewed: bool | None
+    reported_done: bool | None
+    file_gone: str | None
+    done: bool | None
+    retracted: bool | None
+    replaced: bool | None
+    forgotten: bool | None
+    undone: bool | None
+    merged_into: str | None
+    recurs: Mapping[str, list[str]]
+    removed_in_git: bool | None
+    disputed_at: int
+    follow_up: bool  # of a reflective record
+
+
+class _HasDetails(Protocol):
+    @property
+    def details(self) -> Mapping[str, Any]: ...
+
+
+def details_of(item: _HasDetails) -> Details:
+    """The details of an item or a draft."""
+    view = Details()
+    vars(view).update(item.details)
+    return view

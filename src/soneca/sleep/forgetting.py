@@ -12,7 +12,7 @@ from soneca.host import clock
 from soneca.host.locale import tr
 from soneca.knowledge import changes
 from soneca.model.event import Noted
-from soneca.model.item import Authority, Item, Kind, Status
+from soneca.model.item import Authority, Item, Kind, Status, details_of
 from soneca.model.sleep import Stage
 from soneca.sleep import records, scoring
 from soneca.sleep.records import NoteStep
@@ -103,7 +103,7 @@ def delete_expired(access: Access, retention_days: int | None) -> tuple[list[str
     if waits or not (due or old):
         return [], 0
     with access.write() as tx:
-        ids = [item.id for item in items.by_ids(tx, due).values() if item.details.get("forgotten")]
+        ids = [item.id for item in items.by_ids(tx, due).values() if details_of(item).forgotten]
         log.append(tx, *(Noted(NOTED + id, None) for id in due))
         events.put_cursor(tx, _LAST_DELETION, events.ReadPosition(offset=tx.now.toordinal()))
         return ids, purging.remove_expired(tx, ids, old)

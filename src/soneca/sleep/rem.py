@@ -14,7 +14,7 @@ from soneca.language.entities import entities_in
 from soneca.language.terms import terms
 from soneca.model.event import Cited, ItemAdded, ItemChanged, Linked, Noted
 from soneca.model.graph import Edge, Link
-from soneca.model.item import EPISODIC, Authority, Item, Kind, Scope, Status
+from soneca.model.item import EPISODIC, Authority, Item, Kind, Scope, Status, details_of
 from soneca.model.turn import Origin, Role
 from soneca.store import events, graph, items, log, queries, turns
 from soneca.store.access import Access
@@ -36,7 +36,7 @@ def connect(access: Access, id: str, *, compare: bool) -> None:
     """`compare` is for an item that may have come in unreconciled, as by git or a link."""
     with access.read() as tx:
         item = items.by_ids(tx, [id]).get(id)
-        if item is None or not _is_statement(item) or item.details.keys() & {"corrects", "observed"}:
+        if item is None or not _is_statement(item) or details_of(item).corrects or details_of(item).observed:
             return
         matches = [m for m in reconciling.matches(tx, item) if _is_open(item, m.item)] if compare else []
         near = [
@@ -72,7 +72,7 @@ def notice_recurrence(access: Access, fix: Item | Draft) -> None:
         alike = sorted(
             (n for n in fixes if _share(fix, n) >= _SAME_PROBLEM), key=lambda n: (n.valid_from, n.id)
         )
-        keys = [key for item in alike for key in item.details.get("recurs", {}).get("turns", ())]
+        keys = [key for item in alike for key in (details_of(item).recurs or {}).get("turns", ())]
         keys += [span.turn for each in (*alike, fix) for span in each.spans]
         said = turns.by_keys(tx, keys)
     # One turn for each session, and the same one as last time.
@@ -90,9 +90,9 @@ def notice_recurrence(access: Access, fix: Item | Draft) -> None:
 
 def _is_open(item: Item, other: Item) -> bool:
     """Not a pair that a person, or a teammate's memory, has already judged."""
-    if item.details.get("suggested") or other.details.get("suggested"):  # It waits for a person.
+    if details_of(item).suggested or details_of(other).suggested:  # It waits for a person.
         return False
-    judged = item.details.get("reviewed") or other.details.get("reviewed")
+    judged = details_of(item).reviewed or details_of(other).reviewed
     return _is_statement(other) and not judged and not (item.origin is other.origin is Origin.GIT)
 
 
@@ -197,12 +197,12 @@ def follow_reviews(access: Access) -> None:
     """An accepted rule takes its observations' place, and a suggestion goes when the first of them does."""
     with access.read() as tx:
         rules = [
-            rule for rule in queries.current_items(tx, [Kind.RULE], tx.spaces) if "observed" in rule.details
+            rule for rule in queries.current_items(tx, [Kind.RULE], tx.spaces) if details_of(rule).observed
         ]
-        found = items.by_ids(tx, (id for rule in rules for id in rule.details["observed"]))
+        found = items.by_ids(tx, (id for rule in rules for id in details_of(rule).observed))
     current = {id: item for id, item in found.items() if item.status is not Status.DEPRECATED}
     for rule in rules:
-        observed = rule.details["observed"]
+        observed = details_of(rule).observed
         if rule.status is Status.VALIDATED:
             for seen in (current[id] for id in observed if id in current):
                 with access.write() as tx:
@@ -217,7 +217,7 @@ def follow_reviews(access: Access) -> None:
 
 
 def _was_typed_as_a_rule(item: Item) -> bool:
-    return item.origin is Origin.FILE and bool(item.details.get("offered_as_rule"))
+    return item.origin is Origin.FILE and details_of(item).offered_as_rule
 
 
 def _suggest(tx: Tx, wordings: list[Item], seen: int) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from soneca.host.locale import tr
 from soneca.model.event import Cited, Event, ItemAdded, ItemChanged, Linked, Noted
 from soneca.model.graph import Edge
-from soneca.model.item import Item, Kind, Status
+from soneca.model.item import Item, Kind, Status, details_of
 from soneca.model.sleep import Change, Effect, SleepReport, Stage
 from soneca.sleep import forgetting
 from soneca.sleep.records import SleepRecord
@@ -69,7 +69,7 @@ def changes_among(tx: Tx, logged: list[events.Logged], *, typed: bool) -> list[C
         item = loaded.get(id)
         if item is None or item.sensitive:
             continue
-        if effect is Effect.RETIRED and "merged_into" in item.details:
+        if effect is Effect.RETIRED and details_of(item).merged_into:
             effect = Effect.MERGED
         if effect in (Effect.RETIRED, Effect.MERGED):
             others = tuple(filter(None, [item.superseded_by]))
@@ -77,7 +77,7 @@ def changes_among(tx: Tx, logged: list[events.Logged], *, typed: bool) -> list[C
             effect = Effect.READ
         if item.kind in forgetting.SUMMARIES and effect is Effect.ADDED:
             effect = Effect.SUMMARISED
-        if effect is Effect.RECURRING and (recurs := item.details.get("recurs")):
+        if effect is Effect.RECURRING and (recurs := details_of(item).recurs):
             others = (*recurs["items"], *(turn.id for turn in turns.by_keys(tx, recurs["turns"]).values()))
         evidence = others if effect in _OF_LINKS.values() else tuple(dict.fromkeys((*others, *item.sources)))
         change = Change(effect, id, item.text, reason or _why_kept(item), evidence)
@@ -91,7 +91,7 @@ def _effects(event: Event) -> Iterator[_Found]:
     id = event.subject or ""
     match event.payload:
         case ItemAdded(item=item, reason=reason):
-            yield Effect.PROMOTED if "observed" in item.details else Effect.ADDED, id, reason, ()
+            yield Effect.PROMOTED if details_of(item).observed else Effect.ADDED, id, reason, ()
         case ItemChanged() as change:
             if effect := _effect_of(change):
                 yield effect, id, change.reason, ()

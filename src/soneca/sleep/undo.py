@@ -14,7 +14,7 @@ from soneca.knowledge import changes
 from soneca.model.errors import BadInput, NotFound, Unavailable
 from soneca.model.event import Cited, Event, ItemAdded, ItemChanged, Linked, Noted, Unlinked
 from soneca.model.graph import Edge
-from soneca.model.item import Item, Status
+from soneca.model.item import Item, Status, details_of
 from soneca.model.sleep import Change, Effect, Restorable, SleepReport, Stage
 from soneca.sleep import forgetting, records, reports
 from soneca.sleep.records import SleepRecord
@@ -240,7 +240,7 @@ def restorable(access: Access, folder: Folder | None) -> list[Restorable]:
         *(
             Restorable(item.id, "item", item.text, until[item.id])
             for item in lost
-            if item.details.get("forgotten")
+            if details_of(item).forgotten
         ),
         *(Restorable(note.file, "note", ", ".join(note.tags), note.due) for note in notes),
         *(Restorable(file, "backup") for file in reversed(backups.listed(folder) if folder else [])),
@@ -291,12 +291,12 @@ def _restore_note(tx: Tx, note: SessionNote, reason: str) -> None:
         )
     ledger.put(tx, note, stage=Stage.WHOLE, since=tx.now, due=tx.now + forgetting.FIRST_STEP)
     for summary in items.of_session(tx, note.session, forgetting.SUMMARIES):
-        if summary.details.get("forgotten"):
+        if details_of(summary).forgotten:
             forgetting.remember_again(tx, summary, reason)
 
 
 def _restore_item(tx: Tx, item: Item, reason: str) -> None:
-    if item.details.get("forgotten") or item.details.get("undone"):
+    if details_of(item).forgotten or details_of(item).undone:
         forgetting.remember_again(tx, item, reason)
         records.spare(tx, [item.id])
     elif item.archived and item.status is not Status.DEPRECATED:

@@ -19,7 +19,7 @@ from soneca.language.terms import fold, terms
 from soneca.model.errors import NotFound
 from soneca.model.event import Cited, ItemChanged
 from soneca.model.graph import Edge
-from soneca.model.item import EPISODIC, Item, Kind, Span, Status
+from soneca.model.item import EPISODIC, Item, Kind, Span, Status, details_of
 from soneca.model.turn import key_of
 from soneca.store import graph, transaction, turns
 from soneca.store.schema import citations, item_files, item_terms, items, micros
@@ -45,7 +45,7 @@ _UNDER_TERM = f"SELECT seq FROM item_terms WHERE space = ? AND term = ? ORDER BY
 
 def add(tx: Tx, space: int, seq: int, item: Item) -> None:
     _save(tx, space, seq, seq, item, item.spans)
-    seen = item.details.get("files_seen", ())
+    seen = details_of(item).files_seen
     tx.insert(item_files, [(space, file, item.id, file in seen) for file in item.files])
     tx.insert(item_terms, [(space, term, seq) for term in set(terms(" ".join((item.text, *item.keys))))])
 
@@ -247,6 +247,7 @@ def fingerprint(text: str) -> str:
 
 def _save(tx: Tx, space: int, seq: int, changed_seq: int, item: Item, cited: Iterable[Span]) -> None:
     branched, retired = bool(item.forked_at or item.replaced_on_branch), item.status is Status.DEPRECATED
+    details = details_of(item)
     row = (
         *(
             space,
@@ -266,7 +267,9 @@ def _save(tx: Tx, space: int, seq: int, changed_seq: int, item: Item, cited: Ite
         branched
         or retired
         or item.expires_at is not None
-        or not {"wrong_at", "gave_up", "items", "file_gone"}.isdisjoint(item.details),
+        or details.wrong_at is not None
+        or details.items is not None
+        or bool(details.gave_up or details.file_gone),
         fingerprint(item.text),
         msgspec.json.encode(item),
     )
@@ -325,7 +328,7 @@ def _with_effective_status(tx: Tx, item: Item) -> Item:
         return replace(item, status=Status.DEPRECATED, valid_until=item.expires_at)
     for successor in _load(tx, item.replaced_on_branch) if item.replaced_on_branch else ():
         if _is_on_this_branch(tx, successor) and (
-            successor.status is not Status.DEPRECATED or successor.details.get("replaced")
+            successor.status is not Status.DEPRECATED or details_of(successor).replaced
         ):
             return replace(
                 item, status=Status.DEPRECATED, valid_until=successor.valid_from, superseded_by=successor.id

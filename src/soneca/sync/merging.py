@@ -15,15 +15,13 @@ from soneca.host.locale import tr
 from soneca.judges.relation.verdict import Relation
 from soneca.knowledge import changes, reconciling, review
 from soneca.model.event import Cited
-from soneca.model.item import Authority, Item, Kind, Scope, Span, Status
+from soneca.model.item import Authority, DetailChanges, Item, Kind, Scope, Span, Status, details_of
 from soneca.store import items, log, spaces, sync_state, turns
 from soneca.store.filters import Tombstone
 from soneca.store.transaction import Tx
 from soneca.sync import sharing
 from soneca.sync.wire import Change, Standing, Verdict
 
-REPLICA = "replica"  # A detail of an item that a laptop pushed.
-_DISPUTED_AT = "disputed_at"
 _MOST_CONFLICTS = 3
 
 
@@ -82,9 +80,7 @@ class ChangeMerger:
         quoted = {
             name: text for name, text in quoted.items() if not sharing.is_erased(text, item, self._erasures)
         }
-        sharing.add_received(
-            tx, item, self._reason, self._erasures, Scope.PROJECT, **quoted, **{REPLICA: replica}
-        )
+        sharing.add_received(tx, item, self._reason, self._erasures, Scope.PROJECT, **quoted, replica=replica)
         sharing.link_conflicts(tx, item.id, standing.conflicts, (), self._reason)
         if not (standing.is_retired or item.corrects):  # A lesson only quotes the item that is compared.
             self._compare_with_unseen(items.get(tx, item.id), replica)
@@ -95,7 +91,7 @@ class ChangeMerger:
             match
             for match in reconciling.matches(self._tx, new)
             if match.item.status is not Status.DEPRECATED
-            and match.item.details.get(REPLICA) != replica
+            and details_of(match.item).replica != replica
             and sharing.is_shareable(match.item)
         ]
         unseen = sync_state.added_after(self._tx, (match.item.id for match in near), self._change.seen)
@@ -126,7 +122,7 @@ class ChangeMerger:
 
     def _amend(self, held: Item) -> None:
         after = self._change.item.standing
-        duplicate = sharing.stored(self._tx, filter(None, [held.details.get("merged_into")]))
+        duplicate = sharing.stored(self._tx, filter(None, [details_of(held).merged_into]))
         if duplicate and not (after.ending == "merged_into" or (self._change.before or after).is_retired):
             (held,) = duplicate.values()
         id, now = held.id, self._standing(held.id)
@@ -265,7 +261,7 @@ class ChangeMerger:
         weakest = min(self._powers.authority.rank, *(side.authority.rank for side in sides))
         for side in sides:
             doubt = {"status": Status.DISPUTED} if is_sure and side.authority.rank <= weakest else {}
-            details = {_DISPUTED_AT: spaces.get(tx, tx.space).head + 1}
+            details = DetailChanges(disputed_at=spaces.get(tx, tx.space).head + 1)
             changes.change(tx, side.id, reason, details=details, **doubt)
 
     def _cite(self) -> None:
@@ -278,7 +274,7 @@ class ChangeMerger:
             log.append(self._tx, Cited(spans), subject=id)
 
     def _was_disputed_meanwhile(self, id: str) -> bool:
-        return bool(items.as_stored(self._tx, id).details.get(_DISPUTED_AT, 0) > self._change.seen)
+        return details_of(items.as_stored(self._tx, id)).disputed_at > self._change.seen
 
     def _may_change(self, now: Standing) -> bool:
         return self._powers.write and self._powers.authority.rank >= now.authority.rank

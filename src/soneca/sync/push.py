@@ -10,7 +10,7 @@ import msgspec
 from soneca.host.locale import tr
 from soneca.judges.findings import Draft
 from soneca.knowledge import pipeline
-from soneca.model.item import Item, Scope
+from soneca.model.item import Item, Scope, details_of
 from soneca.model.turn import Message, Role, key_of
 from soneca.store import items, spaces, sync_state, turns
 from soneca.store.access import Access
@@ -148,7 +148,7 @@ def _is_retired_only_here(standing: Standing) -> bool:
 
 def _evidence(item: Item, replica: str) -> Evidence:
     spans = tuple((f"{replica}-{span.turn}", span.start, span.end) for span in item.spans[:MOST_LINKS])
-    wrong, reason = (str(item.details.get(name, ""))[:2000] for name in ("wrong", "reason"))
+    wrong, reason = (details_of(item).wrong or "")[:2000], details_of(item).reason[:2000]
     return Evidence(spans, wrong, reason)
 
 

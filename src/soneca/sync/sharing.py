@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import PureWindowsPath
-from typing import Any, get_args
+from typing import Any, cast, get_args
 
 import msgspec
 
@@ -11,7 +11,7 @@ from soneca.judges.findings import Draft
 from soneca.knowledge import admission, changes
 from soneca.model.event import Cited, Linked, Noted, Unlinked
 from soneca.model.graph import Edge, Link
-from soneca.model.item import EPISODIC, Authority, Item, Kind, Scope, Status
+from soneca.model.item import EPISODIC, Authority, DetailChanges, Item, Kind, Scope, Status, details_of
 from soneca.model.turn import Origin
 from soneca.store import events, filters, graph, items, log
 from soneca.store.filters import Tombstone
@@ -34,7 +34,7 @@ def is_private(item: Item) -> bool:
 
 def is_shareable(item: Item) -> bool:
     """Whether an item may be shared. One that waits for an approval or a merge may not yet."""
-    waits = item.forked_at is not None or bool(item.details.get("suggested"))
+    waits = item.forked_at is not None or details_of(item).suggested
     return not (is_private(item) or item.kind in LOCAL_KINDS or waits)
 
 
@@ -72,10 +72,12 @@ def standing_of(tx: Tx, item: Item) -> Standing:
         origin=item.origin,
         kind=item.kind,
         pinned=item.pinned,
-        reviewed=bool(item.details.get("reviewed")),
+        reviewed=details_of(item).reviewed,
         expires_at=item.expires_at,
         valid_until=item.valid_until if is_retired else None,
-        ending=next((name for name in get_args(Ending) if is_retired and item.details.get(name)), None),
+        ending=next(
+            (name for name in get_args(Ending) if is_retired and getattr(details_of(item), name)), None
+        ),
         superseded_by=item.superseded_by if _shareable_ids(tx, filter(None, [item.superseded_by])) else None,
         conflicts=conflicts,
     )
@@ -102,8 +104,8 @@ def to_shared(tx: Tx, item: Item) -> Shared | None:
         salience=item.salience,
         files=tuple(file for file in inside if 0 < len(file) <= LONGEST_NAME)[:MOST_LINKS],
         derived_from=_shareable_ids(tx, (id for id in sources if ":" not in id)),
-        corrects=item.details.get("corrects"),
-        severity=item.details.get("severity"),
+        corrects=details_of(item).corrects,
+        severity=details_of(item).severity,
     )
     try:
         return msgspec.json.decode(msgspec.json.encode(made), type=Shared)
@@ -189,7 +191,7 @@ def add_received(
 ) -> None:
     """Store a received item. Its links may name items that are still to come."""
     standing = item.standing
-    details |= {"corrects": item.corrects, "severity": item.severity, **_details_of(standing)}
+    details |= {"corrects": item.corrects, "severity": item.severity, **_ending_details(standing)}
     draft = Draft(
         kind=standing.kind,
         text=item.text,
@@ -212,7 +214,7 @@ def set_standing(tx: Tx, id: str, standing: Standing, reason: str) -> None:
     """Write a received state to an item, except for its conflicts."""
     _link_successor(tx, id, standing.superseded_by if standing.is_retired else None, reason)
     attribution = {"kind": standing.kind, "authority": standing.authority, "origin": standing.origin}
-    changes.change(tx, id, reason, details=_details_of(standing), **attribution, **_fields(standing))
+    changes.change(tx, id, reason, details=_ending_details(standing), **attribution, **_fields(standing))
     if standing.ending == "merged_into" and standing.superseded_by:
         _copy_spans(tx, items.as_stored(tx, id), standing.superseded_by)
 
@@ -245,10 +247,10 @@ def _fields(standing: Standing) -> dict[str, Any]:
     return {name: getattr(standing, name) for name in ("status", "pinned", "expires_at", "valid_until")}
 
 
-def _details_of(standing: Standing) -> dict[str, Any]:
+def _ending_details(standing: Standing) -> DetailChanges:
     marks: dict[str, Any] = dict.fromkeys(get_args(Ending)) | {"reviewed": standing.reviewed or None}
     if standing.is_retired and standing.ending:
         marks[standing.ending] = standing.superseded_by if standing.ending == "merged_into" else True
     if standing.is_retired and standing.superseded_by:
         marks["replaced"] = True
-    return marks
+    return cast(DetailChanges, marks)

@@ -10,14 +10,14 @@ from msgspec import structs
 from soneca.knowledge import pipeline
 from soneca.knowledge.sharing import COPY
 from soneca.model.event import PAYLOAD_VERSION, Event, type_of
-from soneca.model.item import Authority, Item, Scope
+from soneca.model.item import Authority, Item, Scope, details_of
 from soneca.model.turn import Message, Origin, key_of
 from soneca.store import events, filters, log, spaces, sync_state, turns
 from soneca.store.access import Access
 from soneca.store.filters import Tombstone
 from soneca.store.transaction import Tx
 from soneca.sync import sharing
-from soneca.sync.merging import REPLICA, ChangeMerger, TokenRights
+from soneca.sync.merging import ChangeMerger, TokenRights
 from soneca.sync.wire import Change, Circle, Entry, Erasure, Outcome, Page, Pull, Push, Pushed, Said, Verdict
 
 #: Carries out an erasure that was decided elsewhere. It lives above this package.
@@ -147,7 +147,7 @@ def _own_part(tx: Tx, erasure: Erasure, powers: TokenRights) -> tuple[Erasure, b
 def _was_added_by_token(tx: Tx, item: Item, powers: TokenRights) -> bool:
     """Whether the token added an item. Under a name like `user` it may be the owner's, unless pushed."""
     if sync_state.added_by(tx, item.id) != tx.agent or (
-        powers.shares_a_local_name and REPLICA not in item.details
+        powers.shares_a_local_name and details_of(item).replica is None
     ):
         return False
     cited = turns.by_keys(tx, (span.turn for span in item.spans))  # They go with it.

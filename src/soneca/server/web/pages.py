@@ -21,7 +21,7 @@ from soneca.memory import Memory
 from soneca.memory.base import Right
 from soneca.memory.http_methods import OFFERED
 from soneca.model.errors import BadInput, NotAllowed, SonecaError
-from soneca.model.item import Span
+from soneca.model.item import Span, details_of
 from soneca.server import auth, refusals
 from soneca.server.auth import authenticate
 from soneca.server.refusals import Refused
@@ -154,6 +154,7 @@ def _templates() -> "Environment":
         t=tr,
         language=language,
         root=ROOT,
+        details_of=details_of,
         marked=highlight_spans,
         count=wording.count,
         notice=wording.notice,
