@@ -6,6 +6,7 @@ from functools import lru_cache
 from soneca.host.locale import tr
 from soneca.judges.findings import Completion, Retraction
 from soneca.knowledge import changes, provenance, review
+from soneca.knowledge.reconciling import Retirement, may_retire
 from soneca.language.dates import find_dates
 from soneca.language.entities import entities_in
 from soneca.language.terms import terms
@@ -28,9 +29,9 @@ _OBLIGATION = "need must still later todo remind preciso falta pendente lembrar"
 def retract(tx: Tx, retraction: Retraction) -> None:
     """Retired items are among the targets, so that reading the same words again reaches nothing new."""
     said = turns.by_keys(tx, [retraction.said.turn]).values()
-    typed = any(turn.origin is Origin.TYPED for turn in said)
+    speaker = Authority.PERSON if any(turn.origin is Origin.TYPED for turn in said) else Authority.AGENT
     for item in _named(tx, retraction) or _pointed_at(tx, retraction):
-        if item.status is not Status.DEPRECATED and (typed or item.authority is Authority.AGENT):
+        if item.status is not Status.DEPRECATED and may_retire(tx, speaker, item) is Retirement.ALLOWED:
             reason = tr("the person said to forget it", "a pessoa mandou esquecer")
             provenance.conclude(tx, item, reason, worked=False, spans=(retraction.said,))
             changes.retire(tx, item, reason, at=retraction.at, retracted=True)
@@ -47,7 +48,7 @@ def complete(tx: Tx, completion: Completion) -> None:
     task = max(tasks, key=lambda task: _share(_work_in(task), said), default=None)
     if task is None or _share(_work_in(task), said) < _SHARE_OF_TASK:
         return
-    if completion.authority is Authority.AGENT and task.authority is Authority.PERSON:
+    if may_retire(tx, completion.authority, task, as_done=True) is Retirement.OUTRANKED:
         review.flag(tx, task.id, tr("an agent reports it done", "um agente diz que está feito"))
         changes.change(tx, task.id, completion.text, details={"reported_done": True})
     else:
@@ -59,8 +60,8 @@ def decided(tx: Tx, decision: Item) -> None:
     """Close the task of making this decision."""
     said = set(terms(decision.text))
     for task in items.where(tx, kinds=[Kind.TASK], statuses=CURRENT, limit=_TASKS_TO_DECIDE):
-        may_close = task.valid_from <= decision.valid_from and task.authority.rank <= decision.authority.rank
-        if may_close and _is_settled_by(task, said):
+        may_close = may_retire(tx, decision.authority, task) is Retirement.ALLOWED
+        if may_close and task.valid_from <= decision.valid_from and _is_settled_by(task, said):
             provenance.resolve(tx, task, decision)
             changes.retire(tx, task, tr("decided", "decidido"), at=decision.valid_from, done=True)
 

@@ -3,12 +3,13 @@
 import dataclasses
 from dataclasses import replace
 from datetime import timedelta
+from enum import Enum, auto
 
 from soneca.host.locale import tr
 from soneca.judges.relation import lookup_terms, relate
 from soneca.judges.relation.verdict import Relation, Verdict
 from soneca.knowledge import changes
-from soneca.model.item import EPISODIC, Item, Kind, Scope, Status, details_of
+from soneca.model.item import EPISODIC, Authority, Item, Kind, Scope, Status, details_of
 from soneca.store import events, index, items
 from soneca.store.transaction import Tx
 
@@ -25,6 +26,33 @@ _SURE = 0.9
 class ComparedItem:
     item: Item
     verdict: Verdict
+
+
+class Retirement(Enum):
+    ALLOWED = auto()
+    OUTRANKED = auto()  # a weaker source may only dispute it
+    OUT_OF_REACH = auto()  # at most the two are linked as a conflict
+
+
+def may_retire(tx: Tx, by: Item | Authority, old: Item, *, as_done: bool = False) -> Retirement:
+    """The retirement policy: whether an item, or someone with this authority, may retire `old`.
+
+    Pass an authority when `old` was named or pointed at, since scope and approval then do not count.
+    `as_done` is for a task that is reported finished, which a passing check may do to a person's.
+    """
+    if isinstance(by, Item):
+        # One project's way does not end what the person holds in all the others.
+        everywhere = by.scope is Scope.PROJECT and old.scope is not Scope.PROJECT
+        # Nor, on a server, does one person's way end what the others hold.
+        for_others = tx.member and by.scope is Scope.USER and old.scope is not Scope.USER
+        if details_of(by).suggested or ((everywhere or for_others) and tx.space != tx.personal):
+            return Retirement.OUT_OF_REACH
+        by = by.authority
+    if as_done:
+        outranked = by is Authority.AGENT and old.authority is Authority.PERSON
+    else:
+        outranked = by.rank < old.authority.rank
+    return Retirement.OUTRANKED if outranked else Retirement.ALLOWED
 
 
 def matches(tx: Tx, new: Item) -> list[ComparedItem]:
@@ -78,7 +106,8 @@ def apply_verdicts(tx: Tx, new: Item, near: list[ComparedItem]) -> None:
         earlier, later = _in_order(items.get(tx, match.item.id), said)
         if earlier.status is Status.DEPRECATED:
             continue
-        if (position == 0 or match.verdict.confidence >= _SURE) and _may_retire(tx, later, earlier):
+        is_sure = position == 0 or match.verdict.confidence >= _SURE
+        if is_sure and may_retire(tx, later, earlier) is not Retirement.OUT_OF_REACH:
             retire_or_dispute(tx, earlier, later, match.verdict.reason)
         else:
             doubtful.append(match)
@@ -100,7 +129,7 @@ def said_since(known: Item, near: list[ComparedItem]) -> list[ComparedItem]:
 
 def retire_or_dispute(tx: Tx, old: Item, new: Item, reason: str) -> None:
     """A weaker source never retires a stronger one: it opens a dispute."""
-    if new.authority.rank >= old.authority.rank:
+    if may_retire(tx, new.authority, old) is Retirement.ALLOWED:
         changes.supersede(tx, old, new, reason)
     elif new.status is not Status.DEPRECATED:
         changes.link_conflict(tx, new, old, reason)
@@ -131,19 +160,6 @@ def _may_repeat(stored: Item, new: Item) -> bool:
     if EPISODIC.intersection((stored.kind, new.kind)) or Kind.TASK in (stored.kind, new.kind):
         return stored.kind is new.kind
     return stored.scope is new.scope or new.scope is Scope.PROJECT
-
-
-def _may_retire(tx: Tx, later: Item, earlier: Item) -> bool:
-    """One project's way does not end what the person holds in all the others."""
-    everywhere = earlier.scope is not later.scope and later.scope is Scope.PROJECT and tx.space != tx.personal
-    # Nor, on a server, does one person's way end what the others hold.
-    for_others = (
-        tx.member
-        and later.scope is Scope.USER
-        and earlier.scope is not Scope.USER
-        and tx.space != tx.personal
-    )
-    return not (everywhere or for_others) and not details_of(later).suggested
 
 
 _JUST_SAID = timedelta(days=2)  # It may have waited for a sleep. Anything older is imported history.

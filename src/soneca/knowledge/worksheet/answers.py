@@ -22,7 +22,7 @@ from soneca.language.cues import Phrases, Words
 from soneca.language.terms import language_of, terms
 from soneca.model.errors import BadInput, NotFound
 from soneca.model.event import Cited
-from soneca.model.item import EPISODIC, Authority, Item, Kind, Status, details_of
+from soneca.model.item import EPISODIC, Authority, Item, Kind, Status
 from soneca.model.turn import Message, Origin, Role
 from soneca.model.worksheet import Citation, Marked, Proposal, Ruling
 from soneca.store import items, log
@@ -259,8 +259,9 @@ class _Marking:
             self._keep_both(older, newer, reason)
 
     def _replace(self, old: Item, new: Item, reason: str) -> bool:
-        """Whether `old` was retired. One project's way does not end what the person holds in all."""
-        if not self._may_retire or old.scope is not new.scope or details_of(new).suggested:
+        """Whether `old` was retired. A model's verdict never reaches across scopes."""
+        out_of_reach = reconciling.may_retire(self._tx, new, old) is reconciling.Retirement.OUT_OF_REACH
+        if out_of_reach or not self._may_retire or old.scope is not new.scope:
             return False
         reconciling.retire_or_dispute(self._tx, old, new, reason)
         if retired := items.get(self._tx, old.id).status is Status.DEPRECATED:
