@@ -39,7 +39,7 @@ def glossary() -> Glossary:
     marked: dict[str, set[str]] = {"?": set(), "!": set()}
     for file in _FILES:
         type_, labels = "", tuple[str, ...]()
-        for line in Path(__file__).with_name(file).read_text(encoding="utf-8").splitlines():
+        for line in (Path(__file__).with_suffix("") / file).read_text(encoding="utf-8").splitlines():
             if line.startswith("["):
                 type_, _, rest = line[1:].partition("]")
                 labels = tuple(rest.strip().split(", ")) if rest else ()
