@@ -33,7 +33,7 @@ BORROWED = {
         "the_window_compresses_at_four_fifths_and_the_log_keeps_everything",
         "the_example_assistant_remembers_each_user_apart",
     ],
-    "recall/test_words.py": ["keywords_only_imports_no_model_runtime"],
+    "search/test_words.py": ["keywords_only_imports_no_model_runtime"],
     "privacy/test_reflections.py": [
         "an_end_users_export_holds_all_that_is_theirs_and_restores_it",
         "the_example_assistant_runs",
