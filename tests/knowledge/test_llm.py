@@ -8,7 +8,6 @@ import pytest
 
 from soneca import Memory, Turn
 from soneca.knowledge.worksheet import endpoint
-from soneca.knowledge.worksheet.endpoint import run_llm
 
 SAID = "As faturas ficam no Postgres da Hetzner, por causa do custo."
 ITEM = {"kind": "fact", "text": SAID, "evidence": [{"passage": 2, "quote": "faturas ficam no Postgres"}]}
@@ -66,6 +65,10 @@ def held(memory):
     return sorted(item.text for item in memory.items() if item.type != "episodic")
 
 
+def from_the_llm(memory):
+    return [item for item in memory.items() if item.author == "llm"]
+
+
 def test_a_sleep_asks_once_keeps_portuguese_and_status_shows_the_cost(memory, llm, cli):
     server = llm(chat(ITEM))
     memory.sleep()
@@ -94,18 +97,15 @@ def test_a_dry_run_spends_nothing_and_undo_takes_the_items_back_but_not_the_toke
 def test_anthropics_protocol(memory, llm):
     call = {"type": "tool_use", "name": "answer", "input": {"items": [ITEM]}}
     server = llm({"content": [call], "usage": {"input_tokens": 70, "output_tokens": 5}}, provider="anthropic")
-    (id,) = run_llm(memory._access).added
+    memory.sleep()
+    (item,) = from_the_llm(memory)
     ((path, headers, body),) = server.requests
     assert (path, headers["x-api-key"], body["tools"][0]["input_schema"]["type"]) == (
         "/v1/messages",
         "dummy-key",
         "object",
     )
-    assert (memory.get(id).author, memory.get(id).status, memory.status().llm.tokens_today) == (
-        "llm",
-        "proposed",
-        75,
-    )
+    assert (item.text, item.status, memory.status().llm.tokens_today) == (SAID, "proposed", 75)
 
 
 def test_a_translated_item_is_sent_back_with_the_cause(memory, llm):
@@ -114,15 +114,15 @@ def test_a_translated_item_is_sent_back_with_the_cause(memory, llm):
         chat(english),
         chat(text=f"<think>{{hmm}}</think>Here:\n```json\n{json.dumps({'items': [ITEM]})}\n```"),
     )
-    run_llm(memory._access)
+    memory.sleep()
     assert "language" in server.requests[1][2]["messages"][-1]["content"]
     assert held(memory) == [SAID, f"{RULES}."]
 
 
 def test_of_a_second_answer_the_sound_items_are_kept(memory, llm):
     llm(chat(ITEM | {"evidence": []}, ITEM))
-    marked = run_llm(memory._access)
-    assert (len(marked.added), "item 1: it cites nothing" in marked.notice) == (1, True)
+    assert "item 1: it cites nothing" in memory.sleep().notice
+    assert len(from_the_llm(memory)) == 1
 
 
 @pytest.mark.parametrize(
@@ -137,8 +137,7 @@ def test_of_a_second_answer_the_sound_items_are_kept(memory, llm):
 )
 def test_a_passing_fault_is_tried_again(memory, llm, fault):
     server = llm(fault, chat(ITEM))
-    marked = run_llm(memory._access)
-    assert (len(marked.added), marked.notice) == (1, "")
+    assert (memory.sleep().notice, len(from_the_llm(memory))) == ("", 1)
     assert ("response_format" in server.requests[1][2]) == (fault[0] != 400)
 
 
@@ -160,7 +159,7 @@ def test_on_any_failure_the_rules_result_stands_and_an_agent_can_still_read(
     memory, llm, fault, requests, cause
 ):
     server = llm(fault, timeout=0.2 if fault == "hang" else 60)
-    assert cause in run_llm(memory._access).notice
+    assert cause in memory.sleep().notice
     assert len(server.requests) == requests or fault == "hang"
     assert (held(memory), memory.worksheet().passages) == ([f"{RULES}."], 2)
     assert cause in memory.status().llm.notice
@@ -170,7 +169,7 @@ def test_a_model_that_cannot_answer_is_not_paid_for_every_sheet_or_twice(memory,
     server = llm(chat(text="Sure!"))
     for n in range(4):
         memory.record(f"more{n}", [Turn(role="assistant", text=f"Turn {n}")])
-    counts = [run_llm(memory._access) and len(server.requests) for _ in range(3)]
+    counts = [memory.sleep() and len(server.requests) for _ in range(3)]
     assert counts == [6, 10, 10]
 
 
@@ -179,14 +178,14 @@ def test_it_stops_at_one_cap_for_all_projects_says_so_and_goes_on_next_day(memor
     server = llm(chat(tokens=3000), daily_tokens=10_000)
     for n in range(4):
         memory.record(f"more{n}", [Turn(role="assistant", text=f"Turn {n}")])
-    assert "daily cap" in run_llm(memory._access).notice
+    assert "daily cap" in memory.sleep().notice
     assert (len(server.requests), memory.status().llm.tokens_today) == (3, 9000)
     (tmp_path / "other").mkdir()
     with Memory.open(tmp_path / "other", user="ana") as other:
         other.record("s1", [Turn(role="user", text="Hello there")])
-        assert "daily cap" in run_llm(other._access).notice
+        assert "daily cap" in other.sleep().notice
     clock("2026-03-03T12:00:00Z")
-    assert (run_llm(memory._access).notice, len(server.requests)) == ("", 5)
+    assert (memory.sleep().notice, len(server.requests)) == ("", 5)
 
 
 def test_a_projects_own_settings_cannot_name_an_llm(memory, llm, project, configure):
@@ -194,7 +193,7 @@ def test_a_projects_own_settings_cannot_name_an_llm(memory, llm, project, config
     configure("")
     (project / ".memoria").mkdir(exist_ok=True)
     (project / ".memoria/config.toml").write_text(f'[llm]\nmodel = "m"\nurl = "{server.url}"\n')
-    run_llm(memory._access)
+    memory.sleep()
     assert (server.requests, memory.status().llm) == ([], None)
 
 
@@ -209,7 +208,8 @@ def test_the_environment_configures_it_and_a_vendors_key_stays_with_the_vendor(
         "OPENAI_API_KEY": "dummy",
     }.items():
         monkeypatch.setenv(name, value)
-    assert run_llm(memory._access).added
+    memory.sleep()
+    assert from_the_llm(memory)
     assert server.requests[0][1]["Authorization"] is None
 
 
@@ -219,5 +219,5 @@ def test_the_environment_configures_it_and_a_vendors_key_stays_with_the_vendor(
 )
 def test_a_wrong_setting_is_named_and_nothing_is_sent(memory, llm, setting, cause):
     server = llm(chat(ITEM), **setting)
-    assert cause in run_llm(memory._access).notice
+    assert cause in memory.sleep().notice
     assert server.requests == []

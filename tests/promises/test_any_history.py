@@ -390,12 +390,12 @@ def test_nothing_brings_the_erased_back(history):
 @pytest.mark.parametrize(
     ("part", "broken", "complaint"),
     [
-        ("context.frame.plain", lambda text: text, "left its place"),
-        ("knowledge.reconciling.replace", changes.supersede, "weaker source"),
-        ("knowledge.stale._annotated", lambda _, hit, *__: hit, "served as current"),
+        ("context.render.plain", lambda text: text, "left its place"),
+        ("knowledge.reconciling.retire_or_dispute", changes.supersede, "weaker source"),
+        ("knowledge.stale.annotate", lambda _, hits: list(hits), "served as current"),
         ("store.events.pages", lambda *_, **__: iter(()), "rebuild differs"),
         ("sleep.undo.compensate", lambda *_: None, "did not restore"),
-        ("erasure.files.Sweep.checkout", lambda *_: None, "still there"),
+        ("erasure.files.FileSweep.checkout", lambda *_: None, "still there"),
     ],
 )
 def test_a_broken_promise_is_noticed(history, monkeypatch, part, broken, complaint):

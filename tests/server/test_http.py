@@ -185,9 +185,10 @@ def test_background_work_is_claimed_by_one_server_and_outlives_it(each_store, se
         ana.record(f"s{n}", [Turn(role="user", text=f"Let us look at the invoice of shop {n} today")])
     assert not one.do_one()
     clock("2026-03-01T10:00:03Z")
-    monkeypatch.setattr(one, "_tend", sys.exit)  # It dies with the work in hand.
-    with pytest.raises(SystemExit):
-        one.do_one()
+    with monkeypatch.context() as patch:
+        patch.setattr(Memory, "sleep", sys.exit)  # It dies with the work in hand.
+        with pytest.raises(SystemExit):
+            one.do_one()
     assert (other.do_one(), ana.sleeps()) == (False, [])
     clock("2026-03-01T10:06:00Z")
     assert [other.do_one(), other.do_one(), len(ana.sleeps())] == [True, False, 1]

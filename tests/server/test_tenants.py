@@ -184,11 +184,11 @@ def test_work_on_an_unmerged_branch_is_not_served_as_true(server, project, memor
     assert (item.status, server.member(project).get(item.id).status) == ("validated", "proposed")
 
 
-def test_a_large_import_is_sent_in_parts(server, tmp_path, monkeypatch):
-    monkeypatch.setattr("soneca.capture.importing._LARGEST_REQUEST", 2000)
-    records = [claude_record(f"u{n}", "user", f"line {n}\u2028of the log") for n in range(30)]
+def test_a_large_import_is_sent_in_parts(server, tmp_path):
+    rule = "-" * 80_000  # Thirty of them pass the 2 MB of one request, with no words to index.
+    records = [claude_record(f"u{n}", "user", f"line {n}\u2028of the log\n{rule}") for n in range(30)]
     ana = server.member("shop", "ana", "administer")
     reports = [ana.ingest(write_jsonl(tmp_path / "t.jsonl", records)) for _ in range(2)]
     assert [(report.turns, report.already_known) for report in reports] == [(30, 0), (0, 30)]
-    assert len(ana.audit(deed="wrote", who="ana")) > 4
+    assert len(ana.audit(deed="wrote", who="ana")) == 4  # Two parts, twice.
     assert sum("of the log" in json.dumps(json.loads(line)) for line in ana.export()) == 30

@@ -1,5 +1,7 @@
 """A laptop reads what its project's team and org share, offline too, and keeps up with what becomes of it."""
 
+from pathlib import Path
+
 import pytest
 from syncing import texts
 
@@ -79,7 +81,7 @@ def test_another_projects_erasure_takes_the_copy_and_nothing_else(team, blog):
     blog.erase("Zanzibar")
     assert laptop.sync().erased == 1
     assert (texts(laptop), laptop.status().turns) == ([PNPM], 1)
-    assert b"wants its logs" not in laptop._access.database.path.read_bytes()
+    assert b"wants its logs" not in Path(laptop.status().database).read_bytes()
 
 
 @pytest.mark.parametrize(("role", "is_gone_for_all"), [("write", False), ("administer", True)])

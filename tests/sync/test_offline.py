@@ -58,12 +58,13 @@ def test_a_damaged_fallback_loses_nothing(team, spoil):
     assert texts(team.memory) == texts(first)
 
 
-def test_the_fallback_is_read_past_the_limit_on_files_that_people_write(team, monkeypatch):
+def test_the_fallback_is_read_past_the_limit_on_files_that_people_write(team, home):
     first = team.laptop("first")
     team.stop()
     first.remember("Staging is rebuilt nightly")
     first.sync()
-    monkeypatch.setattr("soneca.host.files._LARGEST_TEXT", 100)
+    (fallback,) = (home / "soneca/fallback").glob("*.server.jsonl")
+    fallback.write_bytes(b" " * (64 << 20) + fallback.read_bytes())
     assert first.status().remotes[0].waiting == 1
 
 
