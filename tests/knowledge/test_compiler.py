@@ -532,10 +532,17 @@ PIECES = [
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.lists(st.lists(st.sampled_from(PIECES), min_size=1, max_size=12).map("".join), max_size=4))
 def test_any_text_gives_short_items_that_cite_real_turns(project, texts):
+    statement = "Staging runs on port 8080."
     with Memory.open(project, user=f"user-{next(_numbers)}") as memory:
         talk(memory, *texts)
+        talk(memory, statement)
         memory.sleep()
-        for item in known(memory):
+        said = {turn.id: turn.text for session in memory.sessions() for turn in memory.turns(session.id)}
+        items = known(memory)
+        assert statement in [item.text for item in items]
+        for item in items:
             assert 0 < len(item.text) <= 300
             assert 0 < len(item.sources) <= 6
-            assert all(0 <= span.start < span.end <= max(map(len, texts)) for span in item.spans)
+            assert set(item.sources) <= set(said)
+            longest = max(len(said[id]) for id in item.sources)
+            assert all(0 <= span.start < span.end <= longest for span in item.spans)
