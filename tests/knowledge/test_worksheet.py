@@ -221,3 +221,17 @@ def test_the_command_hands_a_sheet_out_and_takes_it_in(memory, cli, tmp_path):
         "proposed",
         "Everything has been read.",
     )
+
+
+def test_an_item_retired_by_a_verdict_leaves_the_folder_at_once(project, memory, agent):
+    older = memory.remember("Releases go out by hand", "decision")
+    memory.sleep()
+    file = project / ".memoria/consolidado/DECISOES.md"
+    assert older.text in file.read_text("utf-8")
+    newer = memory.remember("A bot tags each version", "decision")
+    with memory._access.write() as tx:
+        changes.link_conflict(tx, newer, older, "unsure")
+    marked = answer(agent, verdicts=[{"older": older.id, "newer": newer.id, "verdict": "replaces"}])
+    assert marked.retired == (older.id,)
+    assert newer.text in file.read_text("utf-8")
+    assert older.text not in file.read_text("utf-8")

@@ -75,19 +75,6 @@ def learn_from_events(access: Access, added: Sequence[Logged]) -> int:
     return created
 
 
-def position(access: Access) -> int:
-    """Where the project's log ends now."""
-    with access.read() as tx:
-        return max((space.head for space in access.reach(tx) if space.id == tx.space), default=0)
-
-
-def has_retired(access: Access, after: int) -> bool:
-    """Whether one of the project's items has ended after this position in the log."""
-    with access.read() as tx:
-        ending = items.needing_excerpt_note(tx, tx.space, after=after)
-    return any(item.status is Status.DEPRECATED or item.replaced_on_branch for item in ending)
-
-
 def _store_implied_updates(
     access: Access, tx: Tx, messages: Sequence[Message], found: Sequence[Finding]
 ) -> list[Item]:

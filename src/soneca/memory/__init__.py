@@ -14,7 +14,7 @@ from soneca.memory.capture import Capture, Uploads
 from soneca.memory.context import Context, Recall
 from soneca.memory.knowledge import Knowledge
 from soneca.memory.privacy import Privacy, finish_erasures
-from soneca.memory.sleep import Sleep, Worksheets
+from soneca.memory.sleep import Sleep, Worksheets, refreshing_folder
 from soneca.memory.sync import Sync, TeamAccess
 from soneca.memory.upkeep import Upkeep
 from soneca.model.turn import key_of
@@ -22,6 +22,7 @@ from soneca.store import hosting
 from soneca.store.access import Access, open_database
 
 
+@refreshing_folder
 class Memory(
     Capture,
     Recall,

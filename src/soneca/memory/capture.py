@@ -11,7 +11,6 @@ from soneca.host.locale import tr
 from soneca.knowledge import ingesting, pipeline
 from soneca.memory import arguments
 from soneca.memory.base import FacadeBase, Right
-from soneca.memory.sleep import after_retiring
 from soneca.model.errors import BadInput
 from soneca.model.event import PAYLOAD_VERSION
 from soneca.model.reports import ImportReport, Progress
@@ -35,8 +34,6 @@ class Capture(FacadeBase):
         with access.write():
             added = recording.record(access, session, offered)
             pipeline.learn_from_events(access, added)
-        if added and pipeline.has_retired(access, added[0].seq):
-            after_retiring(access)
         return len(added)
 
     def ingest(self, *paths: str | os.PathLike[str], progress: Progress | None = None) -> ImportReport:
@@ -46,10 +43,7 @@ class Capture(FacadeBase):
         """
         access = self._authorize(Right.PROPOSE)
         chosen = arguments.paths(paths) or formats.history_of(access.project)
-        start = pipeline.position(access)
         report = importing.read_into(ingesting.LocalStore(access), chosen, progress)
-        if pipeline.has_retired(access, start):
-            after_retiring(access)
         backups.take_if_due(access.database)
         return report
 

@@ -8,7 +8,7 @@ from soneca.knowledge import browsing, history, review, sharing, statements
 from soneca.memory import arguments
 from soneca.memory.arguments import one_of
 from soneca.memory.base import FacadeBase, Right
-from soneca.memory.sleep import after_retiring, after_review
+from soneca.memory.sleep import after_review
 from soneca.model.item import Item, Kind, Scope, Status
 from soneca.model.knowledge import Graph, Question, Why
 from soneca.model.search import Hit
@@ -40,7 +40,7 @@ class Knowledge(FacadeBase):
                     text, kind, supersedes=supersedes, scope="project", pinned=pinned, ttl=ttl
                 )
                 return sharing.share(self._access, item.id, one_of(Scope, str(scope))).item
-        item = statements.remember(
+        return statements.remember(
             self._authorize(Right.WRITE if supersedes or pinned else Right.PROPOSE),
             text,
             None if kind is None else one_of(Kind, kind),
@@ -49,9 +49,6 @@ class Knowledge(FacadeBase):
             pinned=pinned,
             ttl=ttl,
         )
-        if supersedes or item.version > 1:
-            after_retiring(self._access)
-        return item
 
     def get(self, id: str) -> Item:
         """The item with this id, or the only one whose id starts so."""
@@ -114,10 +111,7 @@ class Knowledge(FacadeBase):
 
     def feedback(self, id: str, good: bool, *, reason: str = "", check: str = "") -> Item:
         """Thumbs up or down. `check` names the test or command whose result this is."""
-        item = statements.feedback(self._authorize(Right.PROPOSE), id, bool(good), reason, check)
-        if item.status is Status.DEPRECATED:
-            after_retiring(self._access)
-        return item
+        return statements.feedback(self._authorize(Right.PROPOSE), id, bool(good), reason, check)
 
     def pin(self, id: str, pinned: bool = True) -> Item:
         """A pinned item stays in the brief and is never archived."""

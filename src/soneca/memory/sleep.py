@@ -1,8 +1,10 @@
 """The facade: sleep, worksheets and the `.memoria/` folder. They load only when used: hooks import this."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import Any
+from functools import wraps
+from inspect import getmembers_static, isfunction
+from typing import Any, TypeVar
 
 from soneca.folder.layout import Folder
 from soneca.host.environment import PERSON
@@ -117,11 +119,32 @@ def after_review(access: Access) -> None:
     refresh.after_review(access, folder_of(access))
 
 
-def after_retiring(access: Access) -> None:
-    from soneca.sleep import refresh
+#: A hook cannot wait for the files. What these retire leaves them with the session's note, after the turn.
+_CALLED_BY_HOOKS = frozenset({"catch_up", "brief", "context"})
+_Facade = TypeVar("_Facade", bound=type[FacadeBase])
 
-    if folder := folder_of(access):
-        refresh.drop_retired(folder)
+
+def refreshing_folder(facade: _Facade) -> _Facade:
+    """Make each public method refresh `.memoria/` before it returns, if it committed a retirement."""
+    for name, method in getmembers_static(facade, isfunction):
+        if not name.startswith("_") and name not in _CALLED_BY_HOOKS:
+            setattr(facade, name, _then_refresh(method))
+    return facade
+
+
+def _then_refresh(method: Callable[..., Any]) -> Callable[..., Any]:
+    @wraps(method)
+    def call(self: FacadeBase, /, *args: Any, **named: Any) -> Any:
+        # Only commits are counted, so a call inside a transaction leaves the refresh to the outer call.
+        before = self._access.database.retirements
+        result = method(self, *args, **named)
+        if self._access.database.retirements != before and (folder := folder_of(self._access)):
+            from soneca.sleep import refresh
+
+            refresh.drop_retired(folder)
+        return result
+
+    return call
 
 
 class Worksheets(FacadeBase):

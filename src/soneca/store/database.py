@@ -98,7 +98,7 @@ class Database(ABC):
             self.connection() as connection,
         ):
             connection.begin()
-            connection.info.update(locked=set(), logged=False)
+            connection.info.update(locked=set(), logged=False, retired=False)
             self._begin(connection, write=write, durable=durable, patient=patient)
             if write:
                 lock(connection, space)
@@ -107,12 +107,19 @@ class Database(ABC):
             try:
                 yield connection
                 connection.commit()
+                if state["retired"]:
+                    self._current.retirements = self.retirements + 1
             except BaseException:
                 if state.get("logged", True):
                     self.caches.clear()
                 raise
             finally:
                 self._current.transaction = outer, writing
+
+    @property
+    def retirements(self) -> int:
+        """How many of this thread's commits have retired an item."""
+        return getattr(self._current, "retirements", 0)
 
     @contextmanager
     def connection(self) -> Iterator[Connection]:

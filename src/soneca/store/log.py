@@ -18,7 +18,7 @@ from soneca.model.event import (
     Unlinked,
     type_of,
 )
-from soneca.model.item import Item, Scope
+from soneca.model.item import Item, Scope, Status
 from soneca.model.turn import Message, ToolCall, ToolResult, result_key
 from soneca.store import events, filters, graph, index, items, schema, spaces, turns
 from soneca.store.database import lock
@@ -113,7 +113,15 @@ def append_events(tx: Tx, space: int, offered: Sequence[Event], *, live: bool = 
     tx.insert(schema.events, rows)
     logged = [Logged(space, seq, event) for seq, (event, _) in enumerate(new, first)]
     apply_events(tx, space, logged)
+    if any(_retires(event.payload) for event, _ in new):
+        tx.connection.info["retired"] = True
     return logged
+
+
+def _retires(payload: Payload | None) -> bool:
+    return isinstance(payload, ItemChanged) and (
+        payload.after.get("status") == Status.DEPRECATED or "replaced_on_branch" in payload.after
+    )
 
 
 def rebuild(tx: Tx, space: int, index_from: int = 0) -> int:
