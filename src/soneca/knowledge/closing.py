@@ -9,7 +9,7 @@ from soneca.knowledge import changes, provenance, review
 from soneca.knowledge.reconciling import Retirement, may_retire
 from soneca.language.dates import find_dates
 from soneca.language.entities import entities_in
-from soneca.language.terms import terms
+from soneca.language.terms import share_of, terms
 from soneca.model.item import CURRENT, EPISODIC, Authority, Item, Kind, Status
 from soneca.model.turn import Origin
 from soneca.store import items, turns
@@ -45,8 +45,8 @@ def complete(tx: Tx, completion: Completion) -> None:
         if task.valid_from <= completion.at and all(span.turn != completion.said.turn for span in task.spans)
     ]
     tasks = [task for task in tasks if _work_in(task).issuperset(terms(completion.deed))]
-    task = max(tasks, key=lambda task: _share(_work_in(task), said), default=None)
-    if task is None or _share(_work_in(task), said) < _SHARE_OF_TASK:
+    task = max(tasks, key=lambda task: share_of(_work_in(task), said), default=None)
+    if task is None or share_of(_work_in(task), said) < _SHARE_OF_TASK:
         return
     if may_retire(tx, completion.authority, task, as_done=True) is Retirement.OUTRANKED:
         review.flag(tx, task.id, tr("an agent reports it done", "um agente diz que está feito"))
@@ -74,14 +74,14 @@ def _is_settled_by(task: Item, said: set[str]) -> bool:
     subject = work - choosing - set(terms(_PADDING))
     options = [set(terms(task.text[each.start : each.end])) for each in entities_in(task.text)]
     picks_one = len(options) > 1 and any(option and option <= said for option in options)
-    return _share(subject, said) >= _SHARE_OF_TASK or (picks_one and not subject.difference(*options, said))
+    return share_of(subject, said) >= _SHARE_OF_TASK or (picks_one and not subject.difference(*options, said))
 
 
 def _named(tx: Tx, retraction: Retraction) -> list[Item]:
     topic = terms(retraction.topic)
     found = [item for item in items.sharing_terms(tx, topic, _CANDIDATES) if _can_retract(item, retraction)]
     shares = {
-        item.id: _share(frozenset(topic), set(terms(" ".join((item.text, *item.keys))))) for item in found
+        item.id: share_of(frozenset(topic), set(terms(" ".join((item.text, *item.keys))))) for item in found
     }
     best = max(shares.values(), default=0)
     fitting = [item for item in found if best >= _SHARE_OF_TOPIC and shares[item.id] == best]
@@ -111,7 +111,3 @@ def _without_deadline(text: str, said_at: datetime) -> frozenset[str]:
     """A report that something is done does not repeat when it was due, nor that it was needed."""
     dates = (text[date.start : date.end] for date in find_dates(text, said_at))
     return frozenset(terms(text)).difference(terms(" ".join((*dates, _OBLIGATION))))
-
-
-def _share(own: frozenset[str], among: set[str]) -> float:
-    return len(own & among) / len(own) if own else 0.0

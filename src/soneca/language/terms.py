@@ -7,6 +7,7 @@ three-word query is too short to guess its language from, so nothing here depend
 import re
 import threading
 import unicodedata
+from collections.abc import Iterable
 from functools import lru_cache
 from itertools import chain
 from typing import Literal
@@ -103,6 +104,11 @@ _PUNCTUATION = ",;:!?()[]{}\"'`*"
 _english_stem = Stemmer.Stemmer("english", 0).stemWord
 _portuguese_stem = Stemmer.Stemmer("portuguese", 0).stemWord
 _stemming = threading.Lock()  # A Snowball stemmer keeps state while it works.
+
+
+def share_of(own: set[str] | frozenset[str], among: Iterable[str]) -> float:
+    """The fraction of the `own` terms that are `among` the others, or 0 if there are none."""
+    return len(own.intersection(among)) / len(own) if own else 0.0
 
 
 def fold(text: str) -> str:

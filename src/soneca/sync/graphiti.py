@@ -19,7 +19,7 @@ from soneca.host.locale import tr
 from soneca.host.transport import address_of, is_loopback
 from soneca.knowledge import stale
 from soneca.language.secrets import redact
-from soneca.language.terms import terms
+from soneca.language.terms import share_of, terms
 from soneca.model.errors import SonecaError, Unavailable
 from soneca.model.item import Item, Kind, Status
 from soneca.model.search import Hit, Query, Signals
@@ -445,8 +445,7 @@ class GraphitiSearch:
         ]
 
     def _score(self, fact: GraphitiFact, rank: int) -> float:
-        asked = set(terms(self._query.text))
-        coverage = len(asked.intersection(terms(fact.fact[:_LONGEST_FACT]))) / max(1, len(asked))
+        coverage = share_of(set(terms(self._query.text)), terms(fact.fact[:_LONGEST_FACT]))
         return round((_LEAST + _FOR_COVERAGE * coverage) * _EACH_RANK**rank, 4)
 
 

@@ -19,7 +19,7 @@ from soneca.knowledge import changes, pipeline, reconciling
 from soneca.knowledge.worksheet import sheets
 from soneca.knowledge.worksheet.sheets import ReadMarks
 from soneca.language.cues import Phrases, Words
-from soneca.language.terms import language_of, terms
+from soneca.language.terms import language_of, share_of, terms
 from soneca.model.errors import BadInput, NotFound
 from soneca.model.event import Cited
 from soneca.model.item import EPISODIC, Authority, Item, Kind, Status
@@ -151,7 +151,7 @@ def _require_support(text: str, evidence: Sequence[Sentence], passages: Mapping[
     messages = {said.message.key: said.message for said in evidence}.values()
     claimed = set(terms(text)) - _REPORTING or set(terms(text))
     held = {term for message in messages for term in terms(f"{message.speaker or ''} {message.text}")}
-    share = len(claimed & held) / len(claimed)
+    share = share_of(claimed, held)
     spoken = {language_of(each.text) for each in messages} | {language_of(" ".join(s.text for s in evidence))}
     # An agent often answers in English a person who writes Portuguese. Their language will do too.
     prompts = [turn.text[:_LANGUAGE_SAMPLE] for turn in passages.values() if turn.role is Role.USER]
