@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from soneca.folder import entries, intake, merging, notes
-from soneca.folder.entries import Entry
+from soneca.folder.entries import FileEntry
 from soneca.folder.layout import BACKUPS, HISTORY, INDEX, METRICS, PROTOCOL, SESSIONS, Folder, limit_of
 from soneca.folder.markdown import FILES
 from soneca.host import clock
@@ -76,7 +76,7 @@ def restore(folder: Folder, file: str) -> None:
                     folder.write(member, text, None)
 
 
-def _bring_back(tx: Tx, entry: Entry, name: str) -> None:
+def _bring_back(tx: Tx, entry: FileEntry, name: str) -> None:
     item = items.by_ids(tx, [entry.id]).get(entry.id) if entry.id else None
     if item is None and not intake.is_known(tx, entry):
         if not intake.recover(tx, entry, name) and not entry.id:

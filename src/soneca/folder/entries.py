@@ -28,7 +28,7 @@ _RETIRED = ("substitu", "supersed", "deprec", "obsolet", "rejeitad", "rejected",
 
 
 @dataclass(frozen=True, kw_only=True)
-class Entry:
+class FileEntry:
     text: str
     kind: Kind | None  # that its heading names
     section: str = ""  # a heading of the writer's own
@@ -49,7 +49,7 @@ class Entry:
 
 @dataclass
 class Document:
-    entries: list[Entry] = field(default_factory=list)
+    entries: list[FileEntry] = field(default_factory=list)
     asides: list[str] = field(default_factory=list)  # comments, placeholders and the like, word for word
     fields: dict[str, str] = field(default_factory=dict)  # metadata, by its folded name
     affirmed: set[str] = field(default_factory=set)  # a note's questions that got a "Sim"
@@ -182,7 +182,7 @@ class _Reader:
         inner = self._headings[-1] if self._headings else None
         section = inner.text if inner and inner.level > 1 and not markdown.is_section(inner.text) else ""
         checkbox = _CHECKBOX.match(text)
-        entry = Entry(
+        entry = FileEntry(
             text=text[checkbox.end() if checkbox else 0 :],
             kind=(form or kind) if kind in (None, Kind.FACT) else kind,
             section=markdown.unescaped(SIGNATURE.sub("", section).strip()),
@@ -198,7 +198,7 @@ class _Reader:
             self._unused = self._unused if not section else None
             self.document.entries.append(made)
 
-    def _typed(self, entry: Entry, block: MarkdownBlock) -> Entry | None:
+    def _typed(self, entry: FileEntry, block: MarkdownBlock) -> FileEntry | None:
         text, signature = entry.text, SIGNATURE.search(entry.text)
         name, _, value = text.partition(":")
         is_dateline = self._is_note and markdown.plain(name[:20]) in _TIME_FIELDS and moment_in(value)
@@ -245,7 +245,7 @@ def _fields_in(text: str) -> list[str]:
     return [piece.strip(" |·") for piece in _NEXT_FIELD.split(text)[::2]]  # The names stand between.
 
 
-def _rendered(entry: Entry) -> Entry | None:
+def _rendered(entry: FileEntry) -> FileEntry | None:
     """A line that Soneca wrote, which may have been edited since. None if it was struck out."""
     mark = ID.search(entry.text)
     assert mark
@@ -276,7 +276,7 @@ def _rendered(entry: Entry) -> Entry | None:
     )
 
 
-def without_importance(entry: Entry) -> Entry:
+def without_importance(entry: FileEntry) -> FileEntry:
     """A checklist line of a note, which ends with its item's salience."""
     text, salience = weighed(entry.text)
     return replace(entry, text=text, salience=salience or entry.salience)

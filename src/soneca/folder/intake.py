@@ -8,7 +8,7 @@ from itertools import accumulate
 from typing import Any
 
 from soneca.folder import markdown
-from soneca.folder.entries import Entry
+from soneca.folder.entries import FileEntry
 from soneca.folder.layout import Folder, digest
 from soneca.folder.markdown import squashed
 from soneca.host import clock
@@ -132,13 +132,13 @@ def is_allowed(folder: Folder, name: str, agent: str | None) -> bool:
     return False
 
 
-def says(entry: Entry, item: Item) -> bool:
+def says(entry: FileEntry, item: Item) -> bool:
     """Whether the line is still the item's text."""
     return is_resaved(entry.text, item.text)
 
 
 def add(
-    tx: Tx, entry: Entry, name: str, *, replaces: Item | None = None, turn: Message | None = None
+    tx: Tx, entry: FileEntry, name: str, *, replaces: Item | None = None, turn: Message | None = None
 ) -> bool:
     """Something that was typed, reconciled as any statement is. False if no current item has its words."""
     if filters.is_erased(tx, entry.text):
@@ -157,7 +157,7 @@ def add(
     return bool(admitted and admitted.created and admitted.item.status is not Status.DEPRECATED)
 
 
-def recover(tx: Tx, entry: Entry, name: str, *, branch: str | None = None) -> bool:
+def recover(tx: Tx, entry: FileEntry, name: str, *, branch: str | None = None) -> bool:
     """A line that another memory wrote. It keeps its id, and says itself what it replaces."""
     if entry.id is None or filters.is_erased(tx, entry.text, entry.id):
         return False
@@ -176,7 +176,7 @@ def tick(tx: Tx, task: Item, name: str) -> None:
     changes.retire(tx, task, tr(f"ticked in {name}", f"marcada como feita em {name}"), done=True)
 
 
-def _draft(tx: Tx, entry: Entry) -> Draft:
+def _draft(tx: Tx, entry: FileEntry) -> Draft:
     authority = Authority.PERSON if entry.agent in (None, PERSON) else Authority.AGENT
     details: dict[str, Any] = {"section": entry.section} if entry.section else {}
     if entry.kind is Kind.RULE:
@@ -199,7 +199,7 @@ def _no_rule(kind: Kind) -> Kind:
     return Kind.PATTERN if kind is Kind.RULE else kind
 
 
-def _author(entry: Entry) -> str:
+def _author(entry: FileEntry) -> str:
     return "unknown" if entry.agent == SYSTEM else entry.agent or PERSON
 
 
@@ -209,6 +209,6 @@ def _written_in(tx: Tx, name: str) -> str:
     return tr(f"written in {name}", f"escrito em {name}")
 
 
-def is_known(tx: Tx, entry: Entry) -> bool:
+def is_known(tx: Tx, entry: FileEntry) -> bool:
     """Whether any item, retired or not, has these words."""
     return bool(items.worded_as(tx, entry.text))

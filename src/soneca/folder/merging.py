@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from soneca.folder import entries, intake, markdown
 from soneca.folder.consolidated import ConsolidatedFile, is_shown
-from soneca.folder.entries import PREAMBLE, Document, Entry
+from soneca.folder.entries import PREAMBLE, Document, FileEntry
 from soneca.folder.layout import Folder, digest
 from soneca.folder.markdown import FILES
 from soneca.host.files import text_of
@@ -27,7 +27,7 @@ class _Edited:
     text: str
     data: bytes
     base: RenderedFile | None
-    entries: list[Entry]
+    entries: list[FileEntry]
     has_asides: bool
     committed: set[str] | None  # the keys of the entries in HEAD; None if git does not have the file
 
@@ -61,7 +61,7 @@ def read_back(folder: Folder) -> None:
     _settle(folder, edited, before)
 
 
-def entries_of(name: str, document: Document) -> list[Entry]:
+def entries_of(name: str, document: Document) -> list[FileEntry]:
     """Under a heading that is not one of the file's sections, an entry is of the file's main kind."""
     kinds = list(FILES[name][1])
     return [entry if entry.kind in kinds else replace(entry, kind=kinds[-1]) for entry in document.entries]
@@ -128,7 +128,7 @@ def _take(folder: Folder, file: _Edited, past: set[str]) -> None:
     _link_rivals(folder, [entry for entry in file.entries if entry.conflicts and entry.id not in known])
 
 
-def _has_news(entry: Entry, item: Item, by_git: bool) -> bool:
+def _has_news(entry: FileEntry, item: Item, by_git: bool) -> bool:
     if item.status is Status.DEPRECATED:
         return False
     if entry.checked and item.kind is Kind.TASK:
@@ -137,7 +137,7 @@ def _has_news(entry: Entry, item: Item, by_git: bool) -> bool:
     return details_of(item).removed_in_git or (by_git and (is_confirmed or bool(entry.replaces)))
 
 
-def _take_news(tx: Tx, entry: Entry, item: Item, name: str) -> None:
+def _take_news(tx: Tx, entry: FileEntry, item: Item, name: str) -> None:
     """The same words, but the line was ticked, or a teammate confirmed it or merged another into it."""
     reason = tr(f"as {name} has it", f"como está em {name}")
     if entry.checked and item.kind is Kind.TASK:
@@ -151,14 +151,14 @@ def _take_news(tx: Tx, entry: Entry, item: Item, name: str) -> None:
     _retire_replaced(tx, entry, name)
 
 
-def _recover(tx: Tx, entry: Entry, file: _Edited) -> None:
+def _recover(tx: Tx, entry: FileEntry, file: _Edited) -> None:
     # What appears on switching to a teammate's branch holds only there. A fresh clone cannot tell.
     branch = tx.checkout.branch() if tx.checkout and file.base else None
     if intake.recover(tx, entry, file.name, branch=branch):
         _retire_replaced(tx, entry, file.name)
 
 
-def _retire_replaced(tx: Tx, entry: Entry, name: str) -> None:
+def _retire_replaced(tx: Tx, entry: FileEntry, name: str) -> None:
     for old in items.by_ids(tx, entry.replaces).values():
         if old.status is not Status.DEPRECATED and entry.id and old.id != entry.id:
             reconciling.retire_or_dispute(
@@ -166,7 +166,7 @@ def _retire_replaced(tx: Tx, entry: Entry, name: str) -> None:
             )
 
 
-def _take_words(tx: Tx, entry: Entry, old: Item | None, name: str) -> bool:
+def _take_words(tx: Tx, entry: FileEntry, old: Item | None, name: str) -> bool:
     """A new line, or new words on an old one. Git brings a line back each time that a branch is visited."""
     if tx.origin is Origin.GIT and intake.is_known(tx, entry):
         return True
@@ -176,7 +176,7 @@ def _take_words(tx: Tx, entry: Entry, old: Item | None, name: str) -> bool:
     return intake.add(tx, entry, name, replaces=old if old and old.status is not Status.DEPRECATED else None)
 
 
-def _link_rivals(folder: Folder, recovered: list[Entry]) -> None:
+def _link_rivals(folder: Folder, recovered: list[FileEntry]) -> None:
     for entry in recovered:
         with folder.access.write(durable=False) as tx:
             found = items.by_ids(tx, [entry.id or "", *entry.conflicts])

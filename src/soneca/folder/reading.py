@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 
 from soneca.context.session import SCRATCH_FILE
 from soneca.folder import entries, intake, markdown, merging, notes
-from soneca.folder.entries import Document, Entry
+from soneca.folder.entries import Document, FileEntry
 from soneca.folder.layout import CONSOLIDATED, INDEX, PROTOCOL, SESSIONS, Folder, digest
 from soneca.host.environment import PERSON
 from soneca.host.files import is_same_name
@@ -82,7 +82,7 @@ def _read_note(folder: Folder, file: str, text: str, stamp: str) -> bool:
     return True
 
 
-def _within_limits(folder: Folder, name: str, entry: Entry) -> Entry:
+def _within_limits(folder: Folder, name: str, entry: FileEntry) -> FileEntry:
     """A pasted log under a checklist is no memory. It is kept as a turn, and so can be found."""
     if len(entry.text) <= LONGEST_STATED or not (entry.kind or entry.is_signed):
         return entry
@@ -120,7 +120,7 @@ def _give_way(folder: Folder, tx: Tx, note: SessionNote) -> None:
     ledger.put(tx, note, file=notes.free_name(tx, started, lambda file: bool(notes.found_at(folder, file))))
 
 
-def _take(tx: Tx, entry: Entry, session: str, started: datetime, name: str, is_compiled: bool) -> None:
+def _take(tx: Tx, entry: FileEntry, session: str, started: datetime, name: str, is_compiled: bool) -> None:
     """Everything becomes a turn. What stands in a checklist, or is signed, becomes an item too."""
     old = items.by_ids(tx, [entry.id]).get(entry.id) if entry.id else None
     if (old and intake.says(entry, old)) or filters.is_erased(tx, entry.text, entry.id):
@@ -142,10 +142,12 @@ def _take(tx: Tx, entry: Entry, session: str, started: datetime, name: str, is_c
 def _take_metadata(tx: Tx, document: Document, session: str, started: datetime, signer: str | None) -> None:
     if text := entries.summary(document):
         at = min(max(entries.ended(document) or started, started), tx.now)
-        log.append(tx, _turn(Entry(text=text, kind=None, agent=signer), entries.TURN, session, Role.TOOL, at))
+        log.append(
+            tx, _turn(FileEntry(text=text, kind=None, agent=signer), entries.TURN, session, Role.TOOL, at)
+        )
 
 
-def _turn(entry: Entry, prefix: str, session: str, role: Role, at: datetime) -> Message:
+def _turn(entry: FileEntry, prefix: str, session: str, role: Role, at: datetime) -> Message:
     id = prefix + key_of(markdown.squashed(entry.text))
     return Message(
         key=key_of(session, id),
@@ -201,7 +203,7 @@ def _read(folder: Folder, name: str, text: str, stamp: str, seen: set[str]) -> N
         renderings.put(tx, f"./{name}", RenderedFile(stamp=stamp, parts=intake.hashes(e.text for e in found)))
 
 
-def _is_a_copied_line(tx: Tx, entry: Entry) -> bool:
+def _is_a_copied_line(tx: Tx, entry: FileEntry) -> bool:
     item = items.by_ids(tx, [entry.id]).get(entry.id) if entry.id else None
     return item is not None and intake.says(entry, item)
 
