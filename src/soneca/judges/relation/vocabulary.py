@@ -110,7 +110,7 @@ def _entries() -> list[tuple[Meaning, Language, str]]:
 
 def _lines(*files: str) -> Iterator[str]:
     for file in files:
-        yield from Path(__file__).with_name(file).read_text(encoding="utf-8").splitlines()
+        yield from (Path(__file__).with_suffix("") / file).read_text(encoding="utf-8").splitlines()
 
 
 def _words(listed: str) -> list[str]:
