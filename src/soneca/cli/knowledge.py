@@ -250,11 +250,11 @@ def _show_hits(hits: "list[Hit]") -> None:
 
 
 def _hit_text(hit: "Hit") -> str:
-    marks = {
-        "proposed": tr("[unconfirmed] ", "[não confirmado] "),
-        "disputed": tr("[disputed] ", "[contestado] "),
-    }
-    return marks.get(hit.status or "", "") + hit.text
+    from soneca.model.item import STATUS_LABELS, Status
+
+    if hit.status in (Status.PROPOSED, Status.DISPUTED):
+        return f"[{tr(*STATUS_LABELS[hit.status])}] {hit.text}"
+    return hit.text
 
 
 if TYPE_CHECKING:

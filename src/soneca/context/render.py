@@ -14,7 +14,7 @@ from soneca.judges.relation import relate
 from soneca.judges.relation.verdict import Relation
 from soneca.knowledge import reconciling
 from soneca.language.text import clip, count_tokens
-from soneca.model.item import EPISODIC, Item, Kind, Scope, Span, Status, details_of
+from soneca.model.item import EPISODIC, STATUS_LABELS, Item, Kind, Scope, Span, Status, details_of
 from soneca.model.pack import Block, LeftOut
 from soneca.model.turn import Message, Origin
 from soneca.store import items
@@ -261,7 +261,7 @@ def said_line(said: TurnSentence, block: str, quota: str = "") -> Line:
 
 def _standing(item: Item, *, contrast: bool = False) -> str:
     if item.status is Status.DISPUTED:
-        marks = [tr("disputed", "contestado")]
+        marks = [tr(*STATUS_LABELS[Status.DISPUTED])]
     elif item.unmerged:
         marks = [
             tr("unconfirmed, only on the branch {}", "não confirmado, só no branch {}").format(
@@ -269,9 +269,9 @@ def _standing(item: Item, *, contrast: bool = False) -> str:
             )
         ]
     elif item.status is Status.PROPOSED:
-        marks = [tr("unconfirmed", "não confirmado")]
+        marks = [tr(*STATUS_LABELS[Status.PROPOSED])]
     else:
-        marks = [tr("validated", "validado") if contrast else _settled(item)]
+        marks = [tr(*STATUS_LABELS[Status.VALIDATED]) if contrast else _settled(item)]
     if item.kind is Kind.TASK and item.status is not Status.VALIDATED:
         marks.append(tr("task", "tarefa"))
     if details_of(item).reported_done:
@@ -300,7 +300,7 @@ def _settled(item: Item) -> str:
             return tr("rule", "regra")
         case Kind.MILESTONE:
             return tr("milestone", "marco")
-    return tr("validated", "validado")
+    return tr(*STATUS_LABELS[Status.VALIDATED])
 
 
 def _ending(item: Item) -> str:

@@ -8,10 +8,10 @@ from pathlib import PurePosixPath
 
 from soneca.folder import markdown
 from soneca.folder.markdown import FIELD, ID, SIGNATURE, MarkdownBlock, dated, filled_in, moment_in, weighed
-from soneca.model.item import Kind, Status
+from soneca.model.item import STATUS_LABELS, Kind, Status
 from soneca.model.turn import Message
 
-STATUSES = {Status.PROPOSED: "não confirmado", Status.DISPUTED: "contestado"}
+STATUSES = {status: STATUS_LABELS[status][1] for status in (Status.PROPOSED, Status.DISPUTED)}
 CONFLICT, RECURRING = "em conflito com", "recorrente"
 PREAMBLE = "> Mantido pelo Soneca."
 

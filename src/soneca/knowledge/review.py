@@ -9,7 +9,17 @@ from soneca.host.locale import tr
 from soneca.knowledge import changes, provenance, reconciling
 from soneca.model.errors import BadInput
 from soneca.model.event import Noted
-from soneca.model.item import CURRENT, EPISODIC, Authority, DetailChanges, Item, Kind, Status, details_of
+from soneca.model.item import (
+    CURRENT,
+    EPISODIC,
+    STATUS_LABELS,
+    Authority,
+    DetailChanges,
+    Item,
+    Kind,
+    Status,
+    details_of,
+)
 from soneca.model.knowledge import Question
 from soneca.store import events, items, log, queries
 from soneca.store.access import Access
@@ -119,7 +129,7 @@ def _questions(tx: Tx) -> Iterator[Question]:
         if item.unmerged or item.status not in CURRENT:
             continue
         if item.status is Status.DISPUTED:
-            yield Question("dispute", tr("disputed", "contestado"), item)
+            yield Question("dispute", tr(*STATUS_LABELS[Status.DISPUTED]), item)
         elif item.conflicts and item.recorded_at >= oldest:
             yield Question("conflict", tr("may contradict", "pode contradizer"), item)
         elif details_of(item).suggested and item.recorded_at >= oldest:

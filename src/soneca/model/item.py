@@ -40,6 +40,13 @@ class Status(StrEnum):
 
 
 CURRENT = (Status.PROPOSED, Status.VALIDATED, Status.DISPUTED)
+#: In English and in Portuguese. The files in `.memoria/` hold the latter, and are read back by them.
+STATUS_LABELS = {
+    Status.PROPOSED: ("unconfirmed", "não confirmado"),
+    Status.VALIDATED: ("validated", "validado"),
+    Status.DISPUTED: ("disputed", "contestado"),
+    Status.DEPRECATED: ("retired", "retirado"),
+}
 
 
 class Scope(StrEnum):

@@ -2,13 +2,14 @@
 
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import date, datetime
 from functools import cache
 from importlib.resources import files
 
 from soneca.host import clock
 from soneca.host.locale import language, tr
+from soneca.model.item import STATUS_LABELS
 
 _CHANGE = re.compile(r"(\w+): (\S+) -> (\S+?)(?:, |$)")
 _LINK = re.compile(r"(\S+) (SUPERSEDES|CONTRADICTS|MENTIONS) (\S+)$")
@@ -17,8 +18,9 @@ _MOST_SIGNALS, _LONGEST_PATH = 8, 26
 
 
 @cache
-def _tables() -> dict[str, dict[str, list[str]]]:
-    return tomllib.loads(files("soneca.server.web").joinpath("words.toml").read_text(encoding="utf-8"))
+def _tables() -> dict[str, dict[str, Sequence[str]]]:
+    tables = tomllib.loads(files("soneca.server.web").joinpath("words.toml").read_text(encoding="utf-8"))
+    return tables | {"names": tables["names"] | STATUS_LABELS}
 
 
 def _word(table: str, key: object, default: str = "") -> str:
