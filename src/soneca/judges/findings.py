@@ -1,8 +1,9 @@
-"""What a judge concludes from turns, before it is compared with the stored items."""
+"""What a judge concludes from turns, and from comparing two statements."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
+from enum import StrEnum
 from typing import Any, Literal
 
 from soneca.model.item import Authority, Kind, Scope, Span
@@ -67,3 +68,20 @@ class Completion:
 
 
 Finding = Draft | Retraction | Completion
+
+
+class Relation(StrEnum):
+    SAME = "same"
+    REPLACES = "replaces"
+    CONFLICTS = "conflicts"  # it may replace or repeat the old one: keep both, and show them together
+    INDEPENDENT = "independent"
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """How a new statement stands to an old one."""
+
+    relation: Relation
+    confidence: float  # from 0 to 1; for CONFLICTS, that the two are not independent
+    reason: str
+    agrees: bool = False  # for CONFLICTS: it is likelier a repeat, and nothing in the two is opposed

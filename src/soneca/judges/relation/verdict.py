@@ -1,10 +1,10 @@
 """From the classifier's odds to a verdict, through the checks that no odds may overrule."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
-from enum import StrEnum
 
 from soneca.host.locale import tr
+from soneca.judges.findings import Comparison as Verdict
+from soneca.judges.findings import Relation
 from soneca.judges.relation.comparison import Comparison
 from soneca.judges.relation.merging import may_merge
 from soneca.judges.relation.network import Odds
@@ -16,21 +16,6 @@ from soneca.judges.relation.retiring import may_retire
 _SURE_TO_RETIRE = (0.985, 0.93, 0.79)  # by how many plain signs of a change there are
 _SURE_TO_MERGE = 0.5
 _WORTH_A_LINK = 0.23
-
-
-class Relation(StrEnum):
-    SAME = "same"
-    REPLACES = "replaces"
-    CONFLICTS = "conflicts"  # it may replace or repeat the old one: keep both, and show them together
-    INDEPENDENT = "independent"
-
-
-@dataclass(frozen=True)
-class Verdict:
-    relation: Relation
-    confidence: float  # from 0 to 1; for CONFLICTS, that the two are not independent
-    reason: str
-    agrees: bool = False  # for CONFLICTS: it is likelier a repeat, and nothing in the two is opposed
 
 
 def unrelated(confidence: float) -> Verdict:
