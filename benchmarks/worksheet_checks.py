@@ -11,8 +11,7 @@ from collections import Counter
 from common import data, jsonl, scratch, table
 
 from soneca import Memory
-from soneca.judges.compiler.drafting import related
-from soneca.judges.compiler.sentences import sentences_of
+from soneca.judges.drafting import related, sentences_of
 from soneca.knowledge.worksheet import answers
 from soneca.language.terms import terms
 from soneca.language.text import count_tokens

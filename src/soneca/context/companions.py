@@ -8,7 +8,7 @@ A change need not share a word with the prompt, so it is looked for near the sta
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 from math import log
 from typing import NamedTuple
 
@@ -16,9 +16,8 @@ import numpy as np
 
 from soneca.context.render import conflicts_of
 from soneca.context.retrieve import Retrieved, resolve
-from soneca.judges.relation.wording import CHANGES, CUES, Cue
+from soneca.judges.relation import tells_of_a_change
 from soneca.judges.signals import PromptEmbedding, named_in
-from soneca.language.cues import Words
 from soneca.language.glossary import with_stand_ins
 from soneca.language.passages import Trait
 from soneca.language.terms import terms
@@ -138,15 +137,9 @@ class NewerStatementSearch:
         for place, number in zip(chosen.tolist(), numbers.tolist(), strict=True):
             if number in self._passages:
                 hit = hit_of(self._passages[number], score, Signals())
-                margin = margins[place] + leeway[place] * _tells_of_change(hit.text)
+                margin = margins[place] + leeway[place] * tells_of_a_change(hit.text)
                 reaching += [(margin, hit)] if margin >= 0 else []
         return [hit for _, hit in sorted(reaching, key=lambda pair: -pair[0])[:_TRIED]]
-
-
-@lru_cache(256)
-def _tells_of_change(text: str) -> bool:
-    words = Words(text)
-    return any(CUES[cue].find(words) for cue in CHANGES - {Cue.NEW})
 
 
 class _Reach(NamedTuple):

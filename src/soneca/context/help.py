@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from soneca.context import render, served
 from soneca.context.render import Limits, Line, conflicts_of, fit
-from soneca.judges.compiler.outcomes import recoveries_in
+from soneca.judges.outcomes import recoveries_in
 from soneca.language.terms import terms
 from soneca.language.text import count_tokens, fault_lines
 from soneca.model.item import CURRENT, Item, Kind, Status, details_of

@@ -10,8 +10,8 @@ from soneca.context.session import TurnSentence
 from soneca.host.clock import day
 from soneca.host.environment import PERSON
 from soneca.host.locale import tr
+from soneca.judges.findings import Relation
 from soneca.judges.relation import relate
-from soneca.judges.relation.verdict import Relation
 from soneca.knowledge import reconciling
 from soneca.language.text import clip, count_tokens
 from soneca.model.item import EPISODIC, STATUS_LABELS, Item, Kind, Scope, Span, Status, details_of

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from soneca.context.settings import WORKING, require_within_budget
 from soneca.host.files import read_text
 from soneca.host.locale import tr
-from soneca.judges import compiler
+from soneca.judges import rules
 from soneca.judges.findings import Draft
 from soneca.judges.signals import says, truncate_prompt
 from soneca.knowledge import pipeline
@@ -272,7 +272,7 @@ def keep_decisions(access: Access, session: str, scratch: Sequence[ScratchNote])
     with access.write() as tx:
         for note in scratch:
             key, origin = key_of(note.text), Origin.FILE if note.in_file else Origin.AGENT
-            # The compiler reads statements only in a person's turn, so the note is put to it as one.
+            # The rules read statements only in a person's turn, so the note is put to them as one.
             said = Message(
                 key=key,
                 id=key,
@@ -285,7 +285,7 @@ def keep_decisions(access: Access, session: str, scratch: Sequence[ScratchNote])
             )
             drafts = [
                 replace(found, spans=(), authority=Authority.AGENT, origin=origin)
-                for found in compiler.explicit([said], 0)
+                for found in rules.outright([said], 0)
                 if isinstance(found, Draft) and found.kind in _SIGNALS
             ]
             pipeline.store_findings(access, drafts, tx.agent)

@@ -8,9 +8,8 @@ from typing import Any, NamedTuple
 
 from soneca.host import git
 from soneca.host.locale import tr
-from soneca.judges.findings import Draft
+from soneca.judges.findings import Draft, Relation
 from soneca.judges.relation import given_up, relate
-from soneca.judges.relation.verdict import Relation
 from soneca.knowledge import changes, closing, provenance, reconciling
 from soneca.knowledge.reconciling import ComparedItem
 from soneca.language.entities import EntityType, entities_in, keys_for

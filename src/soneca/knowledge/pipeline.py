@@ -9,8 +9,8 @@ from soneca.capture.messages import Claim
 from soneca.host.environment import PERSON
 from soneca.host.locale import tr
 from soneca.host.settings import Section
-from soneca.judges import compiler
-from soneca.judges.compiler.drafting import files_in, shorten
+from soneca.judges import outcomes, rules
+from soneca.judges.drafting import files_in, shorten
 from soneca.judges.findings import Completion, Draft, Finding, Retraction
 from soneca.knowledge import admission, closing, reconciling
 from soneca.model.errors import Unavailable
@@ -69,24 +69,8 @@ def learn_from_events(access: Access, added: Sequence[Logged]) -> int:
             new = [message for _, message in entries]
             if any(message.role is Role.USER for message in new):
                 earlier = turns.of_session(tx, session, last=_CONTEXT_TURNS, before=entries[0][0])
-                findings = compiler.explicit(earlier + new, len(earlier), _take_expected_kinds(tx, session))
+                findings = rules.outright(earlier + new, len(earlier), _take_expected_kinds(tx, session))
                 created += len(store_findings(access, findings, new[0].agent))
-                created += len(_store_implied_updates(access, tx, new, findings))
-    return created
-
-
-def _store_implied_updates(
-    access: Access, tx: Tx, messages: Sequence[Message], found: Sequence[Finding]
-) -> list[Item]:
-    """A change that is only mentioned in passing must still end what it makes untrue."""
-    spent = {span for each in found for span in (each.spans if isinstance(each, Draft) else ())}
-    spent.update(each.said for each in found if isinstance(each, Retraction))
-    created = []
-    for message in messages:
-        for news in compiler.changes_in(message) if message.role is Role.USER else ():
-            theirs, _ = _scope_to_speaker(tx, news)
-            if spent.isdisjoint(news.spans) and (successor := admission.draft_as_replacement(theirs, news)):
-                created += store_findings(access, [successor], message.agent)
     return created
 
 
@@ -98,7 +82,9 @@ def read_session(access: Access, session: str) -> tuple[list[Finding], int]:
         if done == len(messages) or access.settings.section(CaptureSettings).mode == "manual":
             return [], len(messages)
         actions = turns.actions(tx, session)
-    return compiler.compile_session(messages, actions, min(done, len(messages))), len(messages)
+    first_new = min(done, len(messages))
+    found = rules.outright(messages, first_new) + outcomes.from_work(messages, actions, first_new)
+    return sorted(found, key=lambda finding: finding.at), len(messages)
 
 
 def compile_session(access: Access, session: str) -> list[Item]:

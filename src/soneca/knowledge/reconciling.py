@@ -6,8 +6,8 @@ from datetime import timedelta
 from enum import Enum, auto
 
 from soneca.host.locale import tr
+from soneca.judges.findings import Comparison, Relation
 from soneca.judges.relation import lookup_terms, relate
-from soneca.judges.relation.verdict import Relation, Verdict
 from soneca.knowledge import changes
 from soneca.model.item import EPISODIC, Authority, Item, Kind, Scope, Status, details_of
 from soneca.store import events, index, items
@@ -25,7 +25,7 @@ _SURE = 0.9
 @dataclasses.dataclass(frozen=True)
 class ComparedItem:
     item: Item
-    verdict: Verdict
+    verdict: Comparison
 
 
 class Retirement(Enum):

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from soneca.host.clock import day
+from soneca.judges.findings import Relation
 from soneca.judges.relation import relate
-from soneca.judges.relation.verdict import Relation
 from soneca.language.terms import language_of, terms
 from soneca.model.item import EPISODIC, Item, Span, Status, details_of
 from soneca.model.search import Hit

@@ -5,9 +5,8 @@ from dataclasses import replace
 from soneca.host import clock
 from soneca.host.environment import SYSTEM
 from soneca.host.locale import tr
-from soneca.judges.findings import Draft
+from soneca.judges.findings import Draft, Relation
 from soneca.judges.relation import relate
-from soneca.judges.relation.verdict import Relation
 from soneca.knowledge import changes, reconciling
 from soneca.knowledge.reconciling import ComparedItem
 from soneca.language.entities import entities_in

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from soneca.host.environment import PERSON, SYSTEM
 from soneca.host.locale import tr
-from soneca.judges.relation.verdict import Relation
+from soneca.judges.findings import Relation
 from soneca.knowledge import changes, reconciling, review
 from soneca.model.event import Cited
 from soneca.model.item import Authority, DetailChanges, Item, Kind, Scope, Span, Status, details_of

@@ -9,12 +9,9 @@ from typing import Any
 import msgspec
 
 from soneca.host.locale import tr
-from soneca.judges.compiler.cues import statements
-from soneca.judges.compiler.drafting import authority_of, draft
-from soneca.judges.compiler.sentences import Sentence, sentences_of, terms_of
+from soneca.judges.drafting import Sentence, authority_of, draft, sentences_of
 from soneca.judges.findings import LONGEST_ITEM, MOST_SOURCES, Draft
-from soneca.judges.relation import relate
-from soneca.judges.relation.verdict import Relation
+from soneca.judges.relation import may_merge
 from soneca.knowledge import changes, pipeline, reconciling
 from soneca.knowledge.worksheet import sheets
 from soneca.knowledge.worksheet.sheets import ReadMarks
@@ -44,6 +41,8 @@ _REPORTING = frozenset(
         usa usar deve porque pois"""
     )
 )
+#: These are not index terms, so comparing terms would not show that they were left out.
+_CONDITIONAL = Phrases(en=("if|could|would", "^ should|do|can we|i"), pt=("^ [e] se", "seria|será|fosse"))
 _NEGATIVE = Phrases(en=("not|never|without|nor|avoid", "no longer"), pt=("não|nunca|jamais|sem|nem|evit*",))
 
 
@@ -165,14 +164,14 @@ def _require_support(text: str, evidence: Sequence[Sentence], passages: Mapping[
 
 def _restates(text: str, own: Sequence[Sentence]) -> bool:
     """Whether the text is the person's own statement. Any quote of theirs could be put under any claim."""
-    if any(said.asks or said.has(statements.QUESTION) or said.has(statements.UNSURE) for said in own):
-        return False
     theirs = " ".join(said.text for said in own)
+    if any(said.asks for said in own) or _CONDITIONAL.occurs(Words(theirs)):
+        return False
     names = {term for said in own for term in terms(said.message.speaker or "")}
     return (
-        set(terms(text)) <= terms_of(own) | _REPORTING | names
+        set(terms(text)) ^ set(terms(theirs)) <= _REPORTING | names
         and _NEGATIVE.occurs(Words(text)) == _NEGATIVE.occurs(Words(theirs))
-        and relate(theirs, text).relation is Relation.SAME
+        and may_merge(theirs, text.removeprefix(f"{own[0].message.speaker}: "))
     )
 
 

@@ -1,1 +1,0 @@
-"""The phrases that the compiler listens for: in statements, in replies, and in an agent's reports."""
