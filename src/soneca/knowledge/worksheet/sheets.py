@@ -41,17 +41,33 @@ _QUEUE = 300
 _TOPIC_TERMS = 40
 
 
+def unread(access: Access, agent: str | None = None) -> tuple[int, int]:
+    """How many sessions have unread turns, and about how many tokens their sheets will take."""
+    with access.read() as tx:
+        marks = events.notes_under(tx, _NOTES + ReadMarks.READ)
+        held = (session for session in turns.latest_sessions(tx) if agent in (None, session.agent))
+        left = [session.turns - marks.get(session.id, {}).get("turns", 0) for session in held]
+    return sum(count > 0 for count in left), sum(1500 + 100 * count for count in left if count > 0)
+
+
 def hand_out(
-    access: Access, budget: int, shelves: Sequence[ReadMarks] = (ReadMarks.READ,), *, conflicts: bool = True
+    access: Access,
+    budget: int,
+    shelves: Sequence[ReadMarks] = (ReadMarks.READ,),
+    *,
+    conflicts: bool = True,
+    agent: str | None = None,
+    session: str | None = None,
 ) -> Worksheet:
     """The newest session first, since a cap or a person's patience may not reach the oldest."""
     with access.read() as tx:
         pairs = open_conflicts(tx, shelves) if conflicts else []
         marks = [events.notes_under(tx, _NOTES + shelf) for shelf in shelves]  # how far each session is done
         waiting = [
-            session.id
-            for session in turns.latest_sessions(tx)
-            if all(mark.get(session.id, {}).get("turns") != session.turns for mark in marks)
+            each.id
+            for each in turns.latest_sessions(tx)
+            if agent in (None, each.agent) and session in (None, each.id)
+            if all(mark.get(each.id, {}).get("turns") != each.turns for mark in marks)
         ]
         id, lines, passages, left = _ONLY_CONFLICTS, [], 0, 0
         for position, session in enumerate(waiting):
