@@ -9,19 +9,24 @@ from soneca.host.environment import SYSTEM
 from soneca.host.project import Project
 from soneca.host.settings import Settings
 from soneca.memory import Memory
+from soneca.memory.context import learn_with_models
 from soneca.model.errors import Locked, NotAllowed
 from soneca.sleep.triggers import SleepSettings
 
 MemoryOpener = Callable[[Project, str], Memory]
 
 
-def process_outbox(project: Project, memory_of: MemoryOpener) -> None:
+def process_outbox(project: Project, memory_of: MemoryOpener, *, with_models: bool = False) -> None:
+    """Only the resident process does it `with_models`, since no hook waits for it."""
     memory = memory_of(project, SYSTEM)
     # Listed first, so that a session is never closed ahead of its last turns.
     orders = [
         (file, entry) for file, entry, _ in outbox.waiting(project.key) if entry.task in ("close", "tend")
     ]
     sessions = memory.catch_up()
+    closing = [entry.session for _, entry in orders if entry.task == "close"]
+    for session in dict.fromkeys(sessions + closing) if with_models else ():
+        learn_with_models(memory, session)
     for file, entry in orders:
         if entry.task == "close":
             memory.close_session(entry.session)

@@ -31,15 +31,18 @@ _HISTORY = 20
     ),
 )
 @click.option("--dry-run", is_flag=True, help=tr("Report, and change nothing.", "Relata, e não muda nada."))
+@click.option(
+    "--reread", is_flag=True, help=tr("Read past sessions again too.", "Relê também as sessões passadas.")
+)
 @click.option("--undo", is_flag=True, help=tr("Take the last sleep back.", "Desfaz o último sono."))
 @click.option("--history", is_flag=True, help=tr("List the last sleeps.", "Lista os últimos sonos."))
 @click.option("--all", "whole", is_flag=True, help=tr("Show every change.", "Mostra todas as mudanças."))
-def sleep(call: Invocation, dry_run: bool, undo: bool, history: bool, whole: bool) -> None:
-    if dry_run + undo + history > 1:
+def sleep(call: Invocation, dry_run: bool, reread: bool, undo: bool, history: bool, whole: bool) -> None:
+    if (dry_run or reread) + undo + history > 1:
         raise click.UsageError(
             tr(
-                "Give only one of --dry-run, --undo and --history.",
-                "Use só um entre --dry-run, --undo e --history.",
+                "Give only one of --dry-run or --reread, --undo and --history.",
+                "Use só um entre --dry-run ou --reread, --undo e --history.",
             )
         )
     with call.memory() as memory:
@@ -48,7 +51,11 @@ def sleep(call: Invocation, dry_run: bool, undo: bool, history: bool, whole: boo
             call.show(past, lambda: _show_history(past, whole))
             return
         with output.progress(tr("Sleeping", "Dormindo")) as progress:
-            report = memory.undo_sleep() if undo else memory.sleep(dry_run=dry_run, progress=progress)
+            report = (
+                memory.undo_sleep()
+                if undo
+                else memory.sleep(dry_run=dry_run, reread=reread, progress=progress)
+            )
     call.show(report, lambda: _show_sleep(report, whole))
     for problem in report.problems:
         output.warn(

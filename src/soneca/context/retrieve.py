@@ -8,6 +8,7 @@ from itertools import chain, combinations, islice
 from soneca.context.render import may_be_served
 from soneca.host.locale import tr
 from soneca.judges import prompts
+from soneca.judges.protocols import PromptJudge
 from soneca.judges.signals import PromptEmbedding, Signals, affirmed, named_in, says, truncate_prompt
 from soneca.knowledge.provenance import entity_id
 from soneca.language.dates import MONTH_NAMES, WEEKDAYS, find_dates
@@ -133,6 +134,7 @@ class Retriever:
     tx: Tx
     in_sight: Collection[str]  # keys of the turns that the model has
     keywords_only: bool
+    judge: PromptJudge = prompts.chance_of_helping
 
     def for_prompt(self, prompt: str, signals: Signals, meaning: PromptEmbedding | None) -> Retrieval:
         if signals["routine"]:
@@ -144,7 +146,7 @@ class Retriever:
             return Retrieval()
         hits = search(self.access, query_for(prompt, keywords_only=self.keywords_only))
         unseen = [hit for hit in hits if hit.key not in self.in_sight]
-        chance = prompts.chance_of_helping(prompt, signals, unseen, meaning)
+        chance = self.judge(prompt, signals, unseen, meaning)
         plain = {hit.key or hit.id for hit in unseen if prompts.is_plainly_about(prompt, signals, hit)}
         chosen = self._chosen_instead(prompt, signals)
         if chance >= prompts.threshold_to_speak(unseen):

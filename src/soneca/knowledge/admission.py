@@ -11,11 +11,12 @@ from soneca.host.locale import tr
 from soneca.judges.findings import Draft, Relation
 from soneca.judges.relation import given_up, relate
 from soneca.knowledge import changes, closing, provenance, reconciling
-from soneca.knowledge.reconciling import ComparedItem
+from soneca.knowledge.reconciling import NO_VERDICTS, ComparedItem, Verdicts
 from soneca.language.entities import EntityType, entities_in, keys_for
 from soneca.language.secrets import redact
 from soneca.model.errors import BadInput
 from soneca.model.event import Cited, ItemAdded
+from soneca.model.graph import Edge
 from soneca.model.item import Authority, Item, Kind, Scope, Status, details_of
 from soneca.store import graph, items, log
 from soneca.store.transaction import Tx
@@ -25,7 +26,6 @@ _OF_THE_CODE = frozenset(
     {Kind.FACT, Kind.DECISION, Kind.PATTERN, Kind.CODEINDEX, Kind.PROCEDURE, Kind.DEFINITION}
 )
 _MAY_ANNOUNCE = frozenset({Kind.FACT, Kind.DECISION, Kind.PATTERN, Kind.PREFERENCE, Kind.CORRECTION})
-_LIKELY_A_CHANGE = 0.9
 _REPEAT_BONUS = 0.1
 
 
@@ -35,16 +35,26 @@ class Admitted(NamedTuple):
 
 
 def admit(
-    tx: Tx, draft: Draft, *, supersedes: Item | None = None, reason: str = "", **fields: Any
+    tx: Tx,
+    draft: Draft,
+    *,
+    supersedes: Item | None = None,
+    reason: str = "",
+    judged: Verdicts = NO_VERDICTS,
+    **fields: Any,
 ) -> Admitted | None:
     """Make the draft a new item, or more evidence for an old one. `fields` are set on a new item.
 
     None if it teaches nothing: this very finding was admitted before, or an agent only echoed the memory.
     """
     draft = _without_secrets(draft)
-    if draft.spans and graph.nodes_by_id(tx, [provenance.claim_id(draft)]):
+    if draft.spans and _was_admitted(tx, draft):
         return None
-    new, near = reconciling.find_matches(tx, replace(_item_of(tx, draft), **fields))
+    new, near = reconciling.find_matches(tx, replace(item_of(tx, draft), **fields), judged)
+    if judged:
+        new = _in_the_scope_of_what_it_replaces(tx, new, near)
+    if draft.is_doubtful and not any(m.verdict.relation in (Relation.SAME, Relation.REPLACES) for m in near):
+        return None
     draft = replace(draft, at=max(draft.at, new.valid_from))
     if draft.spans and draft.authority is Authority.AGENT and _is_echo(near):
         return None
@@ -72,25 +82,27 @@ def admit(
     return Admitted(replace(item, neighbours=others), created=not known)
 
 
-def draft_as_replacement(tx: Tx, draft: Draft) -> Draft | None:
-    """The draft with the kind of the earlier item that it surely or very likely ends, if there is one."""
-    new, near = reconciling.find_matches(tx, _item_of(tx, _without_secrets(draft)))
-    for match in sorted(near, key=lambda match: -match.verdict.confidence):
-        old, verdict = match.item, match.verdict
-        is_likely = verdict.relation is Relation.CONFLICTS and verdict.confidence >= _LIKELY_A_CHANGE
-        ends_it = verdict.relation is Relation.REPLACES or (is_likely and not verdict.agrees)
-        is_held = old.status is not Status.DEPRECATED and old.valid_from <= new.valid_from
-        if ends_it and is_held and old.kind in _MAY_ANNOUNCE:
-            is_personal = old.scope is Scope.USER and old.kind is Kind.FACT and tx.space != tx.personal
-            kind = Kind.FACT if old.kind is Kind.CORRECTION else old.kind
-            return replace(draft, kind=kind, scope=Scope.USER if is_personal else draft.scope)
-    return None
+def _was_admitted(tx: Tx, draft: Draft) -> bool:
+    """An item that an undo withdrew does not count, so that its session can be read again."""
+    claim = provenance.claim_id(draft)
+    if not graph.nodes_by_id(tx, [claim]):
+        return False
+    made = items.by_ids(tx, (link.source for link in graph.incoming(tx, [claim], [Edge.DERIVED_FROM])))
+    return not (made and all(details_of(item).undone for item in made.values()))
+
+
+def _in_the_scope_of_what_it_replaces(tx: Tx, new: Item, near: list[ComparedItem]) -> Item:
+    """News of a change in someone's life need not say that it is about them."""
+    replaced = (m.item for m in near if m.verdict.relation is Relation.REPLACES)
+    is_personal = any(old.scope is Scope.USER and old.kind is Kind.FACT for old in replaced)
+    is_theirs = new.authority is Authority.PERSON and tx.space != tx.personal
+    return replace(new, scope=Scope.USER, forked_at=None, files=()) if is_personal and is_theirs else new
 
 
 def insert(tx: Tx, draft: Draft, reason: str, **fields: Any) -> None:
     """Add an item that another memory has already reconciled, such as a teammate's."""
     draft = _without_secrets(draft)
-    new = replace(_item_of(tx, draft), **fields)
+    new = replace(item_of(tx, draft), **fields)
     if log.append(tx, ItemAdded(new, reason)):
         provenance.record(tx, new, draft)
 
@@ -100,7 +112,8 @@ def _without_secrets(draft: Draft) -> Draft:
     return replace(draft, text=redact(draft.text))
 
 
-def _item_of(tx: Tx, draft: Draft) -> Item:
+def item_of(tx: Tx, draft: Draft) -> Item:
+    """The item that a draft would become. Nothing is written."""
     checkout = tx.checkout if tx.space != tx.personal and draft.scope is Scope.PROJECT else None
     work = (
         git.unmerged_work(checkout, draft.branch)
@@ -156,7 +169,7 @@ def _new_details(draft: Draft) -> Mapping[str, Any]:
 
 def _is_echo(near: list[ComparedItem]) -> bool:
     """Retired items count too, or an agent that repeats an old pack would bring them back."""
-    return any(match.verdict.relation is Relation.SAME for match in near)
+    return any(m.verdict.relation is Relation.SAME and not details_of(m.item).undone for m in near)
 
 
 def _without(old: Item, new: Item, near: list[ComparedItem]) -> list[ComparedItem]:

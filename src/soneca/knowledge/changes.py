@@ -60,8 +60,15 @@ def retire(
             )
 
 
+def withdraw(tx: Tx, item: Item, reason: str) -> None:
+    """Take out an item that should not have been added. It was held for no time, so it can be said again."""
+    change(
+        tx, item.id, reason, status=Status.DEPRECATED, valid_until=item.valid_from, details={"undone": True}
+    )
+
+
 def revive(tx: Tx, item: Item, reason: str) -> None:
-    """Bring back an item that ended with no successor."""
+    """Bring back an item that has no successor."""
     details = DetailChanges(retracted=None, forgotten=None, undone=None)
     fields = {"valid_until": None, "expires_at": None, "archived": False, "last_used_at": tx.now}
     change(tx, item.id, reason, status=status_by(item.authority), details=details, **fields)

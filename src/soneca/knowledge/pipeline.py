@@ -13,6 +13,7 @@ from soneca.judges import outcomes, rules
 from soneca.judges.drafting import files_in, shorten
 from soneca.judges.findings import Completion, Draft, Finding, Retraction
 from soneca.knowledge import admission, closing, reconciling
+from soneca.knowledge.reconciling import NO_VERDICTS, Verdicts
 from soneca.model.errors import Unavailable
 from soneca.model.event import Noted
 from soneca.model.item import Authority, Item, Scope, Span, Status
@@ -44,7 +45,8 @@ def _take_expected_kinds(tx: Tx, session: str) -> list[str]:
 
 
 _CONTEXT_TURNS = 4
-_COMPILED = "compiled/"
+# Notes of how many of a session's turns the rules, and the local models, have read.
+_COMPILED, JUDGED = "compiled/", "judged/"
 
 
 class CaptureSettings(Section, frozen=True):
@@ -53,6 +55,7 @@ class CaptureSettings(Section, frozen=True):
 
     #: Turns are stored in every mode. "manual" makes no item of them; "suggest" has each one approved.
     mode: Literal["automatic", "manual", "suggest"] = "automatic"
+    models: bool = True  # False keeps the local models from being downloaded or run
 
 
 def learn_from_events(access: Access, added: Sequence[Logged]) -> int:
@@ -104,7 +107,9 @@ def store_session_findings(
     return created
 
 
-def store_findings(access: Access, findings: Iterable[Finding], speaker: str) -> list[Item]:
+def store_findings(
+    access: Access, findings: Iterable[Finding], speaker: str, judged: Verdicts = NO_VERDICTS
+) -> list[Item]:
     """Admit findings in order, and return the new items. `speaker` is the agent of their session."""
     suggest = access.settings.section(CaptureSettings).mode == "suggest"
     created = []
@@ -113,7 +118,7 @@ def store_findings(access: Access, findings: Iterable[Finding], speaker: str) ->
             tx, finding = _scope_to_speaker(own, found)
             match finding:
                 case Draft():
-                    created += _admit(tx, finding, speaker, suggest)
+                    created += _admit(tx, finding, speaker, suggest, judged)
                 case Retraction():
                     closing.retract(tx, finding)
                 case Completion():
@@ -133,12 +138,15 @@ def _scope_to_speaker(tx: Tx, finding: Finding) -> tuple[Tx, Finding]:
     return replace(tx, personal=tx.space, member=member), finding
 
 
-def _admit(tx: Tx, draft: Draft, speaker: str, suggest: bool) -> list[Item]:
+def _admit(tx: Tx, draft: Draft, speaker: str, suggest: bool, judged: Verdicts) -> list[Item]:
     if suggest:
         draft = replace(draft, details={**draft.details, "suggested": True})
     agent = "assistant" if speaker == PERSON else speaker
     admitted = admission.admit(
-        tx, draft, author=(tx.member or PERSON) if draft.authority is Authority.PERSON else agent
+        tx,
+        draft,
+        judged=judged,
+        author=(tx.member or PERSON) if draft.authority is Authority.PERSON else agent,
     )
     return [admitted.item] if admitted and admitted.created else []
 

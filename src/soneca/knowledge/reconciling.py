@@ -1,6 +1,7 @@
 """Finds the items that a statement repeats, replaces or conflicts with, and holds the retirement policy."""
 
 import dataclasses
+from collections.abc import Mapping
 from dataclasses import replace
 from datetime import timedelta
 from enum import Enum, auto
@@ -19,7 +20,11 @@ _MOST_NEIGHBOURS = 5
 _LONGEST_COMPARED = 600  # Longer texts make several claims, so only an exact repeat is recognised.
 #: These say what happened or is to be done. They can be repeated, but make no claim on one another.
 _ONLY_REPEATED = frozenset({Kind.TASK, Kind.CODEINDEX, Kind.TROUBLESHOOT})
-_SURE = 0.9
+_SURE = 0.97  # from which a statement may retire more than one item
+
+#: Comparisons of a statement with stored items, by their ids.
+Verdicts = Mapping[str, Comparison]
+NO_VERDICTS: Verdicts = {}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -55,18 +60,34 @@ def may_retire(tx: Tx, by: Item | Authority, old: Item, *, as_done: bool = False
     return Retirement.OUTRANKED if outranked else Retirement.ALLOWED
 
 
-def matches(tx: Tx, new: Item) -> list[ComparedItem]:
-    """The comparable items near `new`, retired ones too, each with a verdict on the pair."""
+def matches(tx: Tx, new: Item, judged: Verdicts = NO_VERDICTS) -> list[ComparedItem]:
+    """The comparable items near `new`, retired ones too, each with a verdict on the pair.
+
+    `judged` are a model's verdicts, given before the transaction. They count where no rule is sure.
+    """
     same_words = [item for item in items.worded_as(tx, new.text) if _may_repeat(item, new)]
     found = {item.id: ComparedItem(item, relate(new.text, new.text)) for item in same_words}
     if new.kind not in EPISODIC and len(new.text) <= _LONGEST_COMPARED:
-        for item in items.sharing_terms(tx, lookup_terms(new.text), _CANDIDATES):
+        near = items.sharing_terms(tx, lookup_terms(new.text), _CANDIDATES)
+        for item in (*near, *(items.by_ids(tx, judged).values() if judged else ())):
             if item.id not in found and item.id != new.id and _comparable(item, new):
-                earlier, later = _in_order(item, new)
-                verdict = relate(earlier.text, later.text)
+                verdict = relate(*(each.text for each in in_order(item, new)))
+                if verdict.relation not in (Relation.SAME, Relation.REPLACES):
+                    verdict = judged.get(item.id, verdict)
                 if verdict.relation is Relation.SAME or new.kind not in _ONLY_REPEATED:
                     found[item.id] = ComparedItem(item, verdict)
     return list(found.values())
+
+
+def may_be_judged(stored: Item, new: Item) -> bool:
+    """Whether a model's verdict on the pair could change anything."""
+    is_held = (
+        stored.status is not Status.DEPRECATED or _is_late(new, stored) or new.authority is Authority.AGENT
+    )
+    is_open = stored.id != new.id and not (
+        stored.sensitive or details_of(stored).undone or details_of(stored).observed
+    )
+    return is_held and is_open and _comparable(stored, new) and _comparable(new, stored)
 
 
 def repeated(new: Item, near: list[ComparedItem]) -> Item | None:
@@ -103,7 +124,7 @@ def apply_verdicts(tx: Tx, new: Item, near: list[ComparedItem]) -> None:
     doubtful = [match for match in live if match.verdict.relation is Relation.CONFLICTS][:_MOST_CONFLICTS]
     for position, match in enumerate(replacing):
         said = dataclasses.replace(items.get(tx, new.id), valid_from=new.valid_from)
-        earlier, later = _in_order(items.get(tx, match.item.id), said)
+        earlier, later = in_order(items.get(tx, match.item.id), said)
         if earlier.status is Status.DEPRECATED:
             continue
         is_sure = position == 0 or match.verdict.confidence >= _SURE
@@ -140,7 +161,8 @@ def retire_or_dispute(tx: Tx, old: Item, new: Item, reason: str) -> None:
         changes.change(tx, new.id, why, status=Status.DISPUTED)
 
 
-def _in_order(stored: Item, new: Item) -> tuple[Item, Item]:
+def in_order(stored: Item, new: Item) -> tuple[Item, Item]:
+    """The earlier and the later."""
     return (new, stored) if _is_late(new, stored) else (stored, new)
 
 
@@ -166,9 +188,9 @@ _JUST_SAID = timedelta(days=2)  # It may have waited for a sleep. Anything older
 _INSTANT = timedelta(microseconds=1)
 
 
-def find_matches(tx: Tx, new: Item) -> tuple[Item, list[ComparedItem]]:
+def find_matches(tx: Tx, new: Item, judged: Verdicts = NO_VERDICTS) -> tuple[Item, list[ComparedItem]]:
     """The item and its matches. It is dated just after any earlier rival whose date is still to come."""
-    near = matches(tx, new)
+    near = matches(tx, new, judged)
     if not timedelta(0) <= tx.now - new.valid_from <= _JUST_SAID:
         return new, near
     ahead = {m.item.id: m.item for m in near if m.item.valid_from > tx.now and _follows(tx, new, m.item)}

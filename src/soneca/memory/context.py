@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Literal
 
 from soneca.capture.recording import checked_name
+from soneca.host.environment import SYSTEM
 from soneca.knowledge import stale
 from soneca.language.dates import When, period_of
 from soneca.memory import arguments
@@ -181,7 +182,17 @@ class Context(FacadeBase):
         """Keep what a session settled, and cut its working memory to three lines. Safe to call again."""
         from soneca.context import window
 
-        return window.close_session(self._authorize(Right.PROPOSE), checked_name(session, "session"))
+        access, session = self._authorize(Right.PROPOSE), checked_name(session, "session")
+        if access.agent != SYSTEM:  # As the system, a hook may be calling, and no model runs in its path.
+            learn_with_models(self, session)
+        return window.close_session(access, session)
+
+
+def learn_with_models(memory: FacadeBase, session: str) -> None:
+    """Have the local models read what is new in a session."""
+    from soneca.knowledge import understanding
+
+    understanding.learn_session(memory._authorize(Right.PROPOSE), session)
 
 
 def _session(session: str | None) -> str | None:
@@ -247,13 +258,18 @@ class Recall(FacadeBase):
 
         If the model cannot be had, the report says why, and search goes on by keywords.
         """
+        from soneca.knowledge import understanding
         from soneca.search import indexing
 
         most = None if most is None else arguments.count("most", most, least=0)
-        return indexing.index(self._authorize(Right.READ), most, progress)
+        report = indexing.index(access := self._authorize(Right.READ), most, progress)
+        understanding.fetch_with_embedder(access)
+        return report
 
     def download_plan(self) -> Download:
         """What `index` would download, and how much memory the embedder takes."""
+        from soneca.knowledge.understanding import uses_models
         from soneca.search import settings
 
-        return settings.download_plan(self._authorize(Right.READ).settings)
+        access = self._authorize(Right.READ)
+        return settings.download_plan(access.settings, with_judges=uses_models(access))

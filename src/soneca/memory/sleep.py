@@ -20,11 +20,14 @@ from soneca.store.access import Access
 
 
 class Sleep(HookSupport):
-    def sleep(self, *, dry_run: bool = False, progress: Progress | None = None) -> SleepReport:
+    def sleep(
+        self, *, dry_run: bool = False, reread: bool = False, progress: Progress | None = None
+    ) -> SleepReport:
         """Consolidate, connect, promote, decay and back up. Raises `Locked` if another holds the lock.
 
         A dry run gives the same report and changes nothing. Only a sleep that a person ordered, directly
-        or in a prompt, writes CLAUDE.md and AGENTS.md.
+        or in a prompt, writes CLAUDE.md and AGENTS.md. With `reread`, past sessions are read again:
+        automatic items that do not stand are withdrawn, and what they wrongly retired comes back.
         """
         from soneca.sleep import cycle, triggers
 
@@ -32,10 +35,12 @@ class Sleep(HookSupport):
         if not dry_run:
             self.catch_up()
         by_person = access.agent == PERSON or triggers.was_asked(access)
-        self._authorize(Right.PROPOSE if by_person else Right.CONSOLIDATE)
+        self._authorize(Right.PROPOSE if by_person and not reread else Right.CONSOLIDATE)
         if dry_run:
-            return cycle.preview(access, folder_of(access), progress=progress)
-        return cycle.sleep(access, folder_of(access), by_person=by_person, progress=progress)
+            return cycle.preview(access, folder_of(access), reread=bool(reread), progress=progress)
+        return cycle.sleep(
+            access, folder_of(access), by_person=by_person, reread=bool(reread), progress=progress
+        )
 
     def undo_sleep(self) -> SleepReport:
         """Take back the last sleep that changed anything. What was recorded since stays."""

@@ -135,6 +135,8 @@ class Details:
     A reflective record keeps its own fields there instead, which `Reflection` declares.
     """
 
+    label: str | None = None  # what the extractor or a reader took it for: see `judges.exchanges.Label`
+    compared: bool = False  # a model compared it with the items near it as it came in
     # Review
     suggested: bool = False  # it waits for a person's approval, and is not served
     reviewed: bool = False  # a person accepted it in review
@@ -182,6 +184,7 @@ class Details:
 class DetailChanges(TypedDict, total=False):
     """The `Details` that change after an item is added. None removes one."""
 
+    label: str
     suggested: bool | None
     reviewed: bool | None
     reported_done: bool | None

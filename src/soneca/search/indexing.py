@@ -15,7 +15,7 @@ from soneca.language.models import Embedder, ModelUnavailable, load_embedder
 from soneca.model.errors import SonecaError, Unavailable
 from soneca.model.search import IndexReport
 from soneca.search import embedding
-from soneca.search.catalog import MISSING, Ints, opened, quantise
+from soneca.search.catalog import MISSING, Ints, best, opened, quantise
 from soneca.search.hits import passages_at
 from soneca.search.settings import SearchSettings
 from soneca.store import index as stored
@@ -186,3 +186,28 @@ def _work(access: Access) -> None:
     finally:
         access.database.close()
         _working.release()
+
+
+def nearest_items(access: Access, text: str, limit: int) -> list[str]:
+    """The ids of the items nearest to a statement in meaning, nearest first. None without an embedder."""
+    embedder, model = embedding.embedder_of(access), embedding.model_name(access)
+    if embedder is None:
+        return []
+    with opened(access) as (tx, catalog):
+        waiting = int(
+            catalog.entries.is_item[catalog.passages.entry[catalog.vectors(tx, model).pending]].sum()
+        )
+    if waiting:
+        index(access, waiting, fetch=False)  # Items come first in its queue.
+    try:
+        vector = embedder.embed([text])[0]
+        with opened(access) as (tx, catalog):
+            vectors = catalog.vectors(tx, model)
+            vectors.check(vector)
+            ids, entries = list(catalog.item_entries), np.array(list(catalog.item_entries.values()), np.int64)
+            rows = vectors.rows[catalog.entries.first[entries]]
+            known = np.flatnonzero(rows != MISSING)
+            cosines = vectors.at(rows[known]) @ vector if len(known) else vector[:0]
+    except ModelUnavailable:
+        return []
+    return [ids[known[place]] for place in best(cosines, limit)]

@@ -1,5 +1,6 @@
 """The `[search]` table, and what it will download. Only the user's own settings count."""
 
+from dataclasses import replace
 from typing import ClassVar
 
 from soneca.host.locale import tr
@@ -23,11 +24,30 @@ class SearchSettings(Section, frozen=True, kw_only=True):
 
 
 _DEFAULT_SIZES = 220, 115, 150  # In MB: to download, on disk, in memory.
+_JUDGES_SIZES = 575, 745, 600
 
 
-def download_plan(settings: Settings) -> Download:
+def download_plan(settings: Settings, *, with_judges: bool) -> Download:
     """What indexing will fetch and how much memory it will take, found without the network."""
-    chosen = settings.section(SearchSettings)
+    plan = _embedder_plan(settings.section(SearchSettings))
+    if not (with_judges and files.needs_download(files.JUDGES_BASE)):
+        return plan
+    download, disk, memory = _JUDGES_SIZES
+    said = tr(
+        f" To tell what is worth keeping, {files.JUDGES_BASE} is downloaded once from huggingface.co: "
+        f"{download} MB, kept as {disk} MB. It takes about {memory} MB of memory while it works; "
+        "`capture.models = false` does without it.",
+        f" Para saber o que vale guardar, {files.JUDGES_BASE} é baixado uma vez de huggingface.co: "
+        f"{download} MB, guardados como {disk} MB. Ele ocupa cerca de {memory} MB de memória enquanto "
+        "trabalha; `capture.models = false` o dispensa.",
+    )
+    if plan.model != DEFAULT_EMBEDDER or plan.download_mb is None or plan.disk_mb is None:
+        return replace(plan, description=plan.description + said)
+    download, disk = plan.download_mb + download, plan.disk_mb + disk
+    return Download(plan.model, True, download, disk, plan.memory_mb, plan.description + said)
+
+
+def _embedder_plan(chosen: SearchSettings) -> Download:
     name = chosen.embedder
     if not chosen.uses_vectors:
         said = tr(

@@ -98,7 +98,7 @@ class ResidentWorker:
     def _tend(self, project: Project) -> None:
         if projects.find(project.root) != project:  # It was moved, deleted or linked to another.
             return
-        post_turn.process_outbox(project, self._memory_of)
+        post_turn.process_outbox(project, self._memory_of, with_models=True)
         if agent := post_turn.agent_for_due_sleep(project, self._memory_of):
             post_turn.run_sleep(project, self._memory_of, agent)
         memory = self._memory_of(project, SYSTEM)

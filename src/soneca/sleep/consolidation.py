@@ -1,6 +1,6 @@
 """From sessions to items: each is read and scored, and its score decides what is kept of it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 
 from soneca.context.session import SessionView, scratch_of
@@ -9,7 +9,8 @@ from soneca.folder import notes
 from soneca.folder.layout import Folder
 from soneca.folder.notes import found_at
 from soneca.judges.findings import Draft, Finding
-from soneca.knowledge import pipeline
+from soneca.knowledge import pipeline, understanding
+from soneca.knowledge.understanding import Extraction
 from soneca.language.entities import entities_in
 from soneca.model.item import Authority, Kind
 from soneca.model.sleep import Scored, Stage
@@ -29,25 +30,29 @@ class ScoredSession:
     score: float
     findings: list[Finding]
     turns: int
+    extraction: Extraction
 
 
 def read(access: Access, id: str, all_uses: int | None) -> ScoredSession | None:
     """Nothing is written, so capture does not wait for it."""
+    findings, count = pipeline.read_session(access, id)
+    extraction = understanding.extract(access, id)
+    drafts = [f for f in (*findings, *extraction.findings) if isinstance(f, Draft) and not f.is_doubtful]
     with access.read() as tx:
         session = turns.session(tx, id)
         if session is None:
             return None
-        findings, count = pipeline.read_session(access, id)
-        drafts = [finding for finding in findings if isinstance(finding, Draft)]
         # From when it was recorded, so that imported history is consolidated and not at once forgotten.
         score = scoring.Scorer(tx, all_uses).session(SessionView.of(tx, id), session.recorded_at, drafts)
-        return ScoredSession(session, score, findings, count)
+        return ScoredSession(session, score, findings, count, extraction)
 
 
 def consolidate(access: Access, folder: Folder | None, reading: ScoredSession) -> Scored:
-    session = reading.session
-    kept = [finding for finding in reading.findings if _is_kept(finding, reading.score)]
-    pipeline.store_session_findings(access, session.id, kept, reading.turns)
+    session, found = reading.session, (reading.findings, reading.extraction.findings)
+    by_rules, by_model = ([finding for finding in some if _is_kept(finding, reading.score)] for some in found)
+    pipeline.store_session_findings(access, session.id, by_rules, reading.turns)
+    understanding.store_extraction(access, replace(reading.extraction, findings=by_model))
+    passed_over = sum(map(len, found)) - len(by_rules) - len(by_model)
     with access.read() as tx:
         is_at_work = tx.now - session.ended < _STILL_OPEN and scratch_of(access, tx, session.id)
     if not is_at_work:  # Closing would clear its scratch.
@@ -66,7 +71,7 @@ def consolidate(access: Access, folder: Folder | None, reading: ScoredSession) -
         ledger.put(
             tx, note_of(tx, folder, session), stage=Stage.WHOLE, score=reading.score, tags=tags, **slept
         )
-    return Scored(session.id, reading.score, len(desk.current()), len(reading.findings) - len(kept))
+    return Scored(session.id, reading.score, len(desk.current()), passed_over)
 
 
 def note_of(tx: Tx, folder: Folder | None, session: Session) -> SessionNote:

@@ -12,7 +12,7 @@ from soneca.folder import notes as folder_notes
 from soneca.folder.layout import Folder
 from soneca.host.environment import SYSTEM
 from soneca.judges.findings import Draft
-from soneca.knowledge import review
+from soneca.knowledge import habits, rereading, review, understanding
 from soneca.model.item import Kind
 from soneca.model.reports import Progress
 from soneca.model.sleep import Effect, Scored, SleepReport
@@ -20,32 +20,40 @@ from soneca.model.turn import Origin
 from soneca.sleep import consolidation, forgetting, lease, records, refresh, rem, reports
 from soneca.sleep.consolidation import ScoredSession
 from soneca.sleep.triggers import SleepSettings
-from soneca.store import dry_run, events, items, ledger, queries, spaces
+from soneca.store import dry_run, events, items, ledger, queries, spaces, turns
 from soneca.store.access import Access
 from soneca.store.recovery.backups import take_if_due
+from soneca.store.transaction import Tx
 
 _T = TypeVar("_T")
 #: Each phase's share of the progress bar.
 _PHASES = {"hipnagogia": 5, "ondas_lentas": 50, "rem": 30, "despertar": 15}
 _MIRRORED_EVERY = 1.0  # Seconds between two writes of the phase to ESTADO.json.
 _DREAMT = "sleep/rem/"  # A cursor for each space: how far in its log REM has looked.
+_COMPARED = "sleep/compared/"  # Another: up to where the comparer has judged its items.
 
 
 def sleep(
-    access: Access, folder: Folder | None, *, by_person: bool, progress: Progress | None
+    access: Access, folder: Folder | None, *, by_person: bool, reread: bool, progress: Progress | None
 ) -> SleepReport:
     with lease.held(access, folder) as renew:
-        report = _Sleep(access, folder, progress, renew, by_person=by_person).run()
+        report = _Sleep(access, folder, progress, renew, by_person=by_person).run(reread)
     take_if_due(access.database)
     return report
 
 
-def preview(access: Access, folder: Folder | None, *, progress: Progress | None) -> SleepReport:
+def preview(access: Access, folder: Folder | None, *, reread: bool, progress: Progress | None) -> SleepReport:
     """The same work on a copy of the store, with a folder that is only read."""
     with dry_run.copy_of(access) as copy:
         unwritten = Folder(copy, folder.may_write, read_only=True) if folder else None
-        report = _Sleep(copy, unwritten, progress, lambda: None, is_rehearsal=True).run()
+        report = _Sleep(copy, unwritten, progress, lambda: None, is_rehearsal=True).run(reread)
     return replace(report, dry_run=True)
+
+
+def _compared_up_to(tx: Tx, space: int) -> int:
+    """In a store from before the models, what REM has seen is left as it is."""
+    own = events.get_cursor(tx, f"{_COMPARED}{space}")
+    return own.offset if own.mark else events.get_cursor(tx, f"{_DREAMT}{space}").offset
 
 
 class _Sleep:
@@ -70,12 +78,10 @@ class _Sleep:
         self._settings = access.settings.section(SleepSettings)
         self._scored: list[Scored] = []
 
-    def run(self) -> SleepReport:
+    def run(self, reread: bool) -> SleepReport:
         ending: dict[str, Any] = {}
         try:
-            readings = self._hypnagogia()
-            self._slow_waves(readings)
-            self._rem(readings)
+            self._rem(self._slow_waves(self._hypnagogia(), reread))
             report = self._waking()
             ending = self._close_the_books()
         finally:
@@ -89,8 +95,8 @@ class _Sleep:
                 state.write_lock(self._written, None, awake | ending)
         return report
 
-    def _hypnagogia(self) -> list[ScoredSession]:
-        """Read the folder back, then list and score the sessions."""
+    def _hypnagogia(self) -> list[str]:
+        """Read the folder back, then list the sessions that have new turns."""
         if self._folder:
             reading.recognise(self._folder)
             rendering.lay_out(self._folder)
@@ -99,22 +105,35 @@ class _Sleep:
         if self._folder:
             reading.read_back(self._folder)
         with self._access.read() as tx:
-            pending = list(ledger.pending(tx))
-            uses = queries.total_uses(tx) if len(pending) > 1 else None
-        found = (consolidation.read(self._access, id, uses) for id in self._through("hipnagogia", pending))
-        return [each for each in found if each]
+            return list(ledger.pending(tx))
 
-    def _slow_waves(self, readings: list[ScoredSession]) -> None:
+    def _slow_waves(self, pending: list[str], reread: bool) -> list[ScoredSession]:
         """In order of time, whatever the score, since a later session may answer an earlier one."""
-        for each in self._through("ondas_lentas", readings):
-            self._scored.append(consolidation.consolidate(self._access, self._folder, each))
+        access, readings = self._access, []
+        with access.read() as tx:
+            uses = queries.total_uses(tx) if len(pending) > 1 else None
+            past = (
+                [s.id for s in reversed(turns.latest_sessions(tx))]
+                if reread
+                else understanding.waiting_sessions(tx)
+            )
+        past = past if past and understanding.load_judges(access) else []
+        for place, id in enumerate(self._through("ondas_lentas", past + pending)):
+            if place < len(past):
+                (rereading.reread_session if reread else understanding.learn_session)(access, id)
+            elif each := consolidation.read(access, id, uses):
+                self._scored.append(consolidation.consolidate(access, self._folder, each))
+                readings.append(each)
+        habits.find_habits(access)
         review.check_expiry_and_git(self._access)
         if not self._is_rehearsal:  # A dry run spends nothing.
             from soneca.knowledge.worksheet.endpoint import run_llm
 
             self._record = amended(self._record, notice=run_llm(self._access).notice or "")
+        return readings
 
     def _rem(self, readings: list[ScoredSession]) -> None:
+        self._compare_with_models()
         with self._access.read() as tx:
             heads = {space: spaces.get(tx, space).head for space in tx.spaces}
             seen = {space: events.get_cursor(tx, f"{_DREAMT}{space}").offset for space in tx.spaces}
@@ -131,7 +150,9 @@ class _Sleep:
                     rem.notice_recurrence(self._access, item)
             if not item.archived:
                 rem.consider_promotion(self._access, item)
-        for finding in (finding for each in readings for finding in each.findings):
+        for finding in (
+            finding for each in readings for finding in (*each.findings, *each.extraction.findings)
+        ):
             if isinstance(finding, Draft) and finding.kind is Kind.TROUBLESHOOT:
                 rem.notice_recurrence(self._access, finding)
         rem.follow_reviews(self._access)
@@ -143,6 +164,22 @@ class _Sleep:
             ledger.touch(tx, {item.session for item in ended if item.session})
             for space, head in heads.items():
                 events.put_cursor(tx, f"{_DREAMT}{space}", events.ReadPosition(offset=head))
+
+    def _compare_with_models(self) -> None:
+        """Judge the items that came in with only the rules' verdicts. Without the models they wait."""
+        with self._access.read() as tx:
+            heads = {space: spaces.get(tx, space).head for space in tx.spaces}
+            starts = {space: _compared_up_to(tx, space) for space in tx.spaces}
+            added = [id for space in tx.spaces for id in queries.added_after(tx, space, starts[space])]
+            waiting = rem.unjudged(tx, added)
+        judges = understanding.load_judges(self._access) if waiting else None
+        later = set(waiting)
+        for id in self._through("rem", waiting if judges else []):
+            later.remove(id)
+            rem.compare_with_models(self._access, id, later)
+        with self._access.write(durable=False) as tx:
+            for space, position in (starts if waiting and not judges else heads).items():
+                events.put_cursor(tx, f"{_COMPARED}{space}", events.ReadPosition(offset=position, mark="set"))
 
     def _waking(self) -> SleepReport:
         """Decay, forget, draw the folder and back it up."""

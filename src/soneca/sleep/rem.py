@@ -1,5 +1,6 @@
 """REM: merges, links and flags new items against old ones, and promotes what recurs to a rule."""
 
+from collections.abc import Collection
 from dataclasses import replace
 
 from soneca.host import clock
@@ -7,7 +8,7 @@ from soneca.host.environment import SYSTEM
 from soneca.host.locale import tr
 from soneca.judges.findings import Draft, Relation
 from soneca.judges.relation import relate
-from soneca.knowledge import changes, reconciling
+from soneca.knowledge import changes, reconciling, understanding
 from soneca.knowledge.reconciling import ComparedItem
 from soneca.language.entities import entities_in
 from soneca.language.terms import terms
@@ -29,6 +30,47 @@ _MOST_OCCASIONS = 10  # that are kept as evidence
 
 def _is_statement(item: Item) -> bool:
     return item.status is not Status.DEPRECATED and item.kind not in EPISODIC and not item.sensitive
+
+
+def unjudged(tx: Tx, added: list[str]) -> list[str]:
+    """Of these items, the statements that were not compared by a model as they came in, oldest first."""
+    found = items.by_ids(tx, added)
+    waiting = [found[id] for id in added if id in found and _is_statement(found[id])]
+    waiting = [item for item in waiting if not (details_of(item).compared or details_of(item).observed)]
+    return [item.id for item in sorted(waiting, key=lambda item: item.recorded_at)]
+
+
+def compare_with_models(access: Access, id: str, later: Collection[str]) -> None:
+    """Compare an item with those near it, except the `later` ones, whose own turn is still to come."""
+    with access.read() as tx:
+        item = items.by_ids(tx, [id]).get(id)
+    if item is None or not _is_statement(item) or not (judges := understanding.load_judges(access)):
+        return
+    near = [other for other in understanding.candidates(access, item, later) if _is_open(item, other)]
+    verdicts = understanding.compare(judges, item, near)
+    with access.write(durable=False) as tx:
+        item = items.by_ids(tx, [id]).get(id)
+        if item is None or not verdicts or not _is_statement(item):
+            return
+        matches = [m for m in reconciling.matches(tx, item, verdicts) if m.item.id in verdicts]
+        matches = [m for m in matches if _is_open(item, m.item)]
+        for match in matches:
+            is_in_doubt = match.item.id in item.conflicts and Status.DISPUTED not in (
+                item.status,
+                match.item.status,
+            )
+            if is_in_doubt and match.verdict.relation is Relation.INDEPENDENT:
+                changes.clear_conflict(tx, item, match.item, match.verdict.reason)
+        twin = reconciling.repeated(item, matches)
+        if twin and (twin.scope, twin.forked_at) == (item.scope, item.forked_at):
+            repeat, kept = sorted(
+                (item, twin), key=lambda each: (each.kind is Kind.RULE, each.authority.rank)
+            )
+            _merge_into(tx, repeat, kept, tr(f"it repeats {kept.id}", f"repete {kept.id}"))
+        elif item.origin is Origin.GIT or details_of(item).replica:
+            _contradict(tx, item, matches)
+        else:
+            reconciling.apply_verdicts(tx, item, matches)
 
 
 def connect(access: Access, id: str, *, compare: bool) -> None:

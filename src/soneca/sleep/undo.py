@@ -110,15 +110,7 @@ def compensate(tx: Tx, event: Event, reason: str) -> None:
         return
     match event.payload:
         case ItemAdded(item=item):
-            # Held for no time at all, so that saying it again makes a new item.
-            changes.change(
-                tx,
-                id,
-                reason,
-                status=Status.DEPRECATED,
-                valid_until=item.valid_from,
-                details={"undone": True},
-            )
+            changes.withdraw(tx, item, reason)
         case ItemChanged() as change:
             _revert(tx, id, change, reason)
         case Cited(spans=spans):

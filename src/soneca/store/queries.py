@@ -63,7 +63,7 @@ def added_after(tx: Tx, space: int, seq: int) -> dict[str, str | None]:
     query = select(event.subject, event.batch).where(
         event.space == space, event.seq > seq, event.type == "item_added"
     )
-    return dict(tx.connection.execute(query).all())
+    return dict(tx.connection.execute(query.order_by(event.seq)).all())
 
 
 def total_uses(tx: Tx) -> int:

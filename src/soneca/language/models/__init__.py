@@ -8,14 +8,19 @@ from typing import Any, TypeVar
 
 from soneca.host.paths import cache_dir
 from soneca.language.models import files
+from soneca.language.models.files import DEFAULT_EMBEDDER, ENGLISH_RERANKER, MULTILINGUAL_RERANKER
 from soneca.language.models.local import LocalEmbedder, LocalReranker
 from soneca.language.models.protocols import Embedder, ModelUnavailable, Reranker
 
-__all__ = ["Embedder", "ModelUnavailable", "Reranker", "load_embedder", "load_reranker"]
-
-DEFAULT_EMBEDDER = "ibm-granite/granite-embedding-107m-multilingual"
-MULTILINGUAL_RERANKER = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
-ENGLISH_RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
+__all__ = [
+    "DEFAULT_EMBEDDER",
+    "MULTILINGUAL_RERANKER",
+    "Embedder",
+    "ModelUnavailable",
+    "Reranker",
+    "load_embedder",
+    "load_reranker",
+]
 
 _Model = TypeVar("_Model")
 _loaded: dict[tuple[object, Path, str], Any] = {}

@@ -17,6 +17,18 @@ from soneca.host.locale import tr
 from soneca.host.paths import cache_dir
 from soneca.language.models.protocols import ModelUnavailable
 
+DEFAULT_EMBEDDER = "ibm-granite/granite-embedding-107m-multilingual"
+MULTILINGUAL_RERANKER = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
+ENGLISH_RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
+JUDGES_BASE = "MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7"
+#: The fitted weights and the adapters hold only for these commits. Other models come from their main branch.
+REVISIONS = {
+    DEFAULT_EMBEDDER: "d6cffd338414d6a1c1f5decfad5fec62eebc90d5",
+    MULTILINGUAL_RERANKER: "1427fd652930e4ba29e8149678df786c240d8825",
+    ENGLISH_RERANKER: "233902d25c440f23af6f7d6e94d2946bac0bee0a",
+    JUDGES_BASE: "b5113eb38ab63efdd7f280f8c144ea8b13f978ce",
+}
+
 GRAPH = "model.onnx"
 TOKENIZER = "tokenizer.json"
 PIECES = "sentencepiece.bpe.model"
@@ -44,7 +56,11 @@ def version_of(name: str) -> str:
     return f"{folder}#{zlib.crc32(repr(stamps).encode()):08x}"
 
 
-def prepared(name: str, *, fetch: bool) -> Path:
+#: Writes a model's folder, given the names of the files on offer and a way to get each.
+Assemble = Callable[[set[str], Callable[[str], Path], Path], None]
+
+
+def prepared(name: str, *, fetch: bool, assemble: Assemble | None = None) -> Path:
     """The folder that holds the model, whole. Without `fetch`, the network is not touched."""
     place = _place_of(name)
     if _is_whole(place):
@@ -63,7 +79,7 @@ def prepared(name: str, *, fetch: bool) -> Path:
         place.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(f"{place}.lock"):
             if not _is_whole(place):
-                _prepare(name, place)
+                _prepare(name, place, assemble or _assemble)
     except Exception as error:  # The hub's client, safetensors and protobuf share no base class.
         reason = (str(error).splitlines() or [type(error).__name__])[0][:200]
         raise ModelUnavailable(
@@ -114,16 +130,16 @@ def _is_whole(place: Path) -> bool:
         return False
 
 
-def _prepare(name: str, place: Path) -> None:
+def _prepare(name: str, place: Path, assemble: Assemble) -> None:
     draft, downloads = Path(f"{place}.draft"), Path(f"{place}.download")
     shutil.rmtree(draft, ignore_errors=True)
     draft.mkdir()
     if folder := _folder_of(name):
         offered = {file.relative_to(folder).as_posix() for file in (*folder.glob("*"), *folder.glob("*/*"))}
-        _assemble(offered, folder.joinpath, draft)
+        assemble(offered, folder.joinpath, draft)
     else:
         try:
-            _assemble(*_hub(name, downloads), draft)
+            assemble(*_hub(name, downloads), draft)
         finally:  # After a failure too, since a damaged download would fail again.
             shutil.rmtree(downloads, ignore_errors=True)
     files = [file for file in draft.rglob("*") if file.is_file()]
@@ -137,7 +153,9 @@ def _hub(name: str, downloads: Path) -> tuple[set[str], Callable[[str], Path]]:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")  # Read when the client is imported.
     from huggingface_hub import hf_hub_download, list_repo_files
 
-    return set(list_repo_files(name)), lambda file: Path(hf_hub_download(name, file, local_dir=downloads))
+    revision = REVISIONS.get(name)
+    offered = set(list_repo_files(name, revision=revision))
+    return offered, lambda file: Path(hf_hub_download(name, file, revision=revision, local_dir=downloads))
 
 
 def _assemble(offered: set[str], get: Callable[[str], Path], draft: Path) -> None:

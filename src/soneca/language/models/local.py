@@ -1,9 +1,10 @@
 """Embedders and rerankers that run in this process, on onnxruntime."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +13,8 @@ from soneca.host.locale import tr
 from soneca.language.models import files
 from soneca.language.models.protocols import MOST_TOKENS, ModelUnavailable
 
+_In = TypeVar("_In")
+_Out = TypeVar("_Out")
 #: Takes one text or a pair, and gives the token ids and the segment that each belongs to.
 Tokenize = Callable[[Sequence[str]], tuple[list[int], list[int]]]
 
@@ -89,35 +92,11 @@ class LocalReranker:
 
 class _Network:
     def __init__(self, name: str, folder: Path) -> None:
-        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-        import onnxruntime
-        import simsimd
-
-        onnxruntime.disable_telemetry_events()
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1  # A text on each core beats all cores on one text.
-        options.log_severity_level = _ERRORS_ONLY
-        # Without VNNI, int8 sums overflow unless this is set. With VNNI, setting it only halves the speed.
-        has_vnni = any(simsimd.get_capabilities().get(family) for family in ("ice", "sierra"))
-        options.add_session_config_entry("session.x64quantprecision", "0" if has_vnni else "1")
-        try:
+        with loading(name, folder):
             self._tokenize = _load_tokenizer(folder)
-            self._session = onnxruntime.InferenceSession(
-                folder / files.GRAPH, options, providers=["CPUExecutionProvider"]
-            )
+            self._session = open_session(folder)
             self._inputs = [given.name for given in self._session.get_inputs()]
             self.run("ok")
-        except Exception as error:  # Both libraries raise bare exceptions.
-            raise ModelUnavailable(
-                cause=tr(
-                    f"The model {name} does not run: {str(error)[:200]}",
-                    f"O modelo {name} não roda: {str(error)[:200]}",
-                ),
-                remedy=tr(
-                    f"Choose another in the settings, or delete {folder} to fetch it again.",
-                    f"Escolha outro nas configurações, ou apague {folder} para baixá-lo de novo.",
-                ),
-            ) from error
 
     def run(self, *texts: str) -> NDArray[np.float32]:
         """The first output for one text, or one pair."""
@@ -130,12 +109,49 @@ class _Network:
         return output
 
 
-def _each(work: Callable[[str], Any], texts: Sequence[str]) -> NDArray[np.float32]:
+def open_session(folder: Path) -> Any:
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    import onnxruntime
+    import simsimd
+
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1  # A text on each core beats all cores on one text.
+    options.log_severity_level = _ERRORS_ONLY
+    # Without VNNI, int8 sums overflow unless this is set. With VNNI, setting it only halves the speed.
+    has_vnni = any(simsimd.get_capabilities().get(family) for family in ("ice", "sierra"))
+    options.add_session_config_entry("session.x64quantprecision", "0" if has_vnni else "1")
+    return onnxruntime.InferenceSession(folder / files.GRAPH, options, providers=["CPUExecutionProvider"])
+
+
+@contextmanager
+def loading(name: str, folder: Path) -> Iterator[None]:
+    """Turn a failure to load a model into ModelUnavailable."""
+    try:
+        yield
+    except Exception as error:  # The runtime and the tokenizers raise bare exceptions.
+        raise ModelUnavailable(
+            cause=tr(
+                f"The model {name} does not run: {str(error)[:200]}",
+                f"O modelo {name} não roda: {str(error)[:200]}",
+            ),
+            remedy=tr(
+                f"Choose another in the settings, or delete {folder} to fetch it again.",
+                f"Escolha outro nas configurações, ou apague {folder} para baixá-lo de novo.",
+            ),
+        ) from error
+
+
+def on_all_cores(work: Callable[[_In], _Out], inputs: Sequence[_In]) -> list[_Out]:
     asked = os.environ.get("OMP_NUM_THREADS", "")
-    threads = min(len(texts), int(asked) if asked.isdecimal() else min(_MOST_THREADS, os.cpu_count() or 1))
+    threads = min(len(inputs), int(asked) if asked.isdecimal() else min(_MOST_THREADS, os.cpu_count() or 1))
     if threads <= 1:
-        return np.array([work(text) for text in texts], np.float32)
+        return list(map(work, inputs))
     from concurrent.futures import ThreadPoolExecutor
 
     with ThreadPoolExecutor(threads) as pool:
-        return np.array(list(pool.map(work, texts)), np.float32)
+        return list(pool.map(work, inputs))
+
+
+def _each(work: Callable[[str], Any], texts: Sequence[str]) -> NDArray[np.float32]:
+    return np.array(on_all_cores(work, texts), np.float32)

@@ -1,0 +1,63 @@
+"""The local model that says what a later statement does to an earlier one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from soneca.host.locale import tr
+from soneca.judges.findings import Comparison, Relation
+from soneca.judges.relation import may_merge
+from soneca.language.models.encoder import Encoder, Floats, load_adapter, pair_ids
+
+ADAPTER = Path(__file__).with_suffix(".safetensors")
+# Retiring a true item is the worse error, and a link costs only a line in a pack.
+_SURE_TO_RETIRE = 0.9
+_SURE_TO_MERGE = 0.7
+_WORTH_A_LINK = 0.4
+_LONGEST_QUOTATION = 256  # tokens
+
+
+@dataclass(frozen=True)
+class ModelComparer:
+    encoder: Encoder
+
+    def __call__(self, pairs: Sequence[tuple[str, str]]) -> list[Comparison]:
+        return [_decide(*pair, *odds) for pair, odds in zip(pairs, self.odds(pairs).tolist(), strict=True)]
+
+    def odds(self, pairs: Sequence[tuple[str, str]]) -> Floats:
+        """For each earlier and later statement, the chances of same, independent and replaces."""
+        adapter = load_adapter(ADAPTER)
+        encoded = self.encoder.run([pair_ids(self.encoder.tokenize, new, old) for old, new in pairs], adapter)
+        logits = [each.pooled @ adapter["head.weight"] + adapter["head.bias"] for each in encoded]
+        return _chances(logits)
+
+    def entailment(self, pairs: Sequence[tuple[str, str]]) -> Floats:
+        """For each quotation and claim, the base model's chances of entailment, neutral and contradiction."""
+        ids = [pair_ids(self.encoder.tokenize, quoted, claim, _LONGEST_QUOTATION) for quoted, claim in pairs]
+        return _chances([each.entailment for each in self.encoder.run(ids)])
+
+
+def _chances(logits: Sequence[Floats]) -> Floats:
+    odds: Floats = np.exp(np.array(logits, np.float32).reshape(-1, 3))
+    odds /= odds.sum(axis=1, keepdims=True)
+    return odds
+
+
+def _decide(old: str, new: str, same: float, independent: float, replaces: float) -> Comparison:
+    if replaces >= _SURE_TO_RETIRE:
+        reason = tr(
+            f"a later statement replaces it ({replaces:.0%})",
+            f"uma afirmação mais nova o substitui ({replaces:.0%})",
+        )
+        return Comparison(Relation.REPLACES, replaces, reason)
+    mergeable = may_merge(old, new)
+    if same >= _SURE_TO_MERGE and mergeable:
+        return Comparison(Relation.SAME, same, tr("the same in other words", "o mesmo em outras palavras"))
+    if replaces >= _WORTH_A_LINK or (same >= _SURE_TO_MERGE and not mergeable):
+        reason = tr(f"may have changed ({replaces:.0%})", f"pode ter mudado ({replaces:.0%})")
+        return Comparison(Relation.CONFLICTS, 1 - independent, reason)
+    return Comparison(
+        Relation.INDEPENDENT, independent, tr("about different things", "tratam de coisas diferentes")
+    )

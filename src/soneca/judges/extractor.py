@@ -1,0 +1,198 @@
+"""The local model that finds the lasting statements of a session, and the drafts made from its labels."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from soneca.judges import drafting
+from soneca.judges.drafting import Sentence
+from soneca.judges.exchanges import OF_THE_ASSISTANT, Exchange, Label, Word, exchanges_in, window_of
+from soneca.judges.findings import LONGEST_ITEM, Draft, Finding, Mistake, Retraction
+from soneca.language.models.encoder import Encoder, Floats, load_adapter
+from soneca.language.terms import terms
+from soneca.model.item import Authority, Kind, Scope, Span
+from soneca.model.turn import Action, Message, Role
+
+ADAPTER = Path(__file__).with_suffix(".safetensors")
+_LABELS = list(Label)
+_KINDS = {
+    **dict.fromkeys((Label.ME, Label.HEALTH, Label.OTHER, Label.FACT, Label.FINDING), Kind.FACT),
+    **dict.fromkeys((Label.LIKE, Label.RULE, Label.ASK), Kind.PREFERENCE),
+    **dict.fromkeys((Label.DECISION, Label.ACCEPTED), Kind.DECISION),
+    Label.TASK: Kind.TASK,
+    Label.FIX_FACT: Kind.CORRECTION,
+    Label.CAUSE: Kind.TROUBLESHOOT,
+}
+PERSONAL = frozenset({Label.ME, Label.HEALTH, Label.LIKE})
+# The mean chance of its words from which a statement is kept.
+_SURE_OF_A_PERSON = 0.55
+_SURE_OF_THE_ASSISTANT = 0.45
+_SURE_TO_FORGET = 0.8
+_WORTH_COMPARING = 0.25  # A person's statement under its bar is still kept if it replaces an item.
+_LEANING = 1.5  # Added to each word's log-odds, so that a doubtful statement is found whole or not at all.
+_MOST_IN_A_TURN = 6
+_LONGEST_TOPIC = 80
+_SENTENCE_END = re.compile(r"[.!?:][*`)\"”]*$")
+
+
+@dataclass(frozen=True)
+class Marked:
+    """A stretch of one turn that the model labelled."""
+
+    label: Label
+    chance: float
+    said: Sentence
+
+
+@dataclass(frozen=True)
+class ModelExtractor:
+    encoder: Encoder
+
+    def __call__(
+        self, messages: Sequence[Message], actions: Sequence[Action], first_new: int
+    ) -> list[Finding]:
+        new = {message.key for message in messages[first_new:]}
+        unread = [
+            each
+            for each in exchanges_in(messages)
+            if (last := each.prompt or each.answer) and last.key in new
+        ]
+        at_work = bool(actions)
+        return [
+            finding
+            for exchange, marks in zip(unread, self.marks(unread, at_work=at_work), strict=True)
+            for finding in findings_of(exchange, marks, at_work=at_work)
+        ]
+
+    def marks(self, exchanges: Sequence[Exchange], *, at_work: bool) -> Iterator[list[Marked]]:
+        adapter = load_adapter(ADAPTER)
+        for start in range(0, len(exchanges), 16):
+            windows = [
+                window_of(e, self.encoder.tokenize, at_work=at_work) for e in exchanges[start : start + 16]
+            ]
+            for window, encoded in zip(
+                windows, self.encoder.run([w.ids for w in windows], adapter), strict=True
+            ):
+                states = encoded.hidden[[word.token for word in window.words]]
+                yield marks_in(window.words, states @ adapter["head.weight"] + adapter["head.bias"])
+
+
+def marks_in(words: Sequence[Word], logits: Floats) -> list[Marked]:
+    """The likeliest statements and topics, given each word's logits of the labels, a start and an end."""
+    odds = np.exp(logits[:, :-2] - logits[:, :-2].max(axis=1, keepdims=True, initial=-np.inf))
+    odds /= odds.sum(axis=1, keepdims=True)
+    found = []
+    for stretch in dict.fromkeys(word.stretch for word in words):
+        places = [place for place, word in enumerate(words) if word.stretch == stretch]
+        own, turn = [words[place] for place in places], words[places[0]].turn
+        is_assistant = turn.role is Role.ASSISTANT
+        allowed = [
+            n for n, label in enumerate(_LABELS[1:-1], 1) if (label in OF_THE_ASSISTANT) == is_assistant
+        ]
+        for labels, is_whole in ((allowed, is_assistant), ([len(_LABELS) - 1], False)):
+            chances = odds[places][:, labels]
+            for first, last in _best_spans(own, chances.sum(axis=1), logits[places, -2:], is_whole):
+                mean = chances[first : last + 1].mean(axis=0)
+                said = _sentence(turn, own[first].start, own[last].end)
+                found.append(Marked(_LABELS[labels[int(mean.argmax())]], float(mean.sum()), said))
+    return found
+
+
+def _best_spans(
+    words: Sequence[Word], inside: Floats, edges: Floats, is_whole: bool
+) -> Iterator[tuple[int, int]]:
+    """First and last word of each span, the likeliest first. With `is_whole`, a span ends with a sentence."""
+    inside = inside.clip(1e-4, 1 - 1e-4)
+    gain = np.concatenate(([0], np.cumsum(np.log(inside / (1 - inside)) + _LEANING)))
+    starts, ends = (np.array([word[n] for word in words]) for n in (1, 2))
+    lengths = ends[None, :] - starts[:, None]
+    gains = np.where((lengths > 0) & (lengths <= LONGEST_ITEM), gain[None, 1:] - gain[:-1, None], -np.inf)
+    if is_whole:
+        text = words[0].turn.text
+        stops = [
+            bool(_SENTENCE_END.search(text, w.start, w.end)) or text[w.end : w.end + 1] in "\n" for w in words
+        ]
+        gains[:, ~np.array(stops)] = -np.inf
+    scores = np.where(gains > 0, gains + 2 * (edges[:, :1] + edges[None, :, 1]), -np.inf)
+    for _ in range(_MOST_IN_A_TURN):
+        first, last = divmod(int(scores.argmax()), len(words))
+        if scores[first, last] == -np.inf:
+            return
+        # A span that holds a likely end and then a likely start is two statements.
+        seams = np.flatnonzero(np.minimum(edges[first:last, 1], edges[first + 1 : last + 1, 0]) > 0)
+        last = first + int(seams[0]) if len(seams) else last
+        yield first, last
+        scores[: last + 1, first:] = -np.inf
+
+
+def _sentence(turn: Message, start: int, end: int) -> Sentence:
+    lines = (re.sub(r"^\s*(?:[-*•]|\d+[.)]|#+) +", "", line) for line in turn.text[start:end].splitlines())
+    return Sentence(turn, start, end, drafting.plain(" ".join(lines)).strip(" ,;:("))
+
+
+def findings_of(exchange: Exchange, marks: Sequence[Marked], *, at_work: bool) -> Iterator[Finding]:
+    topics = [mark for mark in marks if mark.label is Label.TOPIC and mark.chance >= _WORTH_COMPARING]
+    statements = [m for m in marks if m.label is not Label.TOPIC and m.said.message is not exchange.earlier]
+    told = [
+        m for m in statements if m.label in OF_THE_ASSISTANT and (at_work or m.label is not Label.FINDING)
+    ]
+    best = max(told, key=lambda mark: mark.chance, default=None)
+    if best and best.chance >= _SURE_OF_THE_ASSISTANT and len(terms(best.said.text)) > 2:
+        yield _assistant_draft(best, exchange, _topic_of(best, topics, exchange.earlier))
+    for mark in sorted(statements, key=lambda mark: mark.said.start):
+        if mark.label is Label.FORGET:
+            if mark.chance >= _SURE_TO_FORGET and terms(mark.said.text):
+                yield Retraction(said=mark.said.span, at=mark.said.message.at, topic=mark.said.text)
+        elif mark.label not in OF_THE_ASSISTANT and mark.chance >= _WORTH_COMPARING and terms(mark.said.text):
+            yield _person_draft(mark, exchange, _topic_of(mark, topics, exchange.answer or exchange.earlier))
+
+
+def _topic_of(mark: Marked, topics: Sequence[Marked], before: Message | None) -> Sentence | None:
+    """The likeliest topic in the statement's turn or the one before, unless the statement names it."""
+    near = [topic for topic in topics if topic.said.message in (mark.said.message, before)]
+    best = max(near, key=lambda topic: topic.chance, default=None)
+    if best is None or len(best.said.text) > _LONGEST_TOPIC:
+        return None
+    return None if set(terms(best.said.text)) <= set(terms(mark.said.text)) else best.said
+
+
+def _worded(said: Sentence, topic: Sentence | None) -> str:
+    return drafting.prose([f"{topic.text.rstrip('.?!')}: {said.text}" if topic else said.text])
+
+
+def _assistant_draft(mark: Marked, exchange: Exchange, topic: Sentence | None) -> Draft:
+    reply = exchange.prompt if mark.label is Label.ACCEPTED else None
+    # The request or the yes is evidence too.
+    frame = reply or exchange.earlier
+    evidence = [mark.said, *([Sentence(frame, 0, min(len(frame.text), LONGEST_ITEM), "")] if frame else ())]
+    made = drafting.draft(_KINDS[mark.label], _worded(mark.said, topic), evidence, by=reply)
+    return replace(made, details={"label": mark.label.value})
+
+
+def _person_draft(mark: Marked, exchange: Exchange, topic: Sentence | None) -> Draft:
+    turn = mark.said.message
+    made = drafting.draft(
+        _KINDS[mark.label], drafting.attributed(_worded(mark.said, topic), turn), [mark.said]
+    )
+    # A named speaker may be one of several, and so not the owner of this memory.
+    is_personal = mark.label in PERSONAL and not turn.speaker and made.authority is Authority.PERSON
+    return replace(
+        made,
+        scope=Scope.USER if is_personal else made.scope,
+        mistake=_mistake(mark, exchange, topic) if mark.label is Label.FIX_FACT else None,
+        details={"label": mark.label.value},
+        is_doubtful=mark.chance < _SURE_OF_A_PERSON,
+    )
+
+
+def _mistake(mark: Marked, exchange: Exchange, topic: Sentence | None) -> Mistake | None:
+    """The assistant's sentence that holds the correction's topic."""
+    claims = drafting.sentences_of(exchange.answer) if topic and exchange.answer else []
+    at: Span | None = topic.span if topic else None
+    wrong = next(
+        (claim for claim in claims if at and claim.span.overlaps(at) and "?" not in claim.text), None
+    )
+    return drafting.mistake(wrong, mark.said) if wrong else None

@@ -1,0 +1,235 @@
+"""Runs the local models over sessions and items. They judge outside any transaction; then it is stored.
+
+An item's text never changes, so a verdict on it holds for as long as the item exists. The write reads each
+judged item again, and acts on its status as it then is.
+"""
+
+import logging
+import time
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from pathlib import Path
+
+from soneca.host import environment
+from soneca.host.locale import tr
+from soneca.host.paths import cache_dir
+from soneca.judges import outcomes
+from soneca.judges.comparer import ModelComparer
+from soneca.judges.exchanges import Label
+from soneca.judges.extractor import PERSONAL, ModelExtractor
+from soneca.judges.findings import Comparison, Draft, Finding
+from soneca.judges.protocols import Comparer, Extractor
+from soneca.knowledge import admission, changes, pipeline, reconciling
+from soneca.language.models import DEFAULT_EMBEDDER, ModelUnavailable, encoder, files
+from soneca.language.terms import terms
+from soneca.model.event import Noted
+from soneca.model.item import EPISODIC, Authority, Item, Span, details_of
+from soneca.search import indexing
+from soneca.search.settings import SearchSettings
+from soneca.store import events, index, items, log, turns
+from soneca.store.access import Access
+from soneca.store.transaction import Tx
+
+ASKED = "asked/"  # A note for each request that may turn out to be a habit.
+_WAITING = "unjudged/"  # A note for each session that was slept on without the models.
+_RETRY_AFTER = 600  # seconds
+# How many items are compared with a statement: by meaning, and then by words. An agent's claims are long
+# and many, and seldom change in other words.
+_CANDIDATES = {Authority.PERSON: (5, 2), Authority.OUTCOME: (1, 1), Authority.AGENT: (1, 1)}
+_PEOPLE = PERSONAL | {Label.OTHER}
+
+_log = logging.getLogger("soneca.knowledge")
+_failed: dict[Path, float] = {}
+
+
+@dataclass(frozen=True)
+class Judges:
+    extract: Extractor
+    compare: Comparer
+    entailment: Callable[[Sequence[tuple[str, str]]], encoder.Floats]
+
+
+@dataclass(frozen=True)
+class Extraction:
+    """What the extractor found in a session's unread turns."""
+
+    session: str
+    findings: list[Finding]
+    turns: int | None  # how many are read with it; None if the models could not be had
+
+
+def uses_models(access: Access) -> bool:
+    return access.settings.section(pipeline.CaptureSettings).models and (
+        access.settings.section(SearchSettings).uses_vectors
+    )
+
+
+def fetch_with_embedder(access: Access) -> None:
+    """Whoever has the default embedder has agreed to the default downloads."""
+    if uses_models(access) and files.needs_download(files.JUDGES_BASE) and _has_the_embedder(access):
+        load_judges(access)
+
+
+def load_judges(access: Access) -> Judges | None:
+    """None if they are turned off or cannot be had. The second is said once."""
+    if not uses_models(access):
+        return None
+    is_due = time.monotonic() >= _failed.get(cache_dir(), 0)
+    fetch = is_due and (environment.is_automatic() or _has_the_embedder(access))
+    try:
+        base = encoder.load_encoder(fetch=fetch)
+    except ModelUnavailable as error:
+        if cache_dir() not in _failed:
+            said = tr("Learning by rules only, for now.", "Aprendendo só por regras, por enquanto.")
+            _log.warning("%s %s", said, error)
+        _failed[cache_dir()] = time.monotonic() + _RETRY_AFTER if fetch else _failed.get(cache_dir(), 0)
+        return None
+    return Judges(ModelExtractor(base), ModelComparer(base), ModelComparer(base).entailment)
+
+
+def _has_the_embedder(access: Access) -> bool:
+    chosen = access.settings.section(SearchSettings)
+    return chosen.embedder == DEFAULT_EMBEDDER and not (
+        chosen.embedder_url or files.needs_download(DEFAULT_EMBEDDER)
+    )
+
+
+def waiting_sessions(tx: Tx) -> list[str]:
+    """Those that were slept on without the models, oldest first."""
+    found = filter(None, (turns.session(tx, id) for id in events.notes_under(tx, _WAITING)))
+    return [session.id for session in sorted(found, key=lambda session: session.started)]
+
+
+def learn_session(access: Access, session: str) -> list[Item]:
+    """Have the models read what is new in a session, and return the new items."""
+    return store_extraction(access, extract(access, session))
+
+
+def extract(access: Access, session: str, *, anew: bool = False) -> Extraction:
+    """Nothing is written. With `anew`, the turns that were read before are read again."""
+    with access.read() as tx:
+        done = 0 if anew else events.get_note(tx, pipeline.JUDGED + session) or 0
+        messages, actions = turns.of_session(tx, session), turns.actions(tx, session)
+    if done >= len(messages) or access.settings.section(pipeline.CaptureSettings).mode == "manual":
+        return Extraction(session, [], len(messages))
+    if (judges := load_judges(access)) is None:
+        return Extraction(session, [], None if uses_models(access) else done)
+    found = judges.extract(messages, actions, done)
+    grounded = [outcomes.grounded(f, messages, actions) if isinstance(f, Draft) else f for f in found]
+    return Extraction(session, grounded, len(messages))
+
+
+def store_extraction(access: Access, extraction: Extraction) -> list[Item]:
+    """Each finding is stored by itself, since the next may repeat or replace it. Twice adds nothing."""
+    session, created = extraction.session, []
+    with access.read() as tx:
+        found = turns.session(tx, session)
+    for finding in extraction.findings if found else ():
+        created += store_judged(access, finding, found.agent if found else access.agent)
+    wanted = {_WAITING: None, pipeline.JUDGED: extraction.turns or None}
+    with access.write(durable=False) as tx:
+        for prefix, value in ({_WAITING: True} if extraction.turns is None else wanted).items():
+            if found and events.get_note(tx, prefix + session) != value:
+                log.append(tx, Noted(prefix + session, value))
+    return created
+
+
+def store_judged(access: Access, finding: Finding, speaker: str) -> list[Item]:
+    """Compare a finding with the items near it, and admit it with those verdicts."""
+    draft = finding if isinstance(finding, Draft) else None
+    if draft and _is_only_noted(access, draft):
+        return []
+    verdicts: dict[str, Comparison] = {}
+    if draft and (judges := load_judges(access)):
+        with access.read() as tx:
+            new = admission.item_of(tx, draft)
+        near = candidates(access, new)
+        draft = _in_turn_order(access, draft, near)
+        finding = replace(draft, details={**draft.details, "compared": True})
+        verdicts = compare(judges, replace(new, valid_from=draft.at), near)
+    with access.write(durable=False) as tx:
+        said = [span.turn for span in (finding.spans if isinstance(finding, Draft) else (finding.said,))]
+        if len(turns.by_keys(tx, said)) < len(set(said)):  # It was erased meanwhile.
+            return []
+        return pipeline.store_findings(access, [finding], speaker, verdicts)
+
+
+def _is_only_noted(access: Access, draft: Draft) -> bool:
+    """Note a one-off request, or label the item that a rule has made of the same words."""
+    label, said = details_of(draft).label, draft.spans[0]
+    with access.write(durable=False) as tx:
+        made = [item for item in items.citing(tx, [said.turn]) if _rests_on(item, said)]
+        for item in made:
+            if label and label != Label.ASK and not details_of(item).label and not draft.is_doubtful:
+                changes.change(tx, item.id, tr("labelled", "rotulado"), details={"label": label})
+        name = f"{ASKED}{said.turn}:{said.start}:{said.end}"
+        if (
+            label == Label.ASK
+            and not made
+            and draft.authority is Authority.PERSON
+            and not events.get_note(tx, name)
+        ):
+            log.append(tx, Noted(name, True))
+    return bool(made and label) or label == Label.ASK
+
+
+def _rests_on(item: Item, said: Span) -> bool:
+    """An agent's claim cites the request that led to it, and is not made of it."""
+    own = (
+        item.spans[:1]
+        if details_of(item).label in (Label.CAUSE, Label.FINDING, Label.ACCEPTED)
+        else item.spans
+    )
+    is_statement = item.kind not in EPISODIC and not details_of(item).undone
+    return is_statement and any(span.overlaps(said) for span in own)
+
+
+def candidates(access: Access, new: Item, skip: Collection[str] = ()) -> list[Item]:
+    """The few items that a statement is likeliest to repeat or replace."""
+    by_meaning, by_words = _CANDIDATES[new.authority]
+    nearest = indexing.nearest_items(access, new.text, 4 * by_meaning + len(skip))
+    with access.read() as tx:
+        loaded = items.by_ids(tx, nearest)
+        meant = [loaded[id] for id in nearest if id in loaded]
+        worded = items.sharing_terms(tx, terms(new.text), 20)
+        speaker = _speaker_of(tx, new)
+
+        def fitting(found: Iterable[Item]) -> list[Item]:
+            return [
+                item
+                for item in found
+                if item.id not in skip and reconciling.may_be_judged(item, new)
+                if not _is_about_someone_else(item, _speaker_of(tx, item), new, speaker)
+            ]
+
+        chosen = fitting(meant)[:by_meaning]
+        chosen += fitting(worded)[: by_words if meant else by_words + by_meaning]
+    return list({item.id: item for item in chosen}.values())
+
+
+def compare(judges: Judges, new: Item, near: Iterable[Item]) -> dict[str, Comparison]:
+    """The verdict on each near item, by its id."""
+    pairs = {item.id: reconciling.in_order(item, new) for item in near}
+    verdicts = judges.compare([(earlier.text, later.text) for earlier, later in pairs.values()])
+    return dict(zip(pairs, verdicts, strict=True))
+
+
+def _speaker_of(tx: Tx, item: Item) -> str | None:
+    said = turns.by_keys(tx, [span.turn for span in item.spans[:1]]).values()
+    return next((turn.speaker or turn.member for turn in said), None)
+
+
+def _is_about_someone_else(stored: Item, theirs: str | None, new: Item, speaker: str | None) -> bool:
+    """Two people may each have a job and a dog, but they speak of one project."""
+    is_personal = not _PEOPLE.isdisjoint(details_of(item).label for item in (stored, new))
+    return bool(theirs and speaker and theirs != speaker and is_personal)
+
+
+def _in_turn_order(access: Access, draft: Draft, near: Iterable[Item]) -> Draft:
+    """Turns that were recorded together share one time, and a rule may have read a later one first."""
+    tied = [item.spans[0].turn for item in near if item.spans and item.valid_from == draft.at]
+    with access.read() as tx:
+        places = index.positions(tx, [draft.spans[0].turn, *tied]) if tied else {}
+    is_earlier = any(place > places.get(draft.spans[0].turn, place) for place in places.values())
+    return replace(draft, at=draft.at - timedelta(microseconds=1)) if is_earlier else draft

@@ -1,0 +1,128 @@
+"""The base model of the local judges: a multilingual entailment encoder that takes an adapter with each text.
+
+`encoder.onnx` is its graph without weights, which `./dev train graph` exports.
+"""
+
+import shutil
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from safetensors import safe_open
+from safetensors.numpy import load_file
+
+from soneca.host.paths import cache_dir
+from soneca.language.models import files, local
+
+START, SEPARATOR = 1, 2
+_LONGEST_STATEMENT = 96  # tokens
+_IDLE_SECONDS = 120
+_WORDS = "words.npy"
+
+Floats = NDArray[np.float32]
+Adapter = Mapping[str, Floats]
+#: The token ids of each word.
+WordTokenizer = Callable[[Sequence[str]], list[list[int]]]
+
+
+class Encoded(NamedTuple):
+    hidden: Floats  # a row for each token
+    pooled: Floats
+    entailment: Floats  # the base model's logits of entailment, neutral and contradiction
+
+
+class Encoder:
+    def __init__(self, folder: Path) -> None:
+        with local.loading(files.JUDGES_BASE, folder):
+            self.tokenize = word_tokenizer(folder)
+            self._words = np.load(folder / _WORDS, mmap_mode="r")  # Unseen words take no memory.
+            self._session = local.open_session(folder)
+        self._no_adapter = {
+            each.name: np.zeros(each.shape, np.float32) for each in self._session.get_inputs()[1:]
+        }
+
+    def run(self, texts: Sequence[Sequence[int]], adapter: Adapter | None = None) -> list[Encoded]:
+        """Encode lists of token ids. With no adapter it is the entailment model as published."""
+        weights = {name: (adapter or self._no_adapter)[name] for name in self._no_adapter}
+
+        def run_one(ids: Sequence[int]) -> Encoded:
+            words = self._words[np.array([ids])].astype(np.float32)
+            return Encoded(*(output[0] for output in self._session.run(None, {"words": words, **weights})))
+
+        return local.on_all_cores(run_one, texts)
+
+
+_lock = threading.Lock()
+_loaded: dict[Path, tuple[Encoder, threading.Timer]] = {}
+
+
+def load_encoder(*, fetch: bool) -> Encoder:
+    """The process's encoder, or ModelUnavailable. It is unloaded two minutes after it was last asked for."""
+    key = cache_dir()
+    with _lock:
+        if kept := _loaded.get(key):
+            encoder = kept[0]
+            kept[1].cancel()
+        else:
+            encoder = Encoder(prepare(fetch=fetch))
+        timer = threading.Timer(_IDLE_SECONDS, _loaded.pop, (key, None))
+        timer.daemon = True
+        _loaded[key] = encoder, timer
+        timer.start()
+    return encoder
+
+
+def prepare(*, fetch: bool) -> Path:
+    """The folder of the model, ready to run. With `fetch`, it is downloaded if need be."""
+    return files.prepared(files.JUDGES_BASE, fetch=fetch, assemble=_bind_weights)
+
+
+@cache
+def load_adapter(file: Path) -> Adapter:
+    return {name: weights.astype(np.float32) for name, weights in load_file(file).items()}
+
+
+def word_tokenizer(folder: Path) -> WordTokenizer:
+    from tokenizers import Tokenizer
+
+    tokenizer = Tokenizer.from_file(folder / files.TOKENIZER).compile()
+
+    @lru_cache(20_000)
+    def ids_of(word: str) -> list[int]:
+        # The round trip replaces lone surrogates, which the tokenizer refuses.
+        clean = word.encode(errors="replace").decode()
+        return list(tokenizer.encode(clean, add_special_tokens=False, encode_special_tokens=True).ids)
+
+    return lambda words: list(map(ids_of, words))
+
+
+def pair_ids(
+    tokenize: WordTokenizer, premise: str, hypothesis: str, most: int = _LONGEST_STATEMENT
+) -> list[int]:
+    """The token ids of two texts, each cut to `most` tokens."""
+    ids = [START]
+    for text in (premise, hypothesis):
+        words = tokenize(text.replace("`", "").split()[:most])
+        ids += [*[token for word in words for token in word][:most], SEPARATOR]
+    return ids
+
+
+def _bind_weights(offered: set[str], get: Callable[[str], Path], folder: Path) -> None:
+    """Write the graph with the publisher's weights as constants, and the table of words beside it."""
+    import onnx
+
+    shutil.copyfile(get(files.TOKENIZER), folder / files.TOKENIZER)
+    model = onnx.load(Path(__file__).with_suffix(".onnx"))
+    with safe_open(get("model.safetensors"), framework="np") as stored:
+        names = {name.removeprefix("deberta."): name for name in list(stored.keys())}
+        np.save(folder / _WORDS, stored.get_tensor(names["embeddings.word_embeddings.weight"]))
+        for given in [each for each in model.graph.input if each.name in names]:
+            weights = stored.get_tensor(names[given.name]).astype(np.float32)
+            weights = weights if "embeddings" in given.name else weights.T
+            model.graph.initializer.append(onnx.numpy_helper.from_array(weights, given.name))
+            model.graph.input.remove(given)
+    onnx.save(model, folder / files.GRAPH, save_as_external_data=True, location="model.data")
