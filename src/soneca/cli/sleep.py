@@ -191,7 +191,7 @@ def _labels() -> dict[str, str]:
 
 @command(
     "worksheet",
-    tr("Give a model unread passages to distil.", "Dá a um modelo trechos não lidos para destilar."),
+    tr("Give a model the next unread session.", "Dá a um modelo a próxima sessão não lida."),
     more=tr(
         "Alone, prints the next worksheet. With its ID, takes the answer from FILE or standard input.",
         "Sem argumentos, imprime a próxima folha. Com o ID dela, lê a resposta de FILE ou da entrada padrão.",
@@ -220,5 +220,6 @@ def worksheet(call: Invocation, id: str | None, file: str | None, budget: int) -
         (tr("Already known", "Já conhecidos"), marked.already_known),
         (tr("Retired", "Retirados"), " ".join(marked.retired) or 0),
         (tr("Conflicts settled", "Conflitos resolvidos"), marked.settled),
+        *([(tr("Refused", "Recusado"), marked.notice)] if marked.notice else []),
     ]
     call.show(marked, lambda: output.table((), rows))

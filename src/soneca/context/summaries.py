@@ -180,6 +180,8 @@ def as_of_now(tx: Tx, item: Item, *, settled_only: bool = False) -> str:
     if details.items is None:
         return item.text
     intent, topics, found = details.intent, details.topics, items.by_ids(tx, details.items)
+    if details.read and len(found) == len(details.items) and all(map(_holds, found.values())):
+        return item.text
     if details.intent_at:
         said = Span(*details.intent_at)
         resting = (each for each in items.citing(tx, [said.turn]) if any(map(said.overlaps, each.spans)))

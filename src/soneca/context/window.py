@@ -172,6 +172,8 @@ def close_session(access: Access, session: str) -> Item | None:
         if len(chapters := desk.chapters()) > 1:
             _checkpoints(tx, session, chapters)
         clear_scratch(tx, session, scratch)
+        if old and details_of(old).read and details_of(old).turns == facts["turns"] and not scratch:
+            return old  # A reader's summary is the better one while it covers every turn.
         return summaries.store_summary(tx, new, old) if new else None
 
 

@@ -40,6 +40,7 @@ class Draft:
     scope: Scope = Scope.PROJECT
     salience: float = 0.5
     files: tuple[str, ...] = ()
+    keys: tuple[str, ...] = ()  # other words that it should be found by
     documents: tuple[str, ...] = ()  # files and addresses that were consulted
     outcome: str | None = None  # the command that failed and later passed
     mistake: Mistake | None = None

@@ -140,7 +140,7 @@ def item_of(tx: Tx, draft: Draft) -> Item:
         commit=work.commit if work else checkout.commit() if checkout and is_checked_out else None,
         forked_at=work.forked_at if work else None,
         files=tuple(dict.fromkeys((*draft.files, *seen))),
-        keys=keys_for(draft.text),
+        keys=tuple(dict.fromkeys((*keys_for(draft.text), *draft.keys))),
         details={**_new_details(draft), **({"files_seen": seen} if seen else {})},
         spans=draft.spans,
     )

@@ -11,7 +11,7 @@ import msgspec
 from soneca.host.locale import tr
 from soneca.model.event import ItemChanged, Linked, Unlinked
 from soneca.model.graph import Edge, Link
-from soneca.model.item import Authority, DetailChanges, Item, Kind, Scope, Status
+from soneca.model.item import Authority, DetailChanges, Item, Kind, Scope, Status, details_of
 from soneca.store import graph, items, log
 from soneca.store.transaction import Tx
 
@@ -99,6 +99,21 @@ def clear_conflict(tx: Tx, one: Item, other: Item, reason: str) -> None:
     present = tuple(link for link in graph.around(tx, [one.id], [Edge.CONTRADICTS]) if link in both)
     for holder in {items.space_of(tx, item.id): item for item in (one, other)}.values() if present else ():
         log.append(tx, Unlinked(present, reason), subject=holder.id)
+
+
+def set_apart(tx: Tx, one: Item, other: Item, reason: str) -> None:
+    """Both are true, and no judge is to link or compare them again."""
+    clear_conflict(tx, one, other, reason)
+    if not are_apart(tx, one, other):
+        holder = items.as_stored(tx, _narrower(one, other).id)
+        apart = [*details_of(holder).apart, other.id if holder.id == one.id else one.id]
+        change(tx, holder.id, reason, details={"apart": apart})
+
+
+def are_apart(tx: Tx, one: Item, other: Item) -> bool:
+    """Whether a reader ruled the two independent. False if either is not stored."""
+    pair = {one.id, other.id}
+    return any(pair.intersection(details_of(item).apart) for item in items.by_ids(tx, pair).values())
 
 
 def _narrower(one: Item, other: Item) -> Item:

@@ -107,6 +107,12 @@ def store_session_findings(
     return created
 
 
+def mark_read(tx: Tx, session: str, read: int) -> None:
+    """Keep the rules and the local models from going over so many of a session's turns."""
+    behind = (name for name in (_COMPILED, JUDGED) if (events.get_note(tx, name + session) or 0) < read)
+    log.append(tx, *(Noted(name + session, read) for name in behind))
+
+
 def store_findings(
     access: Access, findings: Iterable[Finding], speaker: str, judged: Verdicts = NO_VERDICTS
 ) -> list[Item]:

@@ -76,7 +76,11 @@ def matches(tx: Tx, new: Item, judged: Verdicts = NO_VERDICTS) -> list[ComparedI
                     verdict = judged.get(item.id, verdict)
                 if verdict.relation is Relation.SAME or new.kind not in _ONLY_REPEATED:
                     found[item.id] = ComparedItem(item, verdict)
-    return list(found.values())
+    return [
+        match
+        for match in found.values()
+        if match.verdict.relation is Relation.INDEPENDENT or not changes.are_apart(tx, new, match.item)
+    ]
 
 
 def may_be_judged(stored: Item, new: Item) -> bool:

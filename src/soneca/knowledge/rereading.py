@@ -54,7 +54,7 @@ def _is_automatic(tx: Tx, item: Item) -> bool:
     details = details_of(item)
     if item.kind in EPISODIC or item.kind is Kind.RULE or item.origin in (Origin.FILE, Origin.GIT):
         return False
-    if item.pinned or details.reviewed or details.undone or details.retracted or details.label == Label.ASK:
+    if item.pinned or details.read or details.reviewed or details.undone or details.retracted or details.label == Label.ASK:
         return False
     said = turns.by_keys(tx, (span.turn for span in item.spans)).values()
     if not said or any(turn.session != item.session for turn in said):

@@ -89,9 +89,8 @@ def _turn_view(hit: Hit, length: int) -> dict[str, Any]:
 
 
 def _worksheet_result_view(marked: Marked) -> str:
-    return _as_json(
-        added=marked.added, already_known=marked.already_known, retired=marked.retired, settled=marked.settled
-    )
+    counts = {"already_known": marked.already_known, "retired": marked.retired, "settled": marked.settled}
+    return _as_json(added=marked.added, **counts, **_without_empty(refused=marked.notice))
 
 
 def _sleep_view(report: SleepReport) -> str:
@@ -190,7 +189,7 @@ class Tools:
 
     def consolidate(self, ctx: Context, sheet: str = "", answer: dict[str, Any] | None = None) -> str:
         """When the user asks to consolidate memories ("consolidar memórias"): call it bare for a worksheet
-        of unread passages and conflicts, then with that sheet's id and your answer. Each call returns
+        of an unread session, then with that sheet's id and your answer. Each call returns
         the next sheet.
         """
         with self._memory(ctx) as memory:
@@ -207,7 +206,8 @@ class Tools:
             f'Sheet "{following.id}"; sessions left after it: {following.sessions_left}. '
             "Pass your JSON as `answer`. After five sheets, ask the user whether to go on."
         )
-        if answer is None:  # After that, the model has them.
+        # After the first, the model has them, but those of the closing pass differ.
+        if answer is None or any(id.startswith("closing") for id in (sheet, following.id)):
             parts.append(following.instructions)
         return "\n\n".join([*parts, following.material])
 

@@ -156,7 +156,7 @@ class Worksheets(FacadeBase):
     # The package is imported inside the methods: it brings in urllib, which a hook cannot pay for.
 
     def worksheet(self, budget: int = 4000) -> Worksheet:
-        """About `budget` tokens of passages that no model has read, and the open conflicts.
+        """The oldest unread session, in parts of about `budget` tokens; at last, the closing pass.
 
         The same one is handed out until it is handed in. An empty one means that all is done.
         """
@@ -167,11 +167,20 @@ class Worksheets(FacadeBase):
         return sheets.hand_out(access, budget, conflicts=right_of(access) >= Right.WRITE)
 
     def hand_in(self, sheet: str, answer: str | Mapping[str, Any]) -> Marked:
-        """Take the items and verdicts that answer a worksheet. If any fails a check, nothing changes.
+        """Take the sound entries of an answer, and name the others in the notice. Raises if none is sound.
 
-        An item is validated only if it restates what a person typed. The rest are proposed.
+        An item is validated only if a person said or accepted it. `undo_sleep` takes back a run of answers.
         """
         from soneca.knowledge.worksheet import answers
+        from soneca.sleep import records
 
         access = self._authorize(Right.PROPOSE)
-        return answers.hand_in(access, str(sheet), answer, may_retire=right_of(access) >= Right.WRITE)
+        with access.read() as tx:
+            record = records.for_a_reader(tx)
+        may_retire = right_of(access) >= Right.WRITE
+        marked = answers.hand_in(
+            replace(access, batch=record.batch), str(sheet), answer, may_retire=may_retire
+        )
+        with access.write() as tx:
+            records.save_reading(tx, record)
+        return marked

@@ -137,6 +137,8 @@ class Details:
 
     label: str | None = None  # what the extractor or a reader took it for: see `judges.exchanges.Label`
     compared: bool = False  # a model compared it with the items near it as it came in
+    read: bool = False  # a reader wrote or kept it, so no local judge takes it back
+    apart: Sequence[str] = ()  # the items that a reader ruled to be independent of it
     # Review
     suggested: bool = False  # it waits for a person's approval, and is not served
     reviewed: bool = False  # a person accepted it in review
@@ -173,6 +175,8 @@ class Details:
     items: Sequence[str] | None = None  # the ids that a summary names
     intent: str = ""  # what the session set out to do
     intent_at: tuple[str, int, int] | None = None  # the span that says so
+    asked: str = ""  # the same in a reader's words
+    outcome: str = ""  # what came of it, in a reader's words
     topics: Sequence[str] = ()
     left: Sequence[str] = ()  # what was still to do
     scratch: Sequence[str] = ()  # the session's last scratch notes
@@ -185,6 +189,8 @@ class DetailChanges(TypedDict, total=False):
     """The `Details` that change after an item is added. None removes one."""
 
     label: str
+    read: bool
+    apart: Sequence[str]
     suggested: bool | None
     reviewed: bool | None
     reported_done: bool | None

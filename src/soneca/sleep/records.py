@@ -15,6 +15,8 @@ from soneca.store.transaction import Tx
 SPARED_FOR = timedelta(days=30)
 
 _RECORD, _SPARED, _OPEN = "sleep/record/", "sleep/spared", "sleep/open"
+_READER = "reader-"
+_LONGEST_READING = timedelta(hours=2)
 
 
 class NoteStep(msgspec.Struct, frozen=True):
@@ -48,6 +50,11 @@ class SleepRecord(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True)
         return f"sleep-{self.name}"
 
     @property
+    def is_a_readers(self) -> bool:
+        """Whether it holds only answers to worksheets, and none of the four phases."""
+        return self.name.startswith(_READER)
+
+    @property
     def reading(self) -> str:
         """The batch of what people wrote in the folder, which an undo keeps."""
         return f"read-{self.name}"
@@ -67,6 +74,25 @@ def unfinished(tx: Tx) -> str:
 def save(tx: Tx, record: SleepRecord) -> None:
     log.append(tx, Noted(f"{_RECORD}{record.number:08}", msgspec.to_builtins(record)))
     events.put_cursor(tx, _OPEN, events.ReadPosition())
+
+
+def for_a_reader(tx: Tx) -> SleepRecord:
+    """The record that answers handed in outside a sleep go under, so that one undo takes back a run of them.
+
+    It is that of the sleep under way, or of the answers just before, or a new one that is not yet saved.
+    """
+    last = next(iter(newest(tx, 1)), None)
+    is_open = last and last.is_a_readers and not last.undone and tx.now - last.at < _LONGEST_READING
+    if last and is_open and not unfinished(tx):
+        return last
+    name = unfinished(tx) or _READER + os.urandom(4).hex()
+    return SleepRecord(number=last.number + 1 if last else 1, name=name, at=tx.now, agent=tx.agent)
+
+
+def save_reading(tx: Tx, record: SleepRecord) -> None:
+    """Save a reader's new record, unless a sleep has taken its number meanwhile."""
+    if record.is_a_readers and not unfinished(tx) and not numbered(tx, record.number):
+        save(tx, record)
 
 
 def newest(tx: Tx, limit: int | None, offset: int = 0) -> list[SleepRecord]:

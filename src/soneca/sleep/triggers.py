@@ -54,8 +54,8 @@ def due(access: Access, folder: Folder | None, prompt: str) -> Trigger | None:
 
 def next_check(tx: Tx, hours: int) -> datetime:
     """Before the first sleep, the hours count from the oldest session."""
-    last = records.newest(tx, 1)
-    since = last[0].at if last else min(ledger.pending(tx).values(), default=tx.now)
+    last = next((record for record in records.backwards(tx) if not record.is_a_readers), None)
+    since = last.at if last else min(ledger.pending(tx).values(), default=tx.now)
     # After the clock has gone back, nothing tells how long it has been.
     return since + timedelta(hours=hours) if since <= tx.now else tx.now
 

@@ -119,6 +119,8 @@ def compensate(tx: Tx, event: Event, reason: str) -> None:
             )
         case Linked(links=links, nodes=()):
             log.append(tx, Unlinked(links, reason), subject=id)
+        case Unlinked(links=links):
+            log.append(tx, Linked(links, reason=reason), subject=id)
         case Noted(name=name, value=value) if value and events.get_note(tx, name) == value:
             if name.startswith(forgetting.NOTED):
                 log.append(tx, Noted(name, None))
@@ -211,8 +213,6 @@ def _compensate(tx: Tx, event: Event, reason: str) -> None:
     match event.payload:
         case Linked(links=links):
             log.append(tx, Unlinked(links, reason), subject=event.subject)
-        case Unlinked(links=links):
-            log.append(tx, Linked(links, reason=reason), subject=event.subject)
         case Noted(name=name, value=dict(value)) if name.startswith(reports.FLAGGED):
             log.append(tx, Noted(name, value | {"at": tx.now.isoformat()}))
         case _:
