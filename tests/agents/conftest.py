@@ -3,15 +3,27 @@
 import json
 import multiprocessing
 import os
+import shutil
 import subprocess
 import sys
 from contextlib import suppress
 
 import psutil
 import pytest
+from agents import real_clients
 from agents.hooking import PATIENT, Answer, eventually, serve
 
 from soneca.host import resident
+
+
+@pytest.fixture(scope="module")
+def installed():
+    if sys.platform == "win32":
+        pytest.skip("the real clients are run on Linux and macOS only")
+    if not (shutil.which("node") and shutil.which("npm")):
+        assert os.environ.get("SONECA_CI") != "1", "node and npm are needed for the real clients"
+        pytest.skip("the real clients were not run, since there is no node")
+    real_clients.install()
 
 
 @pytest.fixture

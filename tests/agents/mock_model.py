@@ -17,9 +17,14 @@ class MockModel(ThreadingHTTPServer):
         self.requests = []
         self.calls = []  # (tool, arguments), each made in answer to one request that offers tools
         self.usage = []  # input tokens to report in the next answers, which makes a client compact
+        self.reply = REPLY
+        self.headers = []  # of each request
+        self.fault = None  # "hang", or the status, headers and body with which every request is refused
+        self.closing = threading.Event()
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
     def close(self):
+        self.closing.set()
         self.shutdown()
         self.server_close()
 
@@ -46,9 +51,21 @@ class _Handler(BaseHTTPRequestHandler):
     def log_message(self, *_):
         pass
 
+    def do_GET(self):
+        self.protocol_version = "HTTP/1.1"
+        self.send_error(426)  # Codex tries a WebSocket first, and on this answer goes on without one.
+
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.requests.append(body)
+        self.server.headers.append(dict(self.headers))
+        if self.server.fault == "hang":
+            self.server.closing.wait()
+            return
+        if self.server.fault:
+            status, headers, said = self.server.fault
+            self._send("application/json", json.dumps(said), status, headers)
+            return
         call = self.server.calls.pop(0) if self.server.calls and _offers_tools(body) else None
         tokens = self.server.usage.pop(0) if self.server.usage and _offers_tools(body) else 10
         id = uuid.uuid4().hex
@@ -62,7 +79,7 @@ class _Handler(BaseHTTPRequestHandler):
         elif "/messages" in self.path:
             self._stream(_anthropic(call, id))
         elif "/responses" in self.path:
-            self._stream(_responses(call, id, tokens))
+            self._stream(_responses(call, id, tokens, self.server.reply))
         else:
             self._stream(_completions(call, id, tokens), "data: [DONE]\n\n")
 
@@ -73,8 +90,10 @@ class _Handler(BaseHTTPRequestHandler):
         )
         self._send("text/event-stream", text + end)
 
-    def _send(self, kind, text):
-        self.send_response(200)
+    def _send(self, kind, text, status=200, headers=None):
+        self.send_response(status)
+        for name, value in (headers or {}).items():
+            self.send_header(name, value)
         self.send_header("Content-Type", kind)
         self.send_header("Content-Length", str(len(text.encode())))
         self.end_headers()
@@ -102,12 +121,12 @@ def _anthropic(call, id):
     ]
 
 
-def _responses(call, id, tokens):
+def _responses(call, id, tokens, text):
     item = {
         "type": "message",
         "role": "assistant",
         "id": id,
-        "content": [{"type": "output_text", "text": REPLY}],
+        "content": [{"type": "output_text", "text": text}],
     }
     if call:
         item = {"type": "function_call", "call_id": id, "name": call[0], "arguments": json.dumps(call[1])}

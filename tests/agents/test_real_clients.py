@@ -1,7 +1,5 @@
 """The real Claude Code, Codex, Gemini CLI and OpenCode, set up by `soneca init`, against a mock model."""
 
-import os
-import shutil
 import subprocess
 import sys
 
@@ -11,21 +9,10 @@ from agents.hooking import eventually
 from agents.mock_model import REPLY, MockModel
 from support import commit
 
-REQUIRED = os.environ.get("SONECA_CI") == "1"
 RULE = "Never deploy on a Friday"
 FIX = "stop the old preview"
 DECISION = "In billing.py amounts are whole cents"
 FAILS = "sh start.sh"
-
-
-@pytest.fixture(scope="module")
-def installed():
-    if sys.platform == "win32":
-        pytest.skip("the real clients are run on Linux and macOS only")
-    if not (shutil.which("node") and shutil.which("npm")):
-        assert not REQUIRED, "node and npm are needed for the real clients"
-        pytest.skip("the real clients were not run, since there is no node")
-    real_clients.install()
 
 
 @pytest.fixture

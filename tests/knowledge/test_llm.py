@@ -8,15 +8,19 @@ import pytest
 
 from soneca import Memory, Turn
 from soneca.knowledge.worksheet import endpoint
+from soneca.language.llm import Llm, LlmSettings
 
 SAID = "As faturas ficam no Postgres da Hetzner, por causa do custo."
 ITEM = {"kind": "fact", "text": SAID, "evidence": [{"passage": 2, "quote": "faturas ficam no Postgres"}]}
 RULES = "We decided to deploy on Fridays"
 
 
-def chat(*items, text=None, tokens=100):
+def chat(*items, text=None, tokens=100, ending="stop", **usage):
     content = json.dumps({"items": items}) if text is None else text
-    return {"choices": [{"message": {"content": content}}], "usage": {"total_tokens": tokens}}
+    return {
+        "choices": [{"message": {"content": content}, "finish_reason": ending}],
+        "usage": {"total_tokens": tokens, **usage},
+    }
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -79,6 +83,7 @@ def test_a_sleep_asks_once_keeps_portuguese_and_status_shows_the_cost(memory, ll
         "Bearer dummy-key",
         "m",
     )
+    assert (body["response_format"]["json_schema"]["strict"], body["max_tokens"]) == (True, 8000)
     assert SAID in body["messages"][1]["content"]
     assert SAID not in body["messages"][0]["content"]
     assert held(memory) == [SAID, f"{RULES}."]
@@ -95,17 +100,57 @@ def test_a_dry_run_spends_nothing_and_undo_takes_the_items_back_but_not_the_toke
 
 
 def test_anthropics_protocol(memory, llm):
-    call = {"type": "tool_use", "name": "answer", "input": {"items": [ITEM]}}
-    server = llm({"content": [call], "usage": {"input_tokens": 70, "output_tokens": 5}}, provider="anthropic")
+    blocks = [{"type": "thinking", "thinking": "{}"}, {"type": "text", "text": json.dumps({"items": [ITEM]})}]
+    server = llm({"content": blocks, "usage": {"input_tokens": 70, "output_tokens": 5}}, provider="anthropic")
     memory.sleep()
     (item,) = from_the_llm(memory)
     ((path, headers, body),) = server.requests
-    assert (path, headers["x-api-key"], body["tools"][0]["input_schema"]["type"]) == (
+    assert (path, headers["x-api-key"], body["output_config"]["format"]["schema"]["type"]) == (
         "/v1/messages",
         "dummy-key",
         "object",
     )
     assert (item.text, item.status, memory.status().llm.tokens_today) == (SAID, "proposed", 75)
+
+
+@pytest.mark.parametrize("reason", ["max_tokens", "refusal"])
+def test_anthropics_reply_that_stopped_early_is_no_answer_though_it_parses(memory, llm, reason):
+    blocks = [{"type": "text", "text": json.dumps({"items": [ITEM]})}]
+    llm({"content": blocks, "stop_reason": reason}, provider="anthropic")
+    assert reason in memory.sleep().notice
+    assert (from_the_llm(memory), memory.status().unread) == ([], 1)
+
+
+def test_ollama_is_given_a_context_that_holds_the_sheet_and_the_reply(memory, llm):
+    said = {"message": {"content": json.dumps({"items": [ITEM]})}, "prompt_eval_count": 900, "eval_count": 9}
+    server = llm(said, provider="ollama")
+    memory.sleep()
+    path, _, body = server.requests[0]
+    assert (path, body["stream"], body["format"]["type"]) == ("/api/chat", False, "object")
+    assert body["options"] == {"num_ctx": 16384, "num_predict": 8000}
+    assert len(from_the_llm(memory)) == 1
+
+
+def test_ollamas_usual_address_is_recognised():
+    settings = LlmSettings(model="m", url="http://localhost:11434/v1")
+    assert Llm(settings).settings.provider == "ollama"
+
+
+def test_a_sheet_that_was_cut_off_holds_up_no_other_and_is_read_once_there_is_room(memory, llm):
+    memory.record("s2", [Turn(role="user", text="Hello there")])
+    llm(chat(ending="length"), chat())
+    memory.sleep()
+    assert memory.status().unread == 1
+    llm(chat(), thinking_tokens=9000)
+    memory.sleep()
+    assert memory.status().unread == 0
+
+
+def test_closing_a_session_has_that_one_read(memory, llm):
+    memory.record("s2", [Turn(role="user", text="Hello there")])
+    server = llm(chat(ITEM))
+    memory.close_session("s1")
+    assert (len(server.requests), len(from_the_llm(memory)), memory.status().unread) == (1, 1, 1)
 
 
 def test_a_translated_item_is_sent_back_with_the_cause(memory, llm):
@@ -148,6 +193,11 @@ def test_a_passing_fault_is_tried_again(memory, llm, fault):
         ((401, {}, "dummy-key is wrong"), 1, "HTTP 401 *** is wrong"),
         ((429, {"Retry-After": "3600"}, ""), 1, "HTTP 429"),
         ((302, {"Location": "/elsewhere"}, ""), 1, "HTTP 302"),
+        ((400, {}, "your credit balance is too low"), 1, "credit balance"),
+        ((429, {}, "insufficient_quota"), 1, "HTTP 429"),
+        (chat(ITEM, ending="length"), 1, "cut off or refused (length)"),
+        ({"choices": [{"message": {"content": None, "refusal": "No"}}]}, 1, "refused (refusal)"),
+        (chat(ITEM, prompt_tokens=40), 1, "it read 40 of about"),
         ((200, {}, "<html>"), 1, "not that of a chat API"),
         ({"choices": []}, 1, "not that of a chat API"),
         ("hang", 4, "timed out"),
@@ -175,11 +225,11 @@ def test_a_model_that_cannot_answer_is_not_paid_for_every_sheet_or_twice(memory,
 
 def test_it_stops_at_one_cap_for_all_projects_says_so_and_goes_on_next_day(memory, llm, clock, tmp_path):
     clock("2026-03-02T12:00:00Z")
-    server = llm(chat(tokens=3000), daily_tokens=10_000)
+    server = llm(chat(tokens=30_000), daily_tokens=95_000)
     for n in range(4):
         memory.record(f"more{n}", [Turn(role="assistant", text=f"Turn {n}")])
     assert "daily cap" in memory.sleep().notice
-    assert (len(server.requests), memory.status().llm.tokens_today) == (3, 9000)
+    assert (len(server.requests), memory.status().llm.tokens_today) == (3, 90_000)
     (tmp_path / "other").mkdir()
     with Memory.open(tmp_path / "other", user="ana") as other:
         other.record("s1", [Turn(role="user", text="Hello there")])

@@ -125,6 +125,8 @@ def _reply(call: HookCall, memory: "Memory", keywords_only: bool) -> dict[str, A
     packs, briefed = _packs(call, memory, given, keywords_only)
     sources = [source for pack in packs for source in pack.sources]
     text = "\n".join(pack.text for pack in packs if pack.text)
+    if call.asks_for_sleep():
+        text = f"{text}\n{_how_to_consolidate(memory)}".strip()
     facts = {"ids": sources, "owed": False} if briefed else {"ids": sources}
     return {
         "output": call.client.write(payload, text, _notice(call, memory, len(sources))),
@@ -159,18 +161,37 @@ def _packs(
     return packs if fits else packs[:1], briefs
 
 
+def _how_to_consolidate(memory: "Memory") -> str:
+    """What the agent is told when the person asks. With no reader, the reading is left to it."""
+    now = memory.status()
+    if now.llm or (now.reader and not now.reader.resting_until):
+        return "Soneca is consolidating in the background, with its own reader. That needs nothing from you."
+    return (
+        f"Soneca is consolidating in the background. Sessions that no model has read: {now.unread}. "
+        "What the user asked for includes reading them, with Soneca's `consolidate` tool (or `soneca "
+        "worksheet`), sheet by sheet. A background subagent, if you can start one, lets the user go on."
+    )
+
+
 def _notice(call: HookCall, memory: "Memory", recalled: int) -> str:
     """Return the one line that the person sees."""
     payload = call.payload
     if payload.event is HookEvent.START and payload.source != "compact":
         from soneca.agents.post_turn import sleeps_automatically
 
-        count = memory.status().available
+        count = (now := memory.status()).available
         line = tr(
             f"Session started. {count} {'memory' if count == 1 else 'memories'} available.",
             f"Sessão iniciada. {count} {'memória disponível' if count == 1 else 'memórias disponíveis'}.",
         )
-        if not sleeps_automatically(call.project) and memory.sleep_due():
+        if now.reader and now.reader.resting_until:
+            line += tr(" The reader is paused (soneca reader).", " O leitor está em pausa (soneca reader).")
+        if now.unread and not (now.reader or now.llm):
+            line += tr(
+                f' Unread sessions: {now.unread}. Say "consolidate memories".',
+                f' Sessões não lidas: {now.unread}. Diga "consolidar memórias".',
+            )
+        elif not sleeps_automatically(call.project) and memory.sleep_due():
             line += tr(
                 ' Consolidate now? Say "consolidate memories".',
                 ' Consolidar agora? Diga "consolidar memórias".',

@@ -46,6 +46,9 @@ class Hook:
         self._main = _thread.get_ident()
 
     def run(self) -> "NoReturn":
+        if environment.variable(environment.READER_MARK):
+            os._exit(0)
+        environment.is_hook = True
         try:
             _thread.start_new_thread(self._enforce_deadline, ())
             self._answer()

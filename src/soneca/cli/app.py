@@ -30,7 +30,7 @@ def _help_sections() -> dict[str, str]:
         tr("Tell and correct", "Informar e corrigir"): (
             "remember correct review feedback pin identity focus handoff milestone"
         ),
-        tr("Keep", "Manter"): "sleep restore index worksheet export link uninstall",
+        tr("Keep", "Manter"): "sleep reader restore index worksheet export link uninstall",
         tr("Privacy", "Privacidade"): "erase pause resume exclude",
         tr("Teams", "Equipes"): "serve token sync join share audit",
     }

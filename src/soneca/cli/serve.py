@@ -10,6 +10,7 @@ import click
 
 from soneca.cli import output
 from soneca.cli.app import Invocation, command
+from soneca.host.environment import READER_MARK, variable
 from soneca.host.locale import tr
 
 
@@ -149,6 +150,8 @@ def _sign_in_link(agent: str) -> str:
     ),
 )
 def mcp(call: Invocation, project: str, agent: str | None) -> None:
+    if variable(READER_MARK):
+        return
     # Clients wait about a second for a server, and collecting during the SDK's import takes a fifth of that.
     gc.disable()
     from soneca.mcp.callers import LocalMemories, agent_named

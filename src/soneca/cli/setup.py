@@ -7,6 +7,7 @@ import click
 
 from soneca.cli import output
 from soneca.cli.app import Invocation, command
+from soneca.cli.reader import offer_reader
 from soneca.host.locale import tr
 
 if TYPE_CHECKING:
@@ -89,6 +90,7 @@ def init(call: Invocation, no_agents: bool, names: tuple[str, ...], share: bool,
             _print_connections(connections, project)
         _offer_history(call, memory, len(history) if not overview.turns else 0)
         _offer_model(call, memory)
+    offer_reader(call, [connection.client for connection in connections])
     _print_left_to_do(connections)
 
 

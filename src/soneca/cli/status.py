@@ -9,6 +9,7 @@ import click
 
 from soneca.cli import output
 from soneca.cli.app import Invocation, command
+from soneca.cli.reader import reader_rows
 from soneca.cli.sync import sync_status_rows
 from soneca.host.locale import tr
 from soneca.model.errors import SonecaError
@@ -62,9 +63,7 @@ def status(call: Invocation) -> None:
         rows.append(
             (tr("Capture", "Captura"), tr("paused until `soneca resume`", "pausada até `soneca resume`"))
         )
-    if llm := now.llm:
-        spent = f"{llm.tokens_today}/{llm.daily_tokens} " + tr("tokens today", "tokens hoje")
-        rows.append(("LLM", f"{llm.model}: {spent}. {llm.notice}"))
+    rows += reader_rows(now)
     rows += [row for remote in now.remotes for row in sync_status_rows(remote)]
     call.show(now, lambda: output.table((), rows))
 

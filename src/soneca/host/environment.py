@@ -54,3 +54,29 @@ _AGENT_SHELLS = {
 def shell_caller() -> str:
     """The agent whose shell this is, or else the person."""
     return next((agent for variable, agent in _AGENT_SHELLS.items() if os.environ.get(variable)), PERSON)
+
+
+#: Set for a headless reader. If its client ran hooks after all, they must not record the sheet as a session.
+READER_MARK = "SONECA_READER"
+
+#: Whether this process is a hook, in which no language model may be asked.
+is_hook = False
+
+# What a program needs to start, find its own files and reach the network. None of them is a key.
+_ALLOWED = (
+    "PATH HOME USER LOGNAME SHELL TMPDIR TEMP TMP TZ LANG LANGUAGE DBUS_SESSION_BUS_ADDRESS "
+    "USERPROFILE USERNAME HOMEDRIVE HOMEPATH APPDATA LOCALAPPDATA PROGRAMDATA PROGRAMFILES SYSTEMROOT "
+    "SYSTEMDRIVE WINDIR COMSPEC PATHEXT HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY SSL_CERT_FILE SSL_CERT_DIR "
+    "REQUESTS_CA_BUNDLE NODE_EXTRA_CA_CERTS CODEX_CA_CERTIFICATE CLAUDE_CODE_GIT_BASH_PATH "
+    "CLAUDE_CONFIG_DIR CODEX_HOME GEMINI_CLI_HOME"
+)
+
+
+def allowed(*prefixes: str) -> dict[str, str]:
+    """The variables for a process that outlives or serves more than its caller, and those with a prefix."""
+    names, prefixes = _ALLOWED.split(), ("LC_", "XDG_", *prefixes)
+    return {
+        name: value
+        for name, value in os.environ.items()
+        if name.upper() in names or name.upper().startswith(prefixes)
+    }

@@ -16,6 +16,8 @@ PROOF_HEADER = "x-soneca-proof"
 LOOPBACK = "127.0.0.1"
 
 _START_SECONDS = 20.0  # Seconds, at worst. No second start is tried meanwhile.
+# Settings of Soneca and its libraries. A project's keys and its client's variables stay with the hook.
+_PASSED_ON = ("SONECA_", "PYTHON", "LD_LIBRARY_", "DYLD_", "HF_", "OMP_", "PG", "GIT_CONFIG_NOSYSTEM", "WSL_")
 _NO_WINDOW, _OWN_GROUP, _LEAVE_JOB = 0x08000000, 0x00000200, 0x01000000
 
 
@@ -139,7 +141,7 @@ def spawn(arguments: list[str], folder: str) -> None:
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
                 cwd=folder,
-                env={**os.environ, **variables, "SONECA_HOME": data_folder()},
+                env={**environment.allowed(*_PASSED_ON), **variables, "SONECA_HOME": data_folder()},
                 start_new_session=True,
                 creationflags=creationflags,
             )

@@ -7,6 +7,7 @@ from soneca.context.settings import ContextSettings
 from soneca.host.locale import tr
 from soneca.host.settings import Section, Settings
 from soneca.knowledge.pipeline import CaptureSettings
+from soneca.language.headless import ReaderSettings
 from soneca.language.llm import LlmSettings
 from soneca.memory.base import AgentSettings, FacadeBase, Right
 from soneca.memory.privacy import checks_of_erasure
@@ -18,6 +19,7 @@ from soneca.model.reports import Check, Overview
 from soneca.search.settings import SearchSettings
 from soneca.sleep.triggers import SleepSettings
 from soneca.store import health, items, log, turns
+from soneca.store.access import Access
 from soneca.store.database import StoreSettings
 from soneca.store.postgres import PostgreSQLSettings
 from soneca.store.recovery import backups
@@ -27,7 +29,8 @@ from soneca.sync.settings import SyncSettings
 class Upkeep(FacadeBase):
     def status(self) -> Overview:
         """Where the memory is, and how many sessions, turns and items it holds."""
-        from soneca.knowledge.worksheet import endpoint
+        from soneca.knowledge.worksheet import sheets
+        from soneca.knowledge.worksheet.spending import Account
 
         access = self._authorize(Right.READ)
         with access.read() as tx:
@@ -49,7 +52,9 @@ class Upkeep(FacadeBase):
                 if status is not Status.DEPRECATED and kind not in (Kind.SESSION, Kind.CHECKPOINT)
             ),
             paused=exclusions.current(access).paused,
-            llm=endpoint.spending(access),
+            llm=account.spending() if (account := Account.of_endpoint(access)) else None,
+            reader=account.spending() if (account := Account.of_client(access)) else None,
+            unread=sheets.unread(access)[0],
             remotes=remotes_in(access),
         )
 
@@ -61,7 +66,8 @@ class Upkeep(FacadeBase):
         if not all(check.ok for check in of_the_store):  # The other checks read it.
             return of_the_store
         of_the_rest = checks_of_remotes(access) + checks_of_folder(access) + checks_of_erasure()
-        return of_the_store + _checks_of_settings(access.settings) + of_the_rest
+        of_settings = _checks_of_settings(access.settings) or _checks_of_readers(access)
+        return of_the_store + of_settings + of_the_rest
 
     def rebuild(self) -> int:
         """Compile the state and the keyword index again from the log. Returns the number of events."""
@@ -82,10 +88,24 @@ class Upkeep(FacadeBase):
 
 _SECTIONS: tuple[type[Section], ...] = (
     *(AgentSettings, CaptureSettings, ContextSettings, LlmSettings, PostgreSQLSettings),
-    *(SearchSettings, SleepSettings, StoreSettings, SyncSettings),
+    *(ReaderSettings, SearchSettings, SleepSettings, StoreSettings, SyncSettings),
 )
 #: The server's two tables are declared in a layer above this one, so only their names are checked.
 TABLES = {kind.table: kind for kind in _SECTIONS} | dict.fromkeys(("server", "resident"))
+
+
+def _checks_of_readers(access: Access) -> list[Check]:
+    """A reader that had to pause is a fault. Reaching a cap is only a note."""
+    from soneca.knowledge.worksheet.spending import Account
+
+    try:
+        accounts = Account.of_client(access), Account.of_endpoint(access)
+    except BadInput as error:
+        return [Check("llm", False, error.cause, error.remedy)]
+    return [
+        Check(name, not spent.resting_until, f"{spent.model}. {spent.notice}", is_note=bool(spent.notice))
+        for name, spent in ((account.table, account.spending()) for account in accounts if account)
+    ]
 
 
 def _checks_of_settings(settings: Settings) -> list[Check]:

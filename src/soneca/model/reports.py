@@ -81,3 +81,5 @@ class Overview:
     paused: bool = False  # nothing is being captured
     llm: Spending | None = None  # if one is configured
     remotes: tuple[Remote, ...] = ()
+    reader: Spending | None = None  # the user's own coding client, if they agreed to it
+    unread: int = 0  # sessions that no language model has read

@@ -1,200 +1,196 @@
-"""Has the configured LLM answer worksheets, within its daily cap."""
+"""Has the user's own coding client, and then a configured LLM, answer worksheets within their caps."""
 
+import hashlib
 import json
 import time
-from contextlib import suppress
-from dataclasses import replace
-from typing import Any
+from collections.abc import Generator, Iterator
+from contextlib import ExitStack, suppress
+from dataclasses import fields, replace
 
-from soneca.host.clock import day
+from filelock import FileLock, Timeout
+
+from soneca.host import environment
+from soneca.host.files import private_folder
 from soneca.host.locale import tr
+from soneca.host.paths import data_dir
 from soneca.knowledge.pipeline import CaptureSettings
 from soneca.knowledge.worksheet import answers, sheets
-from soneca.knowledge.worksheet.answers import hand_in
-from soneca.knowledge.worksheet.sheets import ReadMarks
-from soneca.language.llm import Llm, LlmFailure, settings_of
+from soneca.knowledge.worksheet.spending import Account
+from soneca.language.headless import CLIENTS, Headless, ReaderSettings
+from soneca.language.llm import Llm, LlmFailure, Unanswered, settings_of
 from soneca.language.text import count_tokens
 from soneca.model.errors import BadInput, SonecaError, Unavailable
-from soneca.model.event import Noted
-from soneca.model.worksheet import Marked, Spending, Worksheet
-from soneca.store import events, log
+from soneca.model.worksheet import Marked, Worksheet
+from soneca.store import turns
 from soneca.store.access import Access
-from soneca.store.transaction import Tx
-
-_NOTE = "llm/spent"
-
-
-def spending(access: Access) -> Spending | None:
-    """None if no LLM is configured."""
-    settings = settings_of(access.settings)
-    if not settings.model:
-        return None
-    with _owners(access).read() as tx:
-        today = _today(tx)
-    return Spending(
-        model=settings.model,
-        tokens_today=today["tokens"],
-        daily_tokens=settings.daily_tokens,
-        notice=today["notice"],
-    )
-
-
-def _reserve(access: Access, tokens: int, cap: int) -> None:
-    """Count the most that a request can cost before it is sent, so that two sleeps share the cap."""
-    with _owners(access).write() as tx:
-        spent = _today(tx)["tokens"]
-        if spent + tokens > cap:
-            raise Unavailable(
-                cause=tr(
-                    f"The LLM stopped at its daily cap: {spent} of {cap} tokens spent, {tokens} more needed.",
-                    f"O LLM parou no limite diário: {spent} de {cap} tokens gastos, e precisa de {tokens}.",
-                ),
-                remedy=tr(
-                    "It goes on tomorrow; or raise daily_tokens under [llm].",
-                    "Ele continua amanhã; ou aumente daily_tokens em [llm].",
-                ),
-            )
-        _save(tx, tokens=spent + tokens)
-
-
-def _adjust(access: Access, tokens: int) -> None:
-    """Add the difference between what a request cost and what was reserved for it."""
-    with _owners(access).write() as tx:
-        _save(tx, tokens=max(0, _today(tx)["tokens"] + tokens))
-
-
-def _give_notice(access: Access, notice: str) -> None:
-    with _owners(access).write() as tx:
-        _save(tx, notice=notice)
-
-
-def _owners(access: Access) -> Access:
-    """Outside any batch, since undoing a sleep does not get its tokens back."""
-    return replace(access.for_user(None) if access.user else access, batch=None)
-
-
-def _today(tx: Tx) -> dict[str, Any]:
-    noted: dict[str, Any] = events.get_note(tx, _NOTE, personal=True) or {}
-    return noted if noted.get("day") == day(tx.now) else {"day": day(tx.now), "tokens": 0, "notice": ""}
-
-
-def _save(tx: Tx, **fields: Any) -> None:
-    if (today := _today(tx)) != today | fields:
-        log.append(tx, Noted(_NOTE, today | fields), personal=True)
-
 
 _AGENT = "llm"
-_SHELVES = (ReadMarks.READ, ReadMarks.PASSED)
 _PAUSES = (0.5, 2.0, 8.0)  # seconds before each further attempt
 _LONGEST_PAUSE = 60
 _LONGEST_RUN = 600  # Seconds. A sleep's lock lasts half an hour.
-_MOST_REFUSED = 3  # sheets in a row
-_CHAT_TEMPLATE = 400  # tokens that a server adds around the messages and a tool
+_MOST_FAILED = 3  # sheets in a row
+_CHAT_TEMPLATE = 400  # tokens that a server or a client adds around the messages
 
 
-def run_llm(access: Access) -> Marked:
-    """Call it outside any transaction, after the rules have compiled. Without an LLM it does nothing.
+def run_llm(access: Access, session: str | None = None) -> Marked:
+    """Have the unread sessions read, or with `session` that one, by the endpoint alone.
 
-    It does not fail: what the rules found stands, and the notice says what went wrong.
+    Call it outside any transaction. With no reader, and in a hook, it does nothing. It does not fail:
+    what was found locally stands, and the notice says what went wrong.
     """
-    done = Marked()
+    if environment.is_hook or environment.variable(environment.READER_MARK):
+        return Marked()
+    run = _Run(replace(access, agent=_AGENT), session)
     try:
-        settings = settings_of(access.settings)
-        if not settings.model or access.settings.section(CaptureSettings).mode == "manual":
-            return done
-        run = _Run(replace(access, agent=_AGENT), Llm(settings))
-        try:
-            run.answer_all()
-        finally:
-            done = run.done
+        if access.settings.section(CaptureSettings).mode != "manual":
+            if session is None and (account := Account.of_client(access)):
+                run.read_with(account)
+            if account := Account.of_endpoint(access):
+                run.read_with(account)
     except SonecaError as error:
-        done = replace(done, notice=str(error))
-    with suppress(SonecaError):
-        _give_notice(access, done.notice)
-    return done
+        run.notices.append(str(error))
+    return replace(run.done, notice=" ".join(filter(None, run.notices)))
 
 
 class _Run:
-    def __init__(self, access: Access, llm: Llm) -> None:
-        self.done = Marked()
-        self._access = access
-        self._llm = llm
-        self._schema = answers.schema()
-        self._until = time.monotonic() + _LONGEST_RUN
+    """Hands sheets to one reader after another, and adds up what they changed."""
 
-    def answer_all(self) -> None:
-        refused, sheet = 0, None
-        while True:
-            before, sheet = sheet, sheets.hand_out(self._access, self._llm.settings.sheet_tokens, _SHELVES)
-            # Whatever keeps a sheet from moving on must not cost money.
-            if sheet.is_empty or sheet == before:
+    _account: Account
+    _reader: Llm | Headless
+
+    def __init__(self, access: Access, session: str | None) -> None:
+        self.done = Marked()
+        self.notices: list[str] = []
+        self._access, self._session = access, session
+        self._until = time.monotonic() + _LONGEST_RUN
+        self._notice = ""
+        self._stop: LlmFailure | None = None
+
+    def read_with(self, account: Account) -> None:
+        if (spent := account.spending()).resting_until:
+            self.notices.append(spent.notice)
+            return
+        self._account, self._notice, self._stop, failure = account, "", None, None
+        with ExitStack() as held:
+            try:
+                self._answer_all(self._start(held))
+            except Timeout:
+                busy = tr("The reader is busy with another project.", "O leitor está em outro projeto.")
+                self.notices.append(busy)
                 return
-            with self._access.read() as tx:
-                shown = sheets.open_conflicts(tx, _SHELVES)
+            except SonecaError as error:
+                self._notice, failure = str(error), error
+            with suppress(SonecaError):
+                self._notice = account.give_notice(self._notice, failure)
+        self.notices.append(self._notice)
+
+    def _start(self, held: ExitStack) -> str | None:
+        """Choose the reader, and return the client whose sessions are the only ones that it may see."""
+        if self._account.table != ReaderSettings.table:
+            self._reader = Llm(settings_of(self._access.settings))
+            return None
+        held.enter_context(FileLock(private_folder(data_dir()) / "reader.lock", timeout=0, mode=0o600))
+        settings = self._access.settings.section(ReaderSettings)
+        self._reader = CLIENTS[settings.client](settings)
+        return None if settings.all_sessions else settings.client
+
+    def _answer_all(self, agent: str | None) -> None:
+        failed = 0
+        for sheet in self._sheets(agent):
+            if failed == _MOST_FAILED:
+                break
             try:
                 self._add(self._answer(sheet))
-                refused = 0
-            except BadInput as error:
-                refused += 1
-                self.done = replace(self.done, notice=f"{error.cause} {_try_another()}")
-            # Answered or not, the same sheet is not paid for again. An agent can still read a passed one.
-            with self._access.write() as tx:
-                if refused:
-                    sheets.shelve(tx, sheets.turns_of(tx, sheet.id), ReadMarks.PASSED)
-                for older, newer in shown:
-                    sheets.shelve_conflict(tx, older, newer, ReadMarks.PASSED)
-            if refused == _MOST_REFUSED:
-                return
+                failed = 0
+            except (BadInput, Unanswered) as error:
+                failed += 1
+                self._notice = str(error) if isinstance(error, Unanswered) else f"{error.cause} {_larger()}"
+        if self._stop:
+            raise self._stop
+
+    def _sheets(self, agent: str | None) -> Iterator[Worksheet]:
+        """Each sheet once. Past one that stays unread, the other sessions are asked for by name."""
+        is_stuck = yield from self._until_stuck(agent, self._session)
+        if is_stuck and self._session is None:
+            with self._access.read() as tx:
+                sessions = [each.id for each in turns.latest_sessions(tx) if agent in (None, each.agent)]
+            for session in reversed(sessions):
+                yield from self._until_stuck(agent, session)
+
+    def _until_stuck(self, agent: str | None, session: str | None) -> Generator[Worksheet, None, bool]:
+        before = None
+        while True:
+            sheet = sheets.hand_out(self._access, self._reader.sheet_tokens, agent=agent, session=session)
+            if sheet.is_empty:
+                return False
+            # Another model, or more room for the reply, is a reason to try it again.
+            asked = (
+                sheet.id,
+                sheet.passages or sheet.material,
+                self._account.model,
+                self._reader.reply_tokens,
+            )
+            key = hashlib.sha256(repr(asked).encode()).hexdigest()[:16]
+            if key == before:
+                self._account.note_stuck(key)
+            if self._account.is_stuck(key):
+                return True
+            before = key
+            yield sheet
 
     def _answer(self, sheet: Worksheet) -> Marked:
-        """A refused answer is sent back once, with the cause."""
+        """An answer that is refused whole is sent back once, with the cause."""
         first = self._ask(sheet.instructions, [sheet.material])
         try:
-            return hand_in(self._access, sheet.id, first, may_retire=True)
+            return answers.hand_in(self._access, sheet.id, first, may_retire=True)
         except BadInput as error:
-            second = self._ask(sheet.instructions, [sheet.material, first.strip() or "{}", str(error)])
-        return hand_in(self._access, sheet.id, second, may_retire=True, lenient=True)
+            second = self._ask(sheet.instructions, [sheet.material, first, str(error)])
+        return answers.hand_in(self._access, sheet.id, second, may_retire=True)
 
-    def _ask(self, system: str, turns: list[str]) -> str:
-        settings = self._llm.settings
-        sent = sum(map(count_tokens, (system, *turns, json.dumps(self._schema)))) + _CHAT_TEMPLATE
-        most, pauses = sent + settings.reply_tokens, iter(_PAUSES)
+    def _ask(self, system: str, said: list[str]) -> str:
+        schema = answers.schema()
+        sent = sum(map(count_tokens, (system, *said, json.dumps(schema)))) + _CHAT_TEMPLATE
+        most, pauses = sent + self._reader.reply_tokens, iter(_PAUSES)
         while True:
-            self._require_time()
-            _reserve(self._access, most, settings.daily_tokens)
+            self._require_may_ask()
+            self._account.reserve(most)
             try:
-                answer = self._llm.ask(system, turns, self._schema)
+                answer = self._reader.ask(system, said, schema)
+            except Unanswered as error:
+                self._account.adjust((error.tokens or most) - most)
+                raise
             except LlmFailure as failure:
                 if not failure.may_be_billed:
-                    _adjust(self._access, -most)
+                    self._account.adjust(-most)
                 pause = next(pauses, None)
                 if pause is None or failure.wait is None or failure.wait > _LONGEST_PAUSE:
                     raise
                 time.sleep(max(pause, failure.wait))
             else:
-                _adjust(self._access, (answer.tokens or sent + count_tokens(answer.text)) - most)
+                self._account.adjust((answer.tokens or sent + count_tokens(answer.text)) - most)
+                self._stop = answer.stop
                 return answer.text
 
-    def _require_time(self) -> None:
-        if time.monotonic() > self._until:
-            raise Unavailable(
-                cause=tr("The LLM has had its ten minutes.", "O LLM já teve os seus dez minutos."),
-                remedy=tr("It goes on in the next sleep.", "Ele continua no próximo sono."),
-            )
+    def _require_may_ask(self) -> None:
+        """Raise if no further request may be sent."""
+        if self._stop:
+            raise self._stop
+        reader = self._reader
+        if isinstance(reader, Headless) and reader.settings != self._access.settings.section(ReaderSettings):
+            cause = tr("The reader was turned off or changed.", "O leitor foi desligado ou alterado.")
+        elif time.monotonic() > self._until:
+            cause = tr("The reader has had its ten minutes.", "O leitor já teve os seus dez minutos.")
+        else:
+            return
+        raise Unavailable(cause, tr("The rest waits for a later sleep.", "O resto fica para outro sono."))
 
     def _add(self, marked: Marked) -> None:
-        left_out = tr("Left out of the LLM's answer: {}.", "Descartado da resposta do LLM: {}.")
-        self.done = Marked(
-            added=self.done.added + marked.added,
-            retired=self.done.retired + marked.retired,
-            already_known=self.done.already_known + marked.already_known,
-            settled=self.done.settled + marked.settled,
-            notice=left_out.format(marked.notice) if marked.notice else self.done.notice,
-        )
+        if marked.notice:
+            left_out = tr("Left out of the model's answer: {}.", "Descartado da resposta do modelo: {}.")
+            self._notice = left_out.format(marked.notice)
+        counted = (field.name for field in fields(Marked) if field.name != "notice")
+        self.done = Marked(**{name: getattr(self.done, name) + getattr(marked, name) for name in counted})
 
 
-def _try_another() -> str:
-    return tr(
-        "If this goes on, raise reply_tokens under [llm] or use a larger model.",
-        "Se isso continuar, aumente reply_tokens em [llm] ou use um modelo maior.",
-    )
+def _larger() -> str:
+    return tr("If this goes on, use a larger model.", "Se isso continuar, use um modelo maior.")
