@@ -1,9 +1,14 @@
 """What the tests of sleep and of the folder share."""
 
 import json
+import tempfile
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from support import claude_record, write_jsonl
 
 from soneca import Memory, Turn
+from soneca.host import clock
 
 START = datetime(2026, 3, 2, 10, tzinfo=UTC)
 
@@ -16,6 +21,28 @@ def say(memory, session, *texts):
     """Record turns that alternate between the person and the assistant."""
     roles = ("user", "assistant")
     memory.record(session, [Turn(role=roles[n % 2], text=text) for n, text in enumerate(texts)])
+
+
+def approve(memory, session, approach):
+    """Import a session with an approved plan, which becomes the person's decision in the next sleep."""
+    _import(memory, session, ("user", f"Implement the following plan:\n\n# Plan\n\n{approach}"))
+
+
+def work_around(memory, session, error="Error: the Stripe checkout key is missing"):
+    """Import a session in which a command works only another way, which the next sleep proposes as a fix."""
+    steps = [("user", "The Stripe checkout page crashes with a blank screen, please fix it")]
+    for id, command, fault in (("a", "pytest", error), ("b", "dotenv run pytest", "")):
+        call = {"type": "tool_use", "id": session + id, "name": "Bash", "input": {"command": command}}
+        result = {"type": "tool_result", "tool_use_id": call["id"], "content": fault, "is_error": bool(fault)}
+        steps += [("assistant", [call]), ("user", [result])]
+    _import(memory, session, *steps, ("assistant", [{"type": "text", "text": "I fixed the checkout crash."}]))
+
+
+def _import(memory, session, *steps):
+    at = clock.now().isoformat()
+    records = [claude_record(f"{session}-{n}", *step, session=session, at=at) for n, step in enumerate(steps)]
+    with tempfile.TemporaryDirectory() as folder:
+        memory.ingest(write_jsonl(Path(folder) / "session.jsonl", records))
 
 
 def claim(project, text, kind="fact", agent="opencode"):

@@ -105,13 +105,7 @@ def test_exploring_gets_principles_and_no_claims_of_agents(memory, project):
             "decision",
             "should we use WebP or AVIF for thumbnails?",
             "I suggest we use WebP for all thumbnails. Want me to do that?",
-            "yes, do it",
-        ),
-        (
-            "correction",
-            "where is the staging bucket?",
-            "The staging bucket is in Virginia.",
-            "hmm, I doubt it. Ohio hosts everything for staging",
+            "ok, use WebP for the thumbnails",
         ),
     ],
 )

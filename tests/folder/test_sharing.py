@@ -1,5 +1,5 @@
 import pytest
-from bedtime import append, claim, current, day, done, drop_line, edit, read, say
+from bedtime import append, claim, current, day, done, drop_line, edit, read, say, work_around
 from support import git
 
 from soneca import Memory
@@ -48,12 +48,7 @@ def test_a_folder_is_private_by_default(project, memory):
 
 
 def test_sharing_opens_only_the_consolidated_files_and_no_chat(project, origin):
-    say(
-        origin,
-        "s",
-        "The Stripe page crashes in pay.py, fix it",
-        "I fixed the Stripe crash. The cause was a missing await.",
-    )
+    work_around(origin, "s")
     origin.remember("I like short answers", "preference", scope="user")
     origin.sleep()
     assert current(origin, "troubleshoot")

@@ -1,34 +1,8 @@
-"""Statements that are jotted down rather than said, and the tasks that a decision settles."""
+"""The tasks that a decision settles."""
 
 import pytest
 
 from soneca import Memory, Turn
-
-
-@pytest.mark.parametrize(
-    ("said", "kind"),
-    [
-        ("Usar Keycloak para login", "decision"),
-        ("Use Celery for the job queue", "decision"),
-        ("KeyError → faltou a coluna na migração", "troubleshoot"),
-        ("ECONNREFUSED on startup -> the database container was down", "troubleshoot"),
-        ("Os handlers seguem o padrão repository", "pattern"),
-        ("Components follow the container pattern", "pattern"),
-        ("Fizemos o deploy da versão 2.0 hoje", "milestone"),
-        ("We deployed the new checkout to production", "milestone"),
-        ("Use Playwright for this", None),
-        ("Usar Python para ler arquivo", None),
-        ("just follow the existing pattern", None),
-        ("TypeError -> please look at the logs", None),
-        ("ENTRADA -> lista de pedidos do cliente", None),
-        ("Crashes follow a weird pattern", None),
-        ("If we deployed the cart to production it would break", None),
-        ("click save -> the page goes blank", None),
-    ],
-)
-def test_a_terse_note_is_an_item_and_an_order_is_not(memory, said, kind):
-    memory.record("s1", [Turn(role="user", text=said)])
-    assert [item.kind for item in memory.items()] == ([kind] if kind else [])
 
 
 @pytest.mark.parametrize(

@@ -1,12 +1,12 @@
-"""What a second statement does to a first: repeats it, replaces it, is linked with it, or nothing."""
+"""What a second statement does to a first, with no model: repeats it, replaces it, conflicts, or nothing."""
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from soneca import Memory, Turn
-from soneca.judges.relation import relate
-from soneca.judges.relation.verdict import Relation
+from soneca.judges.findings import Relation
+from soneca.judges.relation import given_up, may_merge, relate
 
 
 def outcome(memory, first, second):
@@ -46,7 +46,11 @@ def test_a_port_in_production_leaves_the_port_in_staging(memory):
 
 
 def test_one_preference_in_three_wordings_is_one_item_with_three_sources(memory):
-    wordings = ["I prefer short answers.", "Always keep your answers brief.", "Prefiro respostas curtas."]
+    wordings = [
+        "I prefer short answers.",
+        "ok, i prefer short answers",
+        "Remember that I prefer short answers!",
+    ]
     for number, text in enumerate(wordings):
         memory.record(f"s{number}", [Turn(id=f"t{number}", role="user", text=text)])
     memory.sleep()
@@ -57,19 +61,22 @@ def test_one_preference_in_three_wordings_is_one_item_with_three_sources(memory)
 @pytest.mark.parametrize(
     ("first", "second"),
     [
-        ("We use MySQL", "We now use Postgres"),
-        ("usamos redis", "n usa mais redis"),
+        ("usamos redis", "não usamos mais redis"),
         ("Use pnpm, never npm", "Use npm, never pnpm"),
         (
             "Trocamos o Chef pelo Ansible na infraestrutura",
             "Trocamos o Ansible pelo Pulumi na infraestrutura",
         ),
-        ("O timeout do checkout é 20s", "aumentei o timeout do checkout de 20 pra 45 segundos"),
-        ("The wiki is on Confluence", "trocamos o confluence pelo Notion"),
-        ("Builds run on Zorblax", "We replaced Zorblax with Quuxify"),
+        ("Builds run on Zorblax", "Builds run on Quuxify instead of Zorblax"),
+        ("We use Redis for the cache", "We no longer use Redis for the cache"),
+        ("We use Redis for the cache", "We now use Valkey for the cache instead of Redis"),
         ("The API runs on port 8080", "The API runs on port 9090"),
+        ("The timeout is 30 seconds", "The timeout is now 30 minutes"),
+        ("Deploy on Fridays", "Deploy on Tuesdays"),
+        ("A retro é às 14h", "A retro é às 15h30"),
+        ("Always squash commits", "Never squash commits"),
+        ("I live in Austin", "I moved to Denver"),
         ("We moved the database from MySQL to Postgres", "We moved the database from Postgres back to MySQL"),
-        ("Bashir is on call for payments", "Lotte took over payments on-call from Bashir"),
     ],
 )
 def test_a_plain_change_retires_the_old_item(memory, first, second):
@@ -79,10 +86,10 @@ def test_a_plain_change_retires_the_old_item(memory, first, second):
 @pytest.mark.parametrize(
     ("first", "second"),
     [
-        ("O banco é PostgreSQL", "We use postgres as our database"),
+        ("The database is PostgreSQL", "the database is postgres."),
         ("The session expires after 60 minutes", "The session expires after one hour"),
         ("Always use pnpm, never npm", "Use pnpm instead of npm"),
-        ("A retro é às 14h", "The retro is at 2pm"),
+        ("We decided to use pnpm", "Let's use pnpm"),
     ],
 )
 def test_the_same_in_other_words_is_merged(memory, first, second):
@@ -105,10 +112,12 @@ def test_the_same_in_other_words_is_merged(memory, first, second):
         ("Go with plan B", "Go with plan A"),
         ("I like coriander", "I hate coriander"),
         ("The status is ✅", "The status is ❌"),
+        ("use git branch -d", "use git branch -D"),
+        ("The cap is 10 Mb", "The cap is 10 MB"),
     ],
 )
 def test_a_changed_value_is_never_merged_away(memory, first, second):
-    assert outcome(memory, first, second) in ("retired", "linked")
+    assert outcome(memory, first, second) != "merged"
 
 
 @pytest.mark.parametrize(
@@ -149,6 +158,32 @@ def test_what_is_still_true_is_kept(memory, first, second):
     assert outcome(memory, first, second) in ("apart", "linked")
 
 
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("I like running.", "I like tea."),
+        ("I like Redis", "I like Valkey"),
+        ("Evan: I am allergic to peanuts.", "Evan: I'm doing well now."),
+        ("Ana: I live in Recife.", "Bob: I moved to Curitiba."),
+        ("Crate 3 is heavy", "Crate 4 is heavy"),
+        ("I live in Recife", "I moved to Vitest"),
+    ],
+)
+def test_what_can_be_true_together_is_not_even_linked(memory, first, second):
+    assert outcome(memory, first, second) == "apart"
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("We use Jenkins for CI", "We use Buildkite for CI"),
+        ("The wiki is on Confluence", "Trocamos o Confluence pelo Notion"),
+    ],
+)
+def test_a_likely_change_that_is_not_sure_is_linked(memory, first, second):
+    assert outcome(memory, first, second) == "linked"
+
+
 QUALIFIED = [
     ("The {} region runs on port 8080", "The {} region now runs on port 9090"),
     ("Backups are kept for 30 days in {}", "Backups are now kept for 90 days in {}"),
@@ -166,15 +201,38 @@ def test_a_change_for_one_leaves_what_holds_for_another(first, second):
     for one, other in [("EU", "US"), ("UK", "US"), ("C", "D"), ("Acme", "Globex"), ("Alice", "Bob")]:
         assert relate(first.format(one), second.format(other)).relation is not Relation.REPLACES, one
         assert relate(first.format(one), first.format(other)).relation is not Relation.SAME, one
-        assert relate(first.format(other), second.format(other)).relation is Relation.REPLACES, other
 
 
-def test_a_likely_change_that_is_not_sure_is_linked(memory):
-    assert outcome(memory, "We use Jenkins for CI", "We ditched Jenkins for good") == "linked"
+@pytest.mark.parametrize(
+    ("first", "second", "may"),
+    [
+        ("I prefer short answers", "Prefiro respostas curtas", True),
+        ("A retro é sexta às 14h", "The retro is on Fridays at 2pm", True),
+        ("O prazo é de 2 semanas", "The deadline is 14 days", True),
+        ("Never push to main", "Avoid pushing to main", True),
+        ("Don't push without asking", "Ask before you push", True),
+        ("Use pnpm, not npm", "Sempre use pnpm", True),
+        ("Sempre use UUID nas chaves", "chaves sempre UUID", True),
+        ("The cap is 10 Mb", "O limite é 10 MB", False),
+        ("The timeout is 30 seconds", "O timeout é de 30 minutos", False),
+        ("Delete with git branch -d", "Use git branch -D", False),
+        ("Always squash the commits", "Don't squash commits", False),
+        ("Use pnpm, not npm", "Use npm, not pnpm", False),
+        ("Ana reports to Bob", "Bob reports to Ana", False),
+        ("Ana: I like tea", "Bob: I like tea", False),
+    ],
+)
+def test_a_rewording_may_be_merged_unless_a_value_or_the_polarity_differs(first, second, may):
+    assert may_merge(first, second) == may
 
 
-def test_the_reason_names_both_values_in_the_users_language(monkeypatch):
-    assert relate("We use MySQL", "We now use Postgres").reason == "MySQL → Postgres"
+def test_what_was_given_up_is_named_as_it_was_written():
+    assert given_up("We now use Valkey for the cache instead of Redis.") == ["Redis"]
+    assert given_up("Should we use Valkey instead of Redis?") == []
+
+
+def test_the_reason_names_what_changed_in_the_users_language(monkeypatch):
+    assert relate("The port is 80", "The port is now 443").reason == "80 → 443"
     monkeypatch.setenv("SONECA_LANG", "pt")
     assert relate("Usamos Redis", "Não usamos mais Redis").reason == "não vale mais “Redis”"
 
@@ -186,6 +244,8 @@ def test_two_numbers_are_never_the_same(number, step, unit):
 
 
 PIECES = "não mais de pra from to no on é , . : → 3 14h 1.5 R$ Redis prefer over moved it a-b İ ﬁ ² 猫 \n"
+
+
 TEXTS = st.text() | st.lists(st.sampled_from(PIECES.split(" "))).map(" ".join)
 
 

@@ -9,6 +9,7 @@ import zipfile
 from datetime import UTC, datetime
 
 import pytest
+from bedtime import approve
 from support import claude_record, git, write_jsonl
 
 from soneca import BadInput, Memory, NotAllowed, NotFound, Turn
@@ -229,13 +230,7 @@ def test_a_session_is_erased_with_what_only_it_taught(lived_in, transcript, tmp_
 
 def test_turns_that_follow_an_erasure_are_still_learned_from(lived_in):
     lived_in.erase("zanzibar")
-    lived_in.record(
-        "s1",
-        [
-            Turn(role="assistant", text="I suggest we use Redis for the session cache. Shall I go ahead?"),
-            Turn(role="user", text="yes, go ahead"),
-        ],
-    )
+    approve(lived_in, "s1", "Use Redis for the session cache.")
     lived_in.sleep()
     assert any("Redis" in item.text for item in lived_in.items(kind="decision"))
 

@@ -112,7 +112,10 @@ class History(RuleBasedStateMachine):
 
     @rule(subject=subjects, wording=wordings, by_person=st.booleans(), session=sessions)
     def record(self, subject, wording, by_person, session):
-        self.say(self.tell(self.names[subject], wording, by_person, session))
+        told = self.tell(self.names[subject], wording, by_person, session)
+        if by_person and wording in ("plain", "change"):
+            told.text = f"Remember that {told.text}"
+        self.say(told)
 
     @rule(subject=subjects, session=sessions)
     def correct_in_chat(self, subject, session):

@@ -23,9 +23,11 @@ def test_what_is_retired_leaves_the_files(memory, project, tmp_path, clock, door
     assert OLD in shown(project)
     clock("2026-03-03T10:00:00Z")
     if door == "record":
-        memory.record("s1", [Turn(role="user", text=NEW)])
+        memory.record("s1", [Turn(role="user", text=f"Remember that {NEW}")])
     elif door == "ingest":
-        memory.ingest(write_jsonl(tmp_path / "session.jsonl", [claude_record("a", "user", NEW)]))
+        memory.ingest(
+            write_jsonl(tmp_path / "session.jsonl", [claude_record("a", "user", f"Remember that {NEW}")])
+        )
     else:
         memory.feedback(item.id, False)
     assert OLD not in shown(project)

@@ -4,7 +4,7 @@ import sys
 import zipfile
 
 import pytest
-from bedtime import append, claim, current, cycle, day, done, files, names, read, say, write
+from bedtime import append, claim, current, cycle, day, done, files, names, read, say, work_around, write
 from support import claude_record, write_jsonl
 
 from soneca import Memory, NotAllowed
@@ -156,16 +156,10 @@ def test_the_score_follows_the_formula(memory, clock):
     assert scores == pytest.approx(expected, abs=0.006)
 
 
-FIX = (
-    "The checkout page crashes with a blank screen, please fix it",
-    "I fixed the checkout crash. The cause was a missing await in the total, so I added it.",
-)
-
-
 @pytest.mark.parametrize(("days", "kept"), [(0, 1), (20, 0)])
 def test_a_low_score_passes_over_an_agents_claim_but_never_a_persons(memory, clock, days, kept):
     clock(day(0))
-    say(memory, "s", "The Stripe " + FIX[0][4:], FIX[1].replace("checkout", "Stripe checkout"))
+    work_around(memory, "s")
     say(memory, "s", "Remember that the office closes at six.")
     clock(day(days))
     (scored,) = memory.sleep().sessions
@@ -190,7 +184,7 @@ def test_a_dry_run_gives_the_same_report_and_changes_nothing(each_store, project
         claim(project, "The office plant is watered on Mondays")
         memory.sleep()
         clock(day(40))
-        say(memory, "s", "The Stripe " + FIX[0][4:], FIX[1].replace("checkout", "Stripe checkout"))
+        work_around(memory, "s")
         append(project, "consolidado/DECISOES.md", f"- {DECISIONS[1]}\n")
         before = files(project), list(memory.export())
         preview = memory.sleep(dry_run=True)
@@ -208,7 +202,7 @@ def test_a_dry_run_lays_out_no_folder(project, memory):
 
 
 def test_past_reports_can_be_read_again(memory, cli):
-    say(memory, "s", "The Stripe " + FIX[0][4:], FIX[1].replace("checkout", "Stripe checkout"))
+    work_around(memory, "s")
     report = memory.sleep()
     assert memory.sleeps() == [report]
     (added,) = done(report, "added")

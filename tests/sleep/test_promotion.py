@@ -101,7 +101,7 @@ def test_close_wordings_are_suggested_as_one_rule(memory, repeat):
 
 
 def test_a_convention_worded_as_a_fact_is_promoted_but_not_an_end_users_fact(project, memory, repeat):
-    repeat("API routes use Zod validation.")
+    repeat("Remember that API routes use Zod validation.")
     assert done(memory.sleep(), "promoted")
     with Memory.open(project, user="ana") as ana:
         for session in "abc":

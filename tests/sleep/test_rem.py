@@ -1,5 +1,5 @@
 import pytest
-from bedtime import current, day, done, read, say
+from bedtime import approve, current, day, done, read, say, work_around
 
 from soneca import Memory, NotFound
 
@@ -78,15 +78,10 @@ def test_related_items_are_linked_with_the_reason(memory, clock):
 
 
 def test_a_problem_that_comes_back_is_noted(project, memory, clock):
-    causes = ["the Redis pool was too small, so I raised it", "a Redis client leaked, so I closed it"]
+    causes = ["the pool is too small", "a client leaked"]
     for n, cause in enumerate(causes):
         clock(day(n))
-        say(
-            memory,
-            f"s{n}",
-            "The checkout fails with a Redis connection timeout in cart.py, please fix it",
-            f"I fixed the checkout Redis connection timeout. The cause was that {cause}.",
-        )
+        work_around(memory, f"s{n}", f"Error: Redis connection timeout, {cause}")
         report = memory.sleep()
     (recurring,) = done(report, "recurring")
     (earlier,) = (item for item in memory.items(kind="troubleshoot") if item.id != recurring.id)
@@ -96,29 +91,21 @@ def test_a_problem_that_comes_back_is_noted(project, memory, clock):
 
 
 def test_the_same_fix_told_in_the_same_words_recurs_too(memory):
-    asked, fixed = (
-        "The Stripe page crashes in pay.py, fix it",
-        "I fixed the Stripe crash. The cause was a missing await.",
-    )
     for session in "abc":
-        say(memory, session, asked, fixed)
+        work_around(memory, session)
     (recurring,) = done(memory.sleep(), "recurring")
     assert "3 times" in recurring.reason
     assert all({turn.id for turn in memory.turns(s)} & set(recurring.evidence) for s in "abc")
 
 
-PROPOSAL = (
-    "What should we do about the slow search in catalog/search.py?",
-    "I suggest we use Meilisearch for the catalogue search instead of Elasticsearch. Shall I go ahead?",
-    "Yes, go ahead.",
-)
+PLAN = "Use Meilisearch for the catalogue search instead of Elasticsearch."
 
 
 def test_undo_takes_back_what_a_sleep_added_and_retired_and_keeps_what_came_since(project, memory, clock):
     clock(day(0))
     old = memory.remember("We use Elasticsearch for the catalogue search", "decision")
     clock(day(1))
-    say(memory, "s", *PROPOSAL)
+    approve(memory, "s", PLAN)
     report = memory.sleep()
     assert [change.id for change in done(report, "retired")] == [old.id]
     since = memory.remember("Invoices are numbered by year", "decision")
@@ -137,7 +124,7 @@ def test_undo_leaves_what_a_person_has_since_built_on(memory, clock):
     clock(day(0))
     old = memory.remember("We use Elasticsearch for the catalogue search", "decision")
     clock(day(1))
-    say(memory, "s", *PROPOSAL)
+    approve(memory, "s", PLAN)
     (added,) = done(memory.sleep(), "added")
     memory.pin(added.id)
     memory.undo_sleep()
@@ -145,7 +132,7 @@ def test_undo_leaves_what_a_person_has_since_built_on(memory, clock):
 
 
 def test_undo_skips_idle_sleeps_and_then_has_nothing_left(memory, cli):
-    say(memory, "s", *PROPOSAL)
+    approve(memory, "s", PLAN)
     (added,) = done(memory.sleep(), "added")
     memory.sleep()
     assert "Sleep 1 was undone" in cli("sleep", "--undo").out

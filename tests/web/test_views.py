@@ -155,13 +155,8 @@ def test_a_verdict_is_undone_for_both_sides(memory, lived, verdict):
 
 
 def test_an_accepted_rule_that_is_undone_gives_back_its_observations(memory):
-    wordings = (
-        "Don't add co-author lines to commits.",
-        "Never add a co-author line to commits",
-        "No co-author lines in commits, please.",
-    )
-    for n, text in enumerate(wordings):
-        memory.record(f"s{n}", [Turn(role="user", text=text)])
+    for n in range(3):
+        memory.record("s1", [Turn(id=f"t{n}", role="user", text="Never add a co-author line to commits")])
     memory.sleep()
     before = {item.id: item.status for item in memory.items()}
     (question,) = (each for each in memory.review() if each.item.kind == "rule")

@@ -27,8 +27,8 @@ _WORKED = {
     ("pt", False): "`{failed}` falhou ({error}); funcionou depois de `{remedy}`.",
 }
 _RELEASE = re.compile(
-    r"(?:^|&& )((?:gh release create|(?:npm|pnpm|yarn|cargo|uv|poetry) publish|twine upload)(?: [\w./*][^\s;]*)?"
-    r"|git push \w+ v\d[\w.-]*)(?!.*--(?:dry-run|draft|help))"
+    r"(?:^|&& )((?:gh release create|(?:npm|pnpm|yarn|cargo|uv|poetry) publish|twine upload)"
+    r"(?: [\w./*][^\s;]*)?|git push \w+ v\d[\w.-]*)(?!.*--(?:dry-run|draft|help))"
 )
 _RELEASED = {"en": "Released with `{command}` on {day}.", "pt": "Publicado com `{command}` em {day}."}
 _PLAN_TITLE = re.compile(r"(?i)^(?:implementation )?plano?\b(?:[^:]{0,20}: *|$)")
@@ -211,7 +211,7 @@ def _left_open(talk: Sequence[Message], actions: Sequence[Action]) -> list[Draft
 
 
 def _report_after(at: datetime, talk: Sequence[Message], about: str = "") -> list[Sentence]:
-    """One sentence of the agent's next turn, to cite: a tool call has no text that a span could point into."""
+    """One sentence of the agent's next turn, to cite, since a span cannot point into a tool call."""
     answer = next((turn for turn in talk if turn.role is Role.ASSISTANT and turn.at >= at), None)
     sentences = sentences_of(answer) if answer else []
     return related(frozenset(terms(about)), sentences) or sentences[:1]

@@ -27,11 +27,20 @@ STATES = Phrases(
 )
 _CHANGE = Phrases(
     en=(
-        "now|actually|anymore|instead|moved|switched|migrated|changed|replaced|dropped|stopped|cancelled",
+        "now|actually|anymore|instead|became|moved|switched|migrated|changed|renamed|replaced|swapped",
+        "raised|lowered|bumped|increased|reduced|upgraded|postponed|rescheduled",
+        "dropped|stopped|quit|ditched|removed|cancelled",
         "no longer",
         "made the jump|switch|move",
     ),
-    pt=("agora|mudei|mudou|mudamos|troquei|trocou|trocamos|migramos|paramos", "na verdade", "não ... mais"),
+    pt=(
+        "agora|virou|mudei|mudou|mudamos|troquei|trocou|trocamos|migrei|migramos|substitu*",
+        "aument*|subiu|baixou|reduz*|reajust*|adiamos|adiou|remarc*",
+        "parei|paramos|larguei|saí|tiramos|cancel*",
+        "na verdade",
+        "passou|passamos a|para",
+        "não ... mais",
+    ),
 )
 _PAST = Phrases(en=("had|was|were|went|did",), pt=("foi|fui|tive|teve|fiz|fizemos",))
 #: One can like, or be allergic to, any number of things.
@@ -76,15 +85,9 @@ _SECONDS = {
 _SPELLED = re.compile(
     r"(?i)\b(?:an?|one|uma?)(?= (?:hour|hora|minut[eo]|week|semana|month|m[eê]s|year|ano)\b)"
 )
-_NUMBERS = {
-    word: str(value)
-    for value, words in enumerate(
-        "two/dois/duas three/tres four/quatro five/cinco six/seis seven/sete eight/oito nine/nove ten/dez".split(),  # noqa: SIM905
-        2,
-    )
-    for word in words.split("/")
-}
-_VALUE = r"(?:the |[oa]s? )?(?P<left>[^\s,;]+(?: [^\s,;]+){0,2}?)"
+_NUMERALS = "two/dois/duas three/tres four/quatro five/cinco six/seis seven/sete eight/oito nine/nove ten/dez"
+_NUMBERS = {word: str(value) for value, words in enumerate(_NUMERALS.split(), 2) for word in words.split("/")}
+_VALUE = r"(?:the |[oa]s? )?(?P<left>[^\s,;]+(?: [^\s,;]+){0,2}?(?<![.!]))"
 _VALUE_END = r"(?= (?:for|in|on|as|because|para|pr[ao]s?|n[oa]s?|em|como|porque) |[,;]|[.!]?$|\. )"
 _MOVED = r"\b(?:moved|switched|migrated|changed|mud(?:ei|ou|amos)|migr(?:ei|ou|amos))\b"
 _GIVES_UP = tuple(
@@ -98,8 +101,9 @@ _GIVES_UP = tuple(
     )
 )
 _HOME = re.compile(
-    r"(?i)(?:(?P<moved>i(?:['’]ve| have)?(?: just| recently)? moved to|(?:eu )?me mudei (?:para|pr[ao])(?: [oa])?"
-    r"|i now live in|agora (?:eu )?moro (?:em|n[oa]))|i live in|(?:eu )?moro (?:em|n[oa])) (?:the )?"
+    r"(?i)(?:(?P<moved>i(?:['’]ve| have)?(?: just| recently)? moved to|i now live in"
+    r"|(?:eu )?me mudei (?:para|pr[ao])(?: [oa])?|agora (?:eu )?moro (?:em|n[oa]))"
+    r"|i live in|(?:eu )?moro (?:em|n[oa])) (?:the )?"
 )
 _HOME_WORDS = "live moved moro mudei"
 

@@ -24,7 +24,7 @@ from soneca.language.cues import CueMatch, Phrases, Words
 from soneca.language.entities import entities_in
 from soneca.language.terms import terms
 from soneca.model.item import Authority, Kind, Scope
-from soneca.model.turn import Form, Message, Role
+from soneca.model.turn import Form, Message, Origin, Role
 
 _TURNS_BACK = 2  # "That" is the last thing that the person said, or the answer to it.
 _LONGEST_SUBJECT = 6  # words
@@ -51,12 +51,13 @@ _EVERYWHERE = Phrases(
     en=("in|for|across all [of] my projects", "in|for every|any project"),
     pt=("em|para todos [os] [meus] projetos", "em|para qualquer|todo projeto"),
 )
-# "Never use" is an order and "never worked" is a tale, and only the verb tells them apart.
-_DO = (
-    "use|run|write|ask|answer|reply|respond|keep|give|add|put|commit|push|merge|deploy|test|check|make|call"
-    "|include|show|tell|store|create|delete|remove|edit|change|touch|update|prefer|follow|start|pin|mock|send"
+# "Never use" is an order and "never worked" is a tale. In English the verb's ending tells them apart.
+_ORDERS = re.compile(
+    r"(?i)(?:always|never) (?!(?:the|an?|been|had|seen|heard|thought|knew|mind|happy|glad|good|nice|great)\b)"
+    r"[a-z-]+(?<![^e]ed)(?<![^s]s)(?<!ing) (?=\S)"
 )
-_FACA = (
+# In Portuguese it does not: "sempre falha" is a tale.
+_IMPERATIVES = (
     "use|usa|usar|rode|roda|escreva|escreve|pergunte|pergunta|responda|responde|mantenha|faça|faz|coloque"
     "|adicione|inclua|mostre|crie|apague|remova|altere|mexa|atualize|prefira|siga|teste|suba|mande|envie"
 )
@@ -94,8 +95,12 @@ _FORMS = {
         ),
     ),
     Kind.PREFERENCE: Phrases(
-        en=(f"^ always|never {_DO}", "^ i prefer"),
-        pt=(f"^ sempre|nunca|jamais [me] {_FACA}", "^ use|responda|escreva|rode sempre", "^ [eu] prefiro"),
+        en=("^ i prefer",),
+        pt=(
+            f"^ sempre|nunca|jamais [me] {_IMPERATIVES}",
+            "^ use|responda|escreva|rode sempre",
+            "^ [eu] prefiro",
+        ),
     ),
     Kind.FACT: _ABOUT_THE_PERSON,
 }
@@ -146,7 +151,8 @@ _FORM_ANSWER = re.compile(r"(?m)^(.{8,200}\?) → (.+)$")
 _NUMBER = re.compile(r"\d+(?:[.,:]\d+)*")
 _DONE = re.compile(
     r"(?i)(?:(?:i|we)(?:['’]ve| have)?(?: already| just| finally)? |(?:eu )?(?:j[aá] )?)"
-    r"(?:finished|completed|did(?! not)|terminei|terminamos|conclu[ií]|fiz|(?P<deed>\w{2,}(?:ed|ei)|sent|paid|wrote)) .+"
+    r"(?:finished|completed|did(?! not)|terminei|terminamos|conclu[ií]|fiz"
+    r"|(?P<deed>\w{2,}(?:ed|ei)|sent|paid|wrote)) .+"
     r"|(?:done|feito): .+|.+ (?:is done|are done|est[aá] (?:feit|pront)[oa])[.!]?"
 )
 
@@ -177,7 +183,7 @@ def _form_answers(message: Message) -> list[Finding]:
 
 def _findings(message: Message, earlier: Sequence[Message], expected: Collection[str]) -> Iterator[Finding]:
     """Reads the leading sentences. After those, only "remember that" and "from now on" on the same line."""
-    is_leading, objection, read = True, None, 0
+    is_leading, objection, read = True, None, _start_of(message)
     for sentence in _first_paragraph(message):
         skipped = message.text[read : sentence.start]
         if any(map(str.isalpha, skipped)) or (not is_leading and "\n" in skipped):
@@ -185,7 +191,6 @@ def _findings(message: Message, earlier: Sequence[Message], expected: Collection
         read, said = sentence.end, _after_acknowledgements(sentence)
         if is_leading and not said.asks:
             if retraction := _retraction(said, earlier):
-                # After a statement in the same turn, "that" is the statement, and nothing stored.
                 yield retraction
                 said = _after(_FORGET_THAT, said) or said.part(0, 0)
             if rest := _after(_OBJECTS, said):
@@ -196,6 +201,7 @@ def _findings(message: Message, earlier: Sequence[Message], expected: Collection
                 continue
         if not said.text:
             continue
+        # From here on, "that" and a bare number are about this turn, and not about anything stored.
         earlier = earlier if objection else ()
         is_insisted = _match(_REMEMBER, said) or _match(_FROM_NOW_ON, said)
         if (is_leading or is_insisted) and (statement := _statement(said, expected)):
@@ -211,8 +217,9 @@ def _findings(message: Message, earlier: Sequence[Message], expected: Collection
 
 def _first_paragraph(message: Message) -> Iterator[Sentence]:
     """Its sentences. One runs over a line break, unless the next line opens a form of its own."""
-    end = _PARAGRAPH_END.search(message.text)
-    for sentence in sentences_of(message):
+    opening = _start_of(message)
+    end = _PARAGRAPH_END.search(message.text, opening)
+    for sentence in (each for each in sentences_of(message) if each.start >= opening):
         if end and sentence.start > end.start():
             return
         if any(first < sentence.end and sentence.start < last for first, last in message.pasted):
@@ -224,6 +231,13 @@ def _first_paragraph(message: Message) -> Iterator[Sentence]:
                 yield Sentence(message, start, stop, plain(message.text[start:stop]))
                 start = sentence.start + line.start(1)
         yield Sentence(message, start, sentence.end, plain(message.text[start : sentence.end]))
+
+
+def _start_of(message: Message) -> int:
+    """Where its own words start, which in an imported note is after the heading."""
+    return (
+        message.text.find("\n") + 1 if message.origin is Origin.FILE and message.text.startswith("#") else 0
+    )
 
 
 def _statement(said: Sentence, expected: Collection[str] = ()) -> Draft | None:
@@ -241,6 +255,8 @@ def _kind(said: Sentence) -> Kind | None:
     for kind, form in ((Kind.PREFERENCE, _FROM_NOW_ON), *_FORMS.items()):
         if rest := _after(form, said):
             return kind if rest.terms else None
+    if _ORDERS.match(said.text):
+        return Kind.PREFERENCE
     return Kind.FACT if home_in(said.text) else Kind.DEFINITION if _DEFINES.match(said.text) else None
 
 
@@ -269,7 +285,7 @@ def _retraction(said: Sentence, earlier: Sequence[Message]) -> Retraction | None
         return Retraction(said=said.span, at=said.message.at, topic=topic.text.split(",")[0].rstrip(".!"))
     if not _match(_FORGET_THAT, said):
         return None
-    recent = sorted(reversed(earlier), key=lambda turn: turn.role is not Role.USER)
+    recent = sorted(earlier, key=lambda turn: turn.role is Role.USER)[::-1]
     return Retraction(said=said.span, at=said.message.at, turns=tuple(turn.key for turn in recent))
 
 
