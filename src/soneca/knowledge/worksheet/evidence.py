@@ -170,7 +170,8 @@ class Checker:
         distinct = filter(None, dict.fromkeys(premises))
         if (entailment := self.entailment) is None:
             return any(_says_the_same(claim.text, premise) for premise in distinct)
-        return any(entailment([(premise, claim.text)])[0][0] >= _ENTAILED for premise in distinct)
+        # With no speaker, "choir is on Tuesdays" entails "The user's choir is on Tuesdays" at 0.16, not 0.96.
+        return any(entailment([(f"User: {said}", claim.text)])[0][0] >= _ENTAILED for said in distinct)
 
     def _accepted(self, evidence: Sequence[Sentence]) -> list[Sentence]:
         """The agent's quoted words to which the person's next turn, also quoted, says yes."""

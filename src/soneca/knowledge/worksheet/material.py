@@ -62,7 +62,9 @@ def condensed(said: Mapping[int, Message], actions: Sequence[Action]) -> dict[in
         elif turn.role is Role.USER:
             longest = _OF_A_PERSON
         elif actions and following and following.role is Role.ASSISTANT:
-            if len(turn.text) < _LEAST_REMARK:
+            last = actions[told : bisect_left(times, turn.at)][-1:]
+            explains_a_failure = any(action.result and not action.result.ok for action in last)
+            if len(turn.text) < _LEAST_REMARK and not explains_a_failure:
                 continue
             longest = _OF_A_REMARK if len(turn.text) < _OF_A_CONCLUSION else _OF_A_CONCLUSION
         else:
