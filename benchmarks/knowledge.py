@@ -1,7 +1,7 @@
 """What the local judges get right, and cost: `./dev bench knowledge [PART ...]`.
 
-The parts are coding, ways, pairs, changes, chat, cost and growth. With SONECA_BENCH_ITEMS set to a folder, the
-items of each memory are written there, to be read or graded.
+The parts are coding, ways, pairs, changes, chat, cost and growth. With SONECA_BENCH_ITEMS set to a folder,
+the items of each memory are written there, to be read or graded.
 """
 
 import json
