@@ -51,7 +51,7 @@ def test_blocks_stand_in_a_fixed_order(memory):
         role="assistant",
     )
     said(memory, "s1", "Help me harden the payment integration before the launch")
-    memory.remember("To replay webhook retries, run make replay", kind="procedure")
+    memory.remember("Replay webhook retries with make", kind="procedure")
     memory.correct(memory.remember("Webhook retries never stop").id, "Webhook retries stop after a day")
     memory.remember("Add an alert on webhook retries", kind="task")
     memory.remember("Webhook retries go through a queue", kind="decision")

@@ -118,12 +118,12 @@ def test_a_to_do_that_is_left_open_is_a_task_and_a_ticked_one_closes_its_task(me
     memory.record("s0", [Turn(role="user", text="TODO: scan new uploads", at=MARCH - timedelta(days=1))])
     items = work(
         person("work on the uploads"),
-        todos(Scan_new_uploads="completed", Delete_the_infected_files="pending"),
+        todos(Scan_new_uploads="completed", Purge_infected_files_from_Redis="pending"),
         agent("I stopped here."),
     )
     assert {item.text: item.details.get("reported_done") for item in items} == {
         "TODO: scan new uploads.": True,
-        "Delete the infected files.": None,
+        "Purge infected files from Redis.": None,
     }
 
 
