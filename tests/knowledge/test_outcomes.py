@@ -117,11 +117,12 @@ def todos(**statuses):
 def test_a_to_do_that_is_left_open_is_a_task_and_a_ticked_one_closes_its_task(memory, work):
     memory.record("s0", [Turn(role="user", text="TODO: scan new uploads", at=MARCH - timedelta(days=1))])
     items = work(
-        person("work on the uploads"),
+        person("We decided to use ClamAV for the uploads."),
+        edit("app/uploads.py"),
         todos(Scan_new_uploads="completed", Purge_infected_files_from_Redis="pending"),
         agent("I stopped here."),
     )
-    assert {item.text: item.details.get("reported_done") for item in items} == {
+    assert {item.text: item.details.get("reported_done") for item in items if item.kind == "task"} == {
         "TODO: scan new uploads.": True,
         "Purge infected files from Redis.": None,
     }
