@@ -87,17 +87,17 @@ def test_what_was_not_typed_in_three_sessions_waits_for_review(project, memory, 
     assert (project / "CLAUDE.md").exists() == (verdict == "accept")
 
 
-def test_close_wordings_are_suggested_as_one_rule(memory, repeat):
+def test_three_wordings_of_one_instruction_become_one_rule(models, memory, repeat):
     for text in (
         "Don't add co-author lines to commits.",
         "Never add a co-author line to commits",
         "No co-author lines in commits, please.",
     ):
         repeat(text, 1)
-    (promoted,) = done(memory.sleep(), "promoted")
-    assert len(promoted.evidence) == 3
-    memory.settle(promoted.id, "accept")
-    assert current(memory) == current(memory, "rule") == [promoted.text]
+    memory.index()
+    memory.sleep()
+    assert len(current(memory)) == 1
+    assert [len(rule.sources) for rule in memory.items("validated", "rule")] == [3]
 
 
 def test_a_convention_worded_as_a_fact_is_promoted_but_not_an_end_users_fact(project, memory, repeat):

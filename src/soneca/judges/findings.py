@@ -86,4 +86,3 @@ class Comparison:
     relation: Relation
     confidence: float  # from 0 to 1; for CONFLICTS, that the two are not independent
     reason: str
-    agrees: bool = False  # for CONFLICTS: it is likelier a repeat, and nothing in the two is opposed

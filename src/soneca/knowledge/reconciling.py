@@ -8,7 +8,7 @@ from enum import Enum, auto
 
 from soneca.host.locale import tr
 from soneca.judges.findings import Comparison, Relation
-from soneca.judges.relation import lookup_terms, relate
+from soneca.judges.relation import lookup_terms, may_merge, relate
 from soneca.knowledge import changes
 from soneca.model.item import EPISODIC, Authority, Item, Kind, Scope, Status, details_of
 from soneca.store import events, index, items
@@ -66,6 +66,8 @@ def matches(tx: Tx, new: Item, judged: Verdicts = NO_VERDICTS) -> list[ComparedI
     `judged` are a model's verdicts, given before the transaction. They count where no rule is sure.
     """
     same_words = [item for item in items.worded_as(tx, new.text) if _may_repeat(item, new)]
+    # The fingerprint ignores case, which a flag or a unit does not.
+    same_words = [item for item in same_words if may_merge(item.text, new.text)]
     found = {item.id: ComparedItem(item, relate(new.text, new.text)) for item in same_words}
     if new.kind not in EPISODIC and len(new.text) <= _LONGEST_COMPARED:
         near = items.sharing_terms(tx, lookup_terms(new.text), _CANDIDATES)

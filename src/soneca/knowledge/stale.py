@@ -157,7 +157,7 @@ def _overtakes(change: Item, hit: Hit) -> bool:
     for sentence in _SENTENCE_END.split(hit.text):
         if any(value and value.issubset(terms(sentence)) for value in left) and "?" not in sentence:
             verdict = relate(sentence, change.text)
-            if verdict.relation in (Relation.REPLACES, Relation.CONFLICTS) and not verdict.agrees:
+            if verdict.relation in (Relation.REPLACES, Relation.CONFLICTS):
                 return True
     return False
 

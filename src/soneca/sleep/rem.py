@@ -7,7 +7,6 @@ from soneca.host import clock
 from soneca.host.environment import SYSTEM
 from soneca.host.locale import tr
 from soneca.judges.findings import Draft, Relation
-from soneca.judges.relation import relate
 from soneca.knowledge import changes, reconciling, understanding
 from soneca.knowledge.reconciling import ComparedItem
 from soneca.language.entities import entities_in
@@ -217,21 +216,19 @@ def consider_promotion(access: Access, item: Item) -> None:
         now = items.by_ids(tx, [item.id]).get(item.id)
         if now is None or not _is_statement(now) or now.status is Status.DISPUTED or now.unmerged:
             return
-        rivals = items.by_ids(tx, now.conflicts).values()
-        wordings = [now, *(r for r in rivals if r.kind in _HABITS and relate(r.text, now.text).agrees)]
-        done = [events.get_note(tx, _DONE + each.id) for each in wordings]
-        typed, seen = _sessions_typed_in(tx, now), sum(_sightings(tx, each) for each in wordings)
-    if typed >= _SIGHTINGS and now.status is Status.VALIDATED and len(wordings) > len(rivals):
-        if done[0] != "rule":
+        done = events.get_note(tx, _DONE + now.id)
+        typed, seen = _sessions_typed_in(tx, now), _sightings(tx, now)
+    if typed >= _SIGHTINGS and now.status is Status.VALIDATED and not now.conflicts:
+        if done != "rule":
             with access.write() as tx:
                 reason = tr(
                     f"a person said it in {typed} sessions", f"uma pessoa disse isso em {typed} sessões"
                 )
                 changes.change(tx, now.id, reason, kind=Kind.RULE, origin=Origin.TYPED, archived=False)
                 log.append(tx, Noted(_DONE + now.id, "rule"))
-    elif not any(done) and not is_convention and (seen >= _SIGHTINGS or _was_typed_as_a_rule(now)):
+    elif not done and not is_convention and (seen >= _SIGHTINGS or _was_typed_as_a_rule(now)):
         with access.write() as tx:
-            _suggest(tx, wordings, seen)
+            _suggest(tx, now, seen)
 
 
 def follow_reviews(access: Access) -> None:
@@ -261,10 +258,10 @@ def _was_typed_as_a_rule(item: Item) -> bool:
     return item.origin is Origin.FILE and details_of(item).offered_as_rule
 
 
-def _suggest(tx: Tx, wordings: list[Item], seen: int) -> None:
+def _suggest(tx: Tx, item: Item, seen: int) -> None:
     """An item apart, so that rejecting the rule does not retire what was observed."""
     rule = replace(
-        items.as_stored(tx, wordings[0].id),
+        items.as_stored(tx, item.id),
         id=changes.new_id(),
         kind=Kind.RULE,
         status=Status.PROPOSED,
@@ -275,16 +272,13 @@ def _suggest(tx: Tx, wordings: list[Item], seen: int) -> None:
         uses=0,
         pinned=False,
         archived=False,
-        details={"suggested": True, "observed": [item.id for item in wordings]},
-        spans=tuple(dict.fromkeys(span for item in wordings for span in item.spans)),
+        details={"suggested": True, "observed": [item.id]},
     )
     reason = tr(f"seen {seen} times", f"visto {seen} vezes")
     reason = reason if seen >= _SIGHTINGS else tr("written under Regras", "escrito sob Regras")
     reason += tr("; it waits for `soneca review`", "; espera por `soneca review`")
-    log.append(
-        tx, ItemAdded(rule, reason), Linked(tuple(Link(rule.id, Edge.DERIVED_FROM, i.id) for i in wordings))
-    )
-    log.append(tx, *(Noted(_DONE + item.id, "suggested") for item in wordings))
+    log.append(tx, ItemAdded(rule, reason), Linked((Link(rule.id, Edge.DERIVED_FROM, item.id),)))
+    log.append(tx, Noted(_DONE + item.id, "suggested"))
 
 
 def _sessions_typed_in(tx: Tx, item: Item) -> int:
