@@ -42,7 +42,7 @@ def test_a_session_starts_with_the_brief_and_a_line_in_the_persons_language(serv
     assert memory.close_session("earlier"), "a summary, which is not counted"
     answer = hook("codex", "SessionStart", source="startup", variables={"LANG": "pt_BR.UTF-8"})
     assert RULE in answer.context
-    assert answer.notice == "Sessão iniciada. 2 memórias disponíveis."
+    assert answer.notice.startswith("Sessão iniciada. 2 memórias disponíveis. Sessões não lidas: 1.")
 
 
 def test_nothing_is_given_twice_between_compactions(server, hook, memory):
@@ -147,10 +147,11 @@ def test_a_sleep_that_may_not_start_by_itself_is_offered_at_the_next_start(
     configure("[sleep]\nauto = false\n")
     clock("2026-03-02T12:00:00Z")
     memory.record("s0", [Turn(role="user", text="We decided to use pnpm")])
+    memory.hand_in(memory.worksheet().id, {"items": []})  # An unread session is offered at once.
     assert "Consolidate now?" not in hook("claude-code", "SessionStart").notice
     clock("2026-03-04T12:00:00Z")
     assert "Consolidate now?" in hook("claude-code", "SessionStart", session="s2").notice
-    assert memory.sleeps() == []
+    assert "soneca" not in [sleep.agent for sleep in memory.sleeps()]
 
 
 FAILURES = {

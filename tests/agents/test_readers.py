@@ -221,7 +221,7 @@ class TestWhateverTheClient:
 
 def test_with_no_reader_the_person_is_told_what_is_unread_and_the_agent_how_to_read_it(hook, memory, server):
     memory.record("old", [Turn(role="user", text=ELSEWHERE)])
-    assert 'Unread sessions: 1. Say "consolidate memories"' in hook("claude-code", "SessionStart").notice
+    assert "Unread sessions: 1. Consolidate now?" in hook("claude-code", "SessionStart").notice
     assert "background subagent" in str(
         hook("claude-code", "UserPromptSubmit", prompt="consolidate memories")
     )
