@@ -128,7 +128,7 @@ def _take(tx: Tx, entry: FileEntry, session: str, started: datetime, name: str, 
     if entry.id and not old and intake.is_known(tx, entry):
         return
     is_memory = entry.kind is not None or entry.is_signed
-    # The compiler reads a user's turns, and what is already an item must not be compiled again.
+    # The judges read a user's turns, and what is already an item must not be compiled again.
     role = Role.TOOL if is_memory or is_compiled else Role.USER
     for logged in log.append(
         tx, _turn(entry, notes.TYPED_TURN, session, role, min(entry.at or started, tx.now))

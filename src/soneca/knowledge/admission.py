@@ -1,4 +1,4 @@
-"""The one way in for a statement, whether it comes from a person, the compiler or a model."""
+"""The one way in for a statement, whether it comes from a person, a rule or a model."""
 
 import os
 from collections.abc import Mapping

@@ -1,6 +1,7 @@
 """The facade: search, packs, the brief and the window."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Literal
 
 from soneca.capture.recording import checked_name
@@ -12,7 +13,7 @@ from soneca.memory.arguments import one_of
 from soneca.memory.base import FacadeBase, Right
 from soneca.memory.sync import with_graphiti
 from soneca.model.item import Item, Kind
-from soneca.model.layers import Focus, Handoff, Identity, Summary, WorkingMemory
+from soneca.model.layers import BriefEntry, Focus, Handoff, Identity, Summary, WorkingMemory
 from soneca.model.pack import Pack, Served
 from soneca.model.reports import Progress
 from soneca.model.search import Download, Hit, IndexReport, Query
@@ -36,15 +37,19 @@ class Context(FacadeBase):
         items and turns that the model already has, such as the `sources` of earlier packs.
         """
         from soneca.context.pack import pack_for
+        from soneca.knowledge import retracting
 
         access, budget = self._authorize(Right.READ), arguments.count("budget", budget)
         had = frozenset(arguments.strings("known", known))
-        return pack_for(
-            access, arguments.text("prompt", prompt), _session(session), budget, had, keywords_only
-        )
+        prompt, session = arguments.text("prompt", prompt), _session(session)
+        if retracting.is_request(prompt):  # What matches it best is what it wants forgotten.
+            return Pack(update_request=("erase",))
+        pack = pack_for(access, prompt, session, budget, had, keywords_only)
+        offer = ("erase",) if retracting.take_offer(access) else ()
+        return replace(pack, update_request=pack.update_request + offer)
 
     def brief(self, session: str | None = None, budget: int = 2400, *, known: Iterable[str] = ()) -> Pack:
-        """The always-on layers: a handoff to this agent, identity, focus, rules and open loops.
+        """What every session starts with: who the user is, how they work, and where the work stands.
 
         With `session`, also its working memory, as is wanted after a compaction.
         """
@@ -52,6 +57,12 @@ class Context(FacadeBase):
 
         had = frozenset(arguments.strings("known", known))
         return brief(self._authorize(Right.READ), _session(session), arguments.count("budget", budget), had)
+
+    def brief_entries(self) -> list[BriefEntry]:
+        """The brief line by line, with the item behind each, and the lines that it has no room for."""
+        from soneca.context.brief import entries
+
+        return entries(self._authorize(Right.READ))
 
     def served(self, limit: int = 10, session: str | None = None) -> list[Served]:
         """The latest packs and briefs, newest first."""
@@ -184,7 +195,10 @@ class Context(FacadeBase):
 
         access, session = self._authorize(Right.PROPOSE), checked_name(session, "session")
         if access.agent != SYSTEM:  # As the system, a hook may be calling, and no model runs in its path.
+            from soneca.knowledge.worksheet.endpoint import run_llm
+
             learn_with_models(self, session)
+            run_llm(access, session)
         return window.close_session(access, session)
 
 

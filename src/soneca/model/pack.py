@@ -71,7 +71,8 @@ class Pack:
     depth: int = 0
     intent: Intent = Intent.NEW_TOPIC
     plan: Plan = field(default_factory=Plan)
-    update_request: tuple[str, ...] = ()  # what the compiler will look for in the session's next turns
+    #: What the rules will look for in the session's next turns; and "erase" after a request to forget.
+    update_request: tuple[str, ...] = ()
     needs: Needs = field(default_factory=Needs)
     signals: Mapping[str, float] = field(default_factory=dict, hash=False)  # those that are not zero
     left_out: tuple[LeftOut, ...] = ()
