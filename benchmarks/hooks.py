@@ -6,7 +6,9 @@ import random
 import statistics
 import subprocess
 import sys
+import tarfile
 import time
+from collections import Counter
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -15,10 +17,27 @@ import recall_data
 from common import data, scratch, table
 
 from soneca.agents.edits import Program
+from soneca.host.triggers import invocations, triggers_of
+from soneca.memory.agents import reminders
 
 PROMPTS = 120
 ALONE = 15
 WARMING = 8
+COMMANDS = 40
+RULES = (
+    "Use uv, never pip",
+    "Ask before you push",
+    "Run the linter before committing",
+    "Use pnpm em vez de npm",
+    "Nunca faça rebase em branch compartilhado",
+    "Never use --no-verify",
+    "Don't run rm -rf without asking",
+    "PR descriptions are short, with no emoji",
+    "Never mock the database in tests",
+    "Always answer in Portuguese",
+    "Keep functions small and add type hints",
+    "Never deploy on a Friday",
+)
 HOOK = Program.of_this_process().argv("hook", "claude-code")
 
 
@@ -132,7 +151,49 @@ def capture(folder, process):
     table(("Transcript, MB", "Turn-end hook, ms"), rows)
 
 
+def command_hook(folder):
+    """The hook before a command that no rule speaks of. After the session's first, it asks no server."""
+    fields = {"tool_name": "Bash", "tool_input": {"command": "git status --short | head -20"}}
+    runs = [
+        (run([sys.executable, "-c", "pass"], folder), hook(folder, "PreToolUse", "commands", **fields))
+        for _ in range(COMMANDS)
+    ]
+    python, clock = (statistics.median(pair[n][0] for pair in runs) for n in (0, 1))
+    python_cpu, cpu = (statistics.median(pair[n][1] for pair in runs) for n in (0, 1))
+    row = round(1000 * python), round(1000 * clock), clock / python, cpu / python_cpu if python_cpu else "-"
+    table(("Python, ms", "Command hook, ms", "Ratio", "Ratio in CPU"), [row])
+
+
+def reminders_in_history():
+    """How often a dozen ways of working come up at the shell commands of real sessions."""
+    sessions = []
+    with tarfile.open(data("history") / "sessions.tar.xz") as archive:
+        for member in (each for each in archive if each.name.endswith(".jsonl")):
+            lines = [line for line in archive.extractfile(member) if b'"tool_use"' in line]
+            blocks = [block for line in lines for block in json.loads(line)["message"]["content"]]
+            sessions.append([b["input"].get("command", "") for b in blocks if b.get("name") == "Bash"])
+    with scratch() as folder:
+        with recall_data.opened(folder, "rules") as memory:
+            rules = {memory.remember(rule, kind="preference").id: rule for rule in RULES}
+            told, asked, words = Counter(), 0, set()
+            for commands in sessions:
+                given = set()
+                for number, command in enumerate(commands):
+                    if not number or any(words & triggers_of(*each) for each in invocations(command)):
+                        pack, words = reminders(memory, command, given)
+                        given.update(pack.sources)
+                        asked += 1
+                told.update(given)
+        row = sum(map(bool, sessions)), sum(map(len, sessions)), asked, told.total()
+        table(("Sessions", "Commands", "Asked the memory", "Rules told"), [row])
+        table(("Rule", "Sessions told"), [(rule, told[id]) for id, rule in rules.items()])
+        command_hook(folder / "rules")
+
+
 def main():
+    reminders_in_history()
+    if "commands" in sys.argv[1:]:
+        return
     corpus, chance = recall_data.corpora()[0], random.Random(1)
     with scratch() as folder:
         with recall_data.opened(folder, "coding") as memory:

@@ -64,6 +64,21 @@ def test_what_is_said_in_each_client_reaches_the_next_with_the_brief_and_help(cl
     assert cli("doctor").code == 0
 
 
+def test_each_client_passes_on_the_reminder_at_a_command(clients, memory):
+    memory.remember(rule := "Run the linter before committing", kind="preference")
+    command = "git commit --dry-run"
+    calls = {
+        clients.claude: ("Bash", {"command": command}),
+        clients.codex: ("exec_command", {"cmd": command}),
+        clients.gemini: ("run_shell_command", {"command": command}),
+        clients.opencode: ("bash", {"command": command, "description": "Go"}),
+    }
+    for run, call in calls.items():
+        clients.model.calls = [call]
+        before, after = run("Good morning")[:2]
+        assert after.count(rule) == before.count(rule) + 1, run
+
+
 def test_in_claude_code_the_person_sees_it_and_the_brief_returns_after_compaction(clients, memory):
     with clients.terminal("claude") as type_line:
         type_line("", until="Session started. 4 memories available.")

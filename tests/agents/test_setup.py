@@ -275,6 +275,19 @@ def test_doctor_names_each_broken_link_and_init_mends_it(cli, installed, home, p
     assert len(json.loads((home / ".codex/hooks.json").read_text(encoding="utf-8"))["hooks"]["Stop"]) == 1
 
 
+def test_an_older_setup_is_named_by_doctor_and_gains_the_command_hook(cli, installed, home):
+    cli("init")
+    file = home / ".claude/settings.json"
+    settings = json.loads(file.read_text())
+    entry = settings["hooks"].pop("PreToolUse")
+    file.write_text(json.dumps(settings))
+    assert "soneca init" in failing(cli)["claude-code hooks"]["remedy"]
+    cli("init")
+    assert json.loads(file.read_text())["hooks"]["PreToolUse"] == entry
+    cli("uninstall", "--all")
+    assert not file.exists() or "PreToolUse" not in file.read_text()
+
+
 def test_doctor_shows_when_hooks_ran_and_what_keeps_them_from_it(cli, hook, installed, home):
     (home / ".claude/settings.json").write_text('{"disableAllHooks": true}')
     cli("init")
@@ -283,9 +296,12 @@ def test_doctor_shows_when_hooks_ran_and_what_keeps_them_from_it(cli, hook, inst
     assert checks["gemini-cli last ran"]["detail"].startswith("AfterTool 2")
     assert "accept the hooks" in checks["codex last ran"]["detail"]
     assert "disableAllHooks" in failing(cli)["claude-code hooks"]["detail"]
-    key = json.dumps(f"{home / '.codex/hooks.json'}:user_prompt_submit:0:0")
-    with (home / ".codex/config.toml").open("a", encoding="utf-8") as stream:
-        stream.write(f'\n[hooks.state.{key}]\ntrusted_hash = "sha256:1"\n')
+    hook("codex", "Stop")
+    for event in ("user_prompt_submit", "pre_tool_use"):  # An upgrade adds the second.
+        assert "accept the hooks" in cli("doctor").out
+        key = json.dumps(f"{home / '.codex/hooks.json'}:{event}:0:0")
+        with (home / ".codex/config.toml").open("a", encoding="utf-8") as stream:
+            stream.write(f'\n[hooks.state.{key}]\ntrusted_hash = "sha256:1"\n')
     assert "accept the hooks" not in cli("doctor").out
 
 
@@ -372,12 +388,12 @@ def test_read_only_settings_are_left_alone_even_by_root(cli, installed, home):
 def test_doctor_calls_neither_a_past_failure_nor_a_hook_that_never_ran_ok(cli, installed, project):
     cli("init")
     key = projects.require(project).key
-    hooklog.failed(key, "codex", "It broke.")
-    hooklog.ran(key, "codex", "Stop")
+    hooklog.failed(key, "claude-code", "It broke.")
+    hooklog.ran(key, "claude-code", "Stop")
     later = time.time() + 5
-    os.utime(hooklog.folder_of(key) / "codex.Stop.ran", (later, later))
+    os.utime(hooklog.folder_of(key) / "claude-code.Stop.ran", (later, later))
     run = cli("doctor")
     assert run.code == 0
-    assert re.search(r"^note +codex hook failed .*It broke", run.out, re.MULTILINE)
+    assert re.search(r"^note +claude-code hook failed .*It broke", run.out, re.MULTILINE)
     assert re.search(r"^note +cursor last ran +never", run.out, re.MULTILINE)
-    assert re.search(r"^ok +codex last ran", run.out, re.MULTILINE)
+    assert re.search(r"^ok +claude-code last ran", run.out, re.MULTILINE)

@@ -30,6 +30,16 @@ def test_an_item_reaches_a_teammate_with_its_author_and_is_found_there(each_stor
     settle(first, second)
 
 
+def test_what_a_person_asks_to_forget_is_retired_for_the_teammates(team):
+    first, second = team.laptop("first"), team.laptop("second")
+    first.record("s1", TALK)
+    (item,) = first.items()
+    settle(first, second)
+    first.record("s2", [Turn(role="user", text="Forget what I said about Redis.")])
+    settle(first, second)
+    assert second.get(item.id).status == "deprecated"
+
+
 def test_a_correction_travels_and_marks_the_teammates_own_stale_turn(team):
     first, second = team.laptop("first"), team.laptop("second")
     first.record("s1", TALK)

@@ -104,9 +104,10 @@ def _check_hook_runs(client: Client, runs: dict[str, float]) -> Check:
             f"{tr('never, in this project.', 'nunca, neste projeto.')} {client.left_to_do()}".strip(),
             is_note=True,
         )
-    return Check(
-        name, True, ", ".join(f"{event} {_when(runs[event])}" for event in client.events if event in runs)
-    )
+    detail = ", ".join(f"{event} {_when(runs[event])}" for event in client.events if event in runs)
+    if client.asks_for_each_hook and (step := client.left_to_do()):
+        return Check(name, True, f"{detail}. {step}", is_note=True)
+    return Check(name, True, detail)
 
 
 def _check_failures(project: Project) -> Iterator[Check]:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 from soneca.agents import instructions
 from soneca.agents.clients.base import HookEvent
 from soneca.agents.hook_call import HookCall, InjectedIds, parse_hook_call, receipt_line
-from soneca.host import hooklog, outbox
+from soneca.host import hooklog, outbox, triggers
 from soneca.host.environment import PERSON
 from soneca.host.locale import tr
 from soneca.language.text import fault_lines
@@ -17,8 +17,11 @@ def _save_to_disk(call: HookCall) -> bool:
     """Put on disk all that must not be lost if the time runs out. Returns whether the memory is needed."""
     payload = call.payload
     hooklog.ran(call.project.key, payload.agent, payload.name)
+    if payload.event is HookEvent.COMMAND:
+        return call.may_need_reminder()
     if payload.event is HookEvent.TOOL:
-        return bool(_detect_compaction(call) or fault_lines(payload.failure) or call.files())
+        needs_help = _detect_compaction(call) or fault_lines(payload.failure) or call.files()
+        return bool(needs_help) or call.may_need_reminder()
     if payload.event is HookEvent.START:
         if payload.source == "compact":
             call.receipts.note_compaction()
@@ -122,17 +125,40 @@ def _reply(call: HookCall, memory: "Memory", keywords_only: bool) -> dict[str, A
         return EMPTY_REPLY
     receipts = call.receipts
     given = receipts.read()
-    packs, briefed = _packs(call, memory, given, keywords_only)
+    is_command = payload.event is HookEvent.COMMAND
+    packs, briefed = ([], False) if is_command else _packs(call, memory, given, keywords_only)
+    reminder = _reminder(call, memory, given)
+    packs += reminder
     sources = [source for pack in packs for source in pack.sources]
     text = "\n".join(pack.text for pack in packs if pack.text)
     if call.asks_for_sleep():
         text = f"{text}\n{_how_to_consolidate(memory)}".strip()
-    facts = {"ids": sources, "owed": False} if briefed else {"ids": sources}
+    notice = _notice(call, memory, len(sources))
+    if any("erase" in pack.update_request for pack in packs):
+        notice = tr(
+            "Soneca: what you asked to forget is no longer recalled. To delete it too: soneca erase TOPIC.",
+            "Soneca: o que você pediu para esquecer não é mais lembrado. Para apagar: soneca erase ASSUNTO.",
+        )
+    facts: dict[str, object] = {"ids": sources, "owed": False} if briefed else {"ids": sources}
+    if reminder:
+        facts["reminded"] = reminder[0].sources
     return {
-        "output": call.client.write(payload, text, _notice(call, memory, len(sources))),
+        "output": call.client.write(payload, text, notice),
         "receipts": str(receipts.ready()),
         "receipt": receipt_line(**facts) if sources or briefed else "",
     }
+
+
+def _reminder(call: HookCall, memory: "Memory", given: InjectedIds) -> list["Pack"]:
+    """What bears on the command, even if the brief said it. The session's triggers are written anew."""
+    from soneca.memory.agents import reminders
+
+    if not call.may_need_reminder():
+        return []
+    salt = triggers.current_salt()
+    pack, words = reminders(memory, call.payload.command, given.reminded)
+    triggers.write(call.triggers_file, salt, words)
+    return [pack]
 
 
 def _packs(
@@ -186,12 +212,9 @@ def _notice(call: HookCall, memory: "Memory", recalled: int) -> str:
         )
         if now.reader and now.reader.resting_until:
             line += tr(" The reader is paused (soneca reader).", " O leitor está em pausa (soneca reader).")
-        if now.unread and not (now.reader or now.llm):
-            line += tr(
-                f' Unread sessions: {now.unread}. Say "consolidate memories".',
-                f' Sessões não lidas: {now.unread}. Diga "consolidar memórias".',
-            )
-        elif not sleeps_automatically(call.project) and memory.sleep_due():
+        if unread := 0 if now.reader or now.llm else now.unread:
+            line += tr(f" Unread sessions: {unread}.", f" Sessões não lidas: {unread}.")
+        if unread or (not sleeps_automatically(call.project) and memory.sleep_due()):
             line += tr(
                 ' Consolidate now? Say "consolidate memories".',
                 ' Consolidar agora? Diga "consolidar memórias".',

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 DEADLINE = 1.6  # Seconds from here. On a busy machine, starting and ending Python take the rest of two.
 SERVER_PATIENCE = 0.6  # Then the hook gets ready to answer by itself.
 _LARGEST_PAYLOAD = 24 << 20
+_COMMAND_EVENTS = ("PreToolUse", "postToolUse", "command")
 _VARIABLES = ("CLAUDE_CODE_ENTRYPOINT", "CLAUDE_PROJECT_DIR")
 
 
@@ -78,6 +79,8 @@ class Hook:
             "language": language(),
             "variables": {name: os.environ[name] for name in _VARIABLES if name in os.environ},
         }
+        if _is_idle_command(self.request):
+            return
         running = None if environment.variable("SONECA_NOW") else resident.find()
         if running and not (running.is_outdated and resident.may_start()) and self._ask(running):
             return
@@ -165,6 +168,21 @@ class Hook:
                 resident.start()
         finally:
             os._exit(0)
+
+
+def _is_idle_command(request: "dict[str, Any]") -> bool:
+    """Whether the hook is for a shell command that no way of working speaks of, as nearly all are."""
+    payload = request["payload"]
+    if (payload.get("hook_event_name") or request["event"]) not in _COMMAND_EVENTS:
+        return False
+    from soneca.host import triggers
+
+    command = triggers.command_in(payload)
+    if not (command and triggers.may_apply(triggers.file_for(payload), command)):
+        return True
+    folders = str(payload.get("cwd") or "."), request["variables"].get("CLAUDE_PROJECT_DIR", ".")
+    # Cursor runs its hooks in a folder of its own.
+    return "workspace_roots" not in payload and not any(map(triggers.may_be_in_project, folders))
 
 
 @cache

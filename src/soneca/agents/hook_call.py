@@ -12,7 +12,7 @@ from typing import Any
 
 from soneca.agents import clients
 from soneca.agents.clients.base import Client, HookPayload
-from soneca.host import clock, hooklog, project
+from soneca.host import clock, hooklog, project, triggers
 from soneca.host.files import private_folder
 
 _RECEIPTS_KEPT = 45 * 86400  # Seconds. The clients keep a session for 30 days.
@@ -21,6 +21,7 @@ _RECEIPTS_KEPT = 45 * 86400  # Seconds. The clients keep a session for 30 days.
 @dataclass
 class InjectedIds:
     ids: set[str] = field(default_factory=set)
+    reminded: set[str] = field(default_factory=set)  # at a command, whatever was compacted since
     compacted: datetime | None = None
     owed: bool = False  # the session started, and its brief has not reached it
     started: float = 0.0  # when its start hook last began
@@ -74,6 +75,8 @@ def _apply_receipt(given: InjectedIds, facts: dict[str, object]) -> None:
         given.ids, given.compacted = set(), datetime.fromtimestamp(when, UTC)
     if isinstance(ids := facts.get("ids"), list):
         given.ids.update(map(str, ids))
+    if isinstance(reminded := facts.get("reminded"), list):
+        given.reminded.update(map(str, reminded))
     if isinstance(offset := facts.get("offset"), int):
         given.offset = offset
     if isinstance(started := facts.get("started"), float):
@@ -90,6 +93,7 @@ class HookCall:
     client: Client
     payload: HookPayload
     project: project.Project
+    triggers_file: str
 
     @property
     def receipts(self) -> ReceiptFile:
@@ -108,6 +112,9 @@ class HookCall:
                 continue
         return found
 
+    def may_need_reminder(self) -> bool:
+        return bool(self.payload.command) and triggers.may_apply(self.triggers_file, self.payload.command)
+
     def asks_for_sleep(self) -> bool:
         from soneca.sleep.asking import asks_for_sleep
 
@@ -121,7 +128,7 @@ def parse_hook_call(request: dict[str, Any]) -> HookCall | None:
     project = _project_of(payload) if payload else None
     if not (client and payload and project) or off_switch_file(project).exists():
         return None
-    return HookCall(client, payload, project)
+    return HookCall(client, payload, project, triggers.file_for(request["payload"]))
 
 
 def _project_of(payload: HookPayload) -> project.Project | None:

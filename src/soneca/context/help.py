@@ -53,7 +53,7 @@ class _Error(NamedTuple):
 def help_for(access: Access, failure: str, files: Sequence[str], known: Collection[str]) -> Pack:
     with access.read() as tx:
         fixes = _fixes(access, tx, failure)
-        offered = [*_lines(tx, fixes, "fix"), *_lines(tx, _settled_about(tx, files), "file")]
+        offered = [*lines_of(tx, fixes, "fix"), *lines_of(tx, _settled_about(tx, files), "file")]
     fitted = fit(offered, render.block_headings(), _LIMITS, known)
     pack = Pack(
         text=fitted.text, tokens=count_tokens(fitted.text), sources=fitted.sources, intent=Intent.EXECUTION
@@ -63,7 +63,7 @@ def help_for(access: Access, failure: str, files: Sequence[str], known: Collecti
     return pack
 
 
-def _lines(tx: Tx, chosen: Sequence[Item], quota: str) -> Iterator[Line]:
+def lines_of(tx: Tx, chosen: Sequence[Item], quota: str) -> Iterator[Line]:
     rivals = conflicts_of(tx, chosen)
     for item in filter(render.may_be_served, chosen):
         yield replace(

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from importlib.resources import files
 from pathlib import Path
 
-from soneca.folder import consolidated, entries, merging, notes
+from soneca.folder import consolidated, entries, merging, notes, state
 from soneca.folder.consolidated import ConsolidatedFile, is_shown, may_be_written
 from soneca.folder.layout import (
     BACKUPS,
@@ -25,7 +25,7 @@ from soneca.host.locale import tr
 from soneca.language.text import count_tokens
 from soneca.model.item import Item, Kind, Status, details_of
 from soneca.model.turn import Origin
-from soneca.store import filters, items, ledger, queries, renderings, spaces
+from soneca.store import filters, items, ledger, queries, renderings, retracted, spaces, turns
 from soneca.store.renderings import RenderedFile
 from soneca.store.transaction import Tx
 
@@ -86,6 +86,13 @@ def drop_retired(folder: Folder) -> None:
     """Between sleeps, draw the files again if one shows what no longer holds. An edited one has to wait."""
     with folder.access.read() as tx:
         shelf = ConsolidatedFile(tx, shared=folder.shared) if _shows_what_ended(folder, tx) else None
+        hidden = {turn.session for turn in turns.by_keys(tx, retracted.turn_keys(tx)).values()}
+        behind = ledger.unrendered(tx, renderings.checkout_of(tx)) if hidden else []
+    if quoting := [note for note in behind if note.session in hidden]:
+        notes.write_notes(folder, quoting)
+        state.write_metrics(folder)  # It counts the notes' tags.
+        with folder.access.read() as tx:
+            shelf = ConsolidatedFile(tx, shared=folder.shared)
     if shelf and not folder.is_merging:
         # All of them: an item that only the index showed would not be missed there once it was retired.
         for name in filter(folder.exists, FILES):

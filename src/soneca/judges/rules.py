@@ -74,7 +74,7 @@ _ABOUT_THE_PERSON = Phrases(
 #: The first that matches gives the kind.
 _FORMS = {
     Kind.TASK: Phrases(
-        en=("^ todo|to-do :", "^ we|i still need|have to", "^ remind me to", "^ remember to"),
+        en=("^ todo|to-do :", "^ we|i still need|have to", "^ remind me to"),
         pt=("^ pendência|pendente :", "^ ainda falta|preciso|precisamos", "^ me lembra|lembre de"),
     ),
     Kind.DECISION: Phrases(
@@ -116,7 +116,7 @@ _FORGET_THAT = Phrases(
 )
 _FORGET_TOPIC = Phrases(
     en=("^ forget what|everything i said|told [you] about",),
-    pt=("^ esquece|esqueça o que [eu] [te] disse|falei sobre|do|da|de",),
+    pt=("^ esquece|esqueça [tudo] [o] que [eu] [te] disse|falei sobre|do|da|de",),
 )
 _OBJECTS = Phrases(
     en=("^ [no] [,] [that] [is] wrong|incorrect ,|.|!|:", "^ [no] [,] that is wrong", "^ correction :"),
@@ -264,9 +264,13 @@ def _stands_alone(said: Sentence) -> bool:
     """Whether it is a whole statement that fits in an item and points at nothing outside itself."""
     if said.asks or said.text.endswith(":") or len(said.text) >= LONGEST_ITEM or len(said.terms) < 2:
         return False
-    # A pronoun in a later clause stands for something in the first.
-    main = _LATER_CLAUSE.split(_THE_PROJECT.sub("", said.text))[0]
-    return not _POINTS.occurs(Words(f"{main} ."))
+    return not points_outside(said.text)
+
+
+def points_outside(sentence: str) -> bool:
+    """Whether it needs another turn to be understood. A pronoun in a later clause may rest on the first."""
+    main = _LATER_CLAUSE.split(_THE_PROJECT.sub("", sentence))[0]
+    return _POINTS.occurs(Words(f"{main} ."))
 
 
 def _worded(kind: Kind, text: str, evidence: Sequence[Sentence]) -> Draft:

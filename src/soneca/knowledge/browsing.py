@@ -16,7 +16,7 @@ from soneca.model.item import EPISODIC, Item, Kind, Span, Status, details_of
 from soneca.model.search import Hit, Signals
 from soneca.model.turn import Message, Role
 from soneca.search.hits import hit_of_item
-from soneca.store import items, queries, turns
+from soneca.store import items, queries, retracted, turns
 from soneca.store.access import Access
 from soneca.store.transaction import Tx
 
@@ -190,6 +190,7 @@ def excerpt(access: Access, id: str, start: int, length: int) -> Hit:
     else:
         with access.read() as tx:
             hidden = any(item.sensitive for item in items.citing(tx, [found.key]))
+            hidden |= found.key in retracted.turn_keys(tx)
         start = min(start, len(found.text))
         text = found.text[start : start + length]
         hit = Hit(

@@ -1,40 +1,25 @@
-"""Items that end with no successor: a person takes one back, or a task is done or decided."""
+"""Items that end with no successor: a task is done or decided."""
 
 from datetime import datetime
 from functools import lru_cache
 
 from soneca.host.locale import tr
-from soneca.judges.findings import Completion, Retraction
+from soneca.judges.findings import Completion
 from soneca.knowledge import changes, provenance, review
 from soneca.knowledge.reconciling import Retirement, may_retire
 from soneca.language.dates import find_dates
 from soneca.language.entities import entities_in
 from soneca.language.terms import share_of, terms
-from soneca.model.item import CURRENT, EPISODIC, Authority, Item, Kind, Status
-from soneca.model.turn import Origin
-from soneca.store import items, turns
+from soneca.model.item import CURRENT, Item, Kind
+from soneca.store import items
 from soneca.store.transaction import Tx
 
-_CANDIDATES = 10
-_SHARE_OF_TOPIC = 0.6
 _SHARE_OF_TASK = 0.6
-_MOST_RETRACTED = 3
 _NEWEST_TASKS = 200
 _TASKS_TO_DECIDE = 30
 _CHOOSING = "decide choose decidir escolher"
 _PADDING = "use usar between entre"
 _OBLIGATION = "need must still later todo remind preciso falta pendente lembrar"
-
-
-def retract(tx: Tx, retraction: Retraction) -> None:
-    """Retired items are among the targets, so that reading the same words again reaches nothing new."""
-    said = turns.by_keys(tx, [retraction.said.turn]).values()
-    speaker = Authority.PERSON if any(turn.origin is Origin.TYPED for turn in said) else Authority.AGENT
-    for item in _named(tx, retraction) or _pointed_at(tx, retraction):
-        if item.status is not Status.DEPRECATED and may_retire(tx, speaker, item) is Retirement.ALLOWED:
-            reason = tr("the person said to forget it", "a pessoa mandou esquecer")
-            provenance.conclude(tx, item, reason, worked=False, spans=(retraction.said,))
-            changes.retire(tx, item, reason, at=retraction.at, retracted=True)
 
 
 def complete(tx: Tx, completion: Completion) -> None:
@@ -75,31 +60,6 @@ def _is_settled_by(task: Item, said: set[str]) -> bool:
     options = [set(terms(task.text[each.start : each.end])) for each in entities_in(task.text)]
     picks_one = len(options) > 1 and any(option and option <= said for option in options)
     return share_of(subject, said) >= _SHARE_OF_TASK or (picks_one and not subject.difference(*options, said))
-
-
-def _named(tx: Tx, retraction: Retraction) -> list[Item]:
-    topic = terms(retraction.topic)
-    found = [item for item in items.sharing_terms(tx, topic, _CANDIDATES) if _can_retract(item, retraction)]
-    shares = {
-        item.id: share_of(frozenset(topic), set(terms(" ".join((item.text, *item.keys))))) for item in found
-    }
-    best = max(shares.values(), default=0)
-    fitting = [item for item in found if best >= _SHARE_OF_TOPIC and shares[item.id] == best]
-    return sorted(fitting, key=lambda item: item.valid_from, reverse=True)[:_MOST_RETRACTED]
-
-
-def _pointed_at(tx: Tx, retraction: Retraction) -> list[Item]:
-    for key in retraction.turns:
-        if cited := [item for item in items.citing(tx, [key]) if _can_retract(item, retraction)]:
-            return cited
-    return []
-
-
-def _can_retract(item: Item, retraction: Retraction) -> bool:
-    said_since = any(
-        span.turn == retraction.said.turn and span.start >= retraction.said.start for span in item.spans
-    )
-    return item.kind not in EPISODIC and item.valid_from <= retraction.at and not said_since
 
 
 def _work_in(task: Item) -> frozenset[str]:

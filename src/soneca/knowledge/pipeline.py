@@ -12,13 +12,13 @@ from soneca.host.settings import Section
 from soneca.judges import outcomes, rules
 from soneca.judges.drafting import files_in, shorten
 from soneca.judges.findings import Completion, Draft, Finding, Retraction
-from soneca.knowledge import admission, closing, reconciling
+from soneca.knowledge import admission, closing, reconciling, retracting
 from soneca.knowledge.reconciling import NO_VERDICTS, Verdicts
 from soneca.model.errors import Unavailable
 from soneca.model.event import Noted
 from soneca.model.item import Authority, Item, Scope, Span, Status
 from soneca.model.turn import Message, Role
-from soneca.store import events, items, log, turns
+from soneca.store import events, items, log, retracted, turns
 from soneca.store.access import Access
 from soneca.store.events import Logged
 from soneca.store.transaction import Tx
@@ -70,8 +70,10 @@ def learn_from_events(access: Access, added: Sequence[Logged]) -> int:
     with access.write() as tx:
         for session, entries in sessions.items():
             new = [message for _, message in entries]
+            earlier = turns.of_session(tx, session, last=_CONTEXT_TURNS, before=entries[0][0])
+            if new[0].role is not Role.USER:
+                retracting.hide_answer(tx, earlier)
             if any(message.role is Role.USER for message in new):
-                earlier = turns.of_session(tx, session, last=_CONTEXT_TURNS, before=entries[0][0])
                 findings = rules.outright(earlier + new, len(earlier), _take_expected_kinds(tx, session))
                 created += len(store_findings(access, findings, new[0].agent))
     return created
@@ -123,13 +125,18 @@ def store_findings(
         for found in findings:
             tx, finding = _scope_to_speaker(own, found)
             match finding:
-                case Draft():
+                case Draft() if not _rests_on_retracted(tx, finding):
                     created += _admit(tx, finding, speaker, suggest, judged)
                 case Retraction():
-                    closing.retract(tx, finding)
+                    retracting.retract(tx, finding)
                 case Completion():
                     closing.complete(tx, finding)
     return created
+
+
+def _rests_on_retracted(tx: Tx, draft: Draft) -> bool:
+    """A model may read a turn after the person has asked to forget it."""
+    return any(own.overlaps(span) for span in retracted.spans(tx) for own in draft.spans[:1])
 
 
 def _scope_to_speaker(tx: Tx, finding: Finding) -> tuple[Tx, Finding]:

@@ -130,6 +130,8 @@ def _note(tx: Tx, hit: Hit, item: Item, *, is_named: bool) -> tuple[str, Item | 
     details = details_of(item)
     if details.undone or details.forgotten or details.merged_into:  # Taken out, but not found wrong.
         return None
+    if item.sensitive and details.retracted:  # The note would quote what the person asked to forget.
+        return None
     here = Span(hit.key, hit.start, hit.end)
     if any(span.overlaps(here) for span in _mistaken_spans(item)):
         right = item if item.status is not Status.DEPRECATED else items.successor(tx, item)

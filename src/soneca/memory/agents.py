@@ -1,6 +1,6 @@
 """The facade: what a coding agent's hooks need beyond packs."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from datetime import datetime
 
 from soneca.memory import arguments
@@ -40,3 +40,10 @@ class HookSupport(FacadeBase):
         from soneca.context.served import recent
 
         return recent(self._authorize(Right.READ), max(1, int(days)))
+
+
+def reminders(memory: FacadeBase, command: str, told: Collection[str]) -> tuple[Pack, set[str]]:
+    """The ways of working that bear on a shell command, and the triggers of all that were not yet told."""
+    from soneca.context.reminders import reminders_for
+
+    return reminders_for(memory._authorize(Right.READ), storable(command), told)

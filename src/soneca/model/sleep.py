@@ -101,6 +101,6 @@ class Restorable:
     """Something that `restore` takes by its name."""
 
     name: str
-    what: str  # "item", "note" or "backup"
+    what: str  # "item", "note", "backup", or a person's "request" to forget
     text: str = ""
     until: datetime | None = None

@@ -23,7 +23,7 @@ from soneca.search.catalog import (
     unit,
 )
 from soneca.search.parsing import ParsedQuery
-from soneca.store import index
+from soneca.store import index, retracted
 from soneca.store.transaction import Tx
 
 _SATURATION = 1.2
@@ -178,7 +178,8 @@ def allowed(tx: Tx, catalog: Catalog, query: Query) -> Mask:
         # Commands show the start of a session's id, so that is enough.
         starting = [code for name, code in catalog.sessions.items() if name.startswith(query.session)]
         mask &= np.isin(entries.session, catalog.sessions.get(query.session, starting))
-    skipped = [catalog.entry_at(tx.space, seq) for seq in index.positions(tx, query.skip).values()]
+    barred = [*query.skip, *retracted.turn_keys(tx)]
+    skipped = [catalog.entry_at(tx.space, seq) for seq in index.positions(tx, barred).values()]
     skipped += (catalog.item_entries.get(id, NOBODY) for id in query.skip)
     mask[[entry for entry in skipped if entry != NOBODY]] = False
     return mask

@@ -264,7 +264,7 @@ class _ResidentHookProcess:
         pass
 
     def memory_for(self, call: HookCall) -> Memory:
-        if call.payload.event is not HookEvent.TOOL:
+        if call.payload.event not in (HookEvent.TOOL, HookEvent.COMMAND):
             self.residence.worker.schedule(call.project)
         return self.residence.memory(call.project, call.payload.agent)
 

@@ -10,15 +10,16 @@ import msgspec
 from soneca.folder import backups
 from soneca.folder.layout import Folder
 from soneca.host.locale import tr
-from soneca.knowledge import changes
+from soneca.knowledge import changes, retracting
 from soneca.model.errors import BadInput, NotFound, Unavailable
 from soneca.model.event import Cited, Event, ItemAdded, ItemChanged, Linked, Noted, Unlinked
 from soneca.model.graph import Edge
 from soneca.model.item import Item, Status, details_of
 from soneca.model.sleep import Change, Effect, Restorable, SleepReport, Stage
+from soneca.model.turn import Origin
 from soneca.sleep import forgetting, records, reports
 from soneca.sleep.records import SleepRecord
-from soneca.store import events, items, ledger, log
+from soneca.store import events, items, ledger, log, retracted, turns
 from soneca.store.access import Access
 from soneca.store.ledger import SessionNote
 from soneca.store.queries import batch_size
@@ -122,7 +123,7 @@ def compensate(tx: Tx, event: Event, reason: str) -> None:
         case Unlinked(links=links):
             log.append(tx, Linked(links, reason=reason), subject=id)
         case Noted(name=name, value=value) if value and events.get_note(tx, name) == value:
-            if name.startswith(forgetting.NOTED):
+            if name.startswith((forgetting.NOTED, retracted.NOTES)):
                 log.append(tx, Noted(name, None))
             elif name.startswith(reports.FLAGGED):  # The reason stays, so that it is not asked again.
                 log.append(tx, Noted(name, value | {"at": None}))
@@ -228,6 +229,9 @@ def restorable(access: Access, folder: Folder | None) -> list[Restorable]:
             if i.kind not in forgetting.SUMMARIES and until[i.id] > tx.now
         ]
         notes = [note for note in ledger.in_stages(tx, [Stage.FORGOTTEN]) if note.due and note.due > tx.now]
+        requests = turns.by_keys(
+            tx, (key for key, r in retracted.by_request(tx).items() if not r.is_restored)
+        )
     return [
         *(
             Restorable(item.id, "item", item.text, until[item.id])
@@ -235,6 +239,10 @@ def restorable(access: Access, folder: Folder | None) -> list[Restorable]:
             if details_of(item).forgotten
         ),
         *(Restorable(note.file, "note", ", ".join(note.tags), note.due) for note in notes),
+        *(
+            Restorable(key, "request", f"{turn.at:%Y-%m-%d %H:%M} {turn.session}")
+            for key, turn in requests.items()
+        ),
         *(Restorable(file, "backup") for file in reversed(backups.listed(folder) if folder else [])),
     ]
 
@@ -252,6 +260,8 @@ def restore(access: Access, folder: Folder | None, name: str) -> list[Change]:
             if note:
                 _restore_note(tx, note, reason)
                 moved.append(Change(Effect.RESTORED, note.file, "", reason))
+            elif tx.origin is Origin.TYPED and (request := retracting.restore(tx, name, reason)):
+                moved.append(Change(Effect.RESTORED, request, "", reason))
             else:
                 _restore_item(tx, _item_named(tx, file), reason)
     with access.read() as tx:
@@ -291,8 +301,8 @@ def _restore_item(tx: Tx, item: Item, reason: str) -> None:
     if details_of(item).forgotten or details_of(item).undone:
         forgetting.remember_again(tx, item, reason)
         records.spare(tx, [item.id])
-    elif item.archived and item.status is not Status.DEPRECATED:
-        changes.change(tx, item.id, reason, archived=False, last_used_at=tx.now)
+    elif (item.archived or details_of(item).dismissed) and item.status is not Status.DEPRECATED:
+        changes.change(tx, item.id, reason, archived=False, last_used_at=tx.now, details={"dismissed": None})
     else:
         raise BadInput(
             cause=tr(

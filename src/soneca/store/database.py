@@ -13,7 +13,7 @@ from sqlalchemy import Connection, Engine
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 
-from soneca.host import environment, paths
+from soneca.host import environment, paths, triggers
 from soneca.host.locale import tr
 from soneca.host.settings import Section, Settings
 from soneca.model.errors import BadInput, SonecaError, Unavailable
@@ -98,7 +98,7 @@ class Database(ABC):
             self.connection() as connection,
         ):
             connection.begin()
-            connection.info.update(locked=set(), logged=False, retired=False)
+            connection.info.update(locked=set(), logged=False, retired=False, restated=False)
             self._begin(connection, write=write, durable=durable, patient=patient)
             if write:
                 lock(connection, space)
@@ -109,6 +109,8 @@ class Database(ABC):
                 connection.commit()
                 if state["retired"]:
                     self._current.retirements = self.retirements + 1
+                if state["restated"]:
+                    triggers.invalidate()
             except BaseException:
                 if state.get("logged", True):
                     self.caches.clear()

@@ -65,6 +65,16 @@ def postings_of(tx: Tx, space: int, term: str) -> str:
     return found.fetchone()[0] or ""
 
 
+def holding(tx: Tx, wanted: Collection[str], share: float) -> list[int]:
+    """The positions in the log of the turns and items that hold at least this share of the terms."""
+    query = "SELECT seq FROM passages WHERE space = ? AND n IN ({keys})"
+    held: Counter[int] = Counter()
+    for term in wanted:
+        numbers = map(int, filter(None, postings_of(tx, tx.space, term).split(",")))
+        held.update({seq for (seq,) in tx.among(query, numbers, tx.space)})
+    return [seq for seq, count in held.items() if count >= share * len(wanted)]
+
+
 def postings_since(tx: Tx, space: int, first: int, wanted: Collection[str]) -> dict[str, list[int]]:
     """For those of the terms that occur from passage `first` on, the number of each occurrence, in order."""
     if not wanted:

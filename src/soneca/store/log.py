@@ -20,7 +20,7 @@ from soneca.model.event import (
 )
 from soneca.model.item import Item, Scope, Status
 from soneca.model.turn import Message, ToolCall, ToolResult, result_key
-from soneca.store import events, filters, graph, index, items, schema, spaces, turns
+from soneca.store import events, filters, graph, index, items, retracted, schema, spaces, turns
 from soneca.store.database import lock
 from soneca.store.events import Logged
 from soneca.store.filters import CaptureFilter
@@ -115,10 +115,21 @@ def append_events(tx: Tx, space: int, offered: Sequence[Event], *, live: bool = 
     apply_events(tx, space, logged)
     if any(_retires(event.payload) for event, _ in new):
         tx.connection.info["retired"] = True
+    if any(_restates(event.payload) for event, _ in new):
+        tx.connection.info["restated"] = True
     return logged
 
 
+def _restates(payload: Payload | None) -> bool:
+    """Whether the validated statements may have changed."""
+    if isinstance(payload, ItemAdded):
+        return payload.item.status is Status.VALIDATED
+    return isinstance(payload, ItemChanged) and not payload.after.keys().isdisjoint(("status", "details"))
+
+
 def _retires(payload: Payload | None) -> bool:
+    if isinstance(payload, Noted):
+        return payload.name.startswith(retracted.NOTES)
     return isinstance(payload, ItemChanged) and (
         payload.after.get("status") == Status.DEPRECATED or "replaced_on_branch" in payload.after
     )

@@ -112,7 +112,12 @@ def pending_changes(
 ) -> list[Change]:
     """Return the changes to push, new items first as others may name them. `replica` adds evidence."""
     queued = {entry.item.id: entry.item.standing for entry in queue if isinstance(entry, Change)}
-    held = {id: item for id, item in sharing.stored(tx, ids).items() if sharing.is_shareable(item)}
+    stored = sharing.stored(tx, ids)
+    # What a person asked to forget is sensitive here, but those who already have it must retire it.
+    forgotten = sync_state.synced_states(
+        tx, [id for id, item in stored.items() if details_of(item).retracted]
+    )
+    held = {id: item for id, item in stored.items() if sharing.is_shareable(item) or id in forgotten}
     agreed = sync_state.synced_states(tx, held)
     # What ended before anyone saw it stays here, unless it is a step between two that others know.
     steps = {step for id in agreed for step in _successors(held, id)}

@@ -14,7 +14,7 @@ from typing import Any, ClassVar
 from soneca.agents import instructions
 from soneca.agents.edits import Edit, Program
 from soneca.capture.fields import call_of, table_of, text_of
-from soneca.host import clock, jsonc
+from soneca.host import clock, jsonc, triggers
 from soneca.host.files import read_text
 from soneca.host.locale import tr
 from soneca.model.errors import BadInput
@@ -23,6 +23,7 @@ from soneca.model.errors import BadInput
 class HookEvent(StrEnum):
     START = "start"
     PROMPT = "prompt"
+    COMMAND = "command"  # of the shell, before it runs where the client allows
     TOOL = "tool"
     STOP = "stop"  # of a turn
     END = "end"  # of a session
@@ -65,6 +66,8 @@ class Client(ABC):
     events: ClassVar[Mapping[str, HookEvent]]
     #: Whether an injected brief stays in the history, so that a resumed session still has it.
     keeps_the_brief: ClassVar[bool] = True
+    #: Whether a hook that an upgrade adds stays off until the person accepts it.
+    asks_for_each_hook: ClassVar[bool] = False
     #: What a compaction leaves in the transcript, for a client that has no event for it.
     compaction_mark: ClassVar[re.Pattern[bytes] | None] = None
 
@@ -139,6 +142,8 @@ class Client(ABC):
             tool = call_of("", session, clock.now(), first_text(raw, "tool_name").lower(), given, "")
             command = tool.command if "command" in given else ""
             payload = replace(payload, command=command, files=tool.changed + tool.read)
+        elif payload.event is HookEvent.COMMAND:
+            payload = replace(payload, command=triggers.command_in(dict(raw)))
         payload = self.refine(payload, request)
         return replace(payload, prompt=_truncate_prompt(payload.prompt.strip()))
 

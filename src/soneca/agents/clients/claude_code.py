@@ -20,7 +20,8 @@ from soneca.agents.clients.base import (
 from soneca.agents.edits import Edit, HooksEdit, JsonServerEdit, Program
 from soneca.host.locale import tr
 
-_MATCHERS = {"PostToolUse": "Read|Edit|MultiEdit|Write", "PostToolUseFailure": "Bash|PowerShell"}
+_SHELLS = "Bash|PowerShell"
+_MATCHERS = {"PreToolUse": _SHELLS, "PostToolUse": "Read|Edit|MultiEdit|Write", "PostToolUseFailure": _SHELLS}
 
 
 class ClaudeCode(Client):
@@ -30,6 +31,7 @@ class ClaudeCode(Client):
     events: ClassVar = {
         "SessionStart": HookEvent.START,
         "UserPromptSubmit": HookEvent.PROMPT,
+        "PreToolUse": HookEvent.COMMAND,
         "PostToolUse": HookEvent.TOOL,
         "PostToolUseFailure": HookEvent.TOOL,
         "Stop": HookEvent.STOP,

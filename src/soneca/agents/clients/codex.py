@@ -4,7 +4,7 @@ import re
 import tomllib
 from dataclasses import replace
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from soneca.agents import instructions
 from soneca.agents.clients.base import (
@@ -39,10 +39,12 @@ class Codex(Client):
     events: ClassVar = {
         "SessionStart": HookEvent.START,
         "UserPromptSubmit": HookEvent.PROMPT,
+        "PreToolUse": HookEvent.COMMAND,
         "PostToolUse": HookEvent.TOOL,
         "Stop": HookEvent.STOP,
         "SessionEnd": HookEvent.END,
     }
+    asks_for_each_hook = True
 
     @property
     def home(self) -> Path:
@@ -54,7 +56,10 @@ class Codex(Client):
 
     def edits(self, program: Program) -> list[Edit]:
         hook = {"type": "command", "command": program.line("hook", self.name)}
-        entries = {event: {"hooks": [hook | {"timeout": TIMEOUT}]} for event in self.events}
+        entries: dict[str, dict[str, Any]] = {
+            event: {"hooks": [hook | {"timeout": TIMEOUT}]} for event in self.events
+        }
+        entries["PreToolUse"] = {"matcher": "Bash", **entries["PreToolUse"]}
         tools = {"matcher": "Bash|apply_patch", **entries["PostToolUse"]}
         return [
             HooksEdit(self.hooks_file, {**entries, "PostToolUse": tools, "SessionEnd": {"hooks": [hook]}}),
@@ -81,25 +86,26 @@ class Codex(Client):
                 "Start `codex` and accept the hooks (/hooks). Until then `codex exec` silently skips them.",
                 "Abra o `codex` e aceite os hooks (/hooks). Até lá, `codex exec` os ignora sem avisar.",
             )
-            if self._awaits_consent()
+            if self._awaits_consent("UserPromptSubmit") or self._awaits_consent("PreToolUse")
             else ""
         )
 
-    def _awaits_consent(self) -> bool:
+    def _awaits_consent(self, event: str) -> bool:
         """Whether a hook still needs the person's consent, which Codex keeps by file, event and position."""
         try:
             settings = tomllib.loads(read_text(self.home / "config.toml"))
         except (OSError, ValueError):
             return True
         states = table_of(table_of(settings.get("hooks")).get("state"))
-        groups = read_setting(self.hooks_file, "hooks", "UserPromptSubmit")
+        groups = read_setting(self.hooks_file, "hooks", event)
         ours = [
             n
             for n, group in enumerate(groups if isinstance(groups, list) else ())
             if "hook codex" in str(group)
         ]
         spellings = self.hooks_file, self.hooks_file.resolve()
-        endings = tuple(f"{file}:user_prompt_submit:{n}:0" for n in ours for file in spellings)
+        name = re.sub("(?<=.)(?=[A-Z])", "_", event).lower()
+        endings = tuple(f"{file}:{name}:{n}:0" for n in ours for file in spellings)
         return not any(
             key.endswith(endings) and table_of(state).get("trusted_hash") for key, state in states.items()
         )

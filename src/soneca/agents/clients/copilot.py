@@ -19,7 +19,11 @@ from soneca.agents.clients.base import (
 )
 from soneca.agents.edits import Edit, HooksEdit, JsonServerEdit, Program
 
-_IN_THE_TERMINAL = {"sessionStart": HookEvent.START, "userPromptSubmitted": HookEvent.PROMPT}
+_IN_THE_TERMINAL = {
+    "sessionStart": HookEvent.START,
+    "userPromptSubmitted": HookEvent.PROMPT,
+    "postToolUse": HookEvent.COMMAND,
+}
 
 
 class Copilot(Client):
@@ -50,6 +54,7 @@ class Copilot(Client):
             event: {"type": "command", shell: program.line("hook", self.name, event), "timeoutSec": TIMEOUT}
             for event in _IN_THE_TERMINAL
         }
+        entries["postToolUse"]["matcher"] = "bash|powershell"
         edits: list[Edit] = [
             HooksEdit(self.hooks_file, entries, version=1),
             JsonServerEdit(

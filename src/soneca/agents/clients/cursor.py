@@ -26,6 +26,7 @@ class CursorClient(Client):
     events: ClassVar = {
         "sessionStart": HookEvent.START,
         "beforeSubmitPrompt": HookEvent.PROMPT,
+        "postToolUse": HookEvent.COMMAND,
         "afterAgentResponse": HookEvent.STOP,
         "sessionEnd": HookEvent.END,
     }
@@ -40,6 +41,7 @@ class CursorClient(Client):
 
     def edits(self, program: Program) -> list[Edit]:
         entries = {event: {"command": program.line("hook", self.name)} for event in self.events}
+        entries["postToolUse"]["matcher"] = "Shell"
         return [
             HooksEdit(self.hooks_file, entries, version=1),
             JsonServerEdit(self.home / "mcp.json", "mcpServers", server_entry(program, *WORKSPACE_OPTIONS)),

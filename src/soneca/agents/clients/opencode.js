@@ -82,9 +82,10 @@ export const Soneca = async ({ client, directory }) => {
 
     "tool.execute.after": quietly(async ({ tool, sessionID, args }, result) => {
       const error = result.metadata?.exit ? ends(result.output) : ""
-      if (!TOOLS.has(tool) || (tool === "bash" && !error)) return
+      if (!TOOLS.has(tool)) return
       const { filePath, command, patchText } = args
-      const text = await ask("tool", sessionID, { tool_name: tool, tool_input: { filePath, command, patchText }, error })
+      const event = tool === "bash" && !error ? "command" : "tool"
+      const text = await ask(event, sessionID, { tool_name: tool, tool_input: { filePath, command, patchText }, error })
       if (text) result.output += `\n\n${text}`
     }),
 

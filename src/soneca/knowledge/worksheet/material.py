@@ -12,7 +12,7 @@ from soneca.judges import outcomes
 from soneca.language.text import count_tokens, on_one_line
 from soneca.model.item import EPISODIC, Authority, Item, Kind, Scope, Status, details_of
 from soneca.model.turn import Action, Form, Message, Origin, Role
-from soneca.store import items
+from soneca.store import items, retracted
 from soneca.store.transaction import Tx
 
 # In characters.
@@ -38,7 +38,7 @@ def line(**fields: Any) -> str:
 def readable(tx: Tx, messages: Sequence[Message]) -> dict[int, Message]:
     """By their number in the session: what the person and their agent said, less what is sensitive."""
     cited = items.citing(tx, (message.key for message in messages))
-    hidden = {span.turn for item in cited if item.sensitive for span in item.spans}
+    hidden = {span.turn for item in cited if item.sensitive for span in item.spans} | retracted.turn_keys(tx)
     return {
         number: message
         for number, message in enumerate(messages, 1)
