@@ -108,6 +108,7 @@ def lived(memory, project):
     assert memory.get(rival.id).conflicts == (held.id,)
     paths = ["", "search", "search?q=invoices", f"items/{cited.id}", f"items/{rival.id}", "review", "graph"]
     paths += ["graph?name=postgres", "sessions", "conversation?session=monday", "sleep", "sleep/1", "packs"]
+    paths += ["brief"]
     return SimpleNamespace(
         held=held, rival=rival, cited=cited, pack=pack, prompt=prompt, paths=[*paths, "erase"]
     )

@@ -225,3 +225,17 @@ def test_an_item_is_shared_after_a_second_persons_review(member):
         bo.send_form("review/share", id=item.id, verdict="accept").raise_for_status()
         (copy,) = (each for each in shop.items() if each.scope == "team")
         assert "Releases are signed" in ana.read(f"items/{copy.id}")
+
+
+def test_the_brief_is_seen_and_edited_on_one_page(owner, memory):
+    kept, dropped = (memory.remember(text, "preference") for text in ("Use <b>tabs</b>", "Squash commits"))
+    assert "Use &lt;b&gt;tabs" in owner.read("brief")
+    owner.send_form("brief/line", id=kept.id, text="Use spaces")
+    owner.send_form("brief/line", block="user", text="I am allergic to shellfish")
+    owner.send_form("brief/identity", role="Baker")
+    owner.send_form("brief/focus", next_step="Ship it")
+    page = owner.send_form(f"items/{dropped.id}/archive", on="1", **{"from": "brief"}).text
+    for text in (page, memory.brief().text):
+        assert all(words in text for words in ("Use spaces", "shellfish", "Baker", "Ship it"))
+        assert not any(words in text for words in ("tabs", "Squash"))
+    assert owner.send_form("brief/line", block="ways", text=" ").status_code in (400, 422)

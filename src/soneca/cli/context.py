@@ -67,19 +67,6 @@ def context(call: Invocation, prompt: str, session: str | None, budget: int, exp
     call.show(pack, show)
 
 
-@command("brief", tr("Show what every session starts with.", "Mostra com o que toda sessão começa."))
-@_session
-@click.option("--budget", default=2400, show_default=True, help=_BUDGET)
-def brief(call: Invocation, session: str | None, budget: int) -> None:
-    with call.memory() as memory:
-        pack = memory.brief(session, budget)
-    hint = tr(
-        "The brief is empty. Start with `soneca identity --help`.",
-        "O resumo está vazio. Comece por `soneca identity --help`.",
-    )
-    call.show(pack, lambda: _show_pack(pack, hint))
-
-
 @command(
     "identity",
     tr(

@@ -1,25 +1,32 @@
-"""The identity and the focus: who the user is, and where the work stands.
+"""The identity, and where the work stands on this branch: its focus, last sessions, decisions and tasks.
 
-That part is worked out at each read. A copy would go on naming a decision after it was replaced.
+The second is worked out at each read. A copy would go on naming a decision after it was replaced.
 """
 
+import math
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, replace
 from datetime import datetime, timedelta
+from itertools import islice
 
 import msgspec
 
 from soneca.context import settings
-from soneca.context.render import Line, conflicts_of, item_line, quoted, safe_name, stamp
-from soneca.context.session import SessionView, TurnSentence, describe_action
+from soneca.context.profile import may_be_briefed, statement_line
+from soneca.context.render import Line, conflicts_of, quoted, safe_name
+from soneca.context.session import SessionView, TurnSentence, describe_action, is_whole
 from soneca.context.settings import ContextSettings
+from soneca.host.clock import day
 from soneca.host.locale import tr
 from soneca.judges.signals import says
-from soneca.language.text import clip, count_tokens
+from soneca.knowledge import stale
+from soneca.language.text import count_tokens
 from soneca.model.event import Noted
-from soneca.model.item import Item, Kind, Status
+from soneca.model.item import Item, Kind, Status, details_of
 from soneca.model.layers import Focus, Identity
-from soneca.model.turn import Form, Origin, Role
+from soneca.model.search import Hit
+from soneca.model.turn import Form, Origin, Role, Session
 from soneca.store import events, items, log, turns
 from soneca.store.access import Access
 from soneca.store.transaction import Tx
@@ -27,11 +34,15 @@ from soneca.store.transaction import Tx
 FIELDS = ("project", "focus", "blockers", "last_decision", "next_step")
 
 _MANUAL, _BY_AGENT, _ACCEPTED = "focus/manual/", "focus/agent/", "focus/accepted/"
-_SESSIONS_TRIED = 5
-_TURNS_READ, _CLOSING_TURNS, _CLOSING_CALLS = 200, 6, 3
-_CANDIDATES = 10
+_SESSIONS_LISTED, _SESSIONS_READ, _SESSIONS_TOLD = 40, 5, 3
+_TURNS_READ, _CLOSING_TURNS = 400, 6
+_CANDIDATES = 40
+_DECISIONS, _TASKS, _DISPUTES, _COMMITS, _TODOS = 5, 6, 3, 2, 3
+_LONGEST_TOLD = 100  # tokens
 _GOES_STALE = timedelta(days=30)
-_LONGEST_DERIVED = 80  # tokens
+_COURTESY = re.compile(
+    r"(?i)^(?:(?:ok|now|so|please|por favor),? )*(?:(?:can|could) you (?:please )?(.+?)\??$)?"
+)
 
 
 class FocusEntry(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -42,7 +53,7 @@ class FocusEntry(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 def read_focus(access: Access, tx: Tx) -> Focus:
-    shown, suggested = _entries(access, tx)
+    shown, suggested = _entries(access, tx, _last_sessions(tx, None))
     texts = {field: shown[field].text if field in shown else "" for field in FIELDS}
     return Focus(
         project=texts["project"] or _project(access),
@@ -69,34 +80,143 @@ def change_focus(access: Access, tx: Tx, fields: Mapping[str, str]) -> Focus:
 
 
 def accept(access: Access, tx: Tx) -> Focus:
-    for field, entry in _entries(access, tx)[1].items():
+    for field, entry in _entries(access, tx, _last_sessions(tx, None))[1].items():
         log.append(tx, Noted(_ACCEPTED + field, msgspec.to_builtins(entry) if entry.text else None))
     return read_focus(access, tx)
 
 
-def focus_lines(access: Access, tx: Tx, block: str) -> Iterator[Line]:
-    shown = _entries(access, tx)[0]
-    if shown and "project" not in shown and _project(access):
-        shown["project"] = FocusEntry(_project(access), tx.now)
+def work_lines(access: Access, tx: Tx, session: str | None, block: str) -> Iterator[Line]:
+    """The focus and the last sessions, but for `session`, which has its working memory instead."""
+    desks = _last_sessions(tx, session)
+    told = list(islice(_session_lines(access, tx, desks, block), _SESSIONS_TOLD)) if _is_auto(access) else []
+    shown = _entries(access, tx, desks)[0]
+    cited = items.by_ids(tx, (entry.source for entry in shown.values()))
+    rivals = conflicts_of(tx, list(cited.values()))
     for field in FIELDS:
-        if entry := shown.get(field):
-            # Under an item's own id, so that the open loops do not list it a second time.
-            id = (
-                entry.source if field in ("last_decision", "next_step") and entry.source else f"focus {field}"
-            )
-            text = f"{_label(field, entry)}: {quoted(entry.text)}"
-            line = Line(id=id, block=block, text=text, sources=(entry.source or "focus",))
-            yield replace(line, requires=_conflict_lines(tx, entry, block))
+        entry = shown.get(field)
+        if entry is None or any(quoted(entry.text) in line.text for line in told):
+            continue
+        if item := cited.get(entry.source):
+            if not _is_auto(access):  # Or else it stands among the decisions or the open tasks.
+                yield statement_line(item, block, rivals[item.id], dated=True)
+        elif not (field == "focus" and entry.source and told):
+            text, sources = f"{_label(field, entry)}: {quoted(entry.text)}", (entry.source or "focus",)
+            yield Line(id=f"focus {field}", block=block, text=text, sources=sources, order=math.inf)
+    yield from told
 
 
-def _conflict_lines(tx: Tx, entry: FocusEntry, block: str) -> tuple[Line, ...]:
-    rivals = conflicts_of(tx, list(items.by_ids(tx, [entry.source]).values())).get(entry.source, ())
-    return tuple(replace(item_line(rival, block), order=-1) for rival in rivals)
+def recent_decisions(access: Access, tx: Tx) -> list[Item]:
+    return _newest(tx, Kind.DECISION, Status.VALIDATED)[:_DECISIONS] if _is_auto(access) else []
+
+
+def open_items(tx: Tx) -> list[Item]:
+    """Tasks and disputes. Of an agent's tasks, only those that it recorded on purpose."""
+    proposed = [task for task in _newest(tx, Kind.TASK, Status.PROPOSED) if not task.spans]
+    disputed = items.where(tx, statuses=[Status.DISPUTED], archived=False, limit=_CANDIDATES)
+    tasks = _newest(tx, Kind.TASK, Status.VALIDATED) + proposed
+    return tasks[:_TASKS] + list(filter(may_be_briefed, disputed))[:_DISPUTES]
+
+
+def _newest(tx: Tx, kind: Kind, status: Status) -> list[Item]:
+    """Those that are whole and still open, this branch's first. None from long before the last session."""
+    latest = next((session.ended for session in turns.latest_sessions(tx, 1)), None)
+    found = [
+        item
+        for item in items.where(tx, kinds=[kind], statuses=[status], archived=False, limit=_CANDIDATES)
+        if may_be_briefed(item) and not (item.unmerged or details_of(item).reported_done)
+        if count_tokens(item.text) <= _LONGEST_TOLD
+        if not item.spans or (is_whole(item.text) and (latest or tx.now) - item.valid_from < _GOES_STALE)
+    ]
+    branch = _branch(tx)
+    return sorted(found, key=lambda item: item.branch not in (None, branch))
+
+
+def _branch(tx: Tx) -> str | None:
+    return tx.checkout.branch() if tx.checkout else None
+
+
+def _last_sessions(tx: Tx, but: str | None) -> list[tuple[Session, SessionView]]:
+    """Those that ended on this branch, newest first. One that a person archived is left out."""
+    branch = _branch(tx)
+    here = (
+        session
+        for session in turns.latest_sessions(tx, _SESSIONS_LISTED)
+        if session.id != but and tx.now - session.recorded_at < _GOES_STALE
+        if not branch
+        or all(last.branch in (None, branch) for last in turns.of_session(tx, session.id, last=1))
+        if not any(details_of(each).dismissed for each in items.of_session(tx, session.id, [Kind.SESSION]))
+    )
+    return [(each, SessionView.of(tx, each.id, _TURNS_READ)) for each in islice(here, _SESSIONS_READ)]
+
+
+def _session_lines(
+    access: Access, tx: Tx, desks: list[tuple[Session, SessionView]], block: str
+) -> Iterator[Line]:
+    """What each asked and what came of it. Only the newest says what is left, which may be done since."""
+    is_newest = True
+    for session, desk in desks:
+        stored = items.of_session(tx, session.id, [Kind.SESSION])
+        line = Line(id=f"session {session.id}", block=block, text="", order=session.ended.timestamp())
+        successors = (items.successor(tx, each) for each in stored)
+        if edited := next((each for each in successors if each and each.origin is Origin.TYPED), None):
+            if may_be_briefed(edited):
+                yield replace(statement_line(edited, block, dated=True), order=line.order)
+            continue
+        summary = next((each for each in stored if each.status is not Status.DEPRECATED), None)
+        parts = _told_of(access, session, desk, summary, with_left=is_newest)
+        if parts and (is_newest or any(label != _asked() for label, _, _ in parts)):
+            said = "; ".join(f"{label} {quoted(text)}" for label, text, _ in parts)
+            sources = tuple(dict.fromkeys(source for _, _, source in parts if source)) or ("focus",)
+            text = f"{day(session.ended)}: {said}"
+            yield replace(line, id=summary.id if summary else line.id, text=text, sources=sources)
+        is_newest = is_newest and not (parts or desk.intent())
+
+
+def _asked() -> str:
+    return tr("asked", "pedido")
+
+
+def _told_of(
+    access: Access, session: Session, desk: SessionView, summary: Item | None, *, with_left: bool
+) -> list[tuple[str, str, str]]:
+    """Each part's label, text and source. A reader's summary is the better one while it covers every turn."""
+    reported, left = tr("reported", "relatado"), tr("left", "falta")
+    details = details_of(summary) if summary else None
+    if summary and details and details.read and details.turns == session.turns and not desk.is_overturned():
+        parts = [(_asked(), details.asked, summary.id), (reported, details.outcome, summary.id)]
+        undone = [(left, text, summary.id) for text in details.left]
+    else:
+        request, report = desk.request(), desk.report()
+        parts = [(_asked(), _as_a_statement(request), request.turn.id)] if request else []
+        parts += [(reported, report.text, report.turn.id)] if report else []
+        commits = [] if desk.is_overturned() else desk.commits()[-_COMMITS:]
+        parts += [(tr("committed", "commit"), subject, "") for subject in commits]
+        undone = [(left, text, "") for text in desk.undone()]
+    parts += undone[:_TODOS] if with_left else []
+    return [
+        (label, text, source)
+        for label, text, source in parts
+        if text and count_tokens(text) <= _LONGEST_TOLD and not _is_stale(access, text, session.ended)
+    ]
+
+
+def _is_stale(access: Access, text: str, at: datetime) -> bool:
+    said = Hit(id="", session="", text=text, score=1, at=at, author="", end=len(text))
+    return [hit.text for hit in stale.annotate(access, [said])] != [text]
+
+
+def _as_a_statement(request: TurnSentence) -> str:
+    text = _COURTESY.sub(lambda found: found[1] or "", request.text, 1)
+    return text if text == request.text else text[:1].upper() + text[1:]
 
 
 def _label(field: str, entry: FocusEntry) -> str:
-    label = f"{field} {stamp(entry.source, entry.at)}" if entry.source else field
+    label = f"{field}, {day(entry.at)}" if entry.source else field
     return label + (tr(", from ", ", vindo de ") + safe_name(entry.by) if entry.by else "")
+
+
+def _is_auto(access: Access) -> bool:
+    return access.settings.section(ContextSettings).focus == "auto"
 
 
 def _project(access: Access) -> str:
@@ -104,14 +224,17 @@ def _project(access: Access) -> str:
     return "" if access.user else access.project.name
 
 
-def _entries(access: Access, tx: Tx) -> tuple[dict[str, FocusEntry], dict[str, FocusEntry]]:
+def _entries(
+    access: Access, tx: Tx, desks: list[tuple[Session, SessionView]]
+) -> tuple[dict[str, FocusEntry], dict[str, FocusEntry]]:
     """What is shown, and what waits for approval."""
-    manual, derived = _stored(tx, _MANUAL), dict(_from_items(tx)) | dict(_from_latest_session(tx))
+    said = {f: e for f, e in _from_latest_session(desks) if not _is_stale(access, e.text, e.at)}
+    manual, derived = _stored(tx, _MANUAL), dict(_from_items(tx)) | said
     for field, entry in _stored(tx, _BY_AGENT).items():
         if tx.now - entry.at < _GOES_STALE and (field not in derived or derived[field].at <= entry.at):
             derived[field] = entry
     derived = _fitted(derived, manual)
-    if access.settings.section(ContextSettings).focus == "auto":
+    if _is_auto(access):
         return derived | manual, {}
     accepted = _stored(tx, _ACCEPTED)
     retired = [
@@ -148,38 +271,35 @@ def _holds(item: Item) -> bool:
 
 def _from_items(tx: Tx) -> Iterator[tuple[str, FocusEntry]]:
     for field, kind in (("last_decision", Kind.DECISION), ("next_step", Kind.TASK)):
-        found = items.where(tx, kinds=[kind], statuses=[Status.VALIDATED], archived=False, limit=_CANDIDATES)
-        if item := next(filter(_holds, found), None):
+        for item in _newest(tx, kind, Status.VALIDATED)[:1]:
             by = "" if item.origin is Origin.TYPED else item.author
-            yield field, FocusEntry(clip(item.text, _LONGEST_DERIVED * 2), item.valid_from, item.id, by)
+            yield field, FocusEntry(item.text, item.valid_from, item.id, by)
 
 
-def _from_latest_session(tx: Tx) -> Iterator[tuple[str, FocusEntry]]:
+def _from_latest_session(desks: list[tuple[Session, SessionView]]) -> Iterator[tuple[str, FocusEntry]]:
     """A session that only said hello leaves the focus as it was."""
-    for session in turns.latest_sessions(tx, _SESSIONS_TRIED):
-        if tx.now - session.recorded_at >= _GOES_STALE:
-            return
-        desk = SessionView.of(tx, session.id, _TURNS_READ)
-        if intent := next(filter(None, (chapter.intent() for chapter in reversed(desk.chapters()))), None):
-            yield "focus", _quoting(intent)
+    for session, desk in desks:
+        if desk.intent():
+            if request := next(filter(None, (part.request() for part in reversed(desk.chapters()))), None):
+                yield "focus", _quoting(replace(request, text=_as_a_statement(request)))
             yield from _at_its_end(desk, session.agent)
             return
 
 
 def _at_its_end(desk: SessionView, agent: str) -> Iterator[tuple[str, FocusEntry]]:
     """The weakest evidence first, since a later entry replaces an earlier one."""
-    ran = [action for action in desk.actions if action.call.command and action.result][-_CLOSING_CALLS:]
-    if ran and ran[-1].result and not ran[-1].result.ok:
-        yield "blockers", FocusEntry(describe_action(ran[-1]), ran[-1].call.at, by=agent)
-    if undone := [text for text, done in desk.todos() if not done]:
-        yield "next_step", FocusEntry(clip(undone[0], _LONGEST_DERIVED), desk.turns[-1].at, by=agent)
+    for last in desk.actions[-1:]:
+        if last.call.command and last.result and not last.result.ok and "…" not in describe_action(last):
+            yield "blockers", FocusEntry(describe_action(last), last.call.at, by=agent)
+    for text in desk.undone()[:1]:
+        yield "next_step", FocusEntry(text, desk.turns[-1].at, by=agent)
     spoken = [
         turn for turn in desk.turns if turn.form is Form.SPEECH and turn.role in (Role.USER, Role.ASSISTANT)
     ]
     for turn in sorted(spoken[-_CLOSING_TURNS:], key=lambda turn: turn.role is Role.USER):
-        for said in desk.sentences(turn):
+        for said in desk.own_words(turn) if turn.role is Role.USER else desk.sentences(turn):
             for field, cue in (("blockers", "blocked"), ("next_step", "comes_next")):
-                if says(cue, said.text) and not said.text.endswith(("?", ":")):
+                if says(cue, said.text) and not said.text.endswith("?") and is_whole(said.text):
                     yield field, _quoting(said)
 
 
@@ -215,4 +335,6 @@ def change_identity(tx: Tx, fields: Mapping[str, str]) -> Identity:
 def identity_lines(tx: Tx, block: str) -> Iterator[Line]:
     for name, text in asdict(read_identity(tx)).items():
         if text:
-            yield Line(id=name, block=block, text=f"{name}: {quoted(text)}", sources=("identity",))
+            yield Line(
+                id=name, block=block, text=f"{name}: {quoted(text)}", sources=("identity",), order=math.inf
+            )

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 
-from soneca.context import companions, render, retrieve, served, settings
+from soneca.context import companions, profile, render, retrieve, served, settings
 from soneca.context import summaries as context_summaries
 from soneca.context.reflections import reflection_headings, reflection_lines
 from soneca.context.render import Limits, Line, fit, prefer_narrower_scope
@@ -243,7 +243,7 @@ def pack_for(
             finds = finder.add_rationale_turns(finds)
         plan = plan_for(reading.depth, reading.intent, settings, risky=bool(signals["risk"]))
         chooser = LineChooser(access, tx, asked, plan, meaning)
-        offered = list(chooser.lines(finds.relevant, about))
+        offered = [*profile.touched_lines(access, meaning, known), *chooser.lines(finds.relevant, about)]
         offered += _listed(tx, kinds) if kinds else ()
         offered += _always_on_lines(tx, plan.principles)
         offered += _progress_lines(tx, asked, session, plan, speaking=bool(offered and before))

@@ -1,28 +1,32 @@
 """One session's turns, tool calls, items and scratch notes, and what they say of the work."""
 
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from itertools import islice
 from typing import NamedTuple
+
+from msgspec import structs
 
 from soneca.context.settings import WORKING, require_within_budget
 from soneca.host.files import read_text
 from soneca.host.locale import tr
-from soneca.judges import rules
+from soneca.judges import drafting, rules
+from soneca.judges.exchanges import exchanges_in
 from soneca.judges.findings import Draft
 from soneca.judges.signals import says, truncate_prompt
 from soneca.knowledge import pipeline
 from soneca.language.entities import EntityType, entities_in
-from soneca.language.terms import terms
+from soneca.language.terms import STOP_WORDS, fold, terms
 from soneca.language.text import clip, count_tokens
 from soneca.model.event import Noted
 from soneca.model.item import EPISODIC, Authority, Item, Kind, Span, Status, details_of
 from soneca.model.search import Hit
 from soneca.model.turn import Action, Form, Message, Origin, Role, key_of
-from soneca.store import events, items, log, turns
+from soneca.store import events, items, log, retracted, turns
 from soneca.store.access import Access
 from soneca.store.transaction import Tx
 
@@ -30,7 +34,12 @@ LAST_CALLS = 5
 
 _SENTENCE = re.compile(r"\S.*?(?:[.!?]+(?=\s|$)|$)", re.MULTILINE)
 _TITLE = re.compile(r"^#+ +(?:Plan[o]?: *)?(\S.{8,})", re.MULTILINE)
-_SENTENCE_TOKENS = 60
+_PARAGRAPH_END = re.compile(r"\n[ \t\r]*\n")
+_COMMIT = re.compile(r"""\bgit commit\b[^\n]*? -\w*m ?(["'])(?:\$\(cat <<-?\S+\s+)?(.+?)(?:\1|$)""", re.M)
+_SENTENCE_TOKENS = 70
+_OPENING = 3  # sentences of a report
+_TERMS_IN_COMMON = 2
+_LONGEST_REMARK = 300  # characters
 _TURNS_TRIED, _LATER, _PLAN_TITLE = 3, 5, 16.0
 _READ_OF_A_TURN = 3000  # characters
 _FEWEST_TERMS, _ENOUGH_TERMS = 3, 8
@@ -62,6 +71,8 @@ class SessionView:
     def of(cls, tx: Tx, session: str, last: int | None = None) -> "SessionView":
         limit = {"last": last} if last else {}
         said = [turn for turn in turns.of_session(tx, session, **limit) if turn.form is not Form.SUBAGENT]
+        hidden = retracted.turn_keys(tx)
+        said = [turn for turn in said if turn.key not in hidden]
         # A statement that repeats an older item adds evidence to it, and is this session's too.
         found = {item.id: item for item in items.of_session(tx, session)}
         found |= {item.id: item for item in items.citing(tx, (turn.key for turn in said))}
@@ -107,20 +118,16 @@ class SessionView:
         return [item for item in held if not (item.sensitive or details_of(item).suggested)]
 
     def intent(self) -> TurnSentence | None:
-        """The request that set the work going: the most telling sentence of the first turns that have one."""
+        """What set the work going: the most telling of the person's own sentences in their first turns."""
         best: list[tuple[float, TurnSentence]] = []
+        # A file that nobody answers in is a document, and asks for nothing.
+        is_talk = any(turn.role is Role.ASSISTANT for turn in self.turns)
         for turn in self.turns:
             if turn.form is Form.PLAN and (title := _TITLE.search(turn.text, 0, _READ_OF_A_TURN)):
-                rated = [
-                    (
-                        _PLAN_TITLE,
-                        TurnSentence(clip(title[1], _SENTENCE_TOKENS), turn, Span(turn.key, *title.span(1))),
-                    )
-                ]
-            elif turn.role is Role.USER and turn.form is Form.SPEECH:
-                rated = [
-                    (rating, said) for said in self.sentences(turn) if (rating := _rate_as_intent(said.text))
-                ]
+                said = TurnSentence(clip(title[1], _SENTENCE_TOKENS), turn, Span(turn.key, *title.span(1)))
+                rated = [(_PLAN_TITLE, said)]
+            elif _is_prompt(turn) and (is_talk or turn.origin not in (Origin.FILE, Origin.GIT)):
+                rated = [(rating, s) for s in self.own_words(turn) if (rating := _rate_as_intent(s))]
             else:
                 continue
             if rated:
@@ -130,20 +137,73 @@ class SessionView:
                 break
         return max(best, key=lambda pair: pair[0])[1] if best else None
 
+    def request(self) -> TurnSentence | None:
+        """The intent, if it is a request that somebody who was not there can understand."""
+        intent = self.intent()
+        return intent if intent and _is_whole_request(intent) else None
+
+    def report(self) -> TurnSentence | None:
+        """What came of the work: an opening statement of what the agent said after changing files.
+
+        Of several reports, the last that speaks of the intent. The very last is mostly of some follow-up.
+        """
+        answers = [each.answer for each in exchanges_in(self.turns) if each.answer]
+        changed = {
+            bisect_left(answers, action.call.at, key=lambda turn: turn.at)
+            for action in self.actions
+            if action.call.changed
+        }
+        reports = [answer for place, answer in enumerate(answers) if place in changed]
+        if not changed:  # With no work to report on, a long answer is an explanation.
+            reports = [answer for answer in answers[-1:] if len(answer.text) <= _LONGEST_REMARK]
+        intent = self.intent()
+        subject = set(terms(intent.text if intent else ""))
+        needed = _TERMS_IN_COMMON if len(reports) > 1 else 0 if changed else 1
+        whole = [
+            said
+            for report in reversed(reports)
+            for said in islice(self.sentences(report), _OPENING)
+            if _is_whole_report(said.text)
+            if len(subject.intersection(terms(said.text))) >= needed
+        ]
+        return whole[0] if whole and not self.is_overturned() else None
+
+    def is_overturned(self) -> bool:
+        """Whether something that it settled was since replaced, taken back or made private."""
+        ended = (details_of(item) for item in self.learned if item.status is Status.DEPRECATED)
+        return any(each.replaced or each.retracted for each in ended) or any(
+            i.sensitive for i in self.learned
+        )
+
+    def commits(self) -> list[str]:
+        """The subjects of those that the agent made, oldest first."""
+        ran = (action.call.command for action in self.actions if action.result and action.result.ok)
+        subjects = (found[2].strip() for command in ran for found in _COMMIT.finditer(command))
+        return list(dict.fromkeys(subject for subject in subjects if _says_enough(subject)))
+
+    def undone(self) -> list[str]:
+        """The open to-dos that say what to do, unlike "Task 13: Final check", which needs its plan."""
+        undone = (text for text, done in self.todos() if not done)
+        return [text for text in undone if _says_enough(text) and not re.match(r"\w+ \d+\b", text)]
+
     def sentences(self, turn: Message) -> Iterator[TurnSentence]:
         """Those that may be repeated elsewhere: not pasted, private, retired, or a standing preference."""
-        barred = list(turn.pasted)
+        barred: list[Span] = []
         for item in self.learned:
-            spans = [(span.start, span.end) for span in item.spans if span.turn == turn.key]
+            spans = [span for span in item.spans if span.turn == turn.key]
             if spans and item.sensitive:
                 return
             is_retired = item.status is Status.DEPRECATED and not details_of(item).done
             if is_retired or item.unmerged or item.archived or item.kind in (Kind.PREFERENCE, Kind.RULE):
                 barred += spans
-        for found in _SENTENCE.finditer(turn.text, 0, _READ_OF_A_TURN):
-            if not any(start < found.end() and found.start() < end for start, end in barred):
-                text = clip(" ".join(found[0].lstrip("#*->• ").split()), _SENTENCE_TOKENS)
-                yield TurnSentence(text, turn, Span(turn.key, *found.span()))
+        for said in drafting.sentences_of(structs.replace(turn, text=turn.text[:_READ_OF_A_TURN])):
+            if not any(map(said.span.overlaps, barred)):
+                yield TurnSentence(clip(said.text, _SENTENCE_TOKENS), turn, said.span)
+
+    def own_words(self, turn: Message) -> Iterator[TurnSentence]:
+        """A person's sentences up to a colon at a line's end, since what follows one is mostly pasted."""
+        colon = re.search(r":[ \t\r]*\n", turn.text[:_READ_OF_A_TURN])
+        return (said for said in self.sentences(turn) if not colon or said.span.start < colon.start())
 
     def files(self) -> list[str]:
         """Those changed, then those only read, each with the most recent first."""
@@ -165,8 +225,8 @@ class SessionView:
         entities = [
             entity
             for turn in self.turns
-            if turn.role is Role.USER and turn.form is Form.SPEECH
-            for said in self.sentences(turn)
+            if _is_prompt(turn)
+            for said in self.own_words(turn)
             for entity in entities_in(said.text)
             if entity.type not in (EntityType.FILE, EntityType.NAME) and "://" not in entity.name
         ]
@@ -180,7 +240,38 @@ def describe_action(action: Action) -> str:
     return clip(" ".join(f"{call.tool} {what}".split()), _SENTENCE_TOKENS) + failed
 
 
-def _rate_as_intent(sentence: str) -> float:
+def is_whole(sentence: str) -> bool:
+    """Whether it was not cut, leads to nothing that follows, and points at nothing before it."""
+    return not (sentence.endswith(("…", "...", ":")) or rules.points_outside(sentence))
+
+
+def _says_enough(text: str) -> bool:
+    return len(terms(text)) > 1 and not text.endswith("…")
+
+
+def _is_prompt(turn: Message) -> bool:
+    return turn.role is Role.USER and turn.form is Form.SPEECH
+
+
+def _is_whole_request(said: TurnSentence) -> bool:
+    turn, text = said.turn, said.text
+    if turn.form is Form.PLAN:
+        return is_whole(text)
+    is_first_paragraph = not _PARAGRAPH_END.search(turn.text[: said.span.start].lstrip())
+    if turn.origin is not Origin.TYPED or not is_first_paragraph or ": " in text or not is_whole(text):
+        return False
+    # An order opens with its verb, and no list has every verb.
+    is_all_of_it = not turn.text[said.span.end :].strip() and not turn.text[: said.span.start].strip()
+    opens_with_a_verb = is_all_of_it and fold(text).split()[0] not in STOP_WORDS and "?" not in text
+    return opens_with_a_verb or says("orders", text) or says("wants", text)
+
+
+def _is_whole_report(sentence: str) -> bool:
+    return sentence.endswith((".", "!")) and len(set(terms(sentence))) > _FEWEST_TERMS and is_whole(sentence)
+
+
+def _rate_as_intent(said: TurnSentence) -> float:
+    sentence = said.text
     count = len(set(terms(sentence)))
     wants = says("orders", sentence) or says("wants", sentence)
     if (
@@ -189,7 +280,7 @@ def _rate_as_intent(sentence: str) -> float:
         or (says("social", sentence) and count < 5 and not wants)
     ):
         return 0
-    return min(count, _ENOUGH_TERMS) + 5 * wants + 2 * sentence.endswith("?")
+    return min(count, _ENOUGH_TERMS) + 5 * wants + 2 * sentence.endswith("?") + 3 * _is_whole_request(said)
 
 
 def _opens_chapter(turn: Message, before: Message, size: int) -> bool:

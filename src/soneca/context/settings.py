@@ -28,6 +28,8 @@ class ContextSettings(Section, frozen=True):
 
 IDENTITY = 200
 FOCUS = 400
+PROFILE = 800  # with the ways of working
+BRIEF = 2400
 WORKING = 2000
 ALWAYS_ON = 2999
 #: Clients cut a hook's output at about 10,000 bytes, and the hook wraps the text in JSON.

@@ -11,9 +11,10 @@ from soneca.context.session import SessionView
 from soneca.host.environment import SYSTEM
 from soneca.host.locale import tr
 from soneca.knowledge import changes
+from soneca.language.terms import share_of, terms
 from soneca.language.text import clip
 from soneca.model.event import ItemAdded
-from soneca.model.item import Authority, DetailChanges, Item, Kind, Span, Status, details_of
+from soneca.model.item import EPISODIC, Authority, DetailChanges, Item, Kind, Span, Status, details_of
 from soneca.model.layers import Handoff, Summary
 from soneca.model.pack import Block
 from soneca.model.turn import Origin, Session
@@ -76,9 +77,16 @@ def _said(item: Item) -> str:
 
 
 def _digest(
-    *, intent: str, topics: Sequence[str], named: Sequence[Item], files: Sequence[str], left: Sequence[str]
+    *,
+    intent: str,
+    topics: Sequence[str],
+    outcome: str,
+    commits: Sequence[str],
+    named: Sequence[Item],
+    files: Sequence[str],
+    left: Sequence[str],
 ) -> str:
-    """At most three lines: what it was about, what was settled, and where it stopped."""
+    """At most three lines: what was asked, what came of it, and what is left."""
 
     def texts(*kinds: Kind) -> list[str]:
         doubt = tr(" (unconfirmed)", " (não confirmado)")
@@ -89,6 +97,8 @@ def _digest(
     lines = (
         {tr("Goal", "Objetivo"): [intent], tr("About", "Sobre"): [", ".join(topics)]},
         {
+            tr("Reported", "Relatado"): [outcome],
+            tr("Committed", "Commits"): list(commits),
             tr("Decided", "Decidido"): texts(Kind.DECISION),
             tr("Mended", "Corrigido"): texts(*_SECTIONS["corrections"]),
         },
@@ -104,7 +114,8 @@ def _digest(
     return "\n".join(" ".join(row.split()) for row in rows if row)
 
 
-_FILES_KEPT = 30
+_FILES_KEPT, _COMMITS_KEPT = 30, 3
+_LIKE_CLAIMS, _SHARE_OF_CLAIM = 10, 0.6
 _SALIENCE = 0.3
 
 
@@ -135,13 +146,17 @@ def summarise(tx: Tx, kind: Kind, desk: SessionView, left: Sequence[str], **deta
     """The summary of a desk, not yet stored. None if nothing happened there."""
     intent, files = desk.intent(), desk.files()[:_FILES_KEPT]
     named = _named_in_digest(desk.current())
-    if not (intent or files or named or left):
+    commits, report, request = desk.commits()[-_COMMITS_KEPT:], desk.report(), desk.request()
+    if not (intent or files or named or left or commits):
         return None
     parts: dict[str, Any] = {
         "intent": intent.text if intent else "",
         "topics": desk.topics(),
+        "outcome": report.text if report else "",
+        "commits": commits,
         "left": list(left),
     }
+    details |= {"asked": request.text if request else ""}
     details |= {"intent_at": list(astuple(intent.span))} if intent else {}
     details |= parts | {"items": [item.id for item in named]}
     item = _new_episode(tx, kind, _digest(**parts, named=named, files=files), desk.session, details)
@@ -188,8 +203,31 @@ def as_of_now(tx: Tx, item: Item, *, settled_only: bool = False) -> str:
         if not all(_holds(each) or details_of(each).done for each in resting):
             intent, topics = "", ()
     named = [found[id] for id in details.items if id in found and _holds(found[id])]
+    # The work that carried out a decision would still tell of it after it was replaced.
+    is_sound = all(_holds(each) or details_of(each).done for each in found.values())
+    outcome, *commits = (
+        text if is_sound and not _repeats_a_retired_claim(tx, text) else ""
+        for text in (details.outcome, *details.commits)
+    )
     named = [each for each in named if each.status is Status.VALIDATED or not settled_only]
-    return _digest(intent=intent, topics=topics, named=named, files=item.files, left=details.left)
+    return _digest(
+        intent=intent,
+        topics=topics,
+        outcome=outcome,
+        commits=list(filter(None, commits)),
+        named=named,
+        files=item.files,
+        left=details.left,
+    )
+
+
+def _repeats_a_retired_claim(tx: Tx, text: str) -> bool:
+    said = terms(text)
+    return any(
+        item.kind not in EPISODIC and share_of(set(terms(item.text)), said) >= _SHARE_OF_CLAIM
+        for item in items.sharing_terms(tx, said, _LIKE_CLAIMS)
+        if not (_holds(item) or details_of(item).done)
+    )
 
 
 def _holds(item: Item) -> bool:

@@ -23,7 +23,7 @@ from soneca.language.text import clip, count_tokens
 from soneca.model.event import Noted
 from soneca.model.item import Item, Kind, Status, details_of
 from soneca.model.layers import Summary, WorkingMemory
-from soneca.model.turn import Message, Role
+from soneca.model.turn import Form, Message, Role
 from soneca.store import events, items, log, turns
 from soneca.store.access import Access
 from soneca.store.transaction import Tx
@@ -54,17 +54,19 @@ def _first_kept(turns: Sequence[Message], budget: int) -> int:
     return start
 
 
-def _window_messages(desk: SessionView, budget: int) -> list[ChatMessage]:
-    standing = [turn for turn in desk.turns if turn.role is Role.SYSTEM][-1:]
-    start = _first_kept(desk.turns, budget)
+def _window_messages(desk: SessionView, said: Sequence[Message], budget: int) -> list[ChatMessage]:
+    """The last of what was `said` goes verbatim, even a request to forget, which the model has to answer."""
+    standing = [turn for turn in said if turn.role is Role.SYSTEM][-1:]
+    start = _first_kept(said, budget)
     if start == 0:
-        return _verbatim(desk.turns, budget)
+        return _verbatim(said, budget)
     # The builder's own instructions are not history, and are never summarised.
-    opening = _verbatim([turn for turn in standing if turn not in desk.turns[start:]], int(budget * _SUMMARY))
+    opening = _verbatim([turn for turn in standing if turn not in said[start:]], int(budget * _SUMMARY))
     room = budget - _total(opening)
-    recent = _verbatim(desk.turns[start:], int(room * (1 - _SUMMARY)))
+    recent = _verbatim(said[start:], int(room * (1 - _SUMMARY)))
     room -= _total(recent) + _OVERHEAD
-    lines = list(_summary_lines(desk, start))
+    left = {turn.key for turn in said[:start]}
+    lines = list(_summary_lines(desk, sum(turn.key in left for turn in desk.turns)))
     # Intent, decisions and calls may take all the room left; the rest must keep it under the trigger.
     usual = min(room, int(budget * _SUMMARY))
     vital = [line for line in lines if line.block in ("goal", "decisions", "calls")]
@@ -188,13 +190,14 @@ def window_of(access: Access, session: str, budget: int) -> list[ChatMessage]:
     """What leaves the window is compiled first, so that its decisions are in long-term memory."""
     with access.read() as tx:
         desk = SessionView.of(tx, session)
-        start, covered = _first_kept(desk.turns, budget), events.get_note(tx, _CHECKED + session) or 0
+        said = [turn for turn in turns.of_session(tx, session) if turn.form is not Form.SUBAGENT]
+        start, covered = _first_kept(said, budget), events.get_note(tx, _CHECKED + session) or 0
     if start > covered:
         checkpoint(access, session)
         with access.write() as tx:
             log.append(tx, Noted(_CHECKED + session, start))
             desk = SessionView.of(tx, session)
-    return _window_messages(desk, budget)
+    return _window_messages(desk, said, budget)
 
 
 def summary(access: Access, session: str | None) -> Summary:
@@ -224,8 +227,7 @@ def _checkpoints(tx: Tx, session: str, chapters: list[SessionView]) -> Item | No
 
 
 def _undone(desk: SessionView) -> list[str]:
-    undone = [text for text, done in desk.todos() if not done]
-    return [clip(text, _UNDONE_TOKENS) for text in undone[:_TODOS_NAMED]]
+    return [clip(text, _UNDONE_TOKENS) for text in desk.undone()[:_TODOS_NAMED]]
 
 
 # The parts of the budget, beside the scratch. Intent, tool calls and their labels have the rest.

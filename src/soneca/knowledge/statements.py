@@ -12,7 +12,7 @@ from soneca.language.text import cut_at_a_word
 from soneca.model.errors import BadInput, NotAllowed
 from soneca.model.event import ItemAdded, Linked
 from soneca.model.graph import Edge, Link
-from soneca.model.item import Authority, Item, Kind, Scope, Status
+from soneca.model.item import Authority, Item, Kind, Scope, Status, details_of
 from soneca.store import filters, items, log
 from soneca.store.access import Access
 from soneca.store.transaction import Tx
@@ -49,6 +49,8 @@ def remember(
             scope=scope or (old.scope if old else Scope.PROJECT),
             salience=_STATED_SALIENCE if access.authority is Authority.PERSON else Draft.salience,
             mistake=mistake,
+            # An edited allergy is still about health.
+            details={"label": label} if old and not kind and (label := details_of(old).label) else {},
         )
         wishes = wishes_of(tx.now, pinned, ttl)
         admitted = admission.admit(
@@ -89,9 +91,11 @@ def archive(access: Access, id: str, archived: bool) -> Item:
         item = items.get(tx, id)
         require_authority(access, item)
         if archived:
-            changes.change(tx, item.id, tr("archived", "arquivado"), archived=True, pinned=False)
+            reason = tr("archived", "arquivado")
+            changes.change(tx, item.id, reason, archived=True, pinned=False, details={"dismissed": True})
         else:
-            changes.change(tx, item.id, tr("restored", "restaurado"), archived=False, last_used_at=tx.now)
+            reason, back = tr("restored", "restaurado"), {"archived": False, "last_used_at": tx.now}
+            changes.change(tx, item.id, reason, details={"dismissed": None}, **back)
         return items.get(tx, item.id)
 
 

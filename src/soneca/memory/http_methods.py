@@ -177,7 +177,7 @@ OFFERED = {
         "status sleeps sleep_due restorable exclusions worksheet index shares whoami", Right.READ, Deed.READ
     ),
     **_all("viewer browse look_up conversation timeline entities surroundings", Right.READ, Deed.READ),
-    **_all("activity diary night inspect preview_context", Right.READ, Deed.READ),
+    **_all("activity diary night inspect preview_context brief_entries", Right.READ, Deed.READ),
     **_all("record remember checkpoint close_session store_captured", Right.PROPOSE),
     **_all("handoff milestone scratch hand_in sleep", Right.PROPOSE, repeatable=False),
     **_all("feedback", Right.PROPOSE, Deed.VALIDATED, repeatable=False),

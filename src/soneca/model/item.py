@@ -139,6 +139,7 @@ class Details:
     compared: bool = False  # a model compared it with the items near it as it came in
     read: bool = False  # a reader wrote or kept it, so no local judge takes it back
     apart: Sequence[str] = ()  # the items that a reader ruled to be independent of it
+    dismissed: bool = False  # it was archived by hand, so no use brings it back to the brief
     # Review
     suggested: bool = False  # it waits for a person's approval, and is not served
     reviewed: bool = False  # a person accepted it in review
@@ -175,8 +176,9 @@ class Details:
     items: Sequence[str] | None = None  # the ids that a summary names
     intent: str = ""  # what the session set out to do
     intent_at: tuple[str, int, int] | None = None  # the span that says so
-    asked: str = ""  # the same in a reader's words
-    outcome: str = ""  # what came of it, in a reader's words
+    asked: str = ""  # the same, if it is a whole request or in a reader's words
+    outcome: str = ""  # what came of it: a reader's words, or how the agent's last report opens
+    commits: Sequence[str] = ()  # the subjects of those that it made
     topics: Sequence[str] = ()
     left: Sequence[str] = ()  # what was still to do
     scratch: Sequence[str] = ()  # the session's last scratch notes
@@ -189,6 +191,7 @@ class DetailChanges(TypedDict, total=False):
     """The `Details` that change after an item is added. None removes one."""
 
     label: str
+    dismissed: bool | None
     read: bool
     apart: Sequence[str]
     suggested: bool | None

@@ -32,6 +32,16 @@ class Focus:
 
 
 @dataclass(frozen=True, kw_only=True)
+class BriefEntry:
+    """One line of the brief, or one that it has no room for."""
+
+    block: str  # handoff, user, pinned, ways, project, work, decided or open
+    id: str  # of the item to correct, pin or archive; empty if the line has none
+    text: str
+    shown: bool
+
+
+@dataclass(frozen=True, kw_only=True)
 class Handoff:
     """One agent passing the work to another."""
 

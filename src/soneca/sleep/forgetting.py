@@ -4,6 +4,7 @@ import re
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
+from soneca.context.profile import is_lasting
 from soneca.context.session import SessionView
 from soneca.folder.consolidated import is_shown, may_be_written
 from soneca.folder.layout import FORGOTTEN, Folder
@@ -189,7 +190,7 @@ def archive_idle(access: Access) -> None:
         idle = {
             i.id: i
             for i in queries.idle_items(tx, tx.now - ARCHIVE_AFTER)
-            if not (is_exempt(i) or i.id in spared)
+            if not (is_exempt(i) or is_lasting(access, i) or i.id in spared)
         }
     for ids in chunks(idle):
         with access.write(durable=False) as tx:

@@ -1,16 +1,20 @@
-"""The page's views: home, search, review, graph, items, erasure, sessions, sleeps and packs."""
+"""The page's views: home, the brief, search, review, graph, items, erasure, sessions, sleeps and packs."""
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import fields
 from datetime import date, datetime
 from typing import Any, Literal
 
+from soneca.context.brief import NEW_LINES, headings
+from soneca.context.focus import FIELDS
 from soneca.host import clock
 from soneca.host.locale import tr
 from soneca.memory import Memory
 from soneca.model.browsing import Spoken
 from soneca.model.errors import BadInput, NotFound
 from soneca.model.item import CURRENT, Kind, Status
+from soneca.model.layers import Identity
 from soneca.model.search import Hit
 from soneca.model.sleep import Change, Effect
 from soneca.server.web.pages import PAGE_SIZE, PageRouter, Redirect, RequestFields, View
@@ -41,6 +45,33 @@ def home(memory: Memory, asked: RequestFields) -> View:
         nights=memory.diary(1),
         due=memory.sleep_due(),
     )
+
+
+@knowledge_router.page("GET", "/brief", "brief_entries")
+def brief(memory: Memory, asked: RequestFields) -> View:
+    layers = {"identity": memory.identity(), "focus": memory.focus()}
+    return View("brief", entries=memory.brief_entries(), headings=headings(), open_blocks=NEW_LINES, **layers)
+
+
+@knowledge_router.page("POST", "/brief/line", "correct")
+def write_brief_line(memory: Memory, asked: RequestFields) -> Redirect:
+    if id := asked.text("id"):
+        return Redirect("/brief", memory.remember(asked.text("text"), supersedes=id), done="saved")
+    block = asked.text("block")
+    kind, scope = NEW_LINES.get(block, NEW_LINES["pinned"])
+    added = memory.remember(asked.text("text"), kind, scope=scope, pinned=block == "pinned")
+    return Redirect("/brief", added, done="saved")
+
+
+@knowledge_router.page("POST", "/brief/identity", "set_identity")
+def set_identity(memory: Memory, asked: RequestFields) -> Redirect:
+    typed = {field.name: asked.text(field.name) for field in fields(Identity)}
+    return Redirect("/brief", memory.set_identity(**typed), done="saved")
+
+
+@knowledge_router.page("POST", "/brief/focus", "set_focus")
+def set_focus(memory: Memory, asked: RequestFields) -> Redirect:
+    return Redirect("/brief", memory.set_focus(**{name: asked.text(name) for name in FIELDS}), done="saved")
 
 
 @knowledge_router.page("GET", "/search", "search")
@@ -191,13 +222,18 @@ def correct(memory: Memory, asked: RequestFields) -> Redirect:
 @items_router.page("POST", "/items/{id}/pin", "pin")
 def pin(memory: Memory, asked: RequestFields) -> Redirect:
     changed = memory.pin(asked.text("id"), asked.text("on") == "1")
-    return Redirect(f"/items/{changed.id}", changed, done="pinned" if changed.pinned else "unpinned")
+    return Redirect(_page_of(asked), changed, done="pinned" if changed.pinned else "unpinned")
 
 
 @items_router.page("POST", "/items/{id}/archive", "archive")
 def archive(memory: Memory, asked: RequestFields) -> Redirect:
     changed = memory.archive(asked.text("id"), asked.text("on") == "1")
-    return Redirect(f"/items/{changed.id}", changed, done="archived" if changed.archived else "unarchived")
+    return Redirect(_page_of(asked), changed, done="archived" if changed.archived else "unarchived")
+
+
+def _page_of(asked: RequestFields) -> str:
+    """The page that the form stood on."""
+    return "/brief" if asked.text("from") == "brief" else f"/items/{asked.text('id')}"
 
 
 @items_router.page("POST", "/items/{id}/share", "share")
