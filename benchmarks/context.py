@@ -1,20 +1,27 @@
 """How well `context` chooses: depth, evidence, silence, changes of mind, tokens and time.
 
-`--keywords` runs it with no embedder; `--own` on the model-labelled cases that the weights were fitted on.
-`--timing` prints only the tokens and the time.
+Name parts to run only those. `--answers` writes questions with their brief and pack, for a model to answer.
 """
 
+import argparse
+import json
 import random
-import sys
 import time
+from contextlib import contextmanager
+from pathlib import Path
 from statistics import mean
 
+import labelled
+import recall_data
 from common import CASES, data, jsonl, scratch, table
 
 from soneca import Memory, Turn
 from soneca.language.text import count_tokens
 
 BUDGET = 1000
+PARTS = ("cases", "changes", "reversals", "chats")
+FITTED_CHATS = ("locomo-30", "beam-1")  # as numbers only, by fit_relevance
+ANSWERED = 100
 WARM_UP = ("why did we change the session tests?", "what did we decide yesterday about Git and Claude?")
 ROUTINE = (
     "roda os testes",
@@ -152,19 +159,148 @@ def updates(cases, keywords, how, costs):
     yield row(f"Older without the newer, {how}", "at most 3%", older)
 
 
+def given(memory, brief, question, keywords):
+    """The pack for a question, and the turns behind it and the brief."""
+    pack = memory.context(question, "asking", BUDGET, known=brief.sources, keywords_only=keywords)
+    return pack, labelled.behind(memory, [*brief.sources, *pack.sources])
+
+
+@contextmanager
+def slept(folder, name, fill):
+    """A memory that `fill` has filled and that has slept, in this run or in one that was kept."""
+    with recall_data.opened(folder, name) as memory:
+        if not memory.status().turns:
+            fill(memory)
+            memory.index()
+            memory.sleep()
+        memory.index()
+        yield memory
+
+
+def changed(name, results, targets):
+    """`results` holds for each change whether its old and its new turn were given."""
+    yield f"{name}: the new turn given", targets[0], share([new for _, new in results])
+    yield f"{name}: the old one alone", targets[1], share([old and not new for old, new in results])
+
+
+def changes(folder, keywords):
+    cases, results, unchanged = jsonl(data("cases/changes.jsonl")), [], []
+    random.Random(0).shuffle(cases)
+    for start in range(0, len(cases), 8):
+        group = cases[start : start + 8]
+        with slept(folder, f"changes-{start}", lambda m, g=group: labelled.record_changes(m, g)) as memory:
+            brief = memory.brief()
+            for number, case in enumerate(group):
+                behind = given(memory, brief, case["question"], keywords)[1]
+                old, new = (
+                    bool(case[side]) and "c{}s{}t{}".format(number, *case[side]) in behind
+                    for side in ("old", "new")
+                )
+                if case["relation"] == "changes":
+                    results.append((old, new))
+                else:
+                    unchanged.append(old)
+    yield from changed("Changes", results, ("75%", "at most 7%"))
+    yield "Changes: an unchanged fact given", "75%", share(unchanged)
+
+
+def reversals(folder, keywords):
+    def fill(memory):
+        memory.ingest(labelled.history(folder / "transcripts", "later")[0].parent)
+
+    results = []
+    with slept(folder, "history", fill) as memory:
+        brief = memory.brief()
+        for case in jsonl(data("history/reversals.jsonl")):
+            behind = {id[:8] for id in given(memory, brief, case["question"], keywords)[1]}
+            results.append(tuple(not behind.isdisjoint(case[side]) for side in ("old", "new")))
+    yield from changed("Reversals", results, ("75%", "at most 8%"))
+
+
+def ask_chats(folder, names, keywords):
+    """Each question of each chat, with what a model would be given for it."""
+    for name in names:
+        corpus = json.loads(data(f"retrieval/{name}.json").read_bytes())
+        with slept(folder, name, lambda m, turns=corpus["turns"]: recall_data.record(m, turns)) as memory:
+            brief = memory.brief()
+            for question in corpus["questions"]:
+                pack, behind = given(memory, brief, question["text"], keywords)
+                found = recall_data.share_found(question, behind)
+                yield question | {"chat": name, "brief": brief, "pack": pack, "found": found}
+
+
+def chats(asked):
+    for family, label, target in (("locomo", "LoCoMo", "78%"), ("beam", "BEAM", "62%")):
+        for note, fitted in (("chats never fitted on", False), ("the fitted chat", True)):
+            own = [q for q in asked if q["chat"].startswith(family) and (q["chat"] in FITTED_CHATS) == fitted]
+            if own:
+                brief, pack = (round(mean(q[part].tokens for q in own)) for part in ("brief", "pack"))
+                found = f"{share([q['found'] for q in own])}, in {brief} + {pack} tokens"
+                yield f"Evidence behind the brief and the pack: {label}, {note}", target, found
+    yield "Empty pack for one of their questions", "at most 3%", share([not q["pack"].text for q in asked])
+
+
+def write_for_answering(asked, file):
+    """Up to half from BEAM. The evidence is for whoever marks the answers, and is in a file of its own."""
+    chance = random.Random(0)
+    shuffled = chance.sample(asked, len(asked))
+    beam = [q for q in shuffled if q["chat"].startswith("beam")][: ANSWERED // 2]
+    chosen = beam + [q for q in shuffled if q["chat"].startswith("locomo")][: ANSWERED - len(beam)]
+    said = {
+        name: {turn["id"]: turn for turn in json.loads(data(f"retrieval/{name}.json").read_bytes())["turns"]}
+        for name in {q["chat"] for q in chosen}
+    }
+    sheets, keys = [], []
+    for number, q in enumerate(sorted(chosen, key=lambda q: q["chat"])):
+        named = {"number": number, "chat": q["chat"], "question": q["text"]}
+        tokens = q["brief"].tokens + q["pack"].tokens
+        sheets.append(named | {"brief": q["brief"].text, "pack": q["pack"].text, "tokens": tokens})
+        keys.append(named | {"evidence": [said[q["chat"]].get(id) for id in q["evidence"]]})
+    for path, lines in ((file, sheets), (file.with_suffix(".evidence.jsonl"), keys)):
+        path.write_text("".join(json.dumps(line, ensure_ascii=False) + "\n" for line in lines), "utf-8")
+
+
 def main():
-    keywords, own = "--keywords" in sys.argv, "--own" in sys.argv
+    every_chat = sorted(f.stem for kind in ("locomo", "beam") for f in data("retrieval").glob(f"{kind}-*"))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", help=f"of {', '.join(PARTS)}; by default, all")
+    parser.add_argument("--keywords", action="store_true", help="with no embedder")
+    parser.add_argument("--own", action="store_true", help="the cases that the weights were fitted on")
+    parser.add_argument("--timing", action="store_true", help="only the tokens and the time")
+    parser.add_argument("--chats", nargs="+", choices=every_chat, default=every_chat)
+    parser.add_argument("--answers", type=Path, metavar="FILE", help="write 100 of the chats' questions")
+    recall_data.add_keep_option(parser)
+    options = parser.parse_args()
+    if unknown := set(options.parts) - set(PARTS):
+        parser.error(f"no part is called {', '.join(sorted(unknown))}")
+    parts = options.parts or (["chats"] if options.answers else ["cases"] if options.timing else PARTS)
+    if "cases" in parts:
+        labelled_cases(options.keywords, options.own, options.timing)
+    rows = []
+    with recall_data.workplace(options.keep) as folder:
+        rows += changes(folder, options.keywords) if "changes" in parts else ()
+        rows += reversals(folder, options.keywords) if "reversals" in parts else ()
+        if "chats" in parts:
+            asked = list(ask_chats(folder, options.chats, options.keywords))
+            rows += chats(asked)
+            if options.answers:
+                write_for_answering(asked, options.answers)
+    if rows:
+        table(("Measure", "Target", "Result"), rows)
+
+
+def labelled_cases(keywords, own, only_timing):
     depths = jsonl(CASES / "depth.jsonl") if own else thirds(jsonl(data("cases/depth.jsonl")))
     questions = (
         jsonl(CASES / "coding_questions.jsonl") if own else thirds(jsonl(data("coding/questions.jsonl")))
     )
-    changes = jsonl(CASES / "updates.jsonl")[:150] if own else thirds(jsonl(data("cases/updates.jsonl")))
+    updated = jsonl(CASES / "updates.jsonl")[:150] if own else thirds(jsonl(data("cases/updates.jsonl")))
     costs, before_sleep, sizes = [], [], []
     rows = list(coding(questions, keywords, True, costs))
-    if "--timing" not in sys.argv:
+    if not only_timing:
         rows = [*depth(depths, keywords), *rows, *coding(questions, keywords, False, before_sleep)]
         for how in ("remembered", "recorded"):
-            rows += updates(changes, keywords, how, sizes)
+            rows += updates(updated, keywords, how, sizes)
         over = sum(tokens > BUDGET for tokens in sizes + [cost[0] for cost in costs + before_sleep])
         table(
             ("Measure", "Target", "All cases", "Last third"),

@@ -8,11 +8,11 @@ import numpy as np
 from common import CASES, jsonl
 from sklearn.linear_model import LogisticRegression
 
-import soneca.context
+import soneca.judges
 from soneca.judges.signals import read_grammar, read_signals
 from soneca.language.models import DEFAULT_EMBEDDER, load_embedder
 
-WEIGHTS = Path(soneca.context.__file__).parent
+WEIGHTS = Path(soneca.judges.__file__).parent
 BLOCK, FOLDS = 130, 5  # A case and its translation lie in one block, so folds are whole blocks.
 FEWEST_CASES = 4
 # A smaller scale is a stronger penalty: single words and the vector's many numbers overfit before cues do.

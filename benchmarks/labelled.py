@@ -7,7 +7,7 @@ from functools import cache
 
 from common import data, jsonl
 
-from soneca import Turn
+from soneca import BadInput, NotFound, Turn
 from soneca.language.terms import STOP_WORDS, fold
 
 UNSCORED = {"session", "checkpoint", "codeindex", "handoff", "milestone", "reflection"}
@@ -80,3 +80,16 @@ def record_changes(memory, cases):
         [case[side] and "c{}s{}t{}".format(number, *case[side]) for side in ("old", "new")]
         for number, case in enumerate(cases)
     ]
+
+
+def behind(memory, sources):
+    """The turns that a pack quotes, and those that its items cite. An item with over twelve cites none."""
+    turns = set()
+    for source in sources:
+        try:
+            item = memory.get(source)
+            cited = item.sources if item.id == source else [source]
+        except (NotFound, BadInput):
+            cited = [source]
+        turns.update(cited if len(cited) <= 12 else ())
+    return turns

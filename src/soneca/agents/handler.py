@@ -182,7 +182,9 @@ def _packs(
     # A token is at most about five bytes.
     room = min(1000, (_LARGEST_INJECTION - sum(len(pack.text.encode()) for pack in packs)) // 6)
     if payload.prompt and room > 100:
-        packs.append(memory.context(payload.prompt, session, room, known=known, keywords_only=keywords_only))
+        from soneca.memory.agents import unasked_context
+
+        packs.append(unasked_context(memory, payload.prompt, session, room, known, keywords_only))
     fits = sum(len(pack.text.encode()) for pack in packs) < _LARGEST_INJECTION
     return packs if fits else packs[:1], briefs
 

@@ -1,4 +1,4 @@
-"""Finds what must be served with a statement: what conflicts with it, and newer statements near it.
+"""Finds what must be served with a statement: what conflicts with it, objects to it or is newer.
 
 Nearness is in standard deviations of the cosine, plus the share of the statement's words that recur.
 
@@ -14,8 +14,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from soneca.context.excerpts import opening_of
 from soneca.context.render import conflicts_of
 from soneca.context.retrieve import Retrieved, resolve
+from soneca.judges.prompts import objects_to
 from soneca.judges.relation import tells_of_a_change
 from soneca.judges.signals import PromptEmbedding, named_in
 from soneca.language.glossary import with_stand_ins
@@ -28,7 +30,7 @@ from soneca.search import embedding
 from soneca.search.candidates import postings_of
 from soneca.search.catalog import KINDS, MISSING, NOBODY, Catalog, Floats, Ints, best, opened, unit
 from soneca.search.hits import Passage, hit_of, passages_at
-from soneca.store import index
+from soneca.store import index, retracted
 from soneca.store.access import Access
 from soneca.store.transaction import Tx
 
@@ -162,9 +164,9 @@ def required_companions(
     together = _conflicting(tx, ranked)
     top = max((entry.hit.score for entry in ranked), default=0.0)
     statements = [e for e in ranked if _is_one_claim(e) and e.hit.score >= _WORTH_IT * top][:_STATEMENTS]
-    if not statements:
-        return together
     with opened(access) as (reading, catalog):
+        for id, objection in _objections(reading, catalog, ranked).items():
+            together[id] += objection
         nearness = NewerStatementSearch(access, reading, catalog, meaning)
         reaches = [(e, _FOR_THE_BEST if e.hit.score >= _AS_GOOD * top else _FOR_THE_REST) for e in statements]
         newer = _newer(tx, nearness, ranked, reaches)
@@ -176,6 +178,35 @@ def required_companions(
         next_ones = (later for other in newer[entry.id] for later in newer.get(other.id, ())[:1])
         together[entry.id] += {e.id: e for e in (*newer[entry.id], *next_ones) if e.id != entry.id}.values()
     return together
+
+
+def _objections(tx: Tx, catalog: Catalog, ranked: Sequence[Retrieved]) -> dict[str, list[Retrieved]]:
+    """For what only an agent said, by its id, the person's next turn if that disputes the reply."""
+    claims = [entry for entry in ranked if _is_an_agents_word(entry)]
+    keys = {entry.id: entry.item.spans[0].turn if entry.item else entry.id for entry in claims}
+    seqs, entries = index.positions(tx, list(keys.values())), catalog.entries
+    said_in = {id: catalog.entry_at(tx.space, seqs[key]) for id, key in keys.items() if key in seqs}
+    ends = {id: entries.closer[entries.opener[entry]] for id, entry in said_in.items() if entry != NOBODY}
+    exchanges = {
+        id: entries.first[[end, entries.following[end]]].tolist()
+        for id, end in ends.items()
+        if entries.following[end] != NOBODY
+    }
+    passages = passages_at(tx, catalog, np.unique([*exchanges.values()])) if exchanges else {}
+    forgotten = set(retracted.turn_keys(tx)) if passages else set()
+    found = {}
+    for entry in claims:
+        pair = [hit_of(passages[n], 0.0, Signals()) for n in exchanges.get(entry.id, ()) if n in passages]
+        if len(pair) == 2 and pair[1].key not in forgotten and objects_to(pair[0].text, pair[1].text):
+            objection = resolve(tx, [opening_of(pair[1])])
+            found[entry.id] = [replace(each, is_objection=bool(each.turn)) for each in objection]
+    return found
+
+
+def _is_an_agents_word(entry: Retrieved) -> bool:
+    if entry.item:
+        return entry.item.status is Status.PROPOSED and bool(entry.item.spans)
+    return entry.turn is not None and entry.turn.role is Role.ASSISTANT
 
 
 def _newer(

@@ -9,7 +9,7 @@ from soneca.context import summaries as context_summaries
 from soneca.context.reflections import reflection_headings, reflection_lines
 from soneca.context.render import Limits, Line, fit, prefer_narrower_scope
 from soneca.context.retrieve import Retrieval, Retrieved, Retriever
-from soneca.context.session import SessionView, narrowed_to
+from soneca.context.session import SessionView
 from soneca.context.settings import ContextSettings, plan_for
 from soneca.host.locale import tr
 from soneca.judges import prompts
@@ -74,7 +74,6 @@ _PREFERRED = 1.3
 _WORTH = {Status.VALIDATED: 2.0, Status.DISPUTED: 1.5, Status.PROPOSED: 1.3, Status.DEPRECATED: 1.0}
 _SUMMARY_WORTH = 0.7
 _EVIDENCE_TOKENS = 70
-_WHOLE_EXCERPTS = 2
 
 
 @dataclass(frozen=True)
@@ -92,6 +91,7 @@ class LineChooser:
             companions.required_companions(self.access, self.tx, ranked, self.meaning) if ranked else {}
         )
         everything = {entry.id: entry for entry in (*chain(*together.values()), *ranked)}
+        everything |= {entry.id: entry for entry in chain(*together.values()) if entry.is_objection}
         alone = self._excerpts([entry for entry in everything.values() if entry.turn])
         alone |= {id: line for id, e in everything.items() if e.item and (line := self._item(e, e.item))}
         for entry in reversed(ranked):
@@ -137,9 +137,7 @@ class LineChooser:
 
     def _excerpts(self, entries: Sequence[Retrieved]) -> dict[str, Line]:
         """What replaced a claim is quoted in the same line, so that neither can be cut from the other."""
-        said, best = set(terms(self.prompt)), sorted(entry.hit.score for entry in entries)[-_WHOLE_EXCERPTS:]
-        cut = [e.hit if e.hit.score >= best[0] else narrowed_to(said, e.hit) for e in entries]
-        hits = stale.annotate(self.access, cut) if cut else []
+        hits = stale.annotate(self.access, [entry.hit for entry in entries]) if entries else []
         quoted = [id for hit in hits for id in hit.replaced_by]
         barred = (
             {id for id, item in items.by_ids(self.tx, quoted).items() if not render.may_be_served(item)}
@@ -149,7 +147,8 @@ class LineChooser:
         made = {}
         for entry, hit in zip(entries, hits, strict=True):
             if entry.turn and barred.isdisjoint(hit.replaced_by):
-                line = render.turn_line(entry.turn, hit.text, Block.EPISODES, quota=_EXCERPTS)
+                label = tr("objection, ", "objeção, ") if entry.is_objection else ""
+                line = render.turn_line(entry.turn, hit.text, Block.EPISODES, label=label, quota=_EXCERPTS)
                 span = Span(hit.key, hit.start, hit.end)
                 made[entry.id] = replace(line, sources=(*line.sources, *hit.replaced_by), span=span)
         return made
@@ -205,6 +204,7 @@ def _listed(tx: Tx, kinds: list[Kind]) -> Iterator[Line]:
             yield replace(render.item_line(item), quota="")
 
 
+_LONGEST_REMARK = 600  # tokens. A hook makes one on about every tenth order.
 _RECENT_TURNS, _TURNS_READ = 16, 4
 _IN_SIGHT = 3000  # tokens of a session's last turns, which even a compressed window holds
 
@@ -218,7 +218,9 @@ def pack_for(
     keywords_only: bool,
     *,
     recorded: bool = True,
+    unasked: bool = False,
 ) -> Pack:
+    """`unasked` is for a hook: the prompt was meant for an agent, which has its own session and tools."""
     asked = truncate_prompt(prompt)
     if not asked:
         return Pack()
@@ -230,11 +232,14 @@ def pack_for(
         before = recent[:-1] if recent and recent[-1].text.strip() == prompt.strip() else recent
         signals = read_signals(asked, [(turn.role, turn.text) for turn in before[-_TURNS_READ:]])
         grammar = read_grammar(asked)
-        finder = Retriever(access, tx, _in_sight(recent), keywords_only)
+        earlier = served.chances_of_orders(tx) if unasked else None
+        finder = Retriever(access, tx, _in_sight(recent).union(known), keywords_only, earlier)
         kinds = _kinds_asked_for(asked, signals)
         finds = Retrieval() if kinds else finder.for_prompt(asked, signals, meaning)
-        about = retrieve.items_by_entity(tx, asked) if finds.relevant else {}
-        signals |= {"helps": finds.chance} | retrieve.graph_signals(about)
+        about = retrieve.items_by_entity(tx, asked) if finds.relevant and finds.is_answer else {}
+        signals |= {"helps": finds.chance, "unasked": float(not finds.is_answer)} | retrieve.graph_signals(
+            about
+        )
         signals |= retrieve.history_signals(asked, finds.relevant)
         reading = prompts.decide_depth(signals | grammar, meaning)
         if reading.depth in (prompts.CONCEPTUAL, prompts.REPAIR) and before and not finds.relevant:
@@ -245,14 +250,15 @@ def pack_for(
         chooser = LineChooser(access, tx, asked, plan, meaning)
         offered = [*profile.touched_lines(access, meaning, known), *chooser.lines(finds.relevant, about)]
         offered += _listed(tx, kinds) if kinds else ()
-        offered += _always_on_lines(tx, plan.principles)
-        offered += _progress_lines(tx, asked, session, plan, speaking=bool(offered and before))
+        offered += () if unasked else _always_on_lines(tx, plan.principles)  # The brief has them.
+        offered += _progress_lines(
+            tx, asked, session, plan, speaking=bool(offered and before and not unasked)
+        )
         if tx.shared or any(entry.item and entry.item.conflicts for entry in finds.relevant):
             offered = prefer_narrower_scope(tx, offered)
     reflected = reflection_lines(access, asked, session, keywords_only)
-    fitted = fit(
-        [*reflected, *offered], reflection_headings() | render.block_headings(), _limits(plan, budget), known
-    )
+    limits = _limits(plan, budget if finds.is_answer else min(budget, _LONGEST_REMARK))
+    fitted = fit([*reflected, *offered], reflection_headings() | render.block_headings(), limits, known)
     pack = Pack(
         text=fitted.text,
         tokens=count_tokens(fitted.text),

@@ -5,9 +5,11 @@ from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from itertools import chain, combinations, islice
 
+from soneca.context.excerpts import narrowed
 from soneca.context.render import may_be_served
 from soneca.host.locale import tr
 from soneca.judges import prompts
+from soneca.judges.prompts import Matches
 from soneca.judges.protocols import PromptJudge
 from soneca.judges.signals import PromptEmbedding, Signals, affirmed, named_in, says, truncate_prompt
 from soneca.knowledge.provenance import entity_id
@@ -39,6 +41,7 @@ class Retrieved:
     turn: Message | None = None
     matched: list[str] = field(default_factory=list)  # the ids or keys of the hits that led to it
     retired: list[Item] = field(default_factory=list)  # those that matched, and that `item` replaced
+    is_objection: bool = False  # a person's turn that disputes the reply before it
 
     @property
     def id(self) -> str:
@@ -106,12 +109,10 @@ def _add(tx: Tx, found: dict[str, Retrieved], hit: Hit, item: Item) -> None:
             entry.retired.append(item)
 
 
-_HITS = 12
-_SHARE_OF_BEST = 0.2
-_FAINT = 0.05  # Below it, a fifth of the best would let in anything.
-# A long reply matches by chance as often as not, so the ranker is less sure of the order among them.
-_SHARE_AMONG_PASSAGES = 0.05
-_CLOSE_BEHIND = 4
+_HITS, _OF_A_DAY = 32, 12
+# Of the best score. A list or a summary rests on many weak matches; an item that is weak is about
+# something else, since it says one thing only.
+_SHARE_FOR_TURNS, _SHARE_FOR_ITEMS = 0.03, 0.15
 _ELLIPTICAL = 3  # terms
 _CLEARLY_HELPS, _OF_THAT_TIME = 0.3, 0.15
 _CORRECTIONS_TRIED = 10
@@ -126,52 +127,68 @@ class Retrieval:
     chance: float = 0.0  # that anything stored helps
     relevant: Sequence[Retrieved] = ()
     left_out: Sequence[LeftOut] = ()
+    is_answer: bool = True  # to a question, as opposed to a remark on an order
 
 
 @dataclass(frozen=True)
 class Retriever:
     access: Access
     tx: Tx
-    in_sight: Collection[str]  # keys of the turns that the model has
+    in_sight: Collection[str]  # keys of the turns and ids of the items that the model has
     keywords_only: bool
-    judge: PromptJudge = prompts.chance_of_helping
+    earlier: Sequence[float] | None = None  # for a hook, the chances of the last orders
+    judge: PromptJudge = prompts.judge_matches
 
     def for_prompt(self, prompt: str, signals: Signals, meaning: PromptEmbedding | None) -> Retrieval:
         if signals["routine"]:
-            return Retrieval()
+            return Retrieval(is_answer=self.earlier is None)
         revisits = says("revisits", prompt)
         if (signals["recalls"] or revisits) and (then := self._at_the_time(prompt, revisits)):
             return then
         if says("asks_where_we_stand", prompt) and len(set(terms(prompt))) <= _ELLIPTICAL:
             return Retrieval()
-        hits = search(self.access, query_for(prompt, keywords_only=self.keywords_only))
-        unseen = [hit for hit in hits if hit.key not in self.in_sight]
-        chance = self.judge(prompt, signals, unseen, meaning)
-        plain = {hit.key or hit.id for hit in unseen if prompts.is_plainly_about(prompt, signals, hit)}
-        chosen = self._chosen_instead(prompt, signals)
-        if chance >= prompts.threshold_to_speak(unseen):
-            floor = _floor(unseen)
-        elif plain or chosen:
-            floor = 1.0
+        matches = self.matches(prompt)
+        verdict = self.judge(prompt, signals, matches, meaning, self.earlier)
+        chosen, weak = self._chosen_instead(prompt, signals), []
+        if verdict.speaks:
+            chosen += (hit for hit in matches.new if _is_near_the_best(hit, matches.new[0]))
+            if len(chosen) >= _HITS:
+                chosen += self._corrections(prompt, chosen)
+            reason = tr("too weak a match", "tem pouco a ver")
+            weak = [hit for hit in matches.new if hit not in chosen]
         else:
-            reason = tr(f"unlikely to help ({chance:.0%})", f"dificilmente ajuda ({chance:.0%})")
-            return Retrieval(chance, left_out=[LeftOut(hit.id, reason) for hit in unseen[:_NAMED_IN_SILENCE]])
-        if len(hits) == _HITS and unseen and prompts.share_of_passages(unseen) < 0.5:
-            if hits[-1].score >= floor or (hits[-1].key or hits[-1].id) in plain:
-                chosen += self._corrections(prompt, hits)
-            if floor < 1:
-                # In other words than the prompt's, a change ranks just behind the old claim but scores low.
-                chosen += (hit for hit in unseen[1:_CLOSE_BEHIND] if hit.at > unseen[0].at)
-        plain |= {hit.key or hit.id for hit in chosen}
-        return self._sift(chance, hits + chosen, floor, plain)
+            reason = tr(
+                f"unlikely to help ({verdict.chance:.0%})", f"dificilmente ajuda ({verdict.chance:.0%})"
+            )
+            weak = list(matches.new[:_NAMED_IN_SILENCE])
+        left_out = [LeftOut(hit.id, reason) for hit in weak]
+        left_out += (
+            LeftOut(hit.id, tr("the model already has it", "o modelo já tem")) for hit in matches.known
+        )
+        relevant = resolve(self.tx, narrowed(prompt, chosen, is_answer=verdict.is_answer))
+        return Retrieval(verdict.chance, relevant, left_out, verdict.is_answer)
+
+    def matches(self, prompt: str) -> Matches:
+        """A summary matches a little of everything, and repeats statements without what came after them."""
+        without = (Kind.SESSION, Kind.CHECKPOINT)
+        query = Query(
+            text=prompt, limit=_HITS, without=without, history=True, keywords_only=self.keywords_only
+        )
+        hits = search(self.access, query)
+        return Matches([hit for hit in hits if self._is_new(hit)], [h for h in hits if not self._is_new(h)])
+
+    def _is_new(self, hit: Hit) -> bool:
+        """A retired item leads to what replaced it, which is news even if the model has the old one."""
+        return hit.status is Status.DEPRECATED or (hit.key or hit.id) not in self.in_sight
 
     def for_last_exchange(self, prompt: str, before: Sequence[Message]) -> Retrieval | None:
-        """A bare "why?" or "that is wrong" names no subject: it is in the turns before."""
-        if len(set(terms(prompt))) > _ELLIPTICAL:
+        """A bare "why?" or "that is wrong" names no subject: it is in the turns before. An agent has those."""
+        if len(set(terms(prompt))) > _ELLIPTICAL or self.earlier is not None:
             return None
         text = "\n".join([*(truncate_prompt(turn.text)[:300] for turn in before[-2:]), prompt])
         hits = search(self.access, Query(text=text, only="items", history=True, keywords_only=True))
-        return self._sift(hits[0].score, hits, _CLEARLY_HELPS) if hits else None
+        clear = [hit for hit in hits if hit.score >= _CLEARLY_HELPS]
+        return Retrieval(clear[0].score, resolve(self.tx, clear)) if clear else None
 
     def add_rationale_turns(self, finds: Retrieval) -> Retrieval:
         """An item says what was chosen. Why is in the turns before it, in words other than the prompt's."""
@@ -186,10 +203,10 @@ class Retriever:
             session=best.item.session,
             since=until - _A_DEBATE,
             until=until,
-            skip=(*self.in_sight, *(id for entry in finds.relevant for id in entry.matched)),
+            skip=tuple(id for entry in finds.relevant for id in entry.matched),
             keywords_only=True,
         )
-        hits = [hit for hit in search(self.access, query) if hit.signals.coverage]
+        hits = [hit for hit in search(self.access, query) if hit.signals.coverage and self._is_new(hit)]
         # Behind all that the prompt itself found, so that they take only the room that is left.
         weakest = min(entry.hit.score for entry in finds.relevant)
         said = resolve(self.tx, [replace(hit, score=weakest * hit.score) for hit in hits])
@@ -202,13 +219,20 @@ class Retriever:
             return None
         since, until = periods[0].since, periods[0].until
         query = Query(
-            text=prompt, limit=_HITS, since=since, until=until, history=True, keywords_only=self.keywords_only
+            text=prompt,
+            limit=_OF_A_DAY,
+            since=since,
+            until=until,
+            history=True,
+            keywords_only=self.keywords_only,
         )
         found = search(self.access, query)
         if whatever_was_said and not any(hit.score >= _OF_THAT_TIME for hit in found):
             found = search(self.access, replace(query, text=""))
         hits = [hit for hit in found if hit.key not in self.in_sight and hit.kind is not Kind.CHECKPOINT]
-        return self._sift(hits[0].score, hits, 0.0) if hits and hits[0].score >= _OF_THAT_TIME else None
+        if not hits or hits[0].score < _OF_THAT_TIME:
+            return None
+        return Retrieval(hits[0].score, resolve(self.tx, narrowed(prompt, hits, is_answer=True)))
 
     def _chosen_instead(self, prompt: str, signals: Signals) -> list[Hit]:
         """A move to MongoDB shares no word with "we chose Postgres", yet would reopen that decision."""
@@ -241,37 +265,13 @@ class Retriever:
         )
         return [hit_of_item(item, hits[-1].score, hits[-1].signals) for item in fitting]
 
-    def _sift(
-        self, chance: float, hits: Sequence[Hit], floor: float, exempt: Collection[str] = ()
-    ) -> Retrieval:
-        relevant, left_out = [], []
-        for hit in hits:
-            if hit.key in self.in_sight:
-                left_out.append(
-                    LeftOut(hit.id, tr("among the recent turns", "está entre os turnos recentes"))
-                )
-            elif hit.score < floor and (hit.key or hit.id) not in exempt:
-                left_out.append(LeftOut(hit.id, tr("too weak a match", "tem pouco a ver")))
-            else:
-                relevant.append(hit)
-        return Retrieval(chance, resolve(self.tx, relevant), left_out)
 
-
-def query_for(prompt: str, *, keywords_only: bool) -> Query:
-    """A summary matches a little of everything, and repeats statements without what came after them."""
-    without = (Kind.SESSION, Kind.CHECKPOINT)
-    return Query(text=prompt, limit=_HITS, without=without, history=True, keywords_only=keywords_only)
+def _is_near_the_best(hit: Hit, best: Hit) -> bool:
+    return hit.score >= best.score * (_SHARE_FOR_ITEMS if hit.kind else _SHARE_FOR_TURNS)
 
 
 def _was_argued(item: Item | None) -> bool:
     return bool(item and item.kind is Kind.DECISION and item.session and item.status is not Status.DEPRECATED)
-
-
-def _floor(hits: Sequence[Hit]) -> float:
-    best = hits[0].score
-    if prompts.share_of_passages(hits) > 0.5:
-        return _SHARE_AMONG_PASSAGES * best
-    return max(_SHARE_OF_BEST * best, min(_FAINT, best / 2))
 
 
 def _sorts_of_tool(text: str) -> dict[str, set[str]]:

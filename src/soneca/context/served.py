@@ -81,6 +81,20 @@ def latest(access: Access, limit: int, session: str | None) -> list[Served]:
     return [entry for entry in entries if session in (None, entry.session)][:limit]
 
 
+class _Judged(msgspec.Struct):
+    signals: dict[str, float] = {}
+
+
+_decode_judged = msgspec.json.Decoder(_Judged).decode
+_LAST_PROMPTS = 100
+
+
+def chances_of_orders(tx: Tx) -> list[float]:
+    """For the last prompts that a hook took for orders, the chance that the memory helped."""
+    judged = (_decode_judged(body).signals for body in events.last_notes_under(tx, _NOTE, _LAST_PROMPTS))
+    return [signals.get("helps", 0.0) for signals in judged if "unasked" in signals]
+
+
 _MOST = 2000
 
 

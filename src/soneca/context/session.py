@@ -1,7 +1,7 @@
 """One session's turns, tool calls, items and scratch notes, and what they say of the work."""
 
 import re
-from bisect import bisect_left, bisect_right
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -24,7 +24,6 @@ from soneca.language.terms import STOP_WORDS, fold, terms
 from soneca.language.text import clip, count_tokens
 from soneca.model.event import Noted
 from soneca.model.item import EPISODIC, Authority, Item, Kind, Span, Status, details_of
-from soneca.model.search import Hit
 from soneca.model.turn import Action, Form, Message, Origin, Role, key_of
 from soneca.store import events, items, log, retracted, turns
 from soneca.store.access import Access
@@ -291,25 +290,6 @@ def _opens_chapter(turn: Message, before: Message, size: int) -> bool:
         or turn.at - before.at >= _PAUSE
         or says("changes_subject", truncate_prompt(turn.text))
     )
-
-
-_NARROW = 240  # characters
-
-
-def narrowed_to(said: set[str], hit: Hit) -> Hit:
-    """The sentences of a passage that hold most of the prompt's terms. A runner-up only has to be a lead."""
-    spans = [sentence.span() for sentence in _SENTENCE.finditer(hit.text)]
-    if len(hit.text) <= _NARROW * 1.2 or not spans:
-        return hit
-    held = [said.intersection(terms(hit.text[start:end])) for start, end in spans]
-    ends = [end for _, end in spans]
-    runs = []
-    for first, (start, _) in enumerate(spans):
-        stop = bisect_right(ends, start + _NARROW, lo=first + 1)
-        end = ends[stop - 1]
-        runs.append((len(set().union(*held[first:stop])), end - start > _NARROW / 2, -start, end))
-    *_, start, end = max(runs)
-    return replace(hit, text=hit.text[-start:end], start=hit.start - start, end=hit.start + end)
 
 
 SCRATCH_FILE = "session-scratch.md"

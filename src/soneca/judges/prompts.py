@@ -1,15 +1,17 @@
-"""Judges a prompt: its depth and intent, and whether what a search found would help it."""
+"""Judges a prompt: its depth and intent, what it is for, and whether what a search found would help it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from math import log
-from statistics import fmean, median
+from statistics import fmean
 
-from soneca.judges.signals import PromptEmbedding, Signals, chances, named_in, read_grammar
+from soneca.judges.signals import PromptEmbedding, Signals, chances, named_in, read_grammar, read_signals
 from soneca.language.terms import terms
-from soneca.model.item import EPISODIC, Status
+from soneca.model.item import Status
 from soneca.model.pack import Intent, Needs
 from soneca.model.search import Hit
+from soneca.model.turn import Role
 
 DIRECT, CONTINUITY, CONCEPTUAL, REPAIR, EXPLORATION = range(5)
 
@@ -86,82 +88,119 @@ def _intent(depth: int, signals: Signals) -> Intent:
     return Intent.FOLLOW_UP if depth == CONTINUITY else Intent.NEW_TOPIC
 
 
-_LEADERS, _RUNNERS_UP = 3, 5
+_SURELY_OBJECTS = 0.8
+
+
+@lru_cache(1024)
+def objects_to(reply: str, answer: str) -> bool:
+    """Whether a person's answer disputes the reply before it."""
+    signals = read_signals(answer, [("assistant", reply)])
+    reading = decide_depth(signals | read_grammar(answer))
+    return reading.contests and (reading.needs.repair >= _SURELY_OBJECTS or "strong_repair" in signals)
+
+
+#: What a prompt is for: a question put to the memory, a request that anyone could make, or work in hand.
+QUESTION, GENERAL, WORK = range(3)
+
+_LEADERS, _RUNNERS_UP, _READ = 3, 5, 12  # hits
 _LONG = 200  # characters
-_MOST_OF = 0.6
-# The chance of helping from which to speak. A statement costs a line, and a passage ten times as much.
-_BAR_FOR_STATEMENTS, _BAR_FOR_PASSAGES = 0.25, 0.75
-_OF_THE_PROMPT = """
-    general social routine ours mine recalls decides asks_why asks_how orders orders_new question
-    elliptical indefinite length brings_material
-"""
+_BAR_ASKED, _BAR_UNASKED = 0.5, 0.38
+_SURELY_A_QUESTION = 0.8
+# As a memory grows, something in it matches every prompt. So an order must also stand out among the last.
+_FEWEST_ORDERS, _ONE_IN, _HIGHEST_BAR = 40, 8, 0.6
 
 
-def evidence(prompt: str, signals: Signals, hits: Sequence[Hit]) -> Signals:
-    """How well the best hits match, beside what kind of prompt it is."""
-    said = set(terms(prompt))
+@dataclass(frozen=True)
+class Matches:
+    """What a search found for a prompt, best first."""
+
+    new: Sequence[Hit]
+    known: Sequence[Hit]  # what the model already has: its own session, the brief and earlier packs
+
+
+@dataclass(frozen=True)
+class Verdict:
+    chance: float  # that what is new helps
+    speaks: bool
+    is_answer: bool = True  # to a question, as opposed to a remark on an order
+
+
+def wording(prompt: str) -> Signals:
+    """What the prompt's purpose is read from, beside its vector."""
+    return read_signals(prompt, []) | read_grammar(prompt)
+
+
+def evidence(
+    prompt: str, signals: Signals, matches: Matches, purpose: Sequence[float], follows_up: float
+) -> Signals:
+    """How well the best new hits match. Of the wording there are only a few figures, none of them a word."""
+    hits, said = matches.new[:_READ], set(terms(prompt))
     held = [set(terms(hit.text)) for hit in hits[:_RUNNERS_UP]]
-    shared = max(len(said & own) for own in held[:_LEADERS])
+    leaders = [(hit, own) for hit, own in zip(hits[:_LEADERS], held, strict=False) if own]
     named = [set(terms(prompt[entity.start : entity.end])) for entity in named_in(prompt)]
-    settled = [
-        len(said & own) / len(own)
-        for hit, own in zip(hits[:_LEADERS], held, strict=False)
-        if own and hit.status is Status.VALIDATED and hit.kind not in EPISODIC
-    ]
-    anywhere = set().union(*held)
-    # The factors bring each figure near the range of the cues, since the fit penalises all weights alike.
-    figures = {name: signals[name] for name in _OF_THE_PROMPT.split()} | {
-        "best_score": _log_odds(hits[0].score) / 2,
-        "mean_score": 3 * fmean(hit.score for hit in hits[:_RUNNERS_UP]),
-        "best_bm25": 2 * max(hit.signals.bm25 for hit in hits[:_LEADERS]),
-        "best_coverage": 2 * max(hit.signals.coverage for hit in hits[:_LEADERS]),
-        "joint_coverage": 2 * len(said & anywhere) / max(1, len(said)),
+    new, known = (sum(hit.score for hit in each) for each in (matches.new, matches.known))
+    shared = max((len(said & own) for _, own in leaders), default=0)
+    long = fmean(len(hit.text) > _LONG for hit in hits)
+    figures = {
+        "best_score": _log_odds(hits[0].score),
+        "known_share": known / (known + new) if known else 0.0,
+        "best_coverage": max(hit.signals.coverage for hit in hits[:_LEADERS]),
+        "best_cosine": max(hit.signals.cosine or 0.0 for hit in hits),
         "shared_terms": log(1 + shared),
         "terms": log(1 + len(said)),
-        "settled_share": 2 * max(settled, default=0.0),
-        "names_shared": float(any(name <= held[0] for name in named)),
-        "names_foreign": float(any(name.isdisjoint(anywhere) for name in named)),
-        "few_hits": float(len(hits) <= _RUNNERS_UP),
+        "share_of_item": max(
+            (len(said & own) / len(own) for hit, own in leaders if hit.status is Status.VALIDATED), default=0
+        ),
+        "share_of_prompt": (1 - long) * shared / max(1, len(said)),
+        "names_foreign": float(any(name.isdisjoint(set().union(*held)) for name in named)),
+        "names_speaker": float(any(_names_speaker(said, hit) for hit in hits)),
+        "for_anyone": _log_odds(purpose[GENERAL]),
+        "follows_up": follows_up,
+        # Work in hand, named in few words, is whatever the last turns were about.
+        "leans_on_session": purpose[WORK] * ("first_turn" not in signals) / max(1, len(said)),
+        "recalls": signals["recalls"],
+        "general": signals["general"],
+        "long": long,
     }
-    if cosines := [hit.signals.cosine for hit in hits if hit.signals.cosine is not None]:
-        figures["best_cosine"] = 10 * (max(cosines) - 0.7)
-        figures["cosine_lead"] = 10 * (max(cosines) - median(cosines)) * (len(cosines) > _RUNNERS_UP)
     # Among long passages a shared word is chance, and among short notes it is evidence.
-    long = share_of_passages(hits)
-    return figures | {"long": long} | {f"long {name}": long * value for name, value in figures.items()}
+    return figures | {f"long {name}": long * figures[name] for name in ("shared_terms", "for_anyone")}
 
 
-def chance_of_helping(
-    prompt: str, signals: Signals, hits: Sequence[Hit], meaning: PromptEmbedding | None
-) -> float:
-    if not hits or signals["routine"]:
-        return 0.0
-    figures = evidence(prompt, signals, hits) | read_grammar(prompt)
-    return chances("relevance", figures, meaning if hits[0].signals.cosine is not None else None)[1]
+def _names_speaker(said: set[str], hit: Hit) -> bool:
+    is_named = hit.kind is None and hit.author not in tuple(Role)
+    return is_named and not said.isdisjoint(terms(hit.author))
 
 
-def is_plainly_about(prompt: str, signals: Signals, hit: Hit) -> bool:
-    """Whether a short statement shares enough with the prompt to be served whatever the fitted odds.
-
-    Those fall when many notes match alike, or on wordings unlike the cases they were fitted on.
-    """
-    if signals["general"] or not (hit.kind or len(hit.text) <= _LONG):
-        return False
-    said, own = set(terms(prompt)), set(terms(hit.text))
-    shared = len(said & own)
-    if hit.kind and 0 < shared == len(said):
-        return True
-    return shared >= 2 and (
-        shared >= _MOST_OF * len(said) or (hit.kind is not None and shared >= len(own) / 2)
-    )
+def chance_of_following_up(prompt: str, signals: Signals, meaning: PromptEmbedding | None) -> float:
+    return chances("depth", signals | read_grammar(prompt), meaning)[CONTINUITY]
 
 
-def threshold_to_speak(hits: Sequence[Hit]) -> float:
-    return _BAR_FOR_STATEMENTS + (_BAR_FOR_PASSAGES - _BAR_FOR_STATEMENTS) * share_of_passages(hits)
+def judge_matches(
+    prompt: str,
+    signals: Signals,
+    matches: Matches,
+    meaning: PromptEmbedding | None,
+    earlier: Sequence[float] | None,
+) -> Verdict:
+    """`earlier` is None if the memory was asked. For a hook, it is the chances of the last orders."""
+    if not matches.new:
+        return Verdict(0.0, False)
+    purpose = chances("purpose", wording(prompt), meaning)
+    figures = evidence(prompt, signals, matches, purpose, chance_of_following_up(prompt, signals, meaning))
+    measured = meaning if figures["best_cosine"] else None
+    asked = chances("relevance", figures, measured)[1]
+    return verdict_of(purpose, asked, chances("unasked", figures, measured)[1], earlier)
 
 
-def share_of_passages(hits: Sequence[Hit]) -> float:
-    return fmean(len(hit.text) > _LONG for hit in hits) if hits else 0.0
+def verdict_of(
+    purpose: Sequence[float], asked: float, unasked: float, earlier: Sequence[float] | None
+) -> Verdict:
+    """A question gets its answer, whoever it was put to. An order gets a remark only if that is likely."""
+    if earlier is None or (purpose[QUESTION] >= _SURELY_A_QUESTION and asked >= _BAR_ASKED):
+        return Verdict(asked, asked >= _BAR_ASKED)
+    usual = sorted(earlier)[-len(earlier) // _ONE_IN] if len(earlier) >= _FEWEST_ORDERS else 0.0
+    bar = max(_BAR_UNASKED, min(usual, _HIGHEST_BAR))
+    return Verdict(unasked, asked >= _BAR_ASKED and unasked >= bar, is_answer=False)
 
 
 def _log_odds(chance: float) -> float:

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from soneca.judges.findings import Comparison, Finding
+from soneca.judges.prompts import Matches, Verdict
 from soneca.judges.signals import PromptEmbedding, Signals
-from soneca.model.search import Hit
 from soneca.model.turn import Action, Message
 
 
@@ -23,6 +23,11 @@ class Comparer(Protocol):
 
 class PromptJudge(Protocol):
     def __call__(
-        self, prompt: str, signals: Signals, hits: Sequence[Hit], meaning: PromptEmbedding | None
-    ) -> float:
-        """The chance that what a search found helps with the prompt."""
+        self,
+        prompt: str,
+        signals: Signals,
+        matches: Matches,
+        meaning: PromptEmbedding | None,
+        earlier: Sequence[float] | None,
+    ) -> Verdict:
+        """Whether what a search found helps with the prompt."""

@@ -141,16 +141,19 @@ def chances(question: str, signals: Signals, meaning: PromptEmbedding | None = N
     """The probability of each answer. Without the embedder that was fitted, the wording alone decides."""
     heads = _load(question)
     head = heads.get(meaning.model if meaning else "", heads["words"])
+    return chances_by(head, signals, meaning.vector if meaning else None)
+
+
+def chances_by(head: Mapping[str, Any], signals: Signals, vector: Sequence[float] | None) -> list[float]:
     scores = list(head["bias"])
     for name, value in signals.items():
         if value and name in head["signals"]:
             scores = [
                 score + value * weight for score, weight in zip(scores, head["signals"][name], strict=True)
             ]
-    if meaning and "vector" in head:
+    if vector is not None and "vector" in head:
         scores = [
-            score + sum(map(mul, meaning.vector, row))
-            for score, row in zip(scores, head["vector"], strict=True)
+            score + sum(map(mul, vector, row)) for score, row in zip(scores, head["vector"], strict=True)
         ]
     odds = [exp(score - max(scores)) for score in scores]
     return [each / sum(odds) for each in odds]

@@ -47,3 +47,14 @@ def reminders(memory: FacadeBase, command: str, told: Collection[str]) -> tuple[
     from soneca.context.reminders import reminders_for
 
     return reminders_for(memory._authorize(Right.READ), storable(command), told)
+
+
+def unasked_context(
+    memory: FacadeBase, prompt: str, session: str | None, budget: int, known: set[str], keywords_only: bool
+) -> Pack:
+    """As `context`, for a prompt that was meant for an agent: only a question gets as much."""
+    from soneca.context.pack import pack_for
+
+    access, said = memory._authorize(Right.READ), arguments.text("prompt", prompt)
+    name = arguments.optional_name("session", session)
+    return pack_for(access, said, name, budget, known, keywords_only, unasked=True)
