@@ -37,7 +37,14 @@ FOLLOW_UP = 60  # characters
 UNASKED_FIGURES = ("best_score", "known_share", "shared_terms", "for_anyone", "long", "long shared_terms")
 # The weight of a case that needs nothing and of one that is helped, by family. A short note is cheap to
 # serve, and so dearer to miss.
-ASKED_WEIGHTS = {"coding": (1.3, 1), "chats": (1, 2), "tasks": (1, 2), "notes": (1, 2), "follow-ups": (2, 0)}
+ASKED_WEIGHTS = {
+    "coding": (2, 1),
+    "chats": (1, 2),
+    "tasks": (1, 2),
+    "notes": (1, 3),
+    "remarks": (1, 3),
+    "follow-ups": (2, 0),
+}
 UNASKED_WEIGHTS = {"orders": (1, 1), "follow-ups": (1, 1), "tasks": (0.25, 0.5)}
 
 
@@ -153,10 +160,28 @@ def notes(folder):
                 yield case(memory, name, fold_of(prompt), prompt, purpose, helps)
 
 
+def remarks(folder):
+    """Facts that were said in passing, and questions that depend on them in other words."""
+    chance, told = random.Random(0), jsonl(CASES / "oblique_questions.jsonl")
+    general = [case["prompt"] for case in jsonl(CASES / "depth.jsonl") if case["depth"] == 0]
+    for size in (9, 27):
+        chance.shuffle(told)
+        for start in range(0, len(told), size):
+            with Memory.open(folder, user=f"remarks {size} {start}") as memory:
+                group = told[start : start + size]
+                for place, each in enumerate(group):
+                    memory.record(f"s{place}", [Turn(role="user", text=each["said"])])
+                memory.index()
+                for text in (each["question"] for each in group):
+                    yield case(memory, "remarks", fold_of(text), text, prompts.QUESTION, True)
+                for text in chance.sample(general, len(group)):
+                    yield case(memory, "remarks", fold_of(text), text, prompts.GENERAL, False)
+
+
 def collect():
     cases = real_prompts()
     with scratch() as folder:
-        return [*cases, *chain(coding(folder), chats(folder), notes(folder))]
+        return [*cases, *chain(coding(folder), chats(folder), notes(folder), remarks(folder))]
 
 
 def fit_purpose(cases, vectors):

@@ -197,8 +197,10 @@ def _objections(tx: Tx, catalog: Catalog, ranked: Sequence[Retrieved]) -> dict[s
     found = {}
     for entry in claims:
         pair = [hit_of(passages[n], 0.0, Signals()) for n in exchanges.get(entry.id, ()) if n in passages]
-        if len(pair) == 2 and pair[1].key not in forgotten and objects_to(pair[0].text, pair[1].text):
-            objection = resolve(tx, [opening_of(pair[1])])
+        if len(pair) < 2 or pair[1].key in forgotten:
+            continue
+        if objects_to(pair[0].text, (answer := opening_of(pair[1])).text):
+            objection = resolve(tx, [answer])
             found[entry.id] = [replace(each, is_objection=bool(each.turn)) for each in objection]
     return found
 

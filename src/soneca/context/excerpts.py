@@ -11,7 +11,7 @@ from soneca.language.text import cut_at_a_word
 from soneca.model.search import Hit
 
 _SENTENCE = re.compile(r"\S.*?(?:[.!?]+(?=\s|$)|$)", re.MULTILINE)
-_IN_AN_ANSWER, _IN_A_REMARK = 220, 150  # characters
+_IN_AN_ANSWER, _IN_A_REMARK = 200, 150  # characters
 _LEEWAY = 1.3  # A passage or a sentence that is only a little longer stays whole.
 _STANDS_OUT = 0.25  # of all the scores together
 
@@ -51,6 +51,6 @@ def _telling_part(hit: Hit, rarity: Mapping[str, float], width: int) -> Hit:
 
 
 def _part(hit: Hit, start: int, end: int, width: int) -> Hit:
-    text = cut_at_a_word(hit.text[start:end], int(width * _LEEWAY**2))
+    text = cut_at_a_word(hit.text[start:end], int(width * _LEEWAY))
     first = hit.start + start
     return replace(hit, text=text, start=first, end=first + len(text.removesuffix("…")))

@@ -147,7 +147,7 @@ class LineChooser:
         made = {}
         for entry, hit in zip(entries, hits, strict=True):
             if entry.turn and barred.isdisjoint(hit.replaced_by):
-                label = tr("objection, ", "objeção, ") if entry.is_objection else ""
+                label = tr("in reply, ", "em resposta, ") if entry.is_objection else ""
                 line = render.turn_line(entry.turn, hit.text, Block.EPISODES, label=label, quota=_EXCERPTS)
                 span = Span(hit.key, hit.start, hit.end)
                 made[entry.id] = replace(line, sources=(*line.sources, *hit.replaced_by), span=span)

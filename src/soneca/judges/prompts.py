@@ -88,7 +88,7 @@ def _intent(depth: int, signals: Signals) -> Intent:
     return Intent.FOLLOW_UP if depth == CONTINUITY else Intent.NEW_TOPIC
 
 
-_SURELY_OBJECTS = 0.8
+_SURELY_OBJECTS = 0.9
 
 
 @lru_cache(1024)
@@ -155,6 +155,8 @@ def evidence(
         "names_foreign": float(any(name.isdisjoint(set().union(*held)) for name in named)),
         "names_speaker": float(any(_names_speaker(said, hit) for hit in hits)),
         "for_anyone": _log_odds(purpose[GENERAL]),
+        "for_the_memory": purpose[QUESTION],
+        "first_person": max(signals["mine"], signals["ours"]),
         "follows_up": follows_up,
         # Work in hand, named in few words, is whatever the last turns were about.
         "leans_on_session": purpose[WORK] * ("first_turn" not in signals) / max(1, len(said)),
