@@ -12,10 +12,11 @@ from soneca.judges.relation import may_merge
 from soneca.language.models.encoder import Encoder, Floats, load_adapter, pair_ids
 
 ADAPTER = Path(__file__).with_suffix(".safetensors")
+_TEMPERATURE = 1.4  # It gives the least log loss on the held-out writer's pairs.
 # Retiring a true item is the worse error, and a link costs only a line in a pack.
-_SURE_TO_RETIRE = 0.9
-_SURE_TO_MERGE = 0.7
-_WORTH_A_LINK = 0.4
+_SURE_TO_RETIRE = 0.85
+_SURE_TO_MERGE = 0.6
+_WORTH_A_LINK = 0.3
 _LONGEST_QUOTATION = 256  # tokens
 
 
@@ -31,7 +32,7 @@ class ModelComparer:
         adapter = load_adapter(ADAPTER)
         encoded = self.encoder.run([pair_ids(self.encoder.tokenize, new, old) for old, new in pairs], adapter)
         logits = [each.pooled @ adapter["head.weight"] + adapter["head.bias"] for each in encoded]
-        return _chances(logits)
+        return _chances([each / _TEMPERATURE for each in logits])
 
     def entailment(self, pairs: Sequence[tuple[str, str]]) -> Floats:
         """For each quotation and claim, the base model's chances of entailment, neutral and contradiction."""

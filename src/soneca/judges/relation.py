@@ -149,7 +149,8 @@ def may_merge(old: str, new: str) -> bool:
     (speaker, before), (other, after) = _by_speaker(old), _by_speaker(new)
     was, now = _words(before), _words(after)
     exact = [token.key for token in was if token.sort in (_Sort.AMOUNT, _Sort.FLAG)]
-    is_held = all(
+    # With no amount in digits to hold it to, `old` may have spelled one out.
+    is_held = not exact or all(
         any(_is_equal(token.key, key) for key in exact)
         for token in now
         if token.sort in (_Sort.AMOUNT, _Sort.FLAG)

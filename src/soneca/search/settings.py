@@ -24,7 +24,7 @@ class SearchSettings(Section, frozen=True, kw_only=True):
 
 
 _DEFAULT_SIZES = 220, 115, 150  # In MB: to download, on disk, in memory.
-_JUDGES_SIZES = 575, 745, 600
+_JUDGES_SIZES = 575, 550, 500
 
 
 def download_plan(settings: Settings, *, with_judges: bool) -> Download:
@@ -44,6 +44,7 @@ def download_plan(settings: Settings, *, with_judges: bool) -> Download:
     if plan.model != DEFAULT_EMBEDDER or plan.download_mb is None or plan.disk_mb is None:
         return replace(plan, description=plan.description + said)
     download, disk = plan.download_mb + download, plan.disk_mb + disk
+    said += tr(f" To download in all: {download} MB.", f" Total a baixar: {download} MB.")
     return Download(plan.model, True, download, disk, plan.memory_mb, plan.description + said)
 
 

@@ -4,6 +4,8 @@
 """
 
 import shutil
+import subprocess
+import sys
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache, lru_cache
@@ -78,7 +80,7 @@ def load_encoder(*, fetch: bool) -> Encoder:
 
 def prepare(*, fetch: bool) -> Path:
     """The folder of the model, ready to run. With `fetch`, it is downloaded if need be."""
-    return files.prepared(files.JUDGES_BASE, fetch=fetch, assemble=_bind_weights)
+    return files.prepared(files.JUDGES_BASE, fetch=fetch, assemble=_assemble)
 
 
 @cache
@@ -111,13 +113,22 @@ def pair_ids(
     return ids
 
 
-def _bind_weights(offered: set[str], get: Callable[[str], Path], folder: Path) -> None:
-    """Write the graph with the publisher's weights as constants, and the table of words beside it."""
-    import onnx
-
+def _assemble(offered: set[str], get: Callable[[str], Path], folder: Path) -> None:
+    """Quantising takes over a gigabyte for some seconds, so a process of its own does it."""
     shutil.copyfile(get(files.TOKENIZER), folder / files.TOKENIZER)
+    command = [sys.executable, "-P", "-m", __name__, str(get("model.safetensors")), str(folder)]
+    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace")
+    if done.returncode:
+        raise RuntimeError(done.stderr.strip().rpartition("\n")[2])
+
+
+def _write_model(weights_file: Path, folder: Path) -> None:
+    """Write the graph with the publisher's weights in 8 bits, and the table of words beside it."""
+    import onnx
+    from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
+
     model = onnx.load(Path(__file__).with_suffix(".onnx"))
-    with safe_open(get("model.safetensors"), framework="np") as stored:
+    with safe_open(weights_file, framework="np") as stored:
         names = {name.removeprefix("deberta."): name for name in list(stored.keys())}
         np.save(folder / _WORDS, stored.get_tensor(names["embeddings.word_embeddings.weight"]))
         for given in [each for each in model.graph.input if each.name in names]:
@@ -125,4 +136,12 @@ def _bind_weights(offered: set[str], get: Callable[[str], Path], folder: Path) -
             weights = weights if "embeddings" in given.name else weights.T
             model.graph.initializer.append(onnx.numpy_helper.from_array(weights, given.name))
             model.graph.input.remove(given)
-    onnx.save(model, folder / files.GRAPH, save_as_external_data=True, location="model.data")
+    # In blocks, because a few activations are huge: with one scale for a whole text, the hidden states
+    # keep a cosine of only 0.72 to the float model's.
+    quantizer = MatMulNBitsQuantizer(model, bits=8, block_size=128, is_symmetric=True, accuracy_level=4)
+    quantizer.process()
+    onnx.save(quantizer.model.model, folder / files.GRAPH, save_as_external_data=True, location="model.data")
+
+
+if __name__ == "__main__":
+    _write_model(*map(Path, sys.argv[1:]))
