@@ -166,7 +166,7 @@ def test_stored_markup_stays_text(page, memory, project):
     memory.sleep()
     memory.set_focus(focus=MARKUP)
     paths = ["", "search", "search?q=redis", f"items/{item.id}", "review", "graph?name=redis", "sessions"]
-    for path in (*paths, f"conversation?turn={memory.turns(MARKUP)[0].key}", "sleep/1", "packs"):
+    for path in (*paths, f"conversation?turn={memory.turns(MARKUP)[0].key}", "sleep/1", "packs", "brief"):
         page.visit(path)
         assert "<img src=x" in page.locator("main").inner_text(), path
         assert page.locator("#planted").count() == 0, path

@@ -89,7 +89,8 @@ def _lines(
 def _with_rivals(tx: Tx, chosen: list[Item], block: str) -> Iterator[Line]:
     rivals = conflicts_of(tx, chosen)
     for item in chosen:
-        yield profile.statement_line(item, block, rivals[item.id], dated=block != "pinned")
+        current = replace(item, text=summaries.as_of_now(tx, item))  # A summary can be pinned too.
+        yield profile.statement_line(current, block, rivals[item.id], dated=block != "pinned")
 
 
 def _fitted(lines: Iterable[Line], budget: int, known: Collection[str]) -> Fitted:
