@@ -34,11 +34,13 @@ HEADS = ("words", DEFAULT_EMBEDDER)
 PENALTY = 0.3  # scikit-learn's C, on standardised figures
 IN_A_REMARK = 10  # lines
 FOLLOW_UP = 60  # characters
+SHORT_QUESTIONS = ("{}", "what about the {}?", "what do we have on {}?", "o que temos sobre {}?")
 UNASKED_FIGURES = ("best_score", "known_share", "shared_terms", "for_anyone", "long", "long shared_terms")
 # The weight of a case that needs nothing and of one that is helped, by family. A short note is cheap to
 # serve, and so dearer to miss.
 ASKED_WEIGHTS = {
     "coding": (2, 1),
+    "short": (0, 1),
     "chats": (1, 2),
     "tasks": (1, 2),
     "notes": (1, 3),
@@ -96,7 +98,7 @@ def real_prompts():
 
 
 def coding(folder):
-    """After a sleep, a third are asked in the middle of a session that lacks the answer."""
+    """After a sleep, half are asked amid a related session that lacks the answer, and all in brief too."""
     questions, chance = jsonl(CASES / "coding_questions.jsonl"), random.Random(0)
     for name in sorted({question["project"] for question in questions}):
         with Memory.open(folder, user=name) as memory:
@@ -108,11 +110,19 @@ def coding(folder):
                 memory.index()
                 for question in (question for question in questions if question["project"] == name):
                     text, evidence = question["text"], question["evidence"]
-                    others = sorted(id for id, turns in said.items() if turns.isdisjoint(evidence))
-                    session = chance.choice(others) if has_slept and chance.random() < 1 / 3 else None
+                    near = (hit.session for hit in memory.search(text, only="turns"))
+                    others = [id for id in near if said[id].isdisjoint(evidence)]
+                    is_amid = has_slept and others and chance.random() < 1 / 2
+                    session = chance.choice(others) if is_amid else None
                     purpose = prompts.WORK if question["category"] == "task" else prompts.QUESTION
                     purpose = purpose if evidence else prompts.GENERAL
                     yield case(memory, "coding", fold_of(text), text, purpose, bool(evidence), session)
+                    if has_slept and evidence:
+                        subject = " ".join(sorted(text.strip("?").split(), key=len)[-2:])
+                        asked = chance.choice(SHORT_QUESTIONS).format(subject)
+                        found = {hit.id for hit in memory.search(asked, only="turns")}
+                        if not found.isdisjoint(evidence):
+                            yield case(memory, "short", fold_of(text), asked, None, True)
 
 
 def chats(folder):

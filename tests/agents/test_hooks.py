@@ -58,6 +58,17 @@ def test_nothing_is_given_twice_between_compactions(server, hook, memory):
     assert "RabbitMQ" in hook("claude-code", "UserPromptSubmit", prompt=QUESTION).context
 
 
+def test_a_question_is_answered_where_an_order_on_the_same_subject_gets_nothing(server, hook, memory):
+    rest = "The rest of the report lists the files that were read and the tests that were run. " * 3
+    for number in range(6):
+        text = f"The thumbnail worker crashed on disk {number}, since its cache was full. {rest}"
+        memory.record(f"old {number}", [Turn(role="assistant", text=text)])
+    assert hook("claude-code", "UserPromptSubmit", prompt="can you rename the thumbnail worker class?") == {}
+    answer = hook("claude-code", "UserPromptSubmit", prompt="why did our thumbnail worker crash?")
+    assert answer.context.count("cache was full") == 6
+    assert [("unasked" in pack.signals) for pack in memory.served(2)] == [False, True]
+
+
 def test_what_the_session_said_is_not_injected_until_it_is_compacted(server, hook, transcript):
     hook("claude-code", "Stop", transcript_path=transcript)
     assert hook("claude-code", "UserPromptSubmit", prompt=QUESTION) == {}

@@ -6,6 +6,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from soneca import BadInput, Memory, Turn
+from soneca.judges.prompts import verdict_of
 from soneca.language.text import clip, count_tokens
 
 SMALL_TALK = [
@@ -183,13 +184,80 @@ def test_asking_for_a_kind_lists_what_holds_of_it(memory):
 
 def test_runners_up_are_cut_to_the_sentences_that_match(memory):
     filler = "Then some other things happened, of no interest to anyone. " * 4
-    for day in (1, 2, 3):
+    for day in range(1, 7):
         said(
             memory, f"s{day}", f"{filler}The nightly backup failed on disk {day}. {filler}", day, "assistant"
         )
     excerpts = re.findall("“(.+)”", memory.context("why did our nightly backup fail?").text)
     assert all("backup failed on disk" in text for text in excerpts)
-    assert sorted(len(text) > 300 for text in excerpts) == [False, True, True]
+    assert sorted(len(text) > 300 for text in excerpts) == [False] * 5 + [True]
+
+
+def test_a_question_about_many_sessions_gets_a_dated_line_from_each(memory):
+    places = [
+        "Lisbon",
+        "Recife",
+        "Osaka",
+        "Quito",
+        "Tunis",
+        "Oslo",
+        "Hanoi",
+        "Lima",
+        "Accra",
+        "Perth",
+        "Riga",
+        "Cusco",
+    ]
+    filler = "Apart from that the week was quiet, and there is little else to tell. " * 3
+    for day, place in enumerate(places, 1):
+        said(memory, f"s{day}", f"{filler}\nI travelled to {place}.", day)
+    pack = memory.context("where have I travelled to?")
+    assert [place for place in places if place not in pack.text] == []
+    assert len(set(re.findall(r"2026-03-\d\d", pack.text))) == len(places)
+
+
+@pytest.mark.parametrize(
+    ("answer", "is_objection"),
+    [
+        ("no, that's wrong, I checked and it does nothing of the sort", True),
+        ("não, isso está errado, eu conferi", True),
+        ("thanks, that is useful to know", False),
+    ],
+)
+def test_an_agents_line_comes_with_the_objection_to_it_or_not_at_all(memory, configure, answer, is_objection):
+    configure('[capture]\nmode = "manual"')
+    claim = "The nightly export compresses the ledger with zstd."
+    memory.record(
+        "s0", [Turn(id="claim", role="assistant", text=claim), Turn(id="answer", role="user", text=answer)]
+    )
+    question = "how does our nightly export compress the ledger?"
+    packs = [memory.context(question, budget=budget).sources for budget in range(40, 160, 8)]
+    assert "claim" in packs[-1]
+    assert all("answer" in sources for sources in packs if "claim" in sources) == is_objection
+
+
+@pytest.mark.parametrize("prompt", ["which commit?", "do both please", "are you sure?", "pode fazer os dois"])
+def test_a_follow_up_gets_no_word_matches_from_other_sessions(memory, prompt):
+    report = "The parser now keeps its state between calls, and the report adds up its rows again. " * 3
+    for day, news in enumerate(("I am sure of it.", "Both are in one commit.", "Fiz os dois ajustes."), 1):
+        said(memory, f"s{day}", f"{report}{news}", day, "assistant")
+    memory.record(
+        "now",
+        [
+            Turn(role="user", text="why is the avatar blurry?"),
+            Turn(role="assistant", text="It is scaled twice. I can resize it once, or serve a larger file."),
+        ],
+    )
+    assert memory.context(prompt, session="now").text == ""
+
+
+def test_an_order_must_stand_out_more_once_most_orders_match_something():
+    order, question = (0.1, 0.0, 0.9), (0.9, 0.0, 0.1)
+    usual = [0.4, 0.45, 0.5, 0.55] * 25
+    assert verdict_of(order, 0.9, 0.5, [0.1] * 100).speaks
+    assert not verdict_of(order, 0.9, 0.5, usual).speaks
+    assert verdict_of(order, 0.9, 0.7, usual).speaks
+    assert verdict_of(question, 0.9, 0.1, usual).speaks
 
 
 def test_a_newer_neighbour_is_found_by_meaning(models, project, configure):

@@ -199,7 +199,10 @@ def _objections(tx: Tx, catalog: Catalog, ranked: Sequence[Retrieved]) -> dict[s
         pair = [hit_of(passages[n], 0.0, Signals()) for n in exchanges.get(entry.id, ()) if n in passages]
         if len(pair) < 2 or pair[1].key in forgotten:
             continue
-        if objects_to(pair[0].text, (answer := opening_of(pair[1])).text):
+        reply, answer = pair[0], opening_of(pair[1])
+        # Of an agent's many turns before its reply, the person disputes only those on the same subject.
+        is_meant = reply.key == keys[entry.id] or not set(terms(entry.text)).isdisjoint(terms(answer.text))
+        if is_meant and objects_to(reply.text, answer.text):
             objection = resolve(tx, [answer])
             found[entry.id] = [replace(each, is_objection=bool(each.turn)) for each in objection]
     return found

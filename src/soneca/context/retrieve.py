@@ -151,7 +151,8 @@ class Retriever:
         verdict = self.judge(prompt, signals, matches, meaning, self.earlier)
         chosen, weak = self._chosen_instead(prompt, signals), []
         if verdict.speaks:
-            chosen += (hit for hit in matches.new if _is_near_the_best(hit, matches.new[0]))
+            best = max(hit.score for hit in (*matches.new, *matches.known))
+            chosen += (hit for hit in matches.new if _is_near_the_best(hit, best))
             if len(chosen) >= _HITS:
                 chosen += self._corrections(prompt, chosen)
             reason = tr("too weak a match", "tem pouco a ver")
@@ -182,7 +183,7 @@ class Retriever:
         return hit.status is Status.DEPRECATED or (hit.key or hit.id) not in self.in_sight
 
     def for_last_exchange(self, prompt: str, before: Sequence[Message]) -> Retrieval | None:
-        """A bare "why?" or "that is wrong" names no subject: it is in the turns before. An agent has those."""
+        """A bare "why?" or "that is wrong" has its subject in the turns before. A hook says nothing."""
         if len(set(terms(prompt))) > _ELLIPTICAL or self.earlier is not None:
             return None
         text = "\n".join([*(truncate_prompt(turn.text)[:300] for turn in before[-2:]), prompt])
@@ -266,8 +267,8 @@ class Retriever:
         return [hit_of_item(item, hits[-1].score, hits[-1].signals) for item in fitting]
 
 
-def _is_near_the_best(hit: Hit, best: Hit) -> bool:
-    return hit.score >= best.score * (_SHARE_FOR_ITEMS if hit.kind else _SHARE_FOR_TURNS)
+def _is_near_the_best(hit: Hit, best: float) -> bool:
+    return hit.score >= best * (_SHARE_FOR_ITEMS if hit.kind else _SHARE_FOR_TURNS)
 
 
 def _was_argued(item: Item | None) -> bool:

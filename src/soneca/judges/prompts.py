@@ -105,7 +105,7 @@ QUESTION, GENERAL, WORK = range(3)
 _LEADERS, _RUNNERS_UP, _READ = 3, 5, 12  # hits
 _LONG = 200  # characters
 _BAR_ASKED, _BAR_UNASKED = 0.5, 0.38
-_SURELY_A_QUESTION = 0.8
+_HARDLY_WORK, _SURELY_ANSWERED = 0.12, 0.7
 # As a memory grows, something in it matches every prompt. So an order must also stand out among the last.
 _FEWEST_ORDERS, _ONE_IN, _HIGHEST_BAR = 40, 8, 0.6
 
@@ -143,7 +143,8 @@ def evidence(
     long = fmean(len(hit.text) > _LONG for hit in hits)
     figures = {
         "best_score": _log_odds(hits[0].score),
-        "known_share": known / (known + new) if known else 0.0,
+        # Work goes on from what the agent has. A question is owed the rest of its answer.
+        "known_share": (1 - purpose[QUESTION]) * known / (known + new) if known else 0.0,
         "best_coverage": max(hit.signals.coverage for hit in hits[:_LEADERS]),
         "best_cosine": max(hit.signals.cosine or 0.0 for hit in hits),
         "shared_terms": log(1 + shared),
@@ -153,6 +154,8 @@ def evidence(
         ),
         "share_of_prompt": (1 - long) * shared / max(1, len(said)),
         "names_foreign": float(any(name.isdisjoint(set().union(*held)) for name in named)),
+        "orders_with_item": purpose[WORK]
+        * any(name <= own for hit, own in leaders if hit.status is Status.VALIDATED for name in named),
         "names_speaker": float(any(_names_speaker(said, hit) for hit in hits)),
         "for_anyone": _log_odds(purpose[GENERAL]),
         "for_the_memory": purpose[QUESTION],
@@ -198,7 +201,8 @@ def verdict_of(
     purpose: Sequence[float], asked: float, unasked: float, earlier: Sequence[float] | None
 ) -> Verdict:
     """A question gets its answer, whoever it was put to. An order gets a remark only if that is likely."""
-    if earlier is None or (purpose[QUESTION] >= _SURELY_A_QUESTION and asked >= _BAR_ASKED):
+    is_question = purpose[WORK] <= _HARDLY_WORK and purpose[QUESTION] > purpose[GENERAL]
+    if earlier is None or (is_question and asked >= _SURELY_ANSWERED):
         return Verdict(asked, asked >= _BAR_ASKED)
     usual = sorted(earlier)[-len(earlier) // _ONE_IN] if len(earlier) >= _FEWEST_ORDERS else 0.0
     bar = max(_BAR_UNASKED, min(usual, _HIGHEST_BAR))

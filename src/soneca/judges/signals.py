@@ -58,6 +58,11 @@ def truncate_prompt(prompt: str) -> str:
 
 def read_signals(prompt: str, recent: Sequence[tuple[str, str]]) -> Signals:
     """`recent` is the role and text of the session's last turns, oldest first."""
+    return _read_alone(prompt) | _against(prompt, recent)
+
+
+@lru_cache(8)
+def _read_alone(prompt: str) -> Signals:
     # Cues inside quoted text or code are not the speaker's own.
     words = Words(_QUOTED.sub(" ", prompt))
     signals = {name: float(cue.phrases.occurs(words)) for name, cue in _cues().items() if cue.signal}
@@ -65,7 +70,7 @@ def read_signals(prompt: str, recent: Sequence[tuple[str, str]]) -> Signals:
     signals |= {f"strong_{cue.strong}": 1.0 for name, cue in _cues().items() if cue.strong and signals[name]}
     if "a" in words.words and language_of(prompt) == "en":  # In Portuguese it is the definite article.
         signals["indefinite"] = 1.0
-    return signals | _shape(prompt, words, signals) | _against(prompt, recent)
+    return signals | _shape(prompt, words, signals)
 
 
 def read_grammar(prompt: str) -> Signals:
