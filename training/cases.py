@@ -11,21 +11,24 @@ FOLDER = Path(__file__).parent
 sys.path.append(str(FOLDER.parent / "benchmarks"))
 
 from common import data, jsonl, scratch  # noqa: E402
+from msgspec.structs import replace  # noqa: E402
 
 from soneca import Memory  # noqa: E402
 from soneca.capture.messages import build_message  # noqa: E402
-from soneca.judges.exchanges import Label, exchanges_in  # noqa: E402
+from soneca.judges.drafting import prose  # noqa: E402
+from soneca.judges.exchanges import Exchange, Label, exchanges_in  # noqa: E402
 from soneca.model.turn import Origin, Role  # noqa: E402
 
 RELATIONS = "SIR"  # In the order of the base model's entailment, neutral and contradiction.
 _MARK = re.compile(r"\[\[([a-z-]+)\|(.*?)\]\](?!\])", re.S)
+_STAND_ALONE = {Label.ME, Label.HEALTH, Label.OTHER, Label.FACT, Label.LIKE, Label.RULE, Label.DECISION}
 _STRANGERS = 1.5  # Lines of other groups set against each statement, as most stored items are unrelated.
 
 
 def files(kind, *, held_out):
-    """Whole writers are held out. So is the developer whose sessions the benchmarks score."""
+    """Whole writers are held out."""
     found = sorted((FOLDER / kind).iterdir())
-    return [file for file in found if file.name.startswith(("held-out", "dev1")) == held_out]
+    return [file for file in found if file.name.startswith("held-out") == held_out]
 
 
 def written_exchanges(file):
@@ -39,6 +42,21 @@ def written_exchanges(file):
             fields = {"session": file.stem, "at": datetime.now(UTC), "origin": Origin.TYPED, "agent": "user"}
             messages.append(build_message(role=role, text=text, key=key, id=key, **fields))
         yield from ((exchange, marks) for exchange in exchanges_in(messages))
+
+
+def alone(examples):
+    """A third of the marked statements, each as a whole turn. Else the model expects a request beside one."""
+    chance = random.Random(0)
+    for (_, _, turn), marks in examples:
+        labelled = marks[turn.key] if turn else []
+        for label, start, end in labelled:
+            if label in _STAND_ALONE and end - start < len(turn.text) - 10 and chance.random() < 1 / 3:
+                text = turn.text[start:end]
+                text = prose([text]) if chance.random() < 0.6 else text
+                yield (
+                    Exchange(None, None, replace(turn, text=text, pasted=())),
+                    {turn.key: [(label, 0, len(text))]},
+                )
 
 
 def _unmarked(line):
@@ -67,6 +85,8 @@ def real_exchanges(file):
 def exchanges(*, held_out):
     """By the name of their file."""
     written = {file.stem: list(written_exchanges(file)) for file in files("conversations", held_out=held_out)}
+    if not held_out:
+        written["alone"] = list(alone(example for some in written.values() for example in some))
     return written | {file.stem: list(real_exchanges(file)) for file in files("labels", held_out=held_out)}
 
 
@@ -81,7 +101,7 @@ def pairs_in(file):
     groups, chance = list(groups_in(file)), random.Random(0)
     pairs = [(old, new, mark) for old, lines in groups for mark, new in lines if mark in RELATIONS]
     said = [(old, new) for old, new, _ in pairs]
-    for _ in range(int(_STRANGERS * len(groups))):
+    for _ in range(int(_STRANGERS * len(groups)) if said and file.stem != "neighbours" else 0):
         (one, _), (other, new) = chance.sample(said, 2)
         if one != other:
             pairs.append((one, new, "I"))

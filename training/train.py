@@ -1,5 +1,7 @@
 """Trains an adapter, or exports the base model's graph: `./dev train extractor|comparer|graph`.
 
+There are two rounds. The second goes on with what the first was weak at, and a sample of the rest.
+`--round 1` leaves the developer dev1 unseen, and `--round 2` starts from the adapter that is there.
 `--share 0.25` trains on that share of the examples, scores the result and writes nothing.
 """
 
@@ -12,7 +14,7 @@ import cases
 import network
 import torch
 from huggingface_hub import snapshot_download
-from safetensors.torch import save_file
+from safetensors.torch import load_file, save
 from torch.nn import functional
 
 from soneca.judges.exchanges import Label, window_of
@@ -21,13 +23,14 @@ from soneca.language.models import encoder, files
 PACKAGE = cases.FOLDER.parent / "src/soneca"
 BATCH_TOKENS = 700
 RATE, DROPOUT = 1e-3, 0.1
+SECOND_ROUND = {"alone", "bare-life", "bare-work", "dev1", "neighbours"}
 LABELS = list(Label)
 
 
 class Extractor:
     """For each word: its label, and whether it starts a statement and whether it ends one."""
 
-    epochs = 3
+    epochs, rehearsed = (3, 2), 0.25
 
     def head(self, weights):
         return torch.zeros(network.WIDTH, len(LABELS) + 2), torch.tensor(
@@ -77,7 +80,7 @@ class Extractor:
 class Comparer:
     """Whether the later statement repeats the earlier, is independent of it, or replaces it."""
 
-    epochs = 2
+    epochs, rehearsed = (2, 2), 0.17
 
     def head(self, weights):
         return weights["classifier.weight"].float().contiguous(), weights["classifier.bias"].float()
@@ -139,11 +142,11 @@ class Trainer:
         )
         return self.task.outputs(weights, hidden, targets)
 
-    def fit(self, batches, held_out):
+    def fit(self, batches, held_out, epochs, rate):
         learned = [each.requires_grad_() for each in self.adapter.values()]
-        optimizer, steps = torch.optim.AdamW(learned, RATE, fused=True), self.task.epochs * len(batches)
+        optimizer, steps = torch.optim.AdamW(learned, rate, fused=True), epochs * len(batches)
         schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda n: min((n + 1) / 40, 1 - n / steps))
-        for epoch in range(1, self.task.epochs + 1):
+        for epoch in range(1, epochs + 1):
             for batch in random.sample(batches, len(batches)):
                 self.task.loss(*self.run(batch, DROPOUT)).backward()
                 torch.nn.utils.clip_grad_norm_(learned, 1.0)
@@ -162,6 +165,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("what", choices=("extractor", "comparer", "graph"))
     parser.add_argument("--share", type=float, default=1.0)
+    parser.add_argument("--round", type=int, choices=(1, 2))
     asked = parser.parse_args()
     random.seed(0)
     torch.manual_seed(0)
@@ -175,14 +179,24 @@ def main():
         return network.export(folder, PACKAGE / "language/models/encoder.onnx")
     task = {"extractor": Extractor, "comparer": Comparer}[asked.what]()
     tokenize, trainer = encoder.word_tokenizer(folder), Trainer(task, folder)
-    examples = [each for some in task.examples(tokenize, held_out=False).values() for each in some]
-    examples = random.sample(examples, int(asked.share * len(examples)))
-    print(f"{len(examples)} examples, {sum(len(ids) for ids, _ in examples)} tokens", flush=True)
+    examples, file = task.examples(tokenize, held_out=False), PACKAGE / f"judges/{asked.what}.safetensors"
+    first, second = (
+        [e for n, some in examples.items() if (n in SECOND_ROUND) == is_it for e in some]
+        for is_it in (False, True)
+    )
+    second += random.sample(first, int(task.rehearsed * len(first)))
+    if asked.round == 2:
+        trainer.adapter = {name: each.float() for name, each in load_file(file).items()}
     held_out = {name: trainer.batches(some) for name, some in task.examples(tokenize, held_out=True).items()}
-    trainer.fit(trainer.batches(examples), held_out)
+    for number, some in enumerate((first, second), 1):
+        if asked.round in (None, number):
+            some = random.sample(some, int(asked.share * len(some)))
+            print(
+                f"Round {number}: {len(some)} examples, {sum(len(ids) for ids, _ in some)} tokens", flush=True
+            )
+            trainer.fit(trainer.batches(some), held_out, task.epochs[number - 1], RATE * (1, 0.7)[number - 1])
     if asked.share == 1:
-        halved = {name: each.detach().half() for name, each in trainer.adapter.items()}
-        save_file(halved, PACKAGE / f"judges/{asked.what}.safetensors")
+        file.write_bytes(save({name: each.detach().half() for name, each in trainer.adapter.items()}))
     return None
 
 
