@@ -96,8 +96,8 @@ def test_newer_lines_are_dated_and_those_in_conflict_stand_together(memory, proj
     with Memory.open(project, agent="codex") as agent:
         agent.remember("I live in York", supersedes=home.id)
     newer, older, *_ = under(memory.brief(), "About the user")
-    assert newer == "- 2026-03-04, in conflict, disputed, from codex: “I live in York”"
-    assert older == "- 2026-03-01, in conflict: “I live in Leeds”"
+    assert newer == "- 2026-03-04, may conflict, disputed, from codex: “I live in York”"
+    assert older == "- 2026-03-01, may conflict: “I live in Leeds”"
 
 
 def test_a_request_brings_what_it_touches_of_the_lines_that_do_not_fit(models, memory):

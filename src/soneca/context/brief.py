@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from soneca.context import focus, profile, served, settings, summaries, window
 from soneca.context.reflections import reflection_headings, reflection_lines
-from soneca.context.render import Fitted, Limits, Line, conflicts_of, fit, prefer_narrower_scope
+from soneca.context.render import Fitted, Limits, Line, fit, prefer_narrower_scope
 from soneca.host.locale import tr
 from soneca.language.text import count_tokens
 from soneca.model.item import Item, Kind, Scope, details_of
@@ -87,7 +87,7 @@ def _lines(
 
 
 def _with_rivals(tx: Tx, chosen: list[Item], block: str) -> Iterator[Line]:
-    rivals = conflicts_of(tx, chosen)
+    rivals = profile.rivals_of(tx, chosen)
     for item in chosen:
         current = replace(item, text=summaries.as_of_now(tx, item))  # A summary can be pinned too.
         yield profile.statement_line(current, block, rivals[item.id], dated=block != "pinned")

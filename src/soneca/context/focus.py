@@ -8,12 +8,12 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, replace
 from datetime import datetime, timedelta
-from itertools import islice
+from itertools import filterfalse, islice
 
 import msgspec
 
 from soneca.context import settings
-from soneca.context.profile import may_be_briefed, statement_line
+from soneca.context.profile import is_passing_claim, may_be_briefed, statement_line
 from soneca.context.render import Line, conflicts_of, quoted, safe_name
 from soneca.context.session import SessionView, TurnSentence, describe_action, is_whole
 from soneca.context.settings import ContextSettings
@@ -37,7 +37,7 @@ _MANUAL, _BY_AGENT, _ACCEPTED = "focus/manual/", "focus/agent/", "focus/accepted
 _SESSIONS_LISTED, _SESSIONS_READ, _SESSIONS_TOLD = 40, 5, 3
 _TURNS_READ, _CLOSING_TURNS = 400, 6
 _CANDIDATES = 40
-_DECISIONS, _TASKS, _DISPUTES, _COMMITS, _TODOS = 5, 6, 3, 2, 3
+_DECISIONS, _TASKS, _DISPUTES, _COMMITS, _TODOS = 3, 6, 3, 2, 3
 _LONGEST_TOLD = 100  # tokens
 _GOES_STALE = timedelta(days=30)
 _COURTESY = re.compile(
@@ -110,11 +110,14 @@ def recent_decisions(access: Access, tx: Tx) -> list[Item]:
 
 
 def open_items(tx: Tx) -> list[Item]:
-    """Tasks and disputes. Of an agent's tasks, only those that it recorded on purpose."""
-    proposed = [task for task in _newest(tx, Kind.TASK, Status.PROPOSED) if not task.spans]
+    """Tasks and disputes. What an agent only said in passing waits in the review instead."""
+    tasks = _newest(tx, Kind.TASK, Status.VALIDATED) + _newest(tx, Kind.TASK, Status.PROPOSED)
     disputed = items.where(tx, statuses=[Status.DISPUTED], archived=False, limit=_CANDIDATES)
-    tasks = _newest(tx, Kind.TASK, Status.VALIDATED) + proposed
-    return tasks[:_TASKS] + list(filter(may_be_briefed, disputed))[:_DISPUTES]
+    return [
+        item
+        for some, most in ((tasks, _TASKS), (filter(may_be_briefed, disputed), _DISPUTES))
+        for item in islice(filterfalse(is_passing_claim, some), most)
+    ]
 
 
 def _newest(tx: Tx, kind: Kind, status: Status) -> list[Item]:

@@ -120,7 +120,7 @@ def standing_lines(access: Access, tx: Tx, known: Collection[str] = ()) -> tuple
     # A change is often told obliquely, and then only the dates show which statement overtook which.
     told = sorted((item for item, place in ranked if place.block != WAYS), key=lambda item: item.valid_from)
     dated = {item.id for item in told[-_DATED:] if day(item.valid_from) != day(told[0].valid_from)}
-    rivals = conflicts_of(tx, [item for item, _ in ranked])
+    rivals = rivals_of(tx, [item for item, _ in ranked])
     taken: set[str] = set(known)
     fitting, rest, room = list[Line](), list[Line](), settings.PROFILE - _HEADINGS
     for item, place in ranked:
@@ -134,13 +134,31 @@ def standing_lines(access: Access, tx: Tx, known: Collection[str] = ()) -> tuple
     return fitting, rest
 
 
+def rivals_of(tx: Tx, chosen: Sequence[Item]) -> dict[str, list[Item]]:
+    """What conflicts with each item, except what an agent said in passing before it, which it overtook."""
+    rivals = conflicts_of(tx, chosen)
+    return {
+        item.id: [
+            rival
+            for rival in rivals[item.id]
+            if not (is_passing_claim(rival) and rival.valid_from < item.valid_from)
+        ]
+        for item in chosen
+    }
+
+
+def is_passing_claim(item: Item) -> bool:
+    """Whether it was drawn from an agent's words, and not recorded on purpose."""
+    return item.authority is Authority.AGENT and bool(item.spans)
+
+
 def statement_line(item: Item, block: str, rivals: Sequence[Item] = (), *, dated: bool = False) -> Line:
     """An item in as few tokens as will do. Those that conflict stand together, each with its date."""
     newest = max(each.valid_from for each in (item, *rivals)).timestamp()
 
     def line(each: Item) -> Line:
         marks = [day(each.valid_from)] if dated or rivals else []
-        marks += [tr("in conflict", "em conflito")] if rivals else []
+        marks += [tr("may conflict", "pode conflitar")] if rivals else []
         marks += _doubts(each)
         text = f"{', '.join(marks)}: {quoted(each.text)}" if marks else quoted(each.text)
         order = newest - (1e-6 if each.valid_from.timestamp() < newest else 0)
