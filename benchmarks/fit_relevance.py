@@ -33,7 +33,7 @@ FOLDS = 5
 HEADS = ("words", DEFAULT_EMBEDDER)
 PENALTY = 0.3  # scikit-learn's C, on standardised figures
 IN_A_REMARK = 10  # lines
-FOLLOW_UP = 60  # characters
+SHORT_ORDER = 60  # characters
 SHORT_QUESTIONS = ("{}", "what about the {}?", "what do we have on {}?", "o que temos sobre {}?")
 UNASKED_FIGURES = ("best_score", "known_share", "shared_terms", "for_anyone", "long", "long shared_terms")
 # The weight of a case that needs nothing and of one that is helped, by family. A short note is cheap to
@@ -46,8 +46,9 @@ ASKED_WEIGHTS = {
     "notes": (1, 3),
     "remarks": (1, 3),
     "follow-ups": (2, 0),
+    "short orders": (1, 0),
 }
-UNASKED_WEIGHTS = {"orders": (1, 1), "follow-ups": (1, 1), "tasks": (0.25, 0.5)}
+UNASKED_WEIGHTS = {"orders": (1, 1), "short orders": (1, 1), "tasks": (0.25, 0.5)}
 
 
 @dataclass
@@ -87,8 +88,8 @@ def real_prompts():
         best = [hit.id for hit in made.matches[DEFAULT_EMBEDDER].new[:IN_A_REMARK]]
         if helps and {id[:8] for id in labelled.behind(memory, best)}.isdisjoint(label["evidence"]):
             made.helps = None
-        if made.recent and len(prompt) < FOLLOW_UP:
-            made.family = "follow-ups"
+        if made.recent and len(prompt) < SHORT_ORDER:
+            made.family = "short orders"
         cases.append(made)
 
     replay.replay("dev1", before_prompt=note)
@@ -122,7 +123,10 @@ def coding(folder):
                         asked = chance.choice(SHORT_QUESTIONS).format(subject)
                         found = {hit.id for hit in memory.search(asked, only="turns")}
                         if not found.isdisjoint(evidence):
-                            yield case(memory, "short", fold_of(text), asked, None, True)
+                            yield case(memory, "short", fold_of(text), asked, None, True, session)
+            for text in (CASES / "follow_ups.txt").read_text("utf-8").splitlines():
+                session = chance.choice(sorted(said))
+                yield case(memory, "follow-ups", fold_of(text), text, prompts.WORK, False, session)
 
 
 def chats(folder):

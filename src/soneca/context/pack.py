@@ -204,7 +204,7 @@ def _listed(tx: Tx, kinds: list[Kind]) -> Iterator[Line]:
             yield replace(render.item_line(item), quota="")
 
 
-_LONGEST_REMARK = 600  # tokens. A hook makes one on about every tenth order.
+_LONGEST_REMARK = 500  # tokens. A hook makes one on about every tenth order.
 _RECENT_TURNS, _TURNS_READ = 16, 4
 _IN_SIGHT = 3000  # tokens of a session's last turns, which even a compressed window holds
 

@@ -112,7 +112,7 @@ def _add(tx: Tx, found: dict[str, Retrieved], hit: Hit, item: Item) -> None:
 _HITS, _OF_A_DAY = 32, 12
 # Of the best score. A list or a summary rests on many weak matches; an item that is weak is about
 # something else, since it says one thing only.
-_SHARE_FOR_TURNS, _SHARE_FOR_ITEMS = 0.01, 0.15
+_SHARE_FOR_TURNS, _SHARE_FOR_ITEMS = 0.01, 0.03
 _ELLIPTICAL = 3  # terms
 _CLEARLY_HELPS, _OF_THAT_TIME = 0.3, 0.15
 _CORRECTIONS_TRIED = 10
