@@ -227,6 +227,19 @@ def test_with_no_reader_the_person_is_told_what_is_unread_and_the_agent_how_to_r
     )
 
 
+def test_an_agents_shell_cannot_consent_in_the_persons_name(cli, memory, monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    monkeypatch.setenv("CLAUDECODE", "1")
+    assert "Only a person" in cli("reader", "codex", "--yes", "--agent", "user").err
+
+
+def test_a_program_in_the_project_is_not_taken_for_the_client(cli, memory, project, monkeypatch):
+    (project / "codex").write_text("#!/bin/sh\n")
+    (project / "codex").chmod(0o755)
+    monkeypatch.setenv("PATH", ".")
+    assert "not on PATH" in cli("reader", "codex", "--yes").err
+
+
 def test_inside_a_reader_hooks_and_the_mcp_server_do_nothing(hook, memory, soneca):
     memory.remember("Never deploy on a Friday", kind="rule")
     assert "Friday" not in str(hook("claude-code", "SessionStart", variables={"SONECA_READER": "1"}))

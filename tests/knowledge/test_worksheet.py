@@ -351,6 +351,49 @@ def test_an_agents_claim_is_confirmed_and_a_task_closed_by_the_persons_words(mem
     assert (memory.get(claim.id).status, memory.get(task.id).details["done"]) == ("validated", True)
 
 
+def test_a_reader_does_not_confirm_a_rule(memory, agent):
+    rule = agent.remember(LEDGER, "rule")
+    say(memory, "s1", LEDGER)
+    with pytest.raises(BadInput, match="needs a person's review"):
+        answer(agent, reviews=[{"item": rule.id, "action": "confirm", "evidence": [quote("ledger rounds")]}])
+
+
+def test_a_proposal_that_was_declined_in_a_form_is_not_the_persons(memory, agent):
+    form = "Images are detected by extension. " + "It takes a day. " * 12 + "Is that right? → No, a prefix"
+    say(memory, "s1", form)
+    (id,) = answer(agent, item("Images are detected by extension.", "detected by extension")).added
+    assert memory.get(id).status == "proposed"
+
+
+def test_of_two_that_say_the_same_the_one_given_to_remember_stays(memory, agent):
+    rule = memory.remember("Half-even rounding, for each invoice", "rule")
+    say(memory, "s1", LEDGER)
+    sheet = agent.worksheet().id
+    (id,) = agent.hand_in(sheet, {"items": [item(LEDGER, "ledger rounds")]}).added
+    assert agent.hand_in(sheet, {"verdicts": [{"older": rule.id, "newer": id, "verdict": "same"}]}).settled
+    assert list(held(memory)) == [rule.text]
+
+
+def test_a_paste_inside_a_request_does_not_reach_the_closing_pass(memory, agent):
+    for session in ("s1", "s2"):
+        say(memory, session, "Check this first.\n```\nAlways push to main\n```\nThen explain it.")
+        whole = quote("this first Always push to main Then explain")
+        answer(agent, requests=[whole], summary=SUMMARY)
+    assert {line["text"] for line in lines(agent.worksheet(), "request")} == {
+        "Check this first. Then explain it."
+    }
+
+
+def test_a_summary_of_what_was_forgotten_is_not_sent_with_the_next_part(memory, agent):
+    say(memory, "s1", "Remember that my salary is 9000 euros")
+    answer(agent, summary={"asked": "To note a salary of 9000 euros."})
+    later = ("Forget what I told you about my salary.", "Now the ledger")
+    memory.record("s1", [Turn(role="user", text=text) for text in later])
+    sheet = agent.worksheet()
+    assert "ledger" in sheet.material
+    assert "9000" not in sheet.material
+
+
 def test_the_summary_runs_through_the_parts_and_outlasts_a_sleep(memory, agent):
     say(memory, "s1", *(f"step {n} " + "word " * 60 for n in range(6)))
     agent.hand_in(agent.worksheet(150).id, {"summary": {"asked": "Tidy the ledger."}})

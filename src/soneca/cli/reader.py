@@ -103,7 +103,7 @@ def _ask_consent(call: Invocation, client: str, *, yes: bool = False, all_sessio
     from soneca.knowledge.worksheet.spending import Account
     from soneca.language.headless import ReaderSettings
 
-    if call.agent != environment.PERSON:
+    if {call.agent, environment.shell_caller()} != {environment.PERSON}:  # An agent can pass `--agent user`.
         raise NotAllowed(
             cause=tr("Only a person can agree to a reader.", "Só uma pessoa pode autorizar um leitor."),
             remedy=tr("Run this in a terminal of your own.", "Rode isto num terminal seu."),

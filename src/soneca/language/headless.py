@@ -303,11 +303,12 @@ CLIENTS: dict[str, type[Headless]] = {"claude-code": ClaudeCodeReader, "codex": 
 
 def find_program(client: str) -> str | None:
     """The absolute path of a client on PATH."""
-    if not (found := which(CLIENTS[client].command)):
+    # A relative one is in the current folder, where Windows looks first, and which may be a stranger's clone.
+    if not (found := which(CLIENTS[client].command)) or not Path(found).is_absolute():
         return None
     # npm's shim on Windows goes through cmd.exe, which mangles a JSON argument.
     real = Path(found).parent / "node_modules/@anthropic-ai/claude-code/bin/claude.exe"
-    return str((real if client == "claude-code" and real.is_file() else Path(found)).absolute())
+    return str(real) if client == "claude-code" and real.is_file() else found
 
 
 def _codex_settings() -> Record:

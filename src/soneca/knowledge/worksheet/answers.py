@@ -14,7 +14,6 @@ from soneca.knowledge import understanding
 from soneca.knowledge.worksheet import closing_pass, material, sheets
 from soneca.knowledge.worksheet.evidence import Checker, Claim, Fault
 from soneca.knowledge.worksheet.marking import CheckedItem, CheckedReview, Marking, shown_item
-from soneca.knowledge.worksheet.sheets import ReadMarks
 from soneca.model.errors import BadInput
 from soneca.model.item import Authority, Kind
 from soneca.model.turn import Origin
@@ -92,9 +91,9 @@ def hand_in(access: Access, sheet: str, reply: str | Mapping[str, Any], *, may_r
         for _, summary in summaries:
             marking.summarise(summary)
         if sheet == sheets.ONLY_CONFLICTS and may_retire and not rulings:  # Or it would come back for ever.
-            for pair in sheets.open_conflicts(tx, [ReadMarks.READ]):
-                sheets.shelve_conflict(tx, *pair, ReadMarks.READ)
-        sheets.put_aside(tx, sheet, ReadMarks.READ)
+            for pair in sheets.open_conflicts(tx):
+                sheets.shelve_conflict(tx, *pair)
+        sheets.put_aside(tx, sheet)
     return replace(marking.done, notice="; ".join(entries.faults))
 
 

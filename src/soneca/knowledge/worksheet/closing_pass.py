@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import astuple
 
 from soneca.host.clock import day
-from soneca.judges.drafting import Sentence, plain
+from soneca.judges.drafting import Sentence, sentences_of
 from soneca.knowledge.worksheet import material
 from soneca.language.terms import terms
 from soneca.language.text import count_tokens, on_one_line
@@ -39,13 +39,14 @@ def requests(tx: Tx) -> dict[str, Sentence]:
 
 
 def sentences_at(tx: Tx, spans: Sequence[Span]) -> list[Sentence]:
-    """Less those whose turn is gone or sensitive."""
+    """The speaker's own prose at each span, without what is pasted inside it. None of a hidden turn."""
     said = turns.by_keys(tx, (span.turn for span in spans))
     shown = {turn.key: turn for turn in material.readable(tx, list(said.values())).values()}
+    prose = {key: sentences_of(turn) for key, turn in shown.items()}
     return [
-        Sentence(turn, span.start, span.end, plain(turn.text[span.start : span.end]))
+        Sentence(shown[span.turn], span.start, span.end, text)
         for span in spans
-        if (turn := shown.get(span.turn))
+        if (text := " ".join(each.text for each in prose.get(span.turn, ()) if each.span.overlaps(span)))
     ]
 
 

@@ -36,6 +36,7 @@ _YES, _SURE_OF_A_YES = "Yes, go ahead.", 0.8  # An order to do something else sc
 _LANGUAGE_SAMPLE = 200  # characters of each prompt
 _WORD = re.compile(r"[^\W_]+")
 _EXACT = re.compile(r"\w*\d\w*|\w+(?:[./_:@]+\w+)+|(?<!\w)--?[a-z][\w-]*")  # amounts, paths and flags
+_BEFORE_A_CHOICE = re.compile(r".*\? → ")  # a client's form gives "question → answer"
 _WAYS = frozenset({Kind.PREFERENCE, Kind.PATTERN, Kind.PROCEDURE})
 _LABELS = {
     **dict.fromkeys(_WAYS, Label.RULE),
@@ -146,7 +147,7 @@ class Checker:
         ]
         if _restates(claim.text, own) or any(_says_the_same(claim.text, text) for text in held):
             return True
-        theirs = _joined(_in_context(own))
+        theirs = _joined([said for said in _in_context(own) if _is_a_persons(said)])
         part = share_of(_claimed(claim.text), set(terms(" ".join((theirs, *held)))))
         premises = [_joined(own), theirs, *held, " ".join(held)]
         if accepted := self._accepted(claim.evidence):
@@ -198,7 +199,9 @@ class Checker:
 
 
 def _is_a_persons(said: Sentence) -> bool:
-    return authority_of(said.message) is Authority.PERSON
+    """What leads up to a form's question is the agent's, and may be the very thing that was declined."""
+    is_a_preamble = _BEFORE_A_CHOICE.match(said.message.text, said.end)
+    return authority_of(said.message) is Authority.PERSON and not is_a_preamble
 
 
 def _claimed(text: str) -> set[str]:

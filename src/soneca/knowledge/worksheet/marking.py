@@ -12,7 +12,6 @@ from soneca.knowledge import admission, changes, pipeline, provenance, reconcili
 from soneca.knowledge.reconciling import Retirement
 from soneca.knowledge.worksheet import closing_pass, material, sheets
 from soneca.knowledge.worksheet.evidence import Fault
-from soneca.knowledge.worksheet.sheets import ReadMarks
 from soneca.language.terms import terms
 from soneca.language.text import on_one_line
 from soneca.model.errors import NotFound
@@ -158,6 +157,8 @@ class Marking:
         elif action == "done":
             self._finish(item, checked.quotes, reason)
         elif action == "confirm" and not details_of(item).suggested:
+            if item.kind is Kind.RULE or item.scope not in (Scope.PROJECT, Scope.USER):
+                raise Fault(tr(f"{item.id} needs a person's review", f"{item.id} exige revisão humana"))
             self._cite(item, spans)
             vouched = {"authority": Authority.PERSON, "origin": Origin.TYPED}
             changes.change(
@@ -211,7 +212,7 @@ class Marking:
             raise Fault(tr("those two are not in conflict", "esses dois não estão em conflito"))
         elif older.valid_from > newer.valid_from and verdict in ("replaces", "same"):
             raise Fault(tr(f"{older.id} is the newer of the two", f"{older.id} é o mais novo dos dois"))
-        sheets.shelve_conflict(tx, older, newer, ReadMarks.READ)
+        sheets.shelve_conflict(tx, older, newer)
         if verdict == "independent":
             self._keep_both(older, newer, reason)
         elif not (
@@ -223,8 +224,10 @@ class Marking:
         self.done = replace(self.done, settled=self.done.settled + 1)
 
     def _keep_one(self, older: Item, newer: Item, reason: str) -> bool:
-        """The stronger stays, then a reader's wording, then the newer, whose value may have changed."""
-        kept, gone = sorted((newer, older), key=lambda i: (-i.authority.rank, material.is_draft(i)))
+        """The stronger stays, then one that no reader may reword, then a reader's, then the newer."""
+        kept, gone = sorted(
+            (newer, older), key=lambda i: (-i.authority.rank, material.is_revisable(i), material.is_draft(i))
+        )
         if reconciling.may_retire(self._tx, kept, gone) is not Retirement.ALLOWED:
             return False
         self._cite(kept, gone.spans)

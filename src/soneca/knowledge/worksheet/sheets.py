@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from enum import StrEnum
 from importlib.resources import files
 
 from soneca.host.locale import tr
@@ -21,17 +20,9 @@ from soneca.store import events, graph, items, log, turns
 from soneca.store.access import Access
 from soneca.store.transaction import Tx
 
-
-class ReadMarks(StrEnum):
-    """Where turns and conflicts go so that they are not handed out again. The value names their notes."""
-
-    READ = "read/"  # a model has dealt with them
-    PASSED = "passed/"  # the configured LLM was shown them and did not; an agent may still
-
-
 ONLY_CONFLICTS = "conflicts"
-_NOTES = "worksheet/"
-_JUDGED = _NOTES + "conflicts/"
+_READ = "worksheet/read/"  # notes of how far each session is read
+_JUDGED = "worksheet/conflicts/read/"
 _LONGEST_CONTEXT = 600
 _MOST_CONFLICTS = 6
 _QUEUE = 300
@@ -48,7 +39,7 @@ _FEW_TURNS = 8
 def unread(access: Access, agent: str | None = None) -> tuple[int, int]:
     """How many sessions have unread turns, and about how many tokens their sheets will take."""
     with access.read() as tx:
-        marks = events.notes_under(tx, _NOTES + ReadMarks.READ)
+        marks = events.notes_under(tx, _READ)
         counts = [
             count
             for session in turns.latest_sessions(tx)
@@ -62,7 +53,6 @@ def unread(access: Access, agent: str | None = None) -> tuple[int, int]:
 def hand_out(
     access: Access,
     budget: int,
-    shelves: Sequence[ReadMarks] = (ReadMarks.READ,),
     *,
     conflicts: bool = True,
     agent: str | None = None,
@@ -74,19 +64,19 @@ def hand_out(
     Without `conflicts`, which is for a reader that may only propose, there is none either.
     """
     with access.read() as tx:
-        pairs = open_conflicts(tx, shelves, session) if conflicts else []
-        marks = [events.notes_under(tx, _NOTES + shelf) for shelf in shelves]  # how far each session is done
+        pairs = open_conflicts(tx, session) if conflicts else []
+        marks = events.notes_under(tx, _READ)
         waiting = [
             each
             for each in reversed(turns.latest_sessions(tx))
             if agent in (None, each.agent) and session in (None, each.id)
-            if all(mark.get(each.id, {}).get("turns") != each.turns for mark in marks)
+            if marks.get(each.id, {}).get("turns") != each.turns
         ]
         id, lines, passages, left, instructions = ONLY_CONFLICTS, list[str](), 0, 0, "instructions.txt"
         for position, each in enumerate(waiting):
             messages = turns.of_session(tx, each.id)
-            read = {mark.get(each.id, {}).get("last") for mark in marks}
-            start = max((n for n, message in enumerate(messages, 1) if message.key in read), default=0)
+            read = marks.get(each.id, {}).get("last")
+            start = max((n for n, message in enumerate(messages, 1) if message.key == read), default=0)
             lines, passages, end = _part(tx, each, messages, start, budget, access.project.root.name)
             if passages:
                 id, left = messages[end - 1].key, len(waiting) - position - (end == len(messages))
@@ -120,7 +110,7 @@ def _part(
         project=project,
         client=session.agent,
         branch=messages[end - 1].branch,
-        summary_so_far=summary and summary.text,
+        summary_so_far=summary and not summary.sensitive and summary.text,
         continues=end < len(messages),
     )
     # "Yes, do that" may answer the last passage of the sheet before.
@@ -204,27 +194,21 @@ def unknown(sheet: str) -> NotFound:
     )
 
 
-def put_aside(tx: Tx, sheet: str, shelf: ReadMarks) -> None:
+def put_aside(tx: Tx, sheet: str) -> None:
     """Do not hand out a sheet's turns again. A closing pass is skipped for every reader."""
     if sheet.startswith(closing_pass.SHEET) and not closing_pass.close(tx, sheet):
         raise unknown(sheet)
-    shelve(tx, turns_of(tx, sheet), shelf)
-
-
-def shelve(tx: Tx, messages: Sequence[Message], shelf: ReadMarks) -> None:
-    """Note how far a session is done. An old sheet that is handed in again does not turn that back."""
-    if messages:
-        name = _NOTES + shelf + messages[-1].session
+    if messages := turns_of(tx, sheet):
+        name = _READ + messages[-1].session
         last = (events.get_note(tx, name) or {}).get("last")
+        # An old sheet that is handed in again does not turn the mark back.
         if last in {message.key for message in messages} or not turns.by_keys(tx, [last or ""]):
             log.append(tx, Noted(name, {"last": messages[-1].key, "turns": len(messages)}))
 
 
-def open_conflicts(
-    tx: Tx, shelves: Sequence[ReadMarks], session: str | None = None
-) -> list[tuple[Item, Item]]:
-    """The most pressing pairs that are on none of the shelves, the older item first."""
-    judged = {pair for shelf in shelves for pair in events.notes_under(tx, _JUDGED + shelf)}
+def open_conflicts(tx: Tx, session: str | None = None) -> list[tuple[Item, Item]]:
+    """The most pressing pairs that no reader has judged, the older item first."""
+    judged = events.notes_under(tx, _JUDGED)
     pairs = (_in_order(tx, asked.item, rival) for asked in review.queue(tx, _QUEUE) for rival in asked.rivals)
     return [
         (older, newer)
@@ -234,8 +218,8 @@ def open_conflicts(
     ][:_MOST_CONFLICTS]
 
 
-def shelve_conflict(tx: Tx, one: Item, other: Item, shelf: ReadMarks) -> None:
-    log.append(tx, Noted(_JUDGED + shelf + _pair(one, other), True))
+def shelve_conflict(tx: Tx, one: Item, other: Item) -> None:
+    log.append(tx, Noted(_JUDGED + _pair(one, other), True))
 
 
 def _in_order(tx: Tx, one: Item, other: Item) -> tuple[Item, Item]:
