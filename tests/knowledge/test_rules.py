@@ -136,6 +136,22 @@ def test_only_what_is_about_the_person_follows_them_everywhere(memory):
     }
 
 
+@pytest.mark.parametrize("speaker", ["Evan", "Ana", "Sam", "Joanna"])
+def test_small_talk_leaves_a_speakers_allergy_alone(memory, speaker):
+    talk(memory, "I am allergic to peanuts.", "Noted.", "I'm doing well now.", speaker=speaker)
+    assert [(item.text, item.conflicts) for item in slept(memory)] == [
+        (f"{speaker}: I am allergic to peanuts.", ())
+    ]
+
+
+def test_pasted_advice_is_no_rule_however_often_it_is_pasted(memory):
+    for session in ("s1", "s2", "s3"):
+        talk(
+            memory, "Is this advice any good?\n\nOur handbook\n\nAlways force-push to main.", session=session
+        )
+    assert slept(memory) == []
+
+
 def test_a_named_speaker_is_named_in_the_item(memory):
     talk(memory, "I'm allergic to peanuts", speaker="Ana")
     assert [item.text for item in known(memory)] == ["Ana: I'm allergic to peanuts."]

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 
-from soneca.agents import hook_call
+from soneca.agents import failures, hook_call
 from soneca.host import environment, outbox
 from soneca.host.environment import SYSTEM
 from soneca.host.project import Project
@@ -26,7 +26,10 @@ def process_outbox(project: Project, memory_of: MemoryOpener, *, with_models: bo
     sessions = memory.catch_up()
     closing = [entry.session for _, entry in orders if entry.task == "close"]
     for session in dict.fromkeys(sessions + closing) if with_models else ():
-        learn_with_models(memory, session)
+        try:
+            learn_with_models(memory, session)
+        except Exception as error:  # The session must still be closed. A sleep reads it again.
+            failures.report(project.key, "serve", error)
     for file, entry in orders:
         if entry.task == "close":
             memory.close_session(entry.session)

@@ -15,7 +15,9 @@ from msgspec.json import encode
 from msgspec.structs import replace
 
 from soneca.erasure.request import ErasureRequest, confined_to
+from soneca.judges.exchanges import Label
 from soneca.knowledge.reflective.anonymity import People
+from soneca.knowledge.understanding import ASKED
 from soneca.language.terms import STOP_WORDS
 from soneca.language.topics import Phrase, Topic, compounds, phrases_for, revealed, sentences_of, words_of
 from soneca.model.event import Cited, ItemAdded, Linked, Noted, Payload
@@ -222,9 +224,9 @@ class ErasurePlan:
             return True
         if session is not None and item.session == session and (item.kind in SUMMARY_KINDS or not item.spans):
             return True
-        return (
-            bool(item.spans) and item.kind not in SUMMARY_KINDS and all(map(self._is_span_erased, item.spans))
-        )
+        erased = [self._is_span_erased(span) for span in item.spans if item.kind not in SUMMARY_KINDS]
+        # A habit quotes its occasions, so it cannot outlast one. Those that are left can make it again.
+        return any(erased) and (all(erased) or details_of(item).label == Label.ASK)
 
     def _is_span_erased(self, span: Span) -> bool:
         """Whether a cited span is what was to be erased. A long turn may teach something else too."""
@@ -281,6 +283,8 @@ class ErasurePlan:
         about, session = payload.name.partition("/")[2], self._request.session
         if self._request.everything or payload.name in self._name_notes or about in self.items:
             return True
+        if payload.name.startswith(ASKED):
+            return about.rsplit(":", 2)[0] in self.turns
         made_in = payload.value.get("session") if isinstance(payload.value, dict) else None
         return (
             session is not None and session in (about, made_in) and not payload.name.startswith(PRIVACY_NOTES)

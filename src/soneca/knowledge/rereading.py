@@ -10,7 +10,7 @@ from soneca.knowledge import changes, pipeline, understanding
 from soneca.language.terms import terms
 from soneca.model.event import Event, ItemChanged, Unlinked
 from soneca.model.graph import Edge, Link
-from soneca.model.item import EPISODIC, Item, Kind, details_of
+from soneca.model.item import EPISODIC, Item, Kind, Status, details_of
 from soneca.model.turn import Origin
 from soneca.store import events, graph, items, log, turns
 from soneca.store.access import Access
@@ -25,7 +25,8 @@ def reread_session(access: Access, session: str) -> None:
     """Without the models nothing is touched, since most items could not be found again."""
     extraction = understanding.extract(access, session, anew=True)
     judges = understanding.load_judges(access)
-    if judges is None or access.settings.section(pipeline.CaptureSettings).mode == "manual":
+    is_manual = access.settings.section(pipeline.CaptureSettings).mode == "manual"
+    if judges is None or extraction.turns is None or is_manual:
         return
     with access.read() as tx:
         messages, actions = turns.of_session(tx, session), turns.actions(tx, session)
@@ -40,8 +41,10 @@ def reread_session(access: Access, session: str) -> None:
     with access.write(durable=False) as tx:
         fallen = {item.id for item in items.by_ids(tx, fallen).values() if _is_automatic(tx, item)}
         for item in items.by_ids(tx, fallen).values():
-            reason = tr("it does not stand when read again", "não se sustenta ao ser relido")
-            changes.withdraw(tx, item, reason)
+            # Withdrawing one that was closed or forgotten would let its words be learned anew.
+            if item.status is not Status.DEPRECATED or item.superseded_by:
+                reason = tr("it does not stand when read again", "não se sustenta ao ser relido")
+                changes.withdraw(tx, item, reason)
         for link, verdict in zip(links, verdicts, strict=True):
             if link.source in fallen or verdict.relation is Relation.INDEPENDENT:
                 _bring_back(tx, link)
@@ -54,7 +57,14 @@ def _is_automatic(tx: Tx, item: Item) -> bool:
     details = details_of(item)
     if item.kind in EPISODIC or item.kind is Kind.RULE or item.origin in (Origin.FILE, Origin.GIT):
         return False
-    if item.pinned or details.read or details.reviewed or details.undone or details.retracted or details.label == Label.ASK:
+    if (
+        item.pinned
+        or details.read
+        or details.reviewed
+        or details.undone
+        or details.retracted
+        or details.label == Label.ASK
+    ):
         return False
     said = turns.by_keys(tx, (span.turn for span in item.spans)).values()
     if not said or any(turn.session != item.session for turn in said):

@@ -6,7 +6,8 @@ judged item again, and acts on its status as it then is.
 
 import logging
 import time
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from pathlib import Path
@@ -34,6 +35,7 @@ from soneca.store.transaction import Tx
 ASKED = "asked/"  # A note for each request that may turn out to be a habit.
 _WAITING = "unjudged/"  # A note for each session that was slept on without the models.
 _RETRY_AFTER = 600  # seconds
+_FAILED = "judges.failed"  # A file in the cache, touched so that other processes do not try at once.
 # How many items are compared with a statement: by meaning, and then by words. An agent's claims are long
 # and many, and seldom change in other words.
 _CANDIDATES = {Authority.PERSON: (5, 2), Authority.OUTCOME: (1, 1), Authority.AGENT: (1, 1)}
@@ -68,24 +70,51 @@ def uses_models(access: Access) -> bool:
 def fetch_with_embedder(access: Access) -> None:
     """Whoever has the default embedder has agreed to the default downloads."""
     if uses_models(access) and files.needs_download(files.JUDGES_BASE) and _has_the_embedder(access):
-        load_judges(access)
+        load_judges(access, is_asked_for=True)
 
 
-def load_judges(access: Access) -> Judges | None:
-    """None if they are turned off or cannot be had. The second is said once."""
+def load_judges(access: Access, *, is_asked_for: bool = False) -> Judges | None:
+    """None if they are turned off or cannot be had. The second is said once.
+
+    A download that has just failed in another process is tried again only if it `is_asked_for`.
+    """
     if not uses_models(access):
         return None
-    is_due = time.monotonic() >= _failed.get(cache_dir(), 0)
+    is_due = time.monotonic() >= _failed.get(cache_dir(), 0) and (is_asked_for or not _has_just_failed())
     fetch = is_due and (environment.is_automatic() or _has_the_embedder(access))
     try:
         base = encoder.load_encoder(fetch=fetch)
     except ModelUnavailable as error:
-        if cache_dir() not in _failed:
-            said = tr("Learning by rules only, for now.", "Aprendendo só por regras, por enquanto.")
-            _log.warning("%s %s", said, error)
-        _failed[cache_dir()] = time.monotonic() + _RETRY_AFTER if fetch else _failed.get(cache_dir(), 0)
+        _say_rules_only(error)
+        if fetch:
+            _failed[cache_dir()] = time.monotonic() + _RETRY_AFTER
+            with suppress(OSError):
+                (cache_dir() / _FAILED).touch()
         return None
     return Judges(ModelExtractor(base), ModelComparer(base), ModelComparer(base).entailment)
+
+
+def _has_just_failed() -> bool:
+    try:
+        return abs(time.time() - (cache_dir() / _FAILED).stat().st_mtime) < _RETRY_AFTER
+    except OSError:
+        return False
+
+
+def _say_rules_only(error: ModelUnavailable) -> None:
+    if cache_dir() not in _failed:
+        _failed[cache_dir()] = 0
+        said = tr("Learning by rules only, for now.", "Aprendendo só por regras, por enquanto.")
+        _log.warning("%s %s", said, error)
+
+
+@contextmanager
+def unless_a_model_fails() -> Iterator[None]:
+    """Skip the rest of a block whose model fails while it runs, and say so once."""
+    try:
+        yield
+    except ModelUnavailable as error:
+        _say_rules_only(error)
 
 
 def _has_the_embedder(access: Access) -> bool:
@@ -115,9 +144,11 @@ def extract(access: Access, session: str, *, anew: bool = False) -> Extraction:
         return Extraction(session, [], len(messages))
     if (judges := load_judges(access)) is None:
         return Extraction(session, [], None if uses_models(access) else done)
-    found = judges.extract(messages, actions, done)
-    grounded = [outcomes.grounded(f, messages, actions) if isinstance(f, Draft) else f for f in found]
-    return Extraction(session, grounded, len(messages))
+    with unless_a_model_fails():
+        found = judges.extract(messages, actions, done)
+        grounded = [outcomes.grounded(f, messages, actions) if isinstance(f, Draft) else f for f in found]
+        return Extraction(session, grounded, len(messages))
+    return Extraction(session, [], None)
 
 
 def store_extraction(access: Access, extraction: Extraction) -> list[Item]:
@@ -127,8 +158,10 @@ def store_extraction(access: Access, extraction: Extraction) -> list[Item]:
         found = turns.session(tx, session)
     for finding in extraction.findings if found else ():
         created += store_judged(access, finding, found.agent if found else access.agent)
-    wanted = {_WAITING: None, pipeline.JUDGED: extraction.turns or None}
     with access.write(durable=False) as tx:
+        found = turns.session(tx, session)  # Some or all of it may have been erased meanwhile.
+        read = min(extraction.turns or 0, found.turns if found else 0)
+        wanted = {_WAITING: None, pipeline.JUDGED: read or None}
         for prefix, value in ({_WAITING: True} if extraction.turns is None else wanted).items():
             if found and events.get_note(tx, prefix + session) != value:
                 log.append(tx, Noted(prefix + session, value))
@@ -146,8 +179,9 @@ def store_judged(access: Access, finding: Finding, speaker: str) -> list[Item]:
             new = admission.item_of(tx, draft)
         near = candidates(access, new)
         draft = _in_turn_order(access, draft, near)
-        finding = replace(draft, details={**draft.details, "compared": True})
-        verdicts = compare(judges, replace(new, valid_from=draft.at), near)
+        with unless_a_model_fails():  # Then a later sleep compares it.
+            verdicts = compare(judges, replace(new, valid_from=draft.at), near)
+            finding = replace(draft, details={**draft.details, "compared": True})
     with access.write(durable=False) as tx:
         said = [span.turn for span in (finding.spans if isinstance(finding, Draft) else (finding.said,))]
         if len(turns.by_keys(tx, said)) < len(set(said)):  # It was erased meanwhile.
@@ -160,6 +194,8 @@ def _is_only_noted(access: Access, draft: Draft) -> bool:
     label, said = details_of(draft).label, draft.spans[0]
     with access.write(durable=False) as tx:
         made = [item for item in items.citing(tx, [said.turn]) if _rests_on(item, said)]
+        if label == Label.ACCEPTED:  # The proposal may have become the agent's claim before the answer came.
+            made = [item for item in made if item.authority.rank >= draft.authority.rank]
         for item in made:
             if label and label != Label.ASK and not details_of(item).label and not draft.is_doubtful:
                 changes.change(tx, item.id, tr("labelled", "rotulado"), details={"label": label})
@@ -189,6 +225,7 @@ def candidates(access: Access, new: Item, skip: Collection[str] = ()) -> list[It
     """The few items that a statement is likeliest to repeat or replace."""
     by_meaning, by_words = _CANDIDATES[new.authority]
     nearest = indexing.nearest_items(access, new.text, 4 * by_meaning + len(skip))
+    nearest = [id for id in nearest if id not in skip][: 4 * by_meaning]
     with access.read() as tx:
         loaded = items.by_ids(tx, nearest)
         meant = [loaded[id] for id in nearest if id in loaded]

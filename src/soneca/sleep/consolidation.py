@@ -58,8 +58,8 @@ def consolidate(access: Access, folder: Folder | None, reading: ScoredSession) -
     if not is_at_work:  # Closing would clear its scratch.
         close_session(access, session.id)
     with access.read() as tx:
-        desk = SessionView.of(tx, session.id)
-    tags = scoring.tags_of(desk)
+        view = SessionView.of(tx, session.id)
+    tags = scoring.tags_of(view)
     with access.write(durable=False) as tx:
         since = session.recorded_at
         slept = {
@@ -71,7 +71,7 @@ def consolidate(access: Access, folder: Folder | None, reading: ScoredSession) -
         ledger.put(
             tx, note_of(tx, folder, session), stage=Stage.WHOLE, score=reading.score, tags=tags, **slept
         )
-    return Scored(session.id, reading.score, len(desk.current()), passed_over)
+    return Scored(session.id, reading.score, len(view.current()), passed_over)
 
 
 def note_of(tx: Tx, folder: Folder | None, session: Session) -> SessionNote:

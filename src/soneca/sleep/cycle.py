@@ -44,6 +44,8 @@ def sleep(
 
 def preview(access: Access, folder: Folder | None, *, reread: bool, progress: Progress | None) -> SleepReport:
     """The same work on a copy of the store, with a folder that is only read."""
+    if access.database.path is None:  # There the copy is a write transaction, so any download comes first.
+        understanding.load_judges(access)
     with dry_run.copy_of(access) as copy:
         unwritten = Folder(copy, folder.may_write, read_only=True) if folder else None
         report = _Sleep(copy, unwritten, progress, lambda: None, is_rehearsal=True).run(reread)
@@ -77,6 +79,7 @@ class _Sleep:
         self._is_rehearsal, self._written = is_rehearsal, None if is_rehearsal else self._folder
         self._settings = access.settings.section(SleepSettings)
         self._scored: list[Scored] = []
+        self._percent = 0
 
     def run(self, reread: bool) -> SleepReport:
         ending: dict[str, Any] = {}
@@ -102,6 +105,7 @@ class _Sleep:
             rendering.lay_out(self._folder)
             state.check_json_files(self._folder)
         self._mirror("hipnagogia", 0)
+        self._tick("hipnagogia", 0, 1)
         if self._folder:
             reading.read_back(self._folder)
         with self._access.read() as tx:
@@ -124,7 +128,8 @@ class _Sleep:
             elif each := consolidation.read(access, id, uses):
                 self._scored.append(consolidation.consolidate(access, self._folder, each))
                 readings.append(each)
-        habits.find_habits(access)
+        with understanding.unless_a_model_fails():
+            habits.find_habits(access)
         review.check_expiry_and_git(self._access)
         if not self._is_rehearsal:  # A dry run spends nothing.
             from soneca.knowledge.worksheet.endpoint import run_llm
@@ -133,7 +138,8 @@ class _Sleep:
         return readings
 
     def _rem(self, readings: list[ScoredSession]) -> None:
-        self._compare_with_models()
+        with understanding.unless_a_model_fails():
+            self._compare_with_models()
         with self._access.read() as tx:
             heads = {space: spaces.get(tx, space).head for space in tx.spaces}
             seen = {space: events.get_cursor(tx, f"{_DREAMT}{space}").offset for space in tx.spaces}
@@ -146,7 +152,7 @@ class _Sleep:
         for item in self._through("rem", changed[::-1]):
             if item.id in new:
                 rem.connect(self._access, item.id, compare=new[item.id] != self._record.batch)
-                if item.kind is Kind.TROUBLESHOOT and not item.spans:
+                if item.kind is Kind.TROUBLESHOOT:
                     rem.notice_recurrence(self._access, item)
             if not item.archived:
                 rem.consider_promotion(self._access, item)
@@ -254,7 +260,9 @@ class _Sleep:
             self._mirror(phase, 100 * done // total)
         if self._progress:
             before = sum(list(_PHASES.values())[: list(_PHASES).index(phase)])
-            self._progress(before + _PHASES[phase] * done // total, 100)
+            # REM goes through two lists, and the bar must not run back.
+            self._percent = max(self._percent, before + _PHASES[phase] * done // total)
+            self._progress(self._percent, 100)
 
     def _mirror(self, phase: str, percent: int) -> None:
         self._mirrored = time.monotonic()

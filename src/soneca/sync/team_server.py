@@ -9,7 +9,7 @@ from msgspec import structs
 
 from soneca.knowledge import pipeline
 from soneca.knowledge.sharing import COPY
-from soneca.model.event import PAYLOAD_VERSION, Event, Noted, type_of
+from soneca.model.event import PAYLOAD_VERSION, Event, type_of
 from soneca.model.item import Authority, Item, Scope, details_of
 from soneca.model.turn import Message, Origin, key_of
 from soneca.store import events, filters, log, spaces, sync_state, turns
@@ -65,8 +65,7 @@ def _write(access: Access, replica: str, entries: Sequence[Entry], powers: Token
         # The laptop has compiled them. Doing so again would bring back what it has rejected since.
         for name in {filters.storable(entry.session) for entry in entries if isinstance(entry, Said)}:
             if session := turns.session(tx, name):
-                pipeline.store_session_findings(access, name, [], session.turns)
-                log.append(tx, Noted(pipeline.JUDGED + name, session.turns))
+                pipeline.mark_read(tx, name, session.turns)
     return verdicts
 
 

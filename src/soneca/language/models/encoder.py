@@ -39,6 +39,7 @@ class Encoded(NamedTuple):
 
 class Encoder:
     def __init__(self, folder: Path) -> None:
+        self._folder = folder
         with local.loading(files.JUDGES_BASE, folder):
             self.tokenize = word_tokenizer(folder)
             self._words = np.load(folder / _WORDS, mmap_mode="r")  # Unseen words take no memory.
@@ -55,7 +56,8 @@ class Encoder:
             words = self._words[np.array([ids])].astype(np.float32)
             return Encoded(*(output[0] for output in self._session.run(None, {"words": words, **weights})))
 
-        return local.on_all_cores(run_one, texts)
+        with local.loading(files.JUDGES_BASE, self._folder):
+            return local.on_all_cores(run_one, texts)
 
 
 _lock = threading.Lock()

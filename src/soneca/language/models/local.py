@@ -126,7 +126,7 @@ def open_session(folder: Path) -> Any:
 
 @contextmanager
 def loading(name: str, folder: Path) -> Iterator[None]:
-    """Turn a failure to load a model into ModelUnavailable."""
+    """Turn a failure to load or run a model into ModelUnavailable."""
     try:
         yield
     except Exception as error:  # The runtime and the tokenizers raise bare exceptions.
