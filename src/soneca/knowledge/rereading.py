@@ -96,3 +96,4 @@ def _bring_back(tx: Tx, link: Link) -> None:
         reason = tr("what retired it does not replace it", "o que o retirou não o substitui")
         log.append(tx, Unlinked((link,), reason), subject=old.id)
         changes.revive(tx, old, reason)
+        changes.change(tx, old.id, reason, details={"replaced": None, "merged_into": None})

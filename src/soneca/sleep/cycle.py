@@ -105,11 +105,12 @@ class _Sleep:
             rendering.lay_out(self._folder)
             state.check_json_files(self._folder)
         self._mirror("hipnagogia", 0)
-        self._tick("hipnagogia", 0, 1)
         if self._folder:
             reading.read_back(self._folder)
         with self._access.read() as tx:
-            return list(ledger.pending(tx))
+            pending = list(ledger.pending(tx))
+        self._tick("hipnagogia", 0, 1)
+        return pending
 
     def _slow_waves(self, pending: list[str], reread: bool) -> list[ScoredSession]:
         """In order of time, whatever the score, since a later session may answer an earlier one."""
