@@ -39,7 +39,7 @@ UNASKED_FIGURES = ("best_score", "known_share", "shared_terms", "for_anyone", "l
 # The weight of a case that needs nothing and of one that is helped, by family. A short note is cheap to
 # serve, and so dearer to miss.
 ASKED_WEIGHTS = {
-    "coding": (2, 1),
+    "coding": (4, 2),
     "short": (0, 1),
     "chats": (1, 2),
     "tasks": (1, 2),

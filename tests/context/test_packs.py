@@ -193,7 +193,7 @@ def test_runners_up_are_cut_to_the_sentences_that_match(memory):
     assert sorted(len(text) > 300 for text in excerpts) == [False] * 5 + [True]
 
 
-def test_a_question_about_many_sessions_gets_a_dated_line_from_each(memory):
+def test_a_question_about_many_sessions_gets_a_dated_line_from_each(models, memory):
     places = [
         "Lisbon",
         "Recife",
@@ -211,6 +211,7 @@ def test_a_question_about_many_sessions_gets_a_dated_line_from_each(memory):
     filler = "Apart from that the week was quiet, and there is little else to tell. " * 3
     for day, place in enumerate(places, 1):
         said(memory, f"s{day}", f"{filler}\nI travelled to {place}.", day)
+    memory.index()
     pack = memory.context("where have I travelled to?")
     assert [place for place in places if place not in pack.text] == []
     assert len(set(re.findall(r"2026-03-\d\d", pack.text))) == len(places)

@@ -11,7 +11,7 @@ from soneca.language.text import cut_at_a_word
 from soneca.model.search import Hit
 
 _SENTENCE = re.compile(r"\S.*?(?:[.!?]+(?=\s|$)|$)", re.MULTILINE)
-_IN_AN_ANSWER, _IN_A_REMARK = 200, 150  # characters
+_IN_AN_ANSWER, _IN_A_REMARK = 180, 140  # characters
 _LEEWAY = 1.3  # A passage or a sentence that is only a little longer stays whole.
 _STANDS_OUT = 0.25  # of all the scores together
 

@@ -188,7 +188,9 @@ class Retriever:
             return None
         text = "\n".join([*(truncate_prompt(turn.text)[:300] for turn in before[-2:]), prompt])
         hits = search(self.access, Query(text=text, only="items", history=True, keywords_only=True))
-        clear = [hit for hit in hits if hit.score >= _CLEARLY_HELPS]
+        said = set(terms(text))
+        settled = (hit for hit in hits if hit.status is not Status.PROPOSED and hit.kind not in EPISODIC)
+        clear = [h for h in settled if h.score >= _CLEARLY_HELPS and _is_about(said, set(terms(h.text)))]
         return Retrieval(clear[0].score, resolve(self.tx, clear)) if clear else None
 
     def add_rationale_turns(self, finds: Retrieval) -> Retrieval:
