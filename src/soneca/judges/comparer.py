@@ -14,9 +14,9 @@ from soneca.language.models.encoder import Encoder, Floats, load_adapter, pair_i
 ADAPTER = Path(__file__).with_suffix(".safetensors")
 _TEMPERATURE = 1.4  # It gives the least log loss on the held-out writer's pairs.
 # Retiring a true item is the worse error, and a link costs only a line in a pack.
-_SURE_TO_RETIRE = 0.85
-_SURE_TO_MERGE = 0.6
-_WORTH_A_LINK = 0.3
+_SURE_TO_RETIRE = 0.97
+_SURE_TO_MERGE = 0.85
+_WORTH_A_LINK = 0.25
 _LONGEST_QUOTATION = 256  # tokens
 
 
@@ -32,7 +32,7 @@ class ModelComparer:
         adapter = load_adapter(ADAPTER)
         encoded = self.encoder.run([pair_ids(self.encoder.tokenize, new, old) for old, new in pairs], adapter)
         logits = [each.pooled @ adapter["head.weight"] + adapter["head.bias"] for each in encoded]
-        return _chances([each / _TEMPERATURE for each in logits])
+        return _chances([each / np.float32(_TEMPERATURE) for each in logits])
 
     def entailment(self, pairs: Sequence[tuple[str, str]]) -> Floats:
         """For each quotation and claim, the base model's chances of entailment, neutral and contradiction."""
@@ -56,7 +56,7 @@ def _decide(old: str, new: str, same: float, independent: float, replaces: float
     mergeable = may_merge(old, new)
     if same >= _SURE_TO_MERGE and mergeable:
         return Comparison(Relation.SAME, same, tr("the same in other words", "o mesmo em outras palavras"))
-    if replaces >= _WORTH_A_LINK or (same >= _SURE_TO_MERGE and not mergeable):
+    if replaces >= _WORTH_A_LINK or (same > independent and not mergeable):
         reason = tr(f"may have changed ({replaces:.0%})", f"pode ter mudado ({replaces:.0%})")
         return Comparison(Relation.CONFLICTS, 1 - independent, reason)
     return Comparison(

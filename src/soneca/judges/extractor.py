@@ -18,6 +18,8 @@ from soneca.model.turn import Action, Message, Role
 
 ADAPTER = Path(__file__).with_suffix(".safetensors")
 _LABELS = list(Label)
+_TOPIC, _ASSISTANT_LABELS = [Label.TOPIC], sorted(OF_THE_ASSISTANT)
+_PERSON_LABELS = sorted(set(Label) - {Label.NOTHING, Label.TOPIC, *OF_THE_ASSISTANT})
 _KINDS = {
     **dict.fromkeys((Label.ME, Label.HEALTH, Label.OTHER, Label.FACT, Label.FINDING), Kind.FACT),
     **dict.fromkeys((Label.LIKE, Label.RULE, Label.ASK), Kind.PREFERENCE),
@@ -35,7 +37,11 @@ _WORTH_COMPARING = 0.25  # A person's statement under its bar is still kept if i
 _LEANING = 1.5  # Added to each word's log-odds, so that a doubtful statement is found whole or not at all.
 _MOST_IN_A_TURN = 6
 _LONGEST_TOPIC = 80
-_SENTENCE_END = re.compile(r"[.!?:][*`)\"”]*$")
+_SURELY_OPENS, _SHARE_OF_PEAK = 0.2, 0.3
+_SENTENCE_END = re.compile(
+    r"(?:(?<=[.!?])|(?<=[.!?][*`)\"”]))(?<!e\.g\.)(?<!i\.e\.)(?<!vs\.)|[ \t]*(?:\n|\Z)"
+)
+_LIST_MARK = re.compile(r"^\s*(?:[-*•]|\d+[.)]|#+) +|(?<=\*\*)\n", re.M)
 
 
 @dataclass(frozen=True)
@@ -88,35 +94,25 @@ def marks_in(words: Sequence[Word], logits: Floats) -> list[Marked]:
     for stretch in dict.fromkeys(word.stretch for word in words):
         places = [place for place, word in enumerate(words) if word.stretch == stretch]
         own, turn = [words[place] for place in places], words[places[0]].turn
-        is_assistant = turn.role is Role.ASSISTANT
-        allowed = [
-            n for n, label in enumerate(_LABELS[1:-1], 1) if (label in OF_THE_ASSISTANT) == is_assistant
-        ]
-        for labels, is_whole in ((allowed, is_assistant), ([len(_LABELS) - 1], False)):
-            chances = odds[places][:, labels]
-            for first, last in _best_spans(own, chances.sum(axis=1), logits[places, -2:], is_whole):
+        for labels in (_ASSISTANT_LABELS if turn.role is Role.ASSISTANT else _PERSON_LABELS, _TOPIC):
+            chances = odds[places][:, [_LABELS.index(label) for label in labels]]
+            inside, edges = chances.sum(axis=1), logits[places, -2:]
+            choose = _best_sentences if labels is _ASSISTANT_LABELS else _best_spans
+            for first, last in choose(own, inside, edges):
                 mean = chances[first : last + 1].mean(axis=0)
                 said = _sentence(turn, own[first].start, own[last].end)
-                found.append(Marked(_LABELS[labels[int(mean.argmax())]], float(mean.sum()), said))
+                found.append(Marked(labels[int(mean.argmax())], float(mean.sum()), said))
     return found
 
 
-def _best_spans(
-    words: Sequence[Word], inside: Floats, edges: Floats, is_whole: bool
-) -> Iterator[tuple[int, int]]:
-    """First and last word of each span, the likeliest first. With `is_whole`, a span ends with a sentence."""
+def _best_spans(words: Sequence[Word], inside: Floats, edges: Floats) -> Iterator[tuple[int, int]]:
+    """The first and the last word of each span, the likeliest first."""
     inside = inside.clip(1e-4, 1 - 1e-4)
     gain = np.concatenate(([0], np.cumsum(np.log(inside / (1 - inside)) + _LEANING)))
-    starts, ends = (np.array([word[n] for word in words]) for n in (1, 2))
-    lengths = ends[None, :] - starts[:, None]
-    gains = np.where((lengths > 0) & (lengths <= LONGEST_ITEM), gain[None, 1:] - gain[:-1, None], -np.inf)
-    if is_whole:
-        text = words[0].turn.text
-        stops = [
-            bool(_SENTENCE_END.search(text, w.start, w.end)) or text[w.end : w.end + 1] in "\n" for w in words
-        ]
-        gains[:, ~np.array(stops)] = -np.inf
-    scores = np.where(gains > 0, gains + 2 * (edges[:, :1] + edges[None, :, 1]), -np.inf)
+    starts, ends = np.array([(word.start, word.end) for word in words]).T
+    lengths, gains = ends[None, :] - starts[:, None], gain[None, 1:] - gain[:-1, None]
+    is_possible = (lengths > 0) & (lengths <= LONGEST_ITEM) & (gains > 0)
+    scores = np.where(is_possible, gains + 2 * (edges[:, :1] + edges[None, :, 1]), -np.inf)
     for _ in range(_MOST_IN_A_TURN):
         first, last = divmod(int(scores.argmax()), len(words))
         if scores[first, last] == -np.inf:
@@ -128,9 +124,33 @@ def _best_spans(
         scores[: last + 1, first:] = -np.inf
 
 
+def _best_sentences(words: Sequence[Word], inside: Floats, edges: Floats) -> Iterator[tuple[int, int]]:
+    """The one run of whole sentences of a paragraph that holds the most, and opens as a statement does."""
+    text, opening = words[0].turn.text, 1 / (1 + np.exp(-edges[:, 0]))
+    stops = [n for n, word in enumerate(words) if _SENTENCE_END.match(text, word.end)]
+    sentences = list(zip([0, *(stop + 1 for stop in stops)], stops, strict=False))
+    runs = []
+    for place, (start, stop) in enumerate(sentences):
+        # It may open after a bullet or a lead-in such as "The problem is that".
+        first = start + int(opening[start : stop + 1].argmax())
+        first = first if opening[first] > _SURELY_OPENS else start
+        for _, last in sentences[place:]:
+            said = text[words[first].start : words[last].end]
+            if len(said) > LONGEST_ITEM or "\n\n" in said:
+                break
+            if not said.rstrip("*").endswith((":", "?")):
+                gain = (inside[first : last + 1] - _SHARE_OF_PEAK * inside.max()).sum()
+                runs.append((gain, first, last))
+    if runs:
+        yield max(runs)[1:]
+
+
 def _sentence(turn: Message, start: int, end: int) -> Sentence:
-    lines = (re.sub(r"^\s*(?:[-*•]|\d+[.)]|#+) +", "", line) for line in turn.text[start:end].splitlines())
-    return Sentence(turn, start, end, drafting.plain(" ".join(lines)).strip(" ,;:("))
+    """The words on one line. The entries of a list become sentences; a wrapped line runs on."""
+    entries = (drafting.plain(entry) for entry in _LIST_MARK.split(turn.text[start:end]))
+    *others, last = [entry for entry in entries if entry] or [""]
+    ended = (entry if entry.endswith((".", ":", "!", "?")) else f"{entry}." for entry in others)
+    return Sentence(turn, start, end, " ".join([*ended, last]).strip(" ,;:("))
 
 
 def findings_of(exchange: Exchange, marks: Sequence[Marked], *, at_work: bool) -> Iterator[Finding]:

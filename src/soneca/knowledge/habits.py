@@ -17,7 +17,7 @@ from soneca.model.event import Noted
 from soneca.model.item import CURRENT, Item, Kind
 from soneca.search import embedding
 from soneca.search.catalog import Floats, best
-from soneca.store import events, items, log, turns
+from soneca.store import events, items, log, retracted, turns
 from soneca.store.access import Access
 
 _SESSIONS = 2  # in which a request must have been made
@@ -37,14 +37,16 @@ class _Request:
 def find_habits(access: Access) -> None:
     """Group the requests that the extractor noted. A group that spans sessions becomes an item."""
     requests = _requests(access)
-    if all(request.group for request in requests):
+    if all(each.group for each in requests) or access.settings.section(pipeline.CaptureSettings).mode == "manual":
         return
     judges, embedder = understanding.load_judges(access), embedding.embedder_of(access)
     if judges is None or embedder is None:
         return
     with access.read() as tx:
         kinds = (Kind.PREFERENCE, Kind.PATTERN, Kind.RULE)
-        ways = items.where(tx, kinds=kinds, statuses=CURRENT, limit=_MOST_WAYS)
+        # On a server the requests are everyone's, and the sleeper's personal items are not.
+        seen = replace(tx, personal=tx.space) if tx.member else tx
+        ways = [way for way in items.where(seen, kinds=kinds, statuses=CURRENT, limit=_MOST_WAYS) if not way.sensitive]
     texts = [*(way.text for way in ways), *(request.said.text for request in requests)]
     vectors = embedder.embed(texts)
     for place, request in enumerate(requests, len(ways)):
@@ -62,7 +64,7 @@ def _requests(access: Access) -> list[_Request]:
         notes = {name: (name.rsplit(":", 2), group) for name, group in events.notes_under(tx, ASKED).items()}
         if all(group is not True for _, group in notes.values()):
             return []
-        said = turns.by_keys(tx, (key for (key, _, _), _ in notes.values()))
+        said = turns.by_keys(tx, {key for (key, _, _), _ in notes.values()} - retracted.turn_keys(tx))
     found = [
         _Request(name, Sentence(turn, int(start), int(end), text), "" if group is True else group)
         for name, ((key, start, end), group) in notes.items()

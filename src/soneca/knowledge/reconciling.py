@@ -20,7 +20,7 @@ _MOST_NEIGHBOURS = 5
 _LONGEST_COMPARED = 600  # Longer texts make several claims, so only an exact repeat is recognised.
 #: These say what happened or is to be done. They can be repeated, but make no claim on one another.
 _ONLY_REPEATED = frozenset({Kind.TASK, Kind.CODEINDEX, Kind.TROUBLESHOOT})
-_SURE = 0.97  # from which a statement may retire more than one item
+_SURE = 0.99  # from which a statement may retire more than one item
 
 #: Comparisons of a statement with stored items, by their ids.
 Verdicts = Mapping[str, Comparison]
