@@ -1,7 +1,7 @@
 """Trains an adapter, or exports the base model's graph: `./dev train extractor|comparer|graph`.
 
-There are two rounds. The second goes on with what the first was weak at, and a sample of the rest.
-`--round 1` leaves the developer dev1 unseen, and `--round 2` starts from the adapter that is there.
+Each round after the first goes on with what the last was weak at, and a sample of what came before.
+`--round 1` leaves the developer dev1 unseen, and a later round alone starts from the adapter that is there.
 `--share 0.25` trains on that share of the examples, scores the result and writes nothing.
 """
 
@@ -9,6 +9,7 @@ import argparse
 import random
 import time
 from pathlib import Path
+from typing import NamedTuple
 
 import cases
 import network
@@ -22,15 +23,25 @@ from soneca.language.models import encoder, files
 
 PACKAGE = cases.FOLDER.parent / "src/soneca"
 BATCH_TOKENS = 700
-RATE, DROPOUT = 1e-3, 0.1
-SECOND_ROUND = {"alone", "bare-life", "bare-work", "dev1", "neighbours"}
+DROPOUT = 0.1
 LABELS = list(Label)
+
+
+class Round(NamedTuple):
+    files: set[str]  # The first round takes those that no other names.
+    epochs: int
+    rate: float
+    rehearsed: float = 0.0  # the share of the earlier rounds' examples
 
 
 class Extractor:
     """For each word: its label, and whether it starts a statement and whether it ends one."""
 
-    epochs, rehearsed = (3, 2), 0.25
+    rounds = (
+        Round(set(), 3, 1e-3),
+        Round({"alone", "bare-life", "bare-work", "dev1"}, 2, 7e-4, 0.25),
+        Round({"complaints-and-pronouns"}, 2, 4e-4, 0.1),
+    )
 
     def head(self, weights):
         return torch.zeros(network.WIDTH, len(LABELS) + 2), torch.tensor(
@@ -80,7 +91,7 @@ class Extractor:
 class Comparer:
     """Whether the later statement repeats the earlier, is independent of it, or replaces it."""
 
-    epochs, rehearsed = (2, 2), 0.17
+    rounds = (Round(set(), 2, 1e-3), Round({"neighbours"}, 2, 7e-4, 0.17))
 
     def head(self, weights):
         return weights["classifier.weight"].float().contiguous(), weights["classifier.bias"].float()
@@ -165,7 +176,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("what", choices=("extractor", "comparer", "graph"))
     parser.add_argument("--share", type=float, default=1.0)
-    parser.add_argument("--round", type=int, choices=(1, 2))
+    parser.add_argument("--round", type=int)
     asked = parser.parse_args()
     random.seed(0)
     torch.manual_seed(0)
@@ -180,21 +191,19 @@ def main():
     task = {"extractor": Extractor, "comparer": Comparer}[asked.what]()
     tokenize, trainer = encoder.word_tokenizer(folder), Trainer(task, folder)
     examples, file = task.examples(tokenize, held_out=False), PACKAGE / f"judges/{asked.what}.safetensors"
-    first, second = (
-        [e for n, some in examples.items() if (n in SECOND_ROUND) == is_it for e in some]
-        for is_it in (False, True)
-    )
-    second += random.sample(first, int(task.rehearsed * len(first)))
-    if asked.round == 2:
+    if asked.round not in (None, 1):
         trainer.adapter = {name: each.float() for name, each in load_file(file).items()}
     held_out = {name: trainer.batches(some) for name, some in task.examples(tokenize, held_out=True).items()}
-    for number, some in enumerate((first, second), 1):
+    first, earlier = set(examples).difference(*(each.files for each in task.rounds)), []
+    for number, (names, epochs, rate, rehearsed) in enumerate(task.rounds, 1):
+        new = [example for name in sorted(names or first) for example in examples[name]]
+        some, earlier = new + random.sample(earlier, int(rehearsed * len(earlier))), earlier + new
         if asked.round in (None, number):
             some = random.sample(some, int(asked.share * len(some)))
             print(
                 f"Round {number}: {len(some)} examples, {sum(len(ids) for ids, _ in some)} tokens", flush=True
             )
-            trainer.fit(trainer.batches(some), held_out, task.epochs[number - 1], RATE * (1, 0.7)[number - 1])
+            trainer.fit(trainer.batches(some), held_out, epochs, rate)
     if asked.share == 1:
         file.write_bytes(save({name: each.detach().half() for name, each in trainer.adapter.items()}))
     return None

@@ -31,13 +31,15 @@ _KINDS = {
 PERSONAL = frozenset({Label.ME, Label.HEALTH, Label.LIKE})
 # The mean chance of its words from which a statement is kept.
 _SURE_OF_A_PERSON = 0.55
-_SURE_OF_THE_ASSISTANT = 0.45
+_SURE_OF_THE_ASSISTANT = 0.02  # Low, since the chance is spread over the sentences that would do as well.
 _SURE_TO_FORGET = 0.8
 _WORTH_COMPARING = 0.25  # A person's statement under its bar is still kept if it replaces an item.
 _LEANING = 1.5  # Added to each word's log-odds, so that a doubtful statement is found whole or not at all.
 _MOST_IN_A_TURN = 6
+_FEWEST_TERMS = 3
+_SAID_AGAIN = 0.5  # of its terms
 _LONGEST_TOPIC = 80
-_SURELY_OPENS, _SHARE_OF_PEAK = 0.2, 0.3
+_SURELY_OPENS, _SHARE_OF_PEAK = 0.2, 0.03
 _SENTENCE_END = re.compile(
     r"(?:(?<=[.!?])|(?<=[.!?][*`)\"”]))(?<!e\.g\.)(?<!i\.e\.)(?<!vs\.)|[ \t]*(?:\n|\Z)"
 )
@@ -67,11 +69,12 @@ class ModelExtractor:
             if (last := each.prompt or each.answer) and last.key in new
         ]
         at_work = bool(actions)
-        return [
-            finding
-            for exchange, marks in zip(unread, self.marks(unread, at_work=at_work), strict=True)
-            for finding in findings_of(exchange, marks, at_work=at_work)
-        ]
+        found: list[Finding] = []
+        for exchange, marks in zip(unread, self.marks(unread, at_work=at_work), strict=True):
+            found += [
+                each for each in findings_of(exchange, marks, at_work=at_work) if not _is_retold(each, found)
+            ]
+        return found
 
     def marks(self, exchanges: Sequence[Exchange], *, at_work: bool) -> Iterator[list[Marked]]:
         adapter = load_adapter(ADAPTER)
@@ -127,7 +130,11 @@ def _best_spans(words: Sequence[Word], inside: Floats, edges: Floats) -> Iterato
 def _best_sentences(words: Sequence[Word], inside: Floats, edges: Floats) -> Iterator[tuple[int, int]]:
     """The one run of whole sentences of a paragraph that holds the most, and opens as a statement does."""
     text, opening = words[0].turn.text, 1 / (1 + np.exp(-edges[:, 0]))
-    stops = [n for n, word in enumerate(words) if _SENTENCE_END.match(text, word.end)]
+    stops = [
+        n
+        for n, word in enumerate(words)
+        if _SENTENCE_END.match(text, word.end) and not _LIST_MARK.match(text[word.start : word.end + 1])
+    ]
     sentences = list(zip([0, *(stop + 1 for stop in stops)], stops, strict=False))
     runs = []
     for place, (start, stop) in enumerate(sentences):
@@ -160,7 +167,10 @@ def findings_of(exchange: Exchange, marks: Sequence[Marked], *, at_work: bool) -
         m for m in statements if m.label in OF_THE_ASSISTANT and (at_work or m.label is not Label.FINDING)
     ]
     best = max(told, key=lambda mark: mark.chance, default=None)
-    if best and best.chance >= _SURE_OF_THE_ASSISTANT and len(terms(best.said.text)) > 2:
+    if best and best.chance < _SURE_OF_A_PERSON and (best.label is Label.ACCEPTED or not at_work):
+        # Only a sure yes lends the person's authority, and a chat's answers are mostly general knowledge.
+        best = replace(best, label=Label.FINDING) if at_work else None
+    if best and best.chance >= _SURE_OF_THE_ASSISTANT and len(terms(best.said.text)) >= _FEWEST_TERMS:
         yield _assistant_draft(best, exchange, _topic_of(best, topics, exchange.earlier))
     for mark in sorted(statements, key=lambda mark: mark.said.start):
         if mark.label is Label.FORGET:
@@ -168,6 +178,15 @@ def findings_of(exchange: Exchange, marks: Sequence[Marked], *, at_work: bool) -
                 yield Retraction(said=mark.said.span, at=mark.said.message.at, topic=mark.said.text)
         elif mark.label not in OF_THE_ASSISTANT and mark.chance >= _WORTH_COMPARING and terms(mark.said.text):
             yield _person_draft(mark, exchange, _topic_of(mark, topics, exchange.answer or exchange.earlier))
+
+
+def _is_retold(finding: Finding, earlier: Sequence[Finding]) -> bool:
+    """An agent tells one thing several times in a session: on finding it, on fixing it and in its summary."""
+    if not isinstance(finding, Draft) or finding.authority is not Authority.AGENT:
+        return False
+    own = set(terms(finding.text))
+    others = (set(terms(each.text)) for each in earlier if isinstance(each, Draft) and not each.is_doubtful)
+    return any(len(own & theirs) >= _SAID_AGAIN * len(own) for theirs in others)
 
 
 def _topic_of(mark: Marked, topics: Sequence[Marked], before: Message | None) -> Sentence | None:
