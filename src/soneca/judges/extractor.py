@@ -38,7 +38,7 @@ _LEANING = 1.5  # Added to each word's log-odds, so that a doubtful statement is
 _MOST_IN_A_TURN = 6
 _FEWEST_TERMS = 3
 _SAID_AGAIN = 0.5  # of its terms
-_LONGEST_TOPIC = 80
+_LONGEST_TOPIC, _LONGEST_CLAIM = 80, 240
 _SURELY_OPENS, _SHARE_OF_PEAK = 0.2, 0.03
 _SENTENCE_END = re.compile(
     r"(?:(?<=[.!?])|(?<=[.!?][*`)\"”]))(?<!e\.g\.)(?<!i\.e\.)(?<!vs\.)|[ \t]*(?:\n|\Z)"
@@ -143,7 +143,7 @@ def _best_sentences(words: Sequence[Word], inside: Floats, edges: Floats) -> Ite
         first = first if opening[first] > _SURELY_OPENS else start
         for _, last in sentences[place:]:
             said = text[words[first].start : words[last].end]
-            if len(said) > LONGEST_ITEM or "\n\n" in said:
+            if len(said) > _LONGEST_CLAIM or "\n\n" in said:
                 break
             if not said.rstrip("*").endswith((":", "?")):
                 gain = (inside[first : last + 1] - _SHARE_OF_PEAK * inside.max()).sum()
@@ -207,8 +207,25 @@ def _assistant_draft(mark: Marked, exchange: Exchange, topic: Sentence | None) -
     # The request or the yes is evidence too.
     frame = reply or exchange.earlier
     evidence = [mark.said, *([Sentence(frame, 0, min(len(frame.text), LONGEST_ITEM), "")] if frame else ())]
-    made = drafting.draft(_KINDS[mark.label], _worded(mark.said, topic), evidence, by=reply)
+    text = _worded(mark.said, topic)
+    made = drafting.draft(
+        _KINDS[mark.label], text if topic else _with_the_request(text, exchange.earlier), evidence, by=reply
+    )
     return replace(made, details={"label": mark.label.value})
+
+
+def _with_the_request(claim: str, request: Message | None) -> str:
+    """An agent writes for someone who knows what they asked. The request's most telling sentence says it."""
+    own, room = set(terms(claim)), LONGEST_ITEM - len(claim) - len(" (“”)")
+    asked = (
+        [said for said in drafting.sentences_of(request) if len(said.terms) > _FEWEST_TERMS]
+        if request
+        else []
+    )
+    best = max(asked, key=lambda said: len(said.terms & own), default=None)
+    if best is None or not best.terms & own or best.terms <= own:
+        return claim
+    return f"{claim} (“{drafting.shorten(best.text, room)}”)"
 
 
 def _person_draft(mark: Marked, exchange: Exchange, topic: Sentence | None) -> Draft:
