@@ -40,7 +40,7 @@ class Extractor:
     rounds = (
         Round(set(), 3, 1e-3),
         Round({"alone", "bare-life", "bare-work", "dev1"}, 2, 7e-4, 0.25),
-        Round({"complaints-and-pronouns"}, 2, 4e-4, 0.1),
+        Round({"complaints-and-pronouns", "framed-statements"}, 2, 4e-4, 0.13),
     )
 
     def head(self, weights):
@@ -91,7 +91,11 @@ class Extractor:
 class Comparer:
     """Whether the later statement repeats the earlier, is independent of it, or replaces it."""
 
-    rounds = (Round(set(), 2, 1e-3), Round({"neighbours"}, 2, 7e-4, 0.17))
+    rounds = (
+        Round(set(), 2, 1e-3),
+        Round({"neighbours"}, 2, 7e-4, 0.17),
+        Round({"told-obliquely-life", "told-obliquely-work"}, 2, 4e-4, 0.12),
+    )
 
     def head(self, weights):
         return weights["classifier.weight"].float().contiguous(), weights["classifier.bias"].float()

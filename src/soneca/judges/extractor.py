@@ -176,8 +176,12 @@ def findings_of(exchange: Exchange, marks: Sequence[Marked], *, at_work: bool) -
         if mark.label is Label.FORGET:
             if mark.chance >= _SURE_TO_FORGET and terms(mark.said.text):
                 yield Retraction(said=mark.said.span, at=mark.said.message.at, topic=mark.said.text)
-        elif mark.label not in OF_THE_ASSISTANT and mark.chance >= _WORTH_COMPARING and terms(mark.said.text):
+        elif mark.label not in OF_THE_ASSISTANT and mark.chance >= _WORTH_COMPARING and _has_words(mark):
             yield _person_draft(mark, exchange, _topic_of(mark, topics, exchange.answer or exchange.earlier))
+
+
+def _has_words(mark: Marked) -> bool:
+    return " " in mark.said.text and bool(terms(mark.said.text))
 
 
 def _is_retold(finding: Finding, earlier: Sequence[Finding]) -> bool:
@@ -230,6 +234,9 @@ def _with_the_request(claim: str, request: Message | None) -> str:
 
 def _person_draft(mark: Marked, exchange: Exchange, topic: Sentence | None) -> Draft:
     turn = mark.said.message
+    if mark.label is Label.ASK:  # It is quoted, so it has to be whole.
+        around = [said for said in drafting.sentences_of(turn) if said.span.overlaps(mark.said.span)]
+        mark = replace(mark, said=_sentence(turn, around[0].start, around[-1].end)) if around else mark
     made = drafting.draft(
         _KINDS[mark.label], drafting.attributed(_worded(mark.said, topic), turn), [mark.said]
     )

@@ -22,9 +22,9 @@ from soneca.store.access import Access
 
 _SESSIONS = 2  # in which a request must have been made
 _MOST_REQUESTS, _MOST_WAYS = 1000, 200  # the newest, among which a new request looks for its like
-_TRIED = 4
-_WORDINGS = {"en": "Keeps asking for this: {}", "pt": "Pede isto com frequência: {}"}
-_LONGEST_QUOTE = 130
+_TRIED = 6
+_WORDINGS = {"en": "Keeps asking for this: “{}”", "pt": "Pede isto com frequência: “{}”"}
+_LONGEST_QUOTE = 200
 
 
 @dataclass
@@ -37,7 +37,10 @@ class _Request:
 def find_habits(access: Access) -> None:
     """Group the requests that the extractor noted. A group that spans sessions becomes an item."""
     requests = _requests(access)
-    if all(each.group for each in requests) or access.settings.section(pipeline.CaptureSettings).mode == "manual":
+    if (
+        all(each.group for each in requests)
+        or access.settings.section(pipeline.CaptureSettings).mode == "manual"
+    ):
         return
     judges, embedder = understanding.load_judges(access), embedding.embedder_of(access)
     if judges is None or embedder is None:
@@ -46,7 +49,11 @@ def find_habits(access: Access) -> None:
         kinds = (Kind.PREFERENCE, Kind.PATTERN, Kind.RULE)
         # On a server the requests are everyone's, and the sleeper's personal items are not.
         seen = replace(tx, personal=tx.space) if tx.member else tx
-        ways = [way for way in items.where(seen, kinds=kinds, statuses=CURRENT, limit=_MOST_WAYS) if not way.sensitive]
+        ways = [
+            way
+            for way in items.where(seen, kinds=kinds, statuses=CURRENT, limit=_MOST_WAYS)
+            if not way.sensitive
+        ]
     texts = [*(way.text for way in ways), *(request.said.text for request in requests)]
     vectors = embedder.embed(texts)
     for place, request in enumerate(requests, len(ways)):
@@ -55,7 +62,7 @@ def find_habits(access: Access) -> None:
             like = _likest(judges, texts, vectors, place)
             request.group = request.note if like is None else groups[like]
             alike = [n for n, each in enumerate(requests, len(ways)) if each.group == request.group]
-            _store(access, request, [requests[n - len(ways)] for n in _typical_first(alike, vectors)])
+            _store(access, request, [requests[n - len(ways)] for n in _typical_first(alike, texts, vectors)])
 
 
 def _requests(access: Access) -> list[_Request]:
@@ -82,8 +89,9 @@ def _likest(judges: Judges, texts: Sequence[str], vectors: Floats, place: int) -
     return max(same, key=lambda n: verdicts[n].confidence, default=None)
 
 
-def _typical_first(places: list[int], vectors: Floats) -> list[int]:
-    nearness = vectors[places] @ vectors[places].sum(axis=0)
+def _typical_first(places: list[int], texts: Sequence[str], vectors: Floats) -> list[int]:
+    """Of two that are as near to the rest, the shorter says less about its own occasion."""
+    nearness = (vectors[places] @ vectors[places].mean(axis=0)) - [len(texts[n]) / 5000 for n in places]
     return [places[n] for n in np.argsort(-nearness, kind="stable")]
 
 
@@ -114,8 +122,8 @@ def _add_evidence(access: Access, way: Item, said: Sentence) -> None:
 
 def _add_habit(access: Access, alike: Sequence[_Request]) -> Item | None:
     said = [each.said for each in alike]
-    quotes = list(dict.fromkeys(drafting.shorten(each.text, _LONGEST_QUOTE) for each in said))[:2]
-    text = _WORDINGS[language_of(" ".join(quotes))].format("; ".join(f"“{quote}”" for quote in quotes))
+    quote = drafting.shorten(said[0].text, _LONGEST_QUOTE)
+    text = _WORDINGS[language_of(quote)].format(quote)
     made = drafting.draft(
         Kind.PATTERN, text, said, by=max((each.message for each in said), key=lambda turn: turn.at)
     )

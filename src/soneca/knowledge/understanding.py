@@ -19,7 +19,7 @@ from soneca.judges import outcomes
 from soneca.judges.comparer import ModelComparer
 from soneca.judges.exchanges import Label
 from soneca.judges.extractor import PERSONAL, ModelExtractor
-from soneca.judges.findings import Comparison, Draft, Finding
+from soneca.judges.findings import Comparison, Draft, Finding, Relation
 from soneca.judges.protocols import Comparer, Extractor
 from soneca.knowledge import admission, changes, pipeline, reconciling
 from soneca.language.models import DEFAULT_EMBEDDER, ModelUnavailable, encoder, files
@@ -38,7 +38,8 @@ _RETRY_AFTER = 600  # seconds
 _FAILED = "judges.failed"  # A file in the cache, touched so that other processes do not try at once.
 # How many items are compared with a statement: by meaning, and then by words. An agent's claims are long
 # and many, and seldom change in other words.
-_CANDIDATES = {Authority.PERSON: (5, 2), Authority.OUTCOME: (1, 1), Authority.AGENT: (1, 1)}
+_CANDIDATES = {Authority.PERSON: (7, 2), Authority.OUTCOME: (1, 1), Authority.AGENT: (1, 1)}
+_CLAIMS = frozenset[str | None]({Label.FINDING, Label.CAUSE})
 _PEOPLE = PERSONAL | {Label.OTHER}
 
 _log = logging.getLogger("soneca.knowledge")
@@ -249,7 +250,18 @@ def compare(judges: Judges, new: Item, near: Iterable[Item]) -> dict[str, Compar
     """The verdict on each near item, by its id."""
     pairs = {item.id: reconciling.in_order(item, new) for item in near}
     verdicts = judges.compare([(earlier.text, later.text) for earlier, later in pairs.values()])
-    return dict(zip(pairs, verdicts, strict=True))
+    return {id: _for_claims(verdict, *pairs[id]) for id, verdict in zip(pairs, verdicts, strict=True)}
+
+
+def _for_claims(verdict: Comparison, earlier: Item, later: Item) -> Comparison:
+    """On an agent's accounts of code the comparer is wrong more often than right, so it counts one step less."""
+    if not _CLAIMS.intersection(details_of(item).label for item in (earlier, later)):
+        return verdict
+    weaker = {Relation.CONFLICTS: Relation.INDEPENDENT, Relation.REPLACES: Relation.CONFLICTS}
+    is_corrected = verdict.relation is Relation.REPLACES and later.authority is Authority.PERSON
+    return (
+        verdict if is_corrected else replace(verdict, relation=weaker.get(verdict.relation, verdict.relation))
+    )
 
 
 def _speaker_of(tx: Tx, item: Item) -> str | None:
