@@ -59,6 +59,20 @@ def alone(examples):
                 )
 
 
+def reframed(framed, statements):
+    """Each opening that hands over a text, before other statements. So the opening alone decides."""
+    chance = random.Random(0)
+    for (_, _, turn), marks in framed:
+        opening = turn.text.rpartition("\n\n")[0]
+        is_meant = bool(marks[turn.key])
+        if opening and all(start > len(opening) for _, start, _ in marks[turn.key]):
+            for (_, _, said), its in chance.sample(statements, 1 if is_meant else 3):
+                text = f"{opening}\n\n{said.text}"
+                kept = [(its[said.key][0][0], len(opening) + 2, len(text))] * is_meant
+                yield Exchange(None, None, replace(turn, text=text, pasted=())), {turn.key: kept}
+            yield Exchange(None, None, turn), marks
+
+
 def _unmarked(line):
     text, marks, position = "", [], 0
     for mark in _MARK.finditer(line):
@@ -87,6 +101,7 @@ def exchanges(*, held_out):
     written = {file.stem: list(written_exchanges(file)) for file in files("conversations", held_out=held_out)}
     if not held_out:
         written["alone"] = list(alone(example for some in written.values() for example in some))
+        written["reframed"] = list(reframed(written["framed-statements"], written["alone"]))
     return written | {file.stem: list(real_exchanges(file)) for file in files("labels", held_out=held_out)}
 
 

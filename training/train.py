@@ -41,6 +41,7 @@ class Extractor:
         Round(set(), 3, 1e-3),
         Round({"alone", "bare-life", "bare-work", "dev1"}, 2, 7e-4, 0.25),
         Round({"complaints-and-pronouns", "framed-statements"}, 2, 4e-4, 0.13),
+        Round({"reframed"}, 1, 4e-4, 0.13),
     )
 
     def head(self, weights):

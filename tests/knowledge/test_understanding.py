@@ -27,9 +27,14 @@ def learned(models, memory):
         (["as I'm diabetic, which of these desserts is the safest?"], "fact", "diabetic", "desserts"),
         (["me indica um filme pra ver com a minha filha, ela tem 9 anos"], "fact", "9 anos", "indica"),
         (["you keep forgetting to run the formatter before committing"], "preference", "formatter", None),
-        (["I didn't ask you to deploy. check with me first next time"], "preference", "first", None),
+        (["nobody asked you to merge that. ask me first next time"], "preference", "first", None),
         (["ugh, why did you stub the queue? use the real one"], "preference", "queue", None),
-        (["I suggest storing the thumbnails in S3 rather than in the database. Shall I?", "yes, go ahead"], "decision", "S3", "Shall"),
+        (
+            ["I suggest storing the thumbnails in S3 rather than in the database. Shall I?", "yes, go ahead"],
+            "decision",
+            "S3",
+            "Shall",
+        ),
         (["O prazo de troca é de 60 dias.", "negativo, o certo são 45 dias"], "correction", "troca", "60"),
     ],
 )
@@ -58,8 +63,18 @@ def test_what_is_not_meant_gives_no_item(memory, learned):
 @pytest.mark.parametrize(
     ("before", "after", "old", "new"),
     [
-        ("let's use Mocha for the API tests", "Mocha is too slow, move us over to Vitest", "Mocha for", "Vitest"),
-        ("I take 20mg of fluoxetine every morning.", "Saw my doctor today, she upped it to 40.", "20mg", "40"),
+        (
+            "let's use Mocha for the API tests",
+            "Mocha is too slow, move us over to Vitest",
+            "Mocha for",
+            "Vitest",
+        ),
+        (
+            "I take 20mg of fluoxetine every morning.",
+            "Saw my doctor today, she upped it to 40.",
+            "20mg",
+            "40",
+        ),
         ("Trabalho no Bradesco como analista", "Saí do banco! Segunda começo na Stone", "Bradesco", "Stone"),
     ],
 )
@@ -141,16 +156,20 @@ def misread(models, project):
 
 def test_reading_again_withdraws_what_does_not_stand_and_brings_back_what_it_retired(misread):
     def held():
-        return sorted(item.text for item in current(misread))
+        return sorted(item.text for item in known(misread, "validated"))
 
     before = held()
     assert not [text for text in before if "walnuts" in text]
     preview = misread.sleep(reread=True, dry_run=True)
     assert held() == before
     report = misread.sleep(reread=True)
-    assert sorted(change.text for change in preview.changes) == sorted(change.text for change in report.changes)
+    assert sorted(change.text for change in preview.changes) == sorted(
+        change.text for change in report.changes
+    )
     after = " ".join(held())
-    assert [word for word in ("walnuts", "Porto", "Tuesdays", "Cassandra", "asthma") if word not in after] == []
+    assert [
+        word for word in ("walnuts", "Porto", "Tuesdays", "Cassandra", "asthma") if word not in after
+    ] == []
     assert [word for word in ("Turin", "doing well") if word in after] == []
     assert not misread.sleep(reread=True, dry_run=True).changes
     misread.undo_sleep()

@@ -10,13 +10,15 @@ from soneca.host.locale import tr
 from soneca.judges.findings import Comparison, Relation
 from soneca.judges.relation import may_merge
 from soneca.language.models.encoder import Encoder, Floats, load_adapter, pair_ids
+from soneca.language.terms import terms
 
 ADAPTER = Path(__file__).with_suffix(".safetensors")
 _TEMPERATURE = 1.4  # It gives the least log loss on the held-out writer's pairs.
 # Retiring a true item is the worse error, and a link costs only a line in a pack.
-_SURE_TO_RETIRE = 0.97
-_SURE_TO_MERGE = 0.85
-_WORTH_A_LINK = 0.25
+_SURE_TO_RETIRE = 0.96
+_SURE_WITH_NO_WORD_IN_COMMON = 0.99
+_SURE_TO_MERGE = 0.7
+_WORTH_A_LINK = 0.4
 _LONGEST_QUOTATION = 256  # tokens
 
 
@@ -32,7 +34,7 @@ class ModelComparer:
         adapter = load_adapter(ADAPTER)
         encoded = self.encoder.run([pair_ids(self.encoder.tokenize, new, old) for old, new in pairs], adapter)
         logits = [each.pooled @ adapter["head.weight"] + adapter["head.bias"] for each in encoded]
-        return _chances([each / np.float32(_TEMPERATURE) for each in logits])
+        return _chances(logits, _TEMPERATURE)
 
     def entailment(self, pairs: Sequence[tuple[str, str]]) -> Floats:
         """For each quotation and claim, the base model's chances of entailment, neutral and contradiction."""
@@ -40,14 +42,15 @@ class ModelComparer:
         return _chances([each.entailment for each in self.encoder.run(ids)])
 
 
-def _chances(logits: Sequence[Floats]) -> Floats:
-    odds: Floats = np.exp(np.array(logits, np.float32).reshape(-1, 3))
+def _chances(logits: Sequence[Floats], temperature: float = 1.0) -> Floats:
+    odds: Floats = np.exp(np.array(logits, np.float32).reshape(-1, 3) / np.float32(temperature))
     odds /= odds.sum(axis=1, keepdims=True)
     return odds
 
 
 def _decide(old: str, new: str, same: float, independent: float, replaces: float) -> Comparison:
-    if replaces >= _SURE_TO_RETIRE:
+    shares_a_word = not set(terms(old)).isdisjoint(terms(new))
+    if replaces >= (_SURE_TO_RETIRE if shares_a_word else _SURE_WITH_NO_WORD_IN_COMMON):
         reason = tr(
             f"a later statement replaces it ({replaces:.0%})",
             f"uma afirmação mais nova o substitui ({replaces:.0%})",

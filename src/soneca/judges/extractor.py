@@ -31,10 +31,11 @@ _KINDS = {
 PERSONAL = frozenset({Label.ME, Label.HEALTH, Label.LIKE})
 # The mean chance of its words from which a statement is kept.
 _SURE_OF_A_PERSON = 0.55
-_SURE_OF_THE_ASSISTANT = 0.02  # Low, since the chance is spread over the sentences that would do as well.
+_SURE_OF_THE_ASSISTANT = 0.1  # Low, since the chance is spread over the sentences that would do as well.
 _SURE_TO_FORGET = 0.8
-_WORTH_COMPARING = 0.25  # A person's statement under its bar is still kept if it replaces an item.
-_LEANING = 1.5  # Added to each word's log-odds, so that a doubtful statement is found whole or not at all.
+_SURE_OF_A_TOPIC = _SURE_OF_A_REQUEST = 0.25
+_WORTH_COMPARING = 0.05  # A person's statement under its bar is still kept if it changes an item.
+_LEANING = 1.5, 3.0  # Added to each word's log-odds: the second only where the first finds nothing.
 _MOST_IN_A_TURN = 6
 _FEWEST_TERMS = 3
 _SAID_AGAIN = 0.5  # of its terms
@@ -111,7 +112,8 @@ def marks_in(words: Sequence[Word], logits: Floats) -> list[Marked]:
 def _best_spans(words: Sequence[Word], inside: Floats, edges: Floats) -> Iterator[tuple[int, int]]:
     """The first and the last word of each span, the likeliest first."""
     inside = inside.clip(1e-4, 1 - 1e-4)
-    gain = np.concatenate(([0], np.cumsum(np.log(inside / (1 - inside)) + _LEANING)))
+    odds = np.log(inside / (1 - inside))
+    gain = np.concatenate(([0], np.cumsum(odds + _LEANING[bool(odds.max() + _LEANING[0] < 1)])))
     starts, ends = np.array([(word.start, word.end) for word in words]).T
     lengths, gains = ends[None, :] - starts[:, None], gain[None, 1:] - gain[:-1, None]
     is_possible = (lengths > 0) & (lengths <= LONGEST_ITEM) & (gains > 0)
@@ -161,7 +163,7 @@ def _sentence(turn: Message, start: int, end: int) -> Sentence:
 
 
 def findings_of(exchange: Exchange, marks: Sequence[Marked], *, at_work: bool) -> Iterator[Finding]:
-    topics = [mark for mark in marks if mark.label is Label.TOPIC and mark.chance >= _WORTH_COMPARING]
+    topics = [mark for mark in marks if mark.label is Label.TOPIC and mark.chance >= _SURE_OF_A_TOPIC]
     statements = [m for m in marks if m.label is not Label.TOPIC and m.said.message is not exchange.earlier]
     told = [
         m for m in statements if m.label in OF_THE_ASSISTANT and (at_work or m.label is not Label.FINDING)
@@ -176,12 +178,13 @@ def findings_of(exchange: Exchange, marks: Sequence[Marked], *, at_work: bool) -
         if mark.label is Label.FORGET:
             if mark.chance >= _SURE_TO_FORGET and terms(mark.said.text):
                 yield Retraction(said=mark.said.span, at=mark.said.message.at, topic=mark.said.text)
-        elif mark.label not in OF_THE_ASSISTANT and mark.chance >= _WORTH_COMPARING and _has_words(mark):
+        elif mark.label not in OF_THE_ASSISTANT and _is_worth_a_draft(mark):
             yield _person_draft(mark, exchange, _topic_of(mark, topics, exchange.answer or exchange.earlier))
 
 
-def _has_words(mark: Marked) -> bool:
-    return " " in mark.said.text and bool(terms(mark.said.text))
+def _is_worth_a_draft(mark: Marked) -> bool:
+    bar = _SURE_OF_A_REQUEST if mark.label is Label.ASK else _WORTH_COMPARING
+    return mark.chance >= bar and " " in mark.said.text and bool(terms(mark.said.text))
 
 
 def _is_retold(finding: Finding, earlier: Sequence[Finding]) -> bool:

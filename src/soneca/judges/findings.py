@@ -44,7 +44,7 @@ class Draft:
     documents: tuple[str, ...] = ()  # files and addresses that were consulted
     outcome: str | None = None  # the command that failed and later passed
     mistake: Mistake | None = None
-    is_doubtful: bool = False  # it is kept only if it repeats or replaces an item
+    is_doubtful: bool = False  # it is kept only if it repeats an item or very likely changes one
     details: Mapping[str, Any] = field(default_factory=dict, hash=False)
 
 

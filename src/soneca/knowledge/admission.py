@@ -27,6 +27,7 @@ _OF_THE_CODE = frozenset(
 )
 _MAY_ANNOUNCE = frozenset({Kind.FACT, Kind.DECISION, Kind.PATTERN, Kind.PREFERENCE, Kind.CORRECTION})
 _REPEAT_BONUS = 0.1
+_SURELY_RELATED = 0.85
 
 
 class Admitted(NamedTuple):
@@ -53,7 +54,7 @@ def admit(
     new, near = reconciling.find_matches(tx, replace(item_of(tx, draft), **fields), judged)
     if judged:
         new = _in_the_scope_of_what_it_replaces(tx, new, near)
-    if draft.is_doubtful and not any(m.verdict.relation in (Relation.SAME, Relation.REPLACES) for m in near):
+    if draft.is_doubtful and not any(map(_is_surely_related, near)):
         return None
     draft = replace(draft, at=max(draft.at, new.valid_from))
     if draft.spans and draft.authority is Authority.AGENT and _is_echo(near):
@@ -80,6 +81,10 @@ def admit(
     if not known and item.kind is Kind.DECISION and item.status is Status.VALIDATED:
         closing.decided(tx, item)
     return Admitted(replace(item, neighbours=others), created=not known)
+
+
+def _is_surely_related(match: ComparedItem) -> bool:
+    return match.verdict.relation is not Relation.INDEPENDENT and match.verdict.confidence >= _SURELY_RELATED
 
 
 def _was_admitted(tx: Tx, draft: Draft) -> bool:

@@ -36,7 +36,11 @@ def reread_session(access: Access, session: str) -> None:
     links = [link for link in links if link.target in linked]
     verdicts = judges.compare([(linked[link.target].text, linked[link.source].text) for link in links])
     by_rules = [*rules.outright(messages, 0), *outcomes.from_work(messages, actions, 0)]
-    drafts = [finding for finding in (*by_rules, *extraction.findings) if isinstance(finding, Draft)]
+    drafts = [
+        finding
+        for finding in (*by_rules, *extraction.findings)
+        if isinstance(finding, Draft) and not finding.is_doubtful
+    ]
     fallen = {item.id for item in automatic if not _is_found_again(item, drafts)}
     with access.write(durable=False) as tx:
         fallen = {item.id for item in items.by_ids(tx, fallen).values() if _is_automatic(tx, item)}

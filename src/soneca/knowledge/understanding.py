@@ -182,7 +182,12 @@ def store_judged(access: Access, finding: Finding, speaker: str) -> list[Item]:
         draft = _in_turn_order(access, draft, near)
         with unless_a_model_fails():  # Then a later sleep compares it.
             verdicts = compare(judges, replace(new, valid_from=draft.at), near)
-            finding = replace(draft, details={**draft.details, "compared": True})
+            draft = replace(draft, details={**draft.details, "compared": True})
+        if draft.is_doubtful and all(each.relation is not Relation.SAME for each in verdicts.values()):
+            # What may not even be meant is only proposed, and retires nothing.
+            draft = replace(draft, authority=Authority.AGENT)
+        verdicts = {id: _as_a_link(each) for id, each in verdicts.items()} if draft.is_doubtful else verdicts
+        finding = draft
     with access.write(durable=False) as tx:
         said = [span.turn for span in (finding.spans if isinstance(finding, Draft) else (finding.said,))]
         if len(turns.by_keys(tx, said)) < len(set(said)):  # It was erased meanwhile.
@@ -253,8 +258,12 @@ def compare(judges: Judges, new: Item, near: Iterable[Item]) -> dict[str, Compar
     return {id: _for_claims(verdict, *pairs[id]) for id, verdict in zip(pairs, verdicts, strict=True)}
 
 
+def _as_a_link(verdict: Comparison) -> Comparison:
+    return replace(verdict, relation=Relation.CONFLICTS) if verdict.relation is Relation.REPLACES else verdict
+
+
 def _for_claims(verdict: Comparison, earlier: Item, later: Item) -> Comparison:
-    """On an agent's accounts of code the comparer is wrong more often than right, so it counts one step less."""
+    """On an agent's accounts of code the comparer is often wrong, so it counts one step less."""
     if not _CLAIMS.intersection(details_of(item).label for item in (earlier, later)):
         return verdict
     weaker = {Relation.CONFLICTS: Relation.INDEPENDENT, Relation.REPLACES: Relation.CONFLICTS}
