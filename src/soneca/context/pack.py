@@ -14,7 +14,7 @@ from soneca.context.settings import ContextSettings, plan_for
 from soneca.host.locale import tr
 from soneca.judges import prompts
 from soneca.judges.signals import PromptEmbedding, Signals, read_grammar, read_signals, says, truncate_prompt
-from soneca.knowledge import stale
+from soneca.knowledge import retracting, stale
 from soneca.language.cues import Words
 from soneca.language.terms import fold, terms
 from soneca.language.text import clip, count_tokens
@@ -207,6 +207,24 @@ def _listed(tx: Tx, kinds: list[Kind]) -> Iterator[Line]:
 _LONGEST_REMARK = 500  # tokens. A hook makes one on about every tenth order.
 _RECENT_TURNS, _TURNS_READ = 16, 4
 _IN_SIGHT = 3000  # tokens of a session's last turns, which even a compressed window holds
+
+
+def pack_or_offer(
+    access: Access,
+    prompt: str,
+    session: str | None,
+    budget: int,
+    known: Collection[str],
+    keywords_only: bool,
+    *,
+    unasked: bool = False,
+) -> Pack:
+    """As `pack_for`, but a request to forget gets no pack, and what was forgotten an offer to erase it."""
+    if retracting.is_request(prompt):  # What matches it best is what it wants forgotten.
+        return Pack(update_request=("erase",))
+    pack = pack_for(access, prompt, session, budget, known, keywords_only, unasked=unasked)
+    offer = ("erase",) if retracting.take_offer(access) else ()
+    return replace(pack, update_request=pack.update_request + offer)
 
 
 def pack_for(

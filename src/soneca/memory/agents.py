@@ -53,8 +53,8 @@ def unasked_context(
     memory: FacadeBase, prompt: str, session: str | None, budget: int, known: set[str], keywords_only: bool
 ) -> Pack:
     """As `context`, for a prompt that was meant for an agent: only a question gets as much."""
-    from soneca.context.pack import pack_for
+    from soneca.context.pack import pack_or_offer
 
     access, said = memory._authorize(Right.READ), arguments.text("prompt", prompt)
     name = arguments.optional_name("session", session)
-    return pack_for(access, said, name, budget, known, keywords_only, unasked=True)
+    return pack_or_offer(access, said, name, budget, known, keywords_only, unasked=True)

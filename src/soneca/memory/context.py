@@ -1,7 +1,6 @@
 """The facade: search, packs, the brief and the window."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import Literal
 
 from soneca.capture.recording import checked_name
@@ -36,17 +35,12 @@ class Context(FacadeBase):
         The always-on layers come from `brief` and the recent turns from `window`. `known` names the
         items and turns that the model already has, such as the `sources` of earlier packs.
         """
-        from soneca.context.pack import pack_for
-        from soneca.knowledge import retracting
+        from soneca.context.pack import pack_or_offer
 
         access, budget = self._authorize(Right.READ), arguments.count("budget", budget)
         had = frozenset(arguments.strings("known", known))
         prompt, session = arguments.text("prompt", prompt), _session(session)
-        if retracting.is_request(prompt):  # What matches it best is what it wants forgotten.
-            return Pack(update_request=("erase",))
-        pack = pack_for(access, prompt, session, budget, had, keywords_only)
-        offer = ("erase",) if retracting.take_offer(access) else ()
-        return replace(pack, update_request=pack.update_request + offer)
+        return pack_or_offer(access, prompt, session, budget, had, keywords_only)
 
     def brief(self, session: str | None = None, budget: int = 2400, *, known: Iterable[str] = ()) -> Pack:
         """What every session starts with: who the user is, how they work, and where the work stands.
