@@ -36,6 +36,7 @@ ODDS = {
     "erase": 1,
 }
 WORDS = ("invoice", "parcel", "depot", "ledger", "courier", "pallet", "tariff", "refund", "voucher")
+_WITHOUT_MODELS = ("keywords", "Learning by rules only")  # The workers are given none, and rightly say so.
 
 
 class Worker:
@@ -157,7 +158,8 @@ def under_way(entries):
 
 def faults_in(project, entries):
     yield from (entry[2] for entry in entries if entry[1] == "failed")
-    yield from (entry[2] for entry in entries if entry[1] == "warned" and "keywords" not in entry[2])
+    warnings = (entry[2] for entry in entries if entry[1] == "warned")
+    yield from (said for said in warnings if not any(notice in said for notice in _WITHOUT_MODELS))
     with Memory.open(project) as memory:
         yield from (f"doctor: {check.detail}" for check in memory.doctor() if not check.ok)
         items = {item.id for item in memory.items()}

@@ -51,6 +51,7 @@ def tour(history: Path, home: Path) -> None:
     found = [item for item in listed if item["sources"] and item["type"] != "episodic"]
     for item in found[:1]:
         soneca("why", item["id"])
+    soneca("brief")
     for prompt in PROMPTS if history == SAMPLE else [item["text"][:80] for item in found[:2]]:
         soneca("context", "--", prompt)
     soneca("status")

@@ -187,7 +187,7 @@ def test_a_failed_command_gets_the_known_fix_once(server, hook, memory):
     assert hook("codex", "PostToolUse", **shown) == {}
 
 
-def test_a_fix_is_found_by_its_error_even_if_it_does_not_quote_it(memory, tmp_path):
+def test_a_fix_is_found_by_its_error_even_if_it_does_not_quote_it(models, memory, tmp_path):
     def ran(id, minute, command, output, failed):
         call = [{"type": "tool_use", "id": id, "name": "Bash", "input": {"command": command}}]
         result = [{"type": "tool_result", "tool_use_id": id, "content": output, "is_error": failed}]
@@ -199,7 +199,8 @@ def test_a_fix_is_found_by_its_error_even_if_it_does_not_quote_it(memory, tmp_pa
 
     error = "/srv/a/db.py:{}: OperationalError: relation ledger_entries does not exist"
     told = (
-        "The cause was an unapplied migration. I fixed it by applying the pending ones, and the tests pass."
+        "All 3 tests pass now.\n\n**Root cause:** the test database is restored from a snapshot, which left "
+        "an unapplied migration behind, so the queries hit a missing table.\n\n**Fix:** I ran `make migrate`."
     )
     records = [
         claude_record("u", "user", "The tests are failing, please fix them."),

@@ -23,7 +23,8 @@ def clients(installed, home, project, memory, server):
     )
     memory.remember(RULE, kind="rule")
     memory.remember(DECISION, kind="decision")
-    memory.remember("The logo stays green", kind="decision")  # The last decision is in the brief.
+    for newer in ("The logo stays green", "Releases are named after rivers", "The docs are in Markdown"):
+        memory.remember(newer, kind="decision")  # The three newest decisions are in the brief.
     memory.remember(f"EADDRINUSE, address already in use on 3000: {FIX}", kind="troubleshoot")
     model = MockModel()
     made = real_clients.Clients(home, project, model)

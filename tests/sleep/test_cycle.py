@@ -241,7 +241,7 @@ def test_the_next_sleep_finishes_the_work_of_a_killed_one(project, memory, perce
     assert not cycle(project, "ESTADO")["lock"]["ativo"]
 
 
-def test_real_transcripts_sleep_once_and_for_all(project, memory, shared):
+def test_real_transcripts_sleep_once_and_for_all(models, project, memory, shared):
     memory.ingest(*sorted((shared / "data/coding/reef-coder").glob("*.jsonl"))[:4])
     assert done(memory.sleep(), "added")
     drawn = files(project / ".memoria/sessoes") | files(project / ".memoria/consolidado")

@@ -92,10 +92,9 @@ def test_settle_a_dispute_and_undo_it_from_the_keyboard(page, lived, memory, pro
     assert statuses() == [*before[:2], "deprecated"]
 
 
-def test_preview_run_and_undo_a_sleep(page, memory):
-    asked = Turn(role="user", text="Which queue should we use for the emails?")
-    offer = Turn(role="assistant", text="I recommend we use RabbitMQ for the email queue. Shall I go ahead?")
-    memory.record("s1", [asked, offer, Turn(role="user", text="yes, go ahead")])
+def test_preview_run_and_undo_a_sleep(models, page, memory):
+    # No outright form, so it is the sleep that learns it.
+    memory.record("s1", [Turn(role="user", text="Our email queue runs on RabbitMQ in production.")])
     page.visit("sleep")
     click(page, "Preview the next sleep")
     expect(page.locator(".diff")).to_contain_text("RabbitMQ")

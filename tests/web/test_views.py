@@ -204,7 +204,7 @@ def test_the_inspector_shows_the_very_excerpt_that_was_sent(memory):
     assert " ".join(quoted.text.split()) in pack.text
 
 
-def test_the_real_transcripts_render(shared, owner, memory):
+def test_the_real_transcripts_render(models, shared, owner, memory):
     memory.ingest(*sorted((shared / "data/coding/reef-coder").glob("*.jsonl"))[:3])
     memory.sleep()
     cited = [item for item in memory.browse() if item.spans]

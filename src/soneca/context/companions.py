@@ -2,7 +2,7 @@
 
 Nearness is in standard deviations of the cosine, plus the share of the statement's words that recur.
 
-The compiler misses some changes. Served together, dated and newest first, the model can see them itself.
+The judges miss some changes. Served together, dated and newest first, the model can see them itself.
 A change need not share a word with the prompt, so it is looked for near the statement.
 """
 
@@ -238,7 +238,7 @@ def _is_one_claim(entry: Retrieved) -> bool:
 
 
 def _is_statement(entry: Retrieved) -> bool:
-    """An item, or a person's turn that is as short as one and that the compiler may have missed."""
+    """An item, or a person's turn that is as short as one and that the judges may have missed."""
     if entry.item:
         return entry.item.kind not in EPISODIC and entry.item.status is not Status.DEPRECATED
     turn = entry.turn
