@@ -60,7 +60,7 @@ def decide_depth(signals: Signals, meaning: PromptEmbedding | None = None) -> De
 
 
 def update_request(reading: DepthDecision, signals: Signals) -> tuple[str, ...]:
-    """What the coming turns are likely to hold, so that the compiler takes a plain wording for it."""
+    """What the coming turns are likely to hold. Where it is a decision, the rules take "use X for Y"."""
     expected = {
         "correction": reading.contests,
         "decision": (reading.intent is Intent.DECISION_MAKING and not signals["recalls"])
