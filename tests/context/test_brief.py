@@ -279,3 +279,17 @@ def test_an_edit_that_changes_nothing_or_cannot_be_read_loses_nothing(memory, ed
     assert {entry["id"] for entry in listed if entry["shown"]} == set(memory.brief().sources)
     assert len(listed) == len(before)
     assert cli("brief", "--all").out.index("No room") < cli("brief", "--all").out.index("Shelf0 ")
+
+
+def test_a_report_that_the_person_corrected_is_not_told_again(memory):
+    said = [
+        Turn(role="user", text="Check the free shipping threshold of the cart"),
+        Turn(role="assistant", text="The free shipping threshold is 80 dollars."),
+        Turn(role="user", text="Wrong, it's 120."),
+    ]
+    memory.record("s1", said)
+    assert memory.items(kind="correction")
+    assert "Check the free shipping" in memory.brief().text
+    assert "80 dollars" not in memory.brief().text
+    memory.close_session("s1")
+    assert "80 dollars" not in memory.brief().text

@@ -186,7 +186,7 @@ class SessionView:
         return [text for text in undone if _says_enough(text) and not re.match(r"\w+ \d+\b", text)]
 
     def sentences(self, turn: Message) -> Iterator[TurnSentence]:
-        """Those that may be repeated elsewhere: not pasted, private, retired, or a standing preference."""
+        """Those that may be repeated elsewhere: not pasted, private, retired, wrong, or a preference."""
         barred: list[Span] = []
         for item in self.learned:
             spans = [span for span in item.spans if span.turn == turn.key]
@@ -195,6 +195,7 @@ class SessionView:
             is_retired = item.status is Status.DEPRECATED and not details_of(item).done
             if is_retired or item.unmerged or item.archived or item.kind in (Kind.PREFERENCE, Kind.RULE):
                 barred += spans
+            barred += (Span(*span) for span in details_of(item).wrong_at or ())
         for said in drafting.sentences_of(structs.replace(turn, text=turn.text[:_READ_OF_A_TURN])):
             if not any(map(said.span.overlaps, barred)):
                 yield TurnSentence(clip(said.text, _SENTENCE_TOKENS), turn, said.span)
