@@ -18,6 +18,7 @@ _TEMPERATURE = 1.4  # It gives the least log loss on the held-out writer's pairs
 _SURE_TO_RETIRE = 0.96
 _SURE_WITH_NO_WORD_IN_COMMON = 0.99
 _SURE_TO_MERGE = 0.7
+_SURELY_ENTAILED = 0.9
 _WORTH_A_LINK = 0.4
 _LONGEST_QUOTATION = 256  # tokens
 
@@ -27,7 +28,12 @@ class ModelComparer:
     encoder: Encoder
 
     def __call__(self, pairs: Sequence[tuple[str, str]]) -> list[Comparison]:
-        return [_decide(*pair, *odds) for pair, odds in zip(pairs, self.odds(pairs).tolist(), strict=True)]
+        odds = self.odds(pairs)
+        # The adapter takes a shorter statement for another one. It is a repeat if the first entails it.
+        shorter = [n for n, (old, new) in enumerate(pairs) if set() < set(terms(new)) <= set(terms(old))]
+        for n, chances in zip(shorter, self.entailment([pairs[n] for n in shorter]), strict=True):
+            odds[n] = chances if chances[0] >= _SURELY_ENTAILED > odds[n, 2] + odds[n, 0] else odds[n]
+        return [_decide(*pair, *each) for pair, each in zip(pairs, odds.tolist(), strict=True)]
 
     def odds(self, pairs: Sequence[tuple[str, str]]) -> Floats:
         """For each earlier and later statement, the chances of same, independent and replaces."""

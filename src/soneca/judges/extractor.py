@@ -32,6 +32,7 @@ PERSONAL = frozenset({Label.ME, Label.HEALTH, Label.LIKE})
 # The mean chance of its words from which a statement is kept.
 _SURE_OF_A_PERSON = 0.55
 _SURE_OF_THE_ASSISTANT = 0.1  # Low, since the chance is spread over the sentences that would do as well.
+_SURE_OF_A_YES = 0.3
 _SURE_TO_FORGET = 0.8
 _SURE_OF_A_TOPIC = _SURE_OF_A_REQUEST = 0.25
 _WORTH_COMPARING = 0.05  # A person's statement under its bar is still kept if it changes an item.
@@ -40,7 +41,8 @@ _MOST_IN_A_TURN = 6
 _FEWEST_TERMS = 3
 _SAID_AGAIN = 0.5  # of its terms
 _LONGEST_TOPIC, _LONGEST_CLAIM = 80, 240
-_SURELY_OPENS, _SHARE_OF_PEAK = 0.2, 0.03
+_SURELY_OPENS = 0.2
+_SHARE_OF_PEAK = 0.03, 0.5  # that the words of a finding, and of an accepted option, must reach
 _SENTENCE_END = re.compile(
     r"(?:(?<=[.!?])|(?<=[.!?][*`)\"”]))(?<!e\.g\.)(?<!i\.e\.)(?<!vs\.)|[ \t]*(?:\n|\Z)"
 )
@@ -101,8 +103,12 @@ def marks_in(words: Sequence[Word], logits: Floats) -> list[Marked]:
         for labels in (_ASSISTANT_LABELS if turn.role is Role.ASSISTANT else _PERSON_LABELS, _TOPIC):
             chances = odds[places][:, [_LABELS.index(label) for label in labels]]
             inside, edges = chances.sum(axis=1), logits[places, -2:]
-            choose = _best_sentences if labels is _ASSISTANT_LABELS else _best_spans
-            for first, last in choose(own, inside, edges):
+            if labels is not _ASSISTANT_LABELS:
+                spans = _joined(_best_spans(own, inside, edges), chances)
+            else:  # Beside a finding stands its context, and beside an accepted option the rejected ones.
+                is_option = labels[int(chances.sum(axis=0).argmax())] is Label.ACCEPTED
+                spans = _best_sentences(own, inside - _SHARE_OF_PEAK[is_option] * inside.max(), edges)
+            for first, last in spans:
                 mean = chances[first : last + 1].mean(axis=0)
                 said = _sentence(turn, own[first].start, own[last].end)
                 found.append(Marked(labels[int(mean.argmax())], float(mean.sum()), said))
@@ -129,7 +135,21 @@ def _best_spans(words: Sequence[Word], inside: Floats, edges: Floats) -> Iterato
         scores[: last + 1, first:] = -np.inf
 
 
-def _best_sentences(words: Sequence[Word], inside: Floats, edges: Floats) -> Iterator[tuple[int, int]]:
+def _joined(spans: Iterator[tuple[int, int]], chances: Floats) -> Iterator[tuple[int, int]]:
+    """A few words beside a longer span of their label, such as "from now on", are part of it."""
+    joined: list[tuple[int, int]] = []
+    for first, last in sorted(spans):
+        start, end = joined[-1] if joined else (-2, -2)
+        short, long = sorted((end - start + 1, last - first + 1))
+        is_alike = chances[end].argmax() == chances[first].argmax() if joined else False
+        if is_alike and end + 1 == first and short <= _FEWEST_TERMS < long:
+            joined[-1] = start, last
+        else:
+            joined.append((first, last))
+    return iter(joined)
+
+
+def _best_sentences(words: Sequence[Word], gains: Floats, edges: Floats) -> Iterator[tuple[int, int]]:
     """The one run of whole sentences of a paragraph that holds the most, and opens as a statement does."""
     text, opening = words[0].turn.text, 1 / (1 + np.exp(-edges[:, 0]))
     stops = [
@@ -148,8 +168,7 @@ def _best_sentences(words: Sequence[Word], inside: Floats, edges: Floats) -> Ite
             if len(said) > _LONGEST_CLAIM or "\n\n" in said:
                 break
             if not said.rstrip("*").endswith((":", "?")):
-                gain = (inside[first : last + 1] - _SHARE_OF_PEAK * inside.max()).sum()
-                runs.append((gain, first, last))
+                runs.append((gains[first : last + 1].sum(), first, last))
     if runs:
         yield max(runs)[1:]
 
@@ -169,9 +188,10 @@ def findings_of(exchange: Exchange, marks: Sequence[Marked], *, at_work: bool) -
         m for m in statements if m.label in OF_THE_ASSISTANT and (at_work or m.label is not Label.FINDING)
     ]
     best = max(told, key=lambda mark: mark.chance, default=None)
-    if best and best.chance < _SURE_OF_A_PERSON and (best.label is Label.ACCEPTED or not at_work):
-        # Only a sure yes lends the person's authority, and a chat's answers are mostly general knowledge.
-        best = replace(best, label=Label.FINDING) if at_work else None
+    if best and best.label is Label.ACCEPTED:  # Only a likely yes lends the person's authority.
+        best = best if best.chance >= _SURE_OF_A_YES else replace(best, label=Label.FINDING)
+    if best and best.label is not Label.ACCEPTED and not at_work and best.chance < _SURE_OF_A_PERSON:
+        best = None  # A chat's answers are mostly general knowledge.
     if best and best.chance >= _SURE_OF_THE_ASSISTANT and len(terms(best.said.text)) >= _FEWEST_TERMS:
         yield _assistant_draft(best, exchange, _topic_of(best, topics, exchange.earlier))
     for mark in sorted(statements, key=lambda mark: mark.said.start):

@@ -84,7 +84,10 @@ def admit(
 
 
 def _is_surely_related(match: ComparedItem) -> bool:
-    return match.verdict.relation is not Relation.INDEPENDENT and match.verdict.confidence >= _SURELY_RELATED
+    relation, confidence = match.verdict.relation, match.verdict.confidence
+    return relation is Relation.SAME or (
+        relation is not Relation.INDEPENDENT and confidence >= _SURELY_RELATED
+    )
 
 
 def _was_admitted(tx: Tx, draft: Draft) -> bool:

@@ -10,7 +10,7 @@ from soneca.knowledge import changes, pipeline, understanding
 from soneca.language.terms import terms
 from soneca.model.event import Event, ItemChanged, Unlinked
 from soneca.model.graph import Edge, Link
-from soneca.model.item import EPISODIC, Item, Kind, Status, details_of
+from soneca.model.item import EPISODIC, Authority, Item, Kind, Status, details_of
 from soneca.model.turn import Origin
 from soneca.store import events, graph, items, log, turns
 from soneca.store.access import Access
@@ -36,11 +36,7 @@ def reread_session(access: Access, session: str) -> None:
     links = [link for link in links if link.target in linked]
     verdicts = judges.compare([(linked[link.target].text, linked[link.source].text) for link in links])
     by_rules = [*rules.outright(messages, 0), *outcomes.from_work(messages, actions, 0)]
-    drafts = [
-        finding
-        for finding in (*by_rules, *extraction.findings)
-        if isinstance(finding, Draft) and not finding.is_doubtful
-    ]
+    drafts = [finding for finding in (*by_rules, *extraction.findings) if isinstance(finding, Draft)]
     fallen = {item.id for item in automatic if not _is_found_again(item, drafts)}
     with access.write(durable=False) as tx:
         fallen = {item.id for item in items.by_ids(tx, fallen).values() if _is_automatic(tx, item)}
@@ -90,6 +86,7 @@ def _is_a_persons_approval(event: Event) -> bool:
 
 def _is_found_again(item: Item, drafts: Sequence[Draft]) -> bool:
     own = set(terms(item.text))
+    drafts = [each for each in drafts if not each.is_doubtful or item.authority is Authority.AGENT]
     there = (set(terms(d.text)) for d in drafts if any(span.overlaps(d.spans[0]) for span in item.spans))
     return any(len(own & theirs) >= _ALIKE * len(own | theirs) for theirs in there)
 
