@@ -18,7 +18,7 @@ _TEMPERATURE = 1.4  # It gives the least log loss on the held-out writer's pairs
 _SURE_TO_RETIRE = 0.96
 _SURE_WITH_NO_WORD_IN_COMMON = 0.99
 _SURE_TO_MERGE = 0.7
-_SURELY_ENTAILED = 0.9
+_SURELY_ENTAILED = 0.8
 _WORTH_A_LINK = 0.4
 _LONGEST_QUOTATION = 256  # tokens
 
