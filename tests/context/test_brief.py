@@ -8,6 +8,7 @@ import pytest
 from support import claude_record, git, write_jsonl
 
 from soneca import Memory, Turn
+from soneca.memory.agents import reminders
 
 ALLERGY = "I'm allergic to shellfish."
 
@@ -293,3 +294,33 @@ def test_a_report_that_the_person_corrected_is_not_told_again(memory):
     assert "80 dollars" not in memory.brief().text
     memory.close_session("s1")
     assert "80 dollars" not in memory.brief().text
+
+
+def test_an_allergy_remembered_with_no_scope_is_briefed_and_not_shared(memory, project):
+    memory.set_up_folder(share=True)
+    memory.remember(ALLERGY)
+    memory.sleep()
+    assert under(memory.brief(), "About the user") == [f"- “{ALLERGY}”"]
+    assert not memory.shareable()
+    assert not any("shellfish" in file.read_text("utf-8") for file in project.glob(".memoria/**/*.md"))
+    assert memory.remember("I work at the depot", scope="project").scope == "project"
+
+
+def test_what_a_person_says_of_themselves_is_neither_a_request_nor_in_a_summary(memory):
+    say(memory, "s1", "Sou alérgica a camarão e amendoim.", "Entendido.")
+    assert memory.close_session("s1") is None
+    assert under(memory.brief(), "Where the work stands") == []
+
+
+def test_an_answer_to_no_request_is_no_report(memory):
+    say(
+        memory, "s1", "how should an open whisky bottle be kept?", "Keep the bottle upright, away from light."
+    )
+    assert memory.brief().text == ""
+
+
+def test_a_rule_that_was_taken_out_of_the_brief_is_no_reminder(memory):
+    rule = memory.remember("Use uv, never pip", kind="preference")
+    assert reminders(memory, "pip install httpx", ())[0].sources == (rule.id,)
+    memory.archive(rule.id)
+    assert reminders(memory, "pip install httpx", ())[0].text == ""

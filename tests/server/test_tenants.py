@@ -135,6 +135,18 @@ def test_no_sleep_puts_one_persons_words_in_anothers_space(server, project, memo
     assert [(item.scope, item.author) for item in memory.items(kind="fact")] == [("project", "ana")]
 
 
+def test_what_a_teammate_says_of_themselves_is_not_in_anothers_brief(models, server, project, memory):
+    ana = server.member(project)
+    ana.record("s1", [Turn(role="user", text="I don't smoke, haven't for eleven years.")])
+    ana.record("s2", [Turn(role="user", text="My right arm is in a cast up to the elbow.")])
+    ana.record("s3", [Turn(role="user", text="I drive a school bus, split shift.")])
+    memory.index()
+    memory.sleep()
+    assert "About the user" in ana.brief().text
+    assert "About the user" not in memory.brief().text
+    assert not any(item.details.get("label") == "health" for item in memory.items())
+
+
 def test_a_caller_reaches_no_file_of_the_projects_folder(server, project, memory, home):
     memory.set_up_folder()
     (project / "scratch.md").write_text(SECRET)

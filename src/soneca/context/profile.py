@@ -88,6 +88,11 @@ def may_be_briefed(item: Item) -> bool:
     return item.status is not Status.DEPRECATED and may_be_served(item) and not is_out
 
 
+def _is_a_teammates(access: Access, tx: Tx, item: Item) -> bool:
+    is_shared = not access.user and item.scope is not Scope.USER
+    return is_shared and item.authority is Authority.PERSON and item.author != (tx.member or PERSON)
+
+
 def _ranked(access: Access, tx: Tx) -> list[tuple[Item, _Place]]:
     """The costliest to ignore first, and of equals the newest. What is pinned is the brief's own business."""
     own = replace(tx, space=tx.personal, shared=())
@@ -105,6 +110,7 @@ def _ranked(access: Access, tx: Tx) -> list[tuple[Item, _Place]]:
         (item, place)
         for item in found.values()
         if (place := _place_of(access, item)) and may_be_briefed(item) and not item.pinned
+        if place.block != USER or not _is_a_teammates(access, tx, item)
     ]
 
     def worth(item: Item, place: _Place) -> float:

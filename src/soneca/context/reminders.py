@@ -57,6 +57,7 @@ def reminders_for(access: Access, command: str, told: Collection[str]) -> tuple[
             (item, _triggers(item.text, _is_order(item)))
             for item in held
             if item.id not in told and render.may_be_served(item) and not details_of(item).corrects
+            if item.pinned or not details_of(item).dismissed  # The person took it out of the brief.
         ]
         bearing = [
             item

@@ -23,7 +23,7 @@ from soneca.language.entities import EntityType, entities_in
 from soneca.language.terms import STOP_WORDS, fold, terms
 from soneca.language.text import clip, count_tokens
 from soneca.model.event import Noted
-from soneca.model.item import EPISODIC, Authority, Item, Kind, Span, Status, details_of
+from soneca.model.item import EPISODIC, Authority, Item, Kind, Scope, Span, Status, details_of
 from soneca.model.turn import Action, Form, Message, Origin, Role, key_of
 from soneca.store import events, items, log, retracted, turns
 from soneca.store.access import Access
@@ -139,7 +139,10 @@ class SessionView:
     def request(self) -> TurnSentence | None:
         """The intent, if it is a request that somebody who was not there can understand."""
         intent = self.intent()
-        return intent if intent and _is_whole_request(intent) else None
+        if intent is None or not _is_whole_request(intent):
+            return None
+        stated = (span for item in self.learned if item.kind is Kind.FACT for span in item.spans)
+        return intent if _asks_outright(intent.text) or not any(map(intent.span.overlaps, stated)) else None
 
     def report(self) -> TurnSentence | None:
         """What came of the work: an opening statement of what the agent said after changing files.
@@ -153,7 +156,8 @@ class SessionView:
             if action.call.changed
         }
         reports = [answer for place, answer in enumerate(answers) if place in changed]
-        if not changed:  # With no work to report on, a long answer is an explanation.
+        # With no work to report on, a long answer is an explanation, and one to no request is small talk.
+        if not changed and self.request():
             reports = [answer for answer in answers[-1:] if len(answer.text) <= _LONGEST_REMARK]
         intent = self.intent()
         subject = set(terms(intent.text if intent else ""))
@@ -195,6 +199,7 @@ class SessionView:
             is_retired = item.status is Status.DEPRECATED and not details_of(item).done
             if is_retired or item.unmerged or item.archived or item.kind in (Kind.PREFERENCE, Kind.RULE):
                 barred += spans
+            barred += spans if item.scope is Scope.USER else ()  # A summary is the whole project's.
             barred += (Span(*span) for span in details_of(item).wrong_at or ())
         for said in drafting.sentences_of(structs.replace(turn, text=turn.text[:_READ_OF_A_TURN])):
             if not any(map(said.span.overlaps, barred)):
@@ -263,7 +268,11 @@ def _is_whole_request(said: TurnSentence) -> bool:
     # An order opens with its verb, and no list has every verb.
     is_all_of_it = not turn.text[said.span.end :].strip() and not turn.text[: said.span.start].strip()
     opens_with_a_verb = is_all_of_it and fold(text).split()[0] not in STOP_WORDS and "?" not in text
-    return opens_with_a_verb or says("orders", text) or says("wants", text)
+    return opens_with_a_verb or _asks_outright(text)
+
+
+def _asks_outright(sentence: str) -> bool:
+    return says("orders", sentence) or says("wants", sentence)
 
 
 def _is_whole_report(sentence: str) -> bool:
@@ -273,7 +282,7 @@ def _is_whole_report(sentence: str) -> bool:
 def _rate_as_intent(said: TurnSentence) -> float:
     sentence = said.text
     count = len(set(terms(sentence)))
-    wants = says("orders", sentence) or says("wants", sentence)
+    wants = _asks_outright(sentence)
     if (
         count < _FEWEST_TERMS
         or sentence.endswith(":")

@@ -273,6 +273,11 @@ def points_outside(sentence: str) -> bool:
     return _POINTS.occurs(Words(f"{main} ."))
 
 
+def is_about_the_person(text: str) -> bool:
+    """Whether it opens with the speaker's name, work or allergy."""
+    return _ABOUT_THE_PERSON.occurs(Words(text[:LONGEST_ITEM]))
+
+
 def _worded(kind: Kind, text: str, evidence: Sequence[Sentence]) -> Draft:
     said = evidence[0]
     made = draft(kind, attributed(prose([text]), said.message), evidence)

@@ -11,6 +11,7 @@ from soneca.host.locale import tr
 from soneca.host.settings import Section
 from soneca.judges import outcomes, rules
 from soneca.judges.drafting import files_in, shorten
+from soneca.judges.exchanges import Label
 from soneca.judges.findings import Completion, Draft, Finding, Retraction
 from soneca.knowledge import admission, closing, reconciling, retracting
 from soneca.knowledge.reconciling import NO_VERDICTS, Verdicts
@@ -125,6 +126,8 @@ def store_findings(
         for found in findings:
             tx, finding = _scope_to_speaker(own, found)
             match finding:
+                case Draft() if tx.member != own.member and finding.details.get("label") == Label.HEALTH:
+                    pass  # It cannot go to its speaker's own items, and is not for the whole team.
                 case Draft() if not _rests_on_retracted(tx, finding):
                     created += _admit(tx, finding, speaker, suggest, judged)
                 case Retraction():
