@@ -5,6 +5,7 @@ Name parts to run only those. `--answers` writes questions with their brief and 
 
 import argparse
 import json
+import os
 import random
 import time
 from contextlib import contextmanager
@@ -168,6 +169,7 @@ def given(memory, brief, question, keywords):
 @contextmanager
 def slept(folder, name, fill):
     """A memory that `fill` has filled and that has slept, in this run or in one that was kept."""
+    os.environ["SONECA_HOME"] = str(folder / f"home-{name}")  # A profile follows its user everywhere.
     with recall_data.opened(folder, name) as memory:
         if not memory.status().turns:
             fill(memory)

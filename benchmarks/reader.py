@@ -20,24 +20,22 @@ import random
 import re
 import shutil
 import sys
-import tarfile
 from collections import Counter
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 
+import labelled
 from common import ROOT, data, jsonl, scratch, table
+from labelled import UNSCORED, WAYS
 
 from soneca import BadInput, Memory, Turn
 from soneca.knowledge.worksheet import closing_pass, sheets
-from soneca.language.terms import STOP_WORDS, fold
 from soneca.language.text import count_tokens
 from soneca.store import turns
 
 BUDGET = 4000
-UNSCORED = {"session", "checkpoint", "codeindex", "handoff", "milestone", "reflection"}
-WAYS = {"preference", "pattern", "procedure", "rule", "correction"}
 CASES_IN_A_MEMORY = 8
 GRADED = 60
 NOTHING = {"items": []}
@@ -163,40 +161,16 @@ def live(memory):
     return [item for item in memory.items() if item.status != "deprecated" and item.kind not in UNSCORED]
 
 
-@cache
-def stems(text):
-    return {word[:5] for word in re.findall(r"[a-z0-9]{4,}", fold(text)) if word not in STOP_WORDS}
-
-
-def matched(items, labels):
-    """How many items match a label, each used once and the closest pairs first."""
-    pairs = [
-        (len(stems(item.text) & stems(label["text"])) / len(stems(label["text"])), i, j)
-        for i, item in enumerate(items)
-        for j, label in enumerate(labels)
-        if len(item.text) <= 300 and len(item.sources) <= 6 and set(item.sources) & set(label["sources"])
-    ]
-    taken = {}
-    for share, i, j in sorted(pairs, reverse=True):
-        if share >= 0.25 and i not in taken and j not in taken.values():
-            taken[i] = j
-    return len(taken)
-
-
-def coding_projects():
-    return sorted(path for path in data("coding").iterdir() if path.is_dir())
-
-
 def ingest(project, memory, _):
     memory.ingest(project)
 
 
 def coding(folder, counts):
     labels, every, hits, sessions = jsonl(data("coding/memories.jsonl")), [], 0, 0
-    for project in coding_projects():
+    for project in labelled.projects():
         with read_by_the_model(folder, project.name, partial(ingest, project), counts) as memory:
             items, sessions = live(memory), sessions + memory.status().sessions
-            hits += matched(items, [label for label in labels if label["project"] == project.name])
+            hits += len(labelled.matches([(i.text, i.sources) for i in items], labelled.labels_of(project)))
             every += [(item, [said.text for said in memory.why(item.id).evidence]) for item in items]
     drawn = random.Random(0).sample(sorted(every, key=lambda each: each[0].text), min(GRADED, len(every)))
     lines = (
@@ -213,24 +187,13 @@ def coding(folder, counts):
 
 
 def history(folder, counts):
-    earlier = {row["session"] for row in jsonl(data("history/order.jsonl")) if row["part"] == "earlier"}
-
     def fill(memory, home):
-        (home / "earlier").mkdir()
-        with tarfile.open(data("history/sessions.tar.xz")) as archive:
-            for member in archive:
-                if (path := Path(member.name)).parent.name == "dev1" and path.stem in earlier:
-                    (home / "earlier" / path.name).write_bytes(archive.extractfile(member).read())
-        memory.ingest(home / "earlier")
-
-    def holds(item, way):
-        is_cited = any(source[:8] in way["sources"] for source in item.sources)
-        return is_cited and len(item.sources) <= 12 and bool(stems(item.text) & stems(way["text"]))
+        memory.ingest(*labelled.history(home, "earlier"))
 
     with read_by_the_model(folder, "dev1", fill, counts) as memory:
         items, briefed = [item for item in live(memory) if item.kind in WAYS], set(memory.brief().sources)
     ways = jsonl(data("history/standing.jsonl"))
-    holders = [[item for item in items if holds(item, way)] for way in ways]
+    holders = [[item for item in items if labelled.holds(item, way)] for way in ways]
     return {
         "ways of working held": sum(map(bool, holders)) / len(ways),
         "in the brief": sum(any(item.id in briefed for item in found) for found in holders) / len(ways),
@@ -279,7 +242,7 @@ def record_cases(group, memory, _):
 
 def cost():
     rows = []
-    for project in coding_projects():
+    for project in labelled.projects():
         with slept_on(partial(ingest, project)) as memory:
             (sessions, estimate), sent = sheets.unread(memory._access), []
             while not (sheet := memory.worksheet(BUDGET)).is_empty:
