@@ -65,6 +65,7 @@ class SessionView:
     turns: Sequence[Message]
     actions: Sequence[Action]
     learned: Sequence[Item]  # newest first, whatever became of them
+    is_personal: bool = False  # as an end user's is; any other is the whole project's
 
     @classmethod
     def of(cls, tx: Tx, session: str, last: int | None = None) -> "SessionView":
@@ -77,7 +78,7 @@ class SessionView:
         found |= {item.id: item for item in items.citing(tx, (turn.key for turn in said))}
         learned = [item for item in found.values() if item.sensitive or item.kind not in EPISODIC]
         learned.sort(key=lambda item: item.valid_from, reverse=True)
-        return cls(session, said, turns.actions(tx, session, **limit), learned)
+        return cls(session, said, turns.actions(tx, session, **limit), learned, tx.space == tx.personal)
 
     def part(self, start: int, stop: int) -> "SessionView":
         """The turns from `start` up to `stop`, with the calls made and the items learned among them."""
@@ -142,7 +143,9 @@ class SessionView:
         if intent is None or not _is_whole_request(intent):
             return None
         stated = (span for item in self.learned if item.kind is Kind.FACT for span in item.spans)
-        return intent if _asks_outright(intent.text) or not any(map(intent.span.overlaps, stated)) else None
+        is_a_fact = any(map(intent.span.overlaps, stated)) and not _asks_outright(intent.text)
+        # An end user's focus is kept as the last release gave it.
+        return None if is_a_fact and not self.is_personal else intent
 
     def report(self) -> TurnSentence | None:
         """What came of the work: an opening statement of what the agent said after changing files.
@@ -199,7 +202,7 @@ class SessionView:
             is_retired = item.status is Status.DEPRECATED and not details_of(item).done
             if is_retired or item.unmerged or item.archived or item.kind in (Kind.PREFERENCE, Kind.RULE):
                 barred += spans
-            barred += spans if item.scope is Scope.USER else ()  # A summary is the whole project's.
+            barred += spans if item.scope is Scope.USER and not self.is_personal else ()
             barred += (Span(*span) for span in details_of(item).wrong_at or ())
         for said in drafting.sentences_of(structs.replace(turn, text=turn.text[:_READ_OF_A_TURN])):
             if not any(map(said.span.overlaps, barred)):
