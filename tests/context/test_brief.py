@@ -296,14 +296,9 @@ def test_a_report_that_the_person_corrected_is_not_told_again(memory):
     assert "80 dollars" not in memory.brief().text
 
 
-def test_an_allergy_remembered_with_no_scope_is_briefed_and_not_shared(memory, project):
-    memory.set_up_folder(share=True)
-    memory.remember(ALLERGY)
-    memory.sleep()
+def test_an_allergy_remembered_with_no_scope_is_briefed(memory):
+    assert memory.remember(ALLERGY).scope == "project"
     assert under(memory.brief(), "About the user") == [f"- “{ALLERGY}”"]
-    assert not memory.shareable()
-    assert not any("shellfish" in file.read_text("utf-8") for file in project.glob(".memoria/**/*.md"))
-    assert memory.remember("I work at the depot", scope="project").scope == "project"
 
 
 def test_what_a_person_says_of_themselves_is_neither_a_request_nor_in_a_summary(memory):

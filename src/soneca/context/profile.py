@@ -12,6 +12,7 @@ from soneca.host.clock import day
 from soneca.host.environment import PERSON
 from soneca.host.locale import tr
 from soneca.judges.exchanges import Label
+from soneca.judges.rules import is_about_the_person
 from soneca.language.text import count_tokens
 from soneca.model.item import STATUS_LABELS, Authority, Item, Kind, Scope, Status, details_of
 from soneca.model.pack import Block
@@ -77,7 +78,8 @@ def _place_of(access: Access, item: Item) -> _Place | None:
         return None
     if place := _BY_LABEL.get(details.label) or _BY_KIND.get(item.kind):
         return place
-    if access.user or item.scope is Scope.USER:
+    is_theirs = not details.label and item.authority is Authority.PERSON and is_about_the_person(item.text)
+    if access.user or item.scope is Scope.USER or is_theirs:
         return _OF_THE_USER if details.label else _UNLABELLED_OF_THE_USER
     return _OF_THE_PROJECT if details.label == Label.FACT and item.authority is Authority.PERSON else None
 

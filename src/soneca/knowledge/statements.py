@@ -4,7 +4,6 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from soneca.host.locale import tr
-from soneca.judges import rules
 from soneca.judges.findings import LONGEST_ITEM, Draft, Mistake, Severity
 from soneca.knowledge import admission, changes, provenance
 from soneca.language.secrets import redact
@@ -36,12 +35,8 @@ def remember(
     ttl: timedelta | None = None,
     mistake: Mistake | None = None,
 ) -> Item:
-    """With no kind or scope, those of the superseded item, or else a fact of the project.
-
-    What a person says outright of themselves is theirs, as in a conversation, and so reaches no shared file.
-    """
+    """With no kind or scope, those of the superseded item, or else a fact of the project."""
     text = checked(text)
-    is_personal = access.authority is Authority.PERSON and rules.is_about_the_person(text)
     with access.write() as tx:
         old = None if supersedes is None else items.get(tx, str(supersedes))
         draft = Draft(
@@ -51,7 +46,7 @@ def remember(
             origin=access.origin,
             at=max(tx.now, old.valid_from) if old else tx.now,
             branch=tx.checkout.branch() if tx.checkout and not access.user else None,
-            scope=scope or (old.scope if old else Scope.USER if is_personal else Scope.PROJECT),
+            scope=scope or (old.scope if old else Scope.PROJECT),
             salience=_STATED_SALIENCE if access.authority is Authority.PERSON else Draft.salience,
             mistake=mistake,
             # An edited allergy is still about health.
