@@ -22,6 +22,7 @@ from soneca.model.turn import Origin, Role  # noqa: E402
 RELATIONS = "SIR"  # In the order of the base model's entailment, neutral and contradiction.
 _MARK = re.compile(r"\[\[([a-z-]+)\|(.*?)\]\](?!\])", re.S)
 _STAND_ALONE = {Label.ME, Label.HEALTH, Label.OTHER, Label.FACT, Label.LIKE, Label.RULE, Label.DECISION}
+_BARE = ("bare-life", "bare-work", "alone", "complaints-and-pronouns", "plain-orders")
 _STRANGERS = 1.5  # Lines of other groups set against each statement, as most stored items are unrelated.
 
 
@@ -73,6 +74,23 @@ def reframed(framed, statements):
             yield Exchange(None, None, turn), marks
 
 
+def in_mid_conversation(openings, others):
+    """Opening turns, each after an unrelated exchange. Else statements are found only at the start."""
+    chance = random.Random(0)
+    before = [
+        (each, marks)
+        for each, marks in others
+        if each.earlier and each.answer and len(each.answer.text) < 110
+    ]
+    before = [
+        (each, marks) for each, marks in before if len(each.earlier.text) < 90 and not marks[each.answer.key]
+    ]
+    for (_, answer, turn), marks in openings:
+        if answer is None and chance.random() < 0.6:
+            (earlier, answer, _), _ = chance.choice(before)
+            yield Exchange(earlier, answer, turn), {turn.key: marks[turn.key]}
+
+
 def _unmarked(line):
     text, marks, position = "", [], 0
     for mark in _MARK.finditer(line):
@@ -102,6 +120,10 @@ def exchanges(*, held_out):
     if not held_out:
         written["alone"] = list(alone(example for some in written.values() for example in some))
         written["reframed"] = list(reframed(written["framed-statements"], written["alone"]))
+        bare = [each for name in _BARE for each in written[name]]
+        written["mid-conversation"] = list(
+            in_mid_conversation(bare, (e for some in written.values() for e in some))
+        )
     return written | {file.stem: list(real_exchanges(file)) for file in files("labels", held_out=held_out)}
 
 

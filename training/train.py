@@ -42,6 +42,7 @@ class Extractor:
         Round({"alone", "bare-life", "bare-work", "dev1"}, 2, 7e-4, 0.25),
         Round({"complaints-and-pronouns", "framed-statements"}, 2, 4e-4, 0.13),
         Round({"reframed"}, 1, 4e-4, 0.13),
+        Round({"mid-conversation", "plain-orders"}, 1, 3e-4, 0.12),
     )
 
     def head(self, weights):

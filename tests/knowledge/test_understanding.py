@@ -46,6 +46,14 @@ def test_a_lasting_statement_is_cut_out_of_its_turn(memory, learned, said, kind,
     assert not_words is None or not_words not in item.text
 
 
+def test_what_is_said_once_in_mid_conversation_is_found(memory, learned):
+    for session, text in enumerate(
+        ("ask before you merge", "I have coeliac disease.", "I'm terrified of dogs.")
+    ):
+        talk(memory, "What is the capital of Peru?", "Lima.", text, session=f"s{session}")
+    assert len(learned()) == 3
+
+
 def test_what_is_not_meant_gives_no_item(memory, learned):
     for session, said in enumerate(
         [
