@@ -66,7 +66,7 @@ def checks(provider, url):
             bool(answer.text and answer.tokens),
             f"{answer.tokens} tokens",
         )
-        # In Anthropic's protocol the schema is a forced tool, which llama.cpp does not hold this model to.
+        # Whether llama.cpp holds a model to a schema in Anthropic's protocol has not been tried.
         if provider == "openai":
             held = "".join(answer.text.split())
             yield provider, "the server holds the model to a schema", held == '{"items":"none"}', held[:40]

@@ -24,7 +24,7 @@ class SearchSettings(Section, frozen=True, kw_only=True):
 
 
 _DEFAULT_SIZES = 220, 115, 150  # In MB: to download, on disk, in memory.
-_JUDGES_SIZES = 575, 550, 500
+_JUDGES_SIZES = 575, 550, 700
 
 
 def download_plan(settings: Settings, *, with_judges: bool) -> Download:
