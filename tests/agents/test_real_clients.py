@@ -82,7 +82,7 @@ def test_each_client_passes_on_the_reminder_at_a_command(clients, memory):
 
 def test_in_claude_code_the_person_sees_it_and_the_brief_returns_after_compaction(clients, memory):
     with clients.terminal("claude") as type_line:
-        type_line("", until="Session started. 7 memories available.")
+        type_line("", until="Session started. 6 memories available.")
         type_line("From now on, always run the linter before a commit.", until=REPLY)
         assert eventually(lambda: [i for i in memory.items("validated") if "linter" in i.text])
         type_line("/compact", until="Compacted")
@@ -93,7 +93,7 @@ def test_in_claude_code_the_person_sees_it_and_the_brief_returns_after_compactio
 
 def test_in_gemini_the_person_sees_it_and_the_brief_returns_after_compression(clients):
     with clients.terminal("gemini", "-m", "gemini-2.5-flash") as type_line:
-        type_line("", until="Session started. 7 memories available.")
+        type_line("", until="Session started. 6 memories available.")
         clients.model.usage = [100_000]
         before = type_line("Good morning", until=REPLY)[0]
         type_line("/compress", until="compressed from")
