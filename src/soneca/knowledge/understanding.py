@@ -92,7 +92,8 @@ def load_judges(access: Access, *, is_asked_for: bool = False) -> Judges | None:
             with suppress(OSError):
                 (cache_dir() / _FAILED).touch()
         return None
-    return Judges(ModelExtractor(base), ModelComparer(base), ModelComparer(base).entailment)
+    comparer = ModelComparer(base)
+    return Judges(ModelExtractor(base), comparer, comparer.entailment)
 
 
 def _has_just_failed() -> bool:
